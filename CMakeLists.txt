@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.21)
+project(stackrace VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(STACKRACE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(STACKRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Libraries.cmake)
+
+# In order of dependency.
+foreach(part Programs Fuzz Scenarios Bench Install)
+    include(cmake/${part}.cmake OPTIONAL)
+endforeach()
+
+if(STACKRACE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

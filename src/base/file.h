@@ -1,0 +1,24 @@
+/* Whole files. A reader sees the old content or the new, never a part. */
+#ifndef SR_BASE_FILE_H
+#define SR_BASE_FILE_H
+
+#include "base/text.h"
+
+/* Replaces *content with the file's bytes. A file past `limit` bytes is refused. */
+bool sr_file_read(const char *path, size_t limit, struct sr_text *content, struct sr_error *error);
+/* Converts UTF-16 with a byte order mark, as Windows tools save it, to UTF-8. */
+void sr_file_decode_text(struct sr_text *content);
+/* Both of the above. */
+bool sr_file_read_text(const char *path, size_t limit, struct sr_text *content,
+                       struct sr_error *error);
+
+/* Creates or replaces the file that the user named. */
+bool sr_file_write(const char *path, struct sr_slice content, struct sr_error *error);
+/* Saves as DIRECTORY/STEM-HASH[SUFFIX], creating the directory, and sets *path to that. Never
+ * replaces a file, and is safe when several processes share the directory. */
+bool sr_file_save_new(const char *directory, const char *stem, const char *suffix,
+                      struct sr_slice content, struct sr_text *path, struct sr_error *error);
+/* Like `mkdir -p`. */
+bool sr_file_make_directory(const char *path, struct sr_error *error);
+
+#endif
