@@ -1,0 +1,146 @@
+#include "layout/catalog.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static const char *const builtin_texts[] = {
+#include "builtin_layouts.inc"
+};
+
+enum { BUILTIN_COUNT = sizeof builtin_texts / sizeof builtin_texts[0] };
+
+/* Written once and constant afterwards. */
+static struct sr_layout builtins[BUILTIN_COUNT];
+static pthread_once_t builtins_parsed = PTHREAD_ONCE_INIT;
+
+struct parser {
+    const char *source;
+    struct sr_lines lines;
+    struct sr_layout *layout;
+    unsigned line_of[SR_FIELD_COUNT];
+    struct sr_error *error;
+};
+
+static bool parse_header(struct parser *parser) {
+    struct sr_slice line = {"", 0};
+    uint64_t format = 0;
+    if (!sr_lines_next_content(&parser->lines, &line) ||
+        !sr_slice_is(sr_slice_word(&line), "stackrace") ||
+        !sr_slice_is(sr_slice_word(&line), "layout") ||
+        !sr_slice_number(sr_slice_trim(line), &format))
+        return sr_fail_at(parser->error, parser->source,
+                          parser->lines.number == 0 ? 1 : parser->lines.number,
+                          "not a layout: expected 'stackrace layout 1'");
+    return format == 1 || sr_fail_at(parser->error, parser->source, parser->lines.number,
+                                     "this release reads layout format 1 only");
+}
+
+static bool take_number(struct parser *parser, struct sr_slice *line, int32_t *value) {
+    struct sr_slice word = sr_slice_word(line);
+    uint64_t number;
+    if (!sr_slice_number(word, &number) || number > INT32_MAX)
+        return sr_fail_at(parser->error, parser->source, parser->lines.number,
+                          "expected a number from 0 to 2^31, found '%.*s'", SR_SLICE_ARGS(word));
+    *value = (int32_t)number;
+    return true;
+}
+
+/* NAME VALUE [debug SLOT] */
+static bool parse_field(struct parser *parser, struct sr_slice name, struct sr_slice *line) {
+    enum sr_field field = SR_NO_FIELD + 1;
+    while (field < SR_FIELD_COUNT && !sr_slice_is(name, sr_fields[field].name))
+        field++;
+    if (field == SR_FIELD_COUNT || parser->line_of[field] != 0)
+        return sr_fail_at(parser->error, parser->source, parser->lines.number, "%s field '%.*s'",
+                          field == SR_FIELD_COUNT ? "unknown" : "repeated", SR_SLICE_ARGS(name));
+    parser->line_of[field] = parser->lines.number;
+    if (!take_number(parser, line, &parser->layout->at[field]))
+        return false;
+    struct sr_slice after_keyword = *line;
+    if (!sr_slice_is(sr_slice_word(&after_keyword), "debug"))
+        return true;
+    *line = after_keyword;
+    return take_number(parser, line, &parser->layout->debug_slot[field]);
+}
+
+static bool parse_line(struct parser *parser, struct sr_slice line) {
+    struct sr_slice name = sr_slice_word(&line);
+    int32_t value = 0;
+    if (sr_slice_is(name, "version")) {
+        if (!take_number(parser, &line, &value))
+            return false;
+        parser->layout->version = (uint32_t)value;
+    } else if (sr_slice_is(name, "free_threaded")) {
+        if (!take_number(parser, &line, &value))
+            return false;
+        parser->layout->free_threaded = value != 0;
+    } else if (!parse_field(parser, name, &line)) {
+        return false;
+    }
+    line = sr_slice_trim(line);
+    return line.length == 0 || sr_fail_at(parser->error, parser->source, parser->lines.number,
+                                          "unexpected '%.*s'", SR_SLICE_ARGS(line));
+}
+
+bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
+                     struct sr_error *error) {
+    struct parser parser = {source, sr_lines_of(text), layout, {0}, error};
+    *layout = (struct sr_layout){0};
+    for (size_t field = 0; field < SR_FIELD_COUNT; field++)
+        layout->at[field] = layout->debug_slot[field] = SR_ABSENT;
+    if (!parse_header(&parser))
+        return false;
+    for (struct sr_slice line; sr_lines_next_content(&parser.lines, &line);)
+        if (!parse_line(&parser, line))
+            return false;
+    if (layout->version >> 24 != 3 || sr_layout_minor(layout) < 11)
+        return sr_fail_at(error, source, parser.lines.number,
+                          "needs a 'version' line for Python 3.11 or later");
+    enum sr_field bad = sr_layout_check(layout);
+    if (bad == SR_NO_FIELD)
+        return true;
+    if (!sr_layout_has(layout, bad))
+        return sr_fail_at(error, source, parser.lines.number, "field '%s' is missing",
+                          sr_fields[bad].name);
+    return sr_fail_at(error, source, parser.line_of[bad], "field '%s' does not fit Python %s",
+                      sr_fields[bad].name, sr_layout_series(layout).text);
+}
+
+static void parse_builtins(void) {
+    struct sr_error error;
+    for (size_t i = 0; i < BUILTIN_COUNT; i++)
+        if (!sr_layout_parse(sr_slice_of(builtin_texts[i]), "built-in", &builtins[i], &error))
+            abort(); /* a broken build: tests/layout parses the same files and names the cause */
+}
+
+size_t sr_layout_builtin_count(void) {
+    return BUILTIN_COUNT;
+}
+
+const struct sr_layout *sr_layout_builtin(size_t index) {
+    pthread_once(&builtins_parsed, parse_builtins);
+    return &builtins[index];
+}
+
+const struct sr_layout *sr_layout_named(struct sr_slice name) {
+    for (size_t i = 0; i < BUILTIN_COUNT; i++) {
+        const struct sr_layout *layout = sr_layout_builtin(i);
+        if (sr_slice_is(name, sr_layout_series(layout).text) ||
+            sr_slice_is(name, sr_layout_release(layout).text))
+            return layout;
+    }
+    return NULL;
+}
+
+const struct sr_layout *sr_layout_nearest(uint32_t version, bool free_threaded) {
+    const struct sr_layout *nearest = NULL;
+    for (size_t i = 0; i < BUILTIN_COUNT; i++) {
+        const struct sr_layout *layout = sr_layout_builtin(i);
+        if (layout->version >> 16 != version >> 16 || layout->free_threaded != free_threaded)
+            continue;
+        if (nearest == NULL ||
+            llabs((int64_t)layout->version - version) < llabs((int64_t)nearest->version - version))
+            nearest = layout;
+    }
+    return nearest;
+}

@@ -1,0 +1,27 @@
+/* Layouts as text, and the ones that are compiled in from layouts/. */
+#ifndef SR_LAYOUT_CATALOG_H
+#define SR_LAYOUT_CATALOG_H
+
+#include "base/error.h"
+#include "base/slice.h"
+#include "layout/layout.h"
+
+enum { SR_LAYOUT_FILE_LIMIT = 256 << 10 };
+
+/* Parses and checks a layout file's text. `source` names it in errors. */
+bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
+                     struct sr_error *error);
+
+/* The first SR_MAIN_BUILDS are the newest known release of each series, and older releases
+ * follow. Fuzzer inputs store the index, so the list is append-only. */
+enum { SR_MAIN_BUILDS = 7 };
+
+/* Built-in layouts live as long as the process. These functions are thread-safe. */
+size_t sr_layout_builtin_count(void);
+const struct sr_layout *sr_layout_builtin(size_t index);
+/* By series ("3.14t") or release ("3.14.0"). Null if there is none. */
+const struct sr_layout *sr_layout_named(struct sr_slice name);
+/* The same series and the closest patch release. Null if the series is unknown. */
+const struct sr_layout *sr_layout_nearest(uint32_t version, bool free_threaded);
+
+#endif

@@ -1,0 +1,90 @@
+/* Where one build of CPython keeps each field. Layouts are plain data: copy them freely. */
+#ifndef SR_LAYOUT_LAYOUT_H
+#define SR_LAYOUT_LAYOUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The structures of CPython. Fuzzer inputs and recordings store these numbers: append only. */
+enum sr_kind {
+    SR_KIND_NONE,
+    SR_KIND_RUNTIME,
+    SR_KIND_INTERPRETER,
+    SR_KIND_THREAD,
+    SR_KIND_CFRAME,
+    SR_KIND_CHUNK,
+    SR_KIND_FRAME,
+    SR_KIND_GENERATOR,
+    SR_KIND_CODE,
+    SR_KIND_STRING,
+    SR_KIND_LINETABLE,
+    SR_KIND_TLBC,
+    SR_KIND_FRAME_OBJECT,
+    SR_KIND_TYPE,
+    SR_KIND_OBJECT,
+    SR_KIND_COUNT
+};
+
+enum sr_field {
+#define SR_FIELD(kind, id, name, width) SR_##id,
+#include "layout/fields.def"
+#undef SR_FIELD
+    SR_FIELD_COUNT
+};
+
+struct sr_field_info {
+    const char *name;
+    enum sr_kind kind;
+    uint8_t width;
+};
+
+extern const struct sr_field_info sr_fields[SR_FIELD_COUNT];
+extern const char *const sr_kind_names[SR_KIND_COUNT];
+
+/* The field that holds a structure's size, or SR_NO_FIELD. */
+enum sr_field sr_kind_size_field(enum sr_kind kind);
+
+enum { SR_ABSENT = -1 };
+
+/* _PyInterpreterFrame.owner. Entry frames are 3, and on 3.14 may be 4. */
+enum { SR_OWNER_THREAD, SR_OWNER_GENERATOR, SR_OWNER_FRAME_OBJECT, SR_OWNER_ENTRY };
+
+/* The head of _Py_DebugOffsets, which opens _PyRuntime from 3.13. */
+#define SR_DEBUG_COOKIE "xdebugpy"
+enum { SR_DEBUG_VERSION = 8, SR_DEBUG_FREE_THREADED = 16, SR_DEBUG_TABLE_MAX = 2048 };
+
+struct sr_layout {
+    uint32_t version; /* PY_VERSION_HEX */
+    bool free_threaded;
+    int32_t at[SR_FIELD_COUNT];         /* an offset, size or constant, or SR_ABSENT */
+    int32_t debug_slot[SR_FIELD_COUNT]; /* where _Py_DebugOffsets repeats it, or SR_ABSENT */
+};
+
+static inline unsigned sr_layout_minor(const struct sr_layout *layout) {
+    return layout->version >> 16 & 0xff;
+}
+
+static inline bool sr_layout_has(const struct sr_layout *layout, enum sr_field field) {
+    return layout->at[field] != SR_ABSENT;
+}
+
+struct sr_build_name {
+    char text[16];
+};
+
+/* "3.14t": the series, as in `--python`. */
+struct sr_build_name sr_layout_series(const struct sr_layout *layout);
+/* "3.14.7t". */
+struct sr_build_name sr_layout_release(const struct sr_layout *layout);
+
+/* The first field that is missing although this version needs it, or that lies outside its
+ * structure or past the stated size limits. SR_NO_FIELD means that the layout is safe to use. */
+enum sr_field sr_layout_check(const struct sr_layout *layout);
+
+/* Overwrites *layout with the values in a target's _Py_DebugOffsets, of which `table` holds
+ * at[SR_RUNTIME_DEBUG_TABLE_END] bytes. False if the table is not of this series. The values come
+ * from the target, so check the layout afterwards. */
+bool sr_layout_correct(struct sr_layout *layout, const uint8_t *table);
+
+#endif
