@@ -1,0 +1,16 @@
+/* From any file that a user may name to a subject. */
+#ifndef SR_SEARCH_LOAD_H
+#define SR_SEARCH_LOAD_H
+
+#include "search/subject.h"
+
+/* Replaces *subject, which must be released even after a failure. The file is told by content:
+ *   - A `.case`. A step that cannot run is an error. So is text that only looks like a case.
+ *   - A recording, which gets an empty schedule.
+ *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that its path
+ *     names and then for the others, and the first that gives a finding is kept.
+ * It is an error if the adapter does not support the build. */
+bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
+                     struct sr_error *error);
+
+#endif

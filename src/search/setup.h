@@ -1,0 +1,20 @@
+/* The user's choices that every search shares. */
+#ifndef SR_SEARCH_SETUP_H
+#define SR_SEARCH_SETUP_H
+
+#include <stackrace/adapter.h>
+
+#include "layout/layout.h"
+
+/* Everything is borrowed. */
+struct sr_setup {
+    const struct sr_adapter *adapter;
+    const struct sr_layout *python; /* in place of each case's own build; or null */
+    bool strict;
+    const char *out; /* the directory for findings; null saves nothing */
+    /* What a replay needs after the file's name, quoted for a shell and starting with a space,
+     * such as " --bug x --strict". Null for nothing. */
+    const char *replay_options;
+};
+
+#endif
