@@ -48,7 +48,13 @@ function(stackrace_harness_code target sanitizer)
     target_compile_definitions(${target} PRIVATE SR_WITH_BUGS)
     target_compile_options(${target} PRIVATE ${STACKRACE_FLAGS_${sanitizer}})
     target_link_options(${target} PUBLIC ${STACKRACE_FLAGS_${sanitizer}})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL EXECUTABLE AND STACKRACE_FLAGS_${sanitizer})
+        target_link_libraries(${target} PRIVATE sr_sanitizer_defaults)
+    endif()
 endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/../sanitizers/defaults.cmake)
 
 find_package(Threads REQUIRED)
 stackrace_sources(engine_sources base bugs layout unwind timeline case model oracle engine)
