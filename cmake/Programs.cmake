@@ -1,0 +1,51 @@
+# The command line, once for each sanitizer. sr_tools_SANITIZER holds what needs more than libc,
+# and sr_cli_SANITIZER adds the commands.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL
+    libelf jansson libzstd libseccomp libxxhash)
+find_library(STACKRACE_ZYDIS Zydis REQUIRED)
+
+stackrace_sources(tool_sources json live record profilers search report)
+stackrace_sources(cli_sources cli)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+
+set(command_list "")
+foreach(source IN LISTS cli_sources)
+    if(source MATCHES "/([a-z]+)_command\\.c$")
+        string(APPEND command_list "SR_COMMAND(${CMAKE_MATCH_1})\n")
+    endif()
+endforeach()
+file(CONFIGURE OUTPUT ${STACKRACE_GENERATED}/commands.inc CONTENT "${command_list}")
+
+# Builds the command line as NAME for "address", and otherwise as NAME-SANITIZER. The programs find
+# one another by those names. Sets TARGET_VARIABLE to the name.
+function(stackrace_add_program name sanitizer target_variable)
+    get_filename_component(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR} DIRECTORY)
+    if(NOT sanitizer STREQUAL address)
+        string(APPEND name -${sanitizer})
+    endif()
+    add_executable(${name} ${root}/src/cli/main.c)
+    stackrace_harness_code(${name} ${sanitizer})
+    target_link_libraries(${name} PRIVATE sr_cli_${sanitizer})
+    file(GLOB core_sources ${root}/src/unwind/*.c)
+    if(core_sources)
+        target_link_options(${name} PRIVATE -Wl,-u,sr_core_adapter)
+    endif()
+    # Read by src/base/paths.c.
+    file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/stackrace-data.path "${root}")
+    set(${target_variable} ${name} PARENT_SCOPE)
+endfunction()
+
+foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
+    add_library(sr_tools_${sanitizer} STATIC ${tool_sources})
+    target_link_libraries(sr_tools_${sanitizer} PUBLIC
+        sr_engine_${sanitizer} PkgConfig::stackrace_packages ${STACKRACE_ZYDIS} m)
+    add_library(sr_cli_${sanitizer} STATIC ${cli_sources})
+    target_link_libraries(sr_cli_${sanitizer} PUBLIC sr_tools_${sanitizer})
+    foreach(library sr_tools_${sanitizer} sr_cli_${sanitizer})
+        stackrace_harness_code(${library} ${sanitizer})
+        target_compile_definitions(${library} PRIVATE
+            SR_SANITIZER="${sanitizer}" SR_VERSION="${PROJECT_VERSION}")
+    endforeach()
+    stackrace_add_program(stackrace ${sanitizer} program)
+endforeach()

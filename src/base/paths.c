@@ -1,0 +1,90 @@
+#include "base/paths.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static bool resolve(const char *candidate, struct sr_text *path) {
+    char resolved[PATH_MAX];
+    if (realpath(candidate, resolved) == NULL)
+        return false;
+    sr_text_clear(path);
+    sr_text_printf(path, "%s", resolved);
+    return true;
+}
+
+bool sr_path_of_self(struct sr_text *path, struct sr_error *error) {
+    char self[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
+    if (length < 0)
+        return sr_lack(error, "cannot read /proc/self/exe (%s): mount /proc", strerror(errno));
+    sr_text_clear(path);
+    sr_text_append(path, self, (size_t)length);
+    return true;
+}
+
+/* Looks for FOLDER/NAME, where FOLDER is relative to the executable's own. */
+static bool look_beside_self(const char *folder, const char *name, struct sr_text *path) {
+    struct sr_text candidate = {0};
+    struct sr_error ignored;
+    if (!sr_path_of_self(&candidate, &ignored))
+        return false;
+    candidate.length = (size_t)(strrchr(candidate.bytes, '/') - candidate.bytes);
+    sr_text_printf(&candidate, "/%s/%s", folder, name);
+    bool found = resolve(candidate.bytes, path);
+    sr_text_release(&candidate);
+    return found;
+}
+
+bool sr_path_of_sibling(const char *name, struct sr_text *path, struct sr_error *error) {
+    return look_beside_self(".", name, path) ||
+           look_beside_self("../libexec/stackrace", name, path) ||
+           look_beside_self("../../bin", name, path) ||
+           sr_lack(error, "%s is not built: run ./run_all.sh build, with clang installed", name);
+}
+
+/* A build tree has a file that names the folder of its data. */
+static bool look_in_source_tree(const char *name, struct sr_text *path) {
+    struct sr_text candidate = {0};
+    struct sr_error ignored;
+    bool found = look_beside_self(".", "stackrace-data.path", path) &&
+                 sr_file_read(path->bytes, PATH_MAX, &candidate, &ignored);
+    sr_text_printf(&candidate, "/%s", name);
+    found = found && resolve(candidate.bytes, path);
+    sr_text_release(&candidate);
+    return found;
+}
+
+bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *error) {
+    return look_in_source_tree(name, path) || look_beside_self("../share/stackrace", name, path) ||
+           look_beside_self("../../share/stackrace", name, path) ||
+           sr_lack(error, "stackrace's own %s is missing: restore it, or install again", name);
+}
+
+static bool is_executable(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool sr_path_of_program(const char *name, struct sr_text *path) {
+    if (strchr(name, '/') != NULL) {
+        sr_text_clear(path);
+        sr_text_printf(path, "%s", name);
+        return is_executable(name);
+    }
+    const char *folders = getenv("PATH");
+    for (struct sr_slice rest = sr_slice_of(folders ? folders : "/usr/bin"); rest.length > 0;) {
+        struct sr_slice folder = sr_slice_split(&rest, ':');
+        sr_text_clear(path);
+        sr_text_append(path, folder.bytes, folder.length);
+        sr_text_printf(path, "%s/%s", folder.length == 0 ? "." : "", name);
+        if (is_executable(path->bytes))
+            return true;
+    }
+    return false;
+}

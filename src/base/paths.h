@@ -1,0 +1,24 @@
+/* Finds programs and data from the running executable's path.
+ *
+ *                 in a build tree        installed
+ *   the command   BUILD/                 PREFIX/bin/
+ *   its helpers   BUILD/                 PREFIX/libexec/stackrace/
+ *   its data      the source tree        PREFIX/share/stackrace/
+ *
+ * Each function replaces *path with an absolute path. */
+#ifndef SR_BASE_PATHS_H
+#define SR_BASE_PATHS_H
+
+#include "base/text.h"
+
+bool sr_path_of_self(struct sr_text *path, struct sr_error *error);
+/* A program or file that the build made, such as "stackrace-none" or "fuzz/race". */
+bool sr_path_of_sibling(const char *name, struct sr_text *path, struct sr_error *error);
+/* A file or folder of the source tree, such as "corpus/regressions". */
+bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *error);
+
+/* An executable, found as a shell would find it. The path may be relative, and links in it are
+ * kept. False if there is none. */
+bool sr_path_of_program(const char *name, struct sr_text *path);
+
+#endif

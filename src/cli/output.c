@@ -1,0 +1,74 @@
+#include "cli/output.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bugs/bugs.h"
+
+__attribute__((format(printf, 2, 0))) static void print_escaped(FILE *stream, const char *format,
+                                                                va_list arguments) {
+    char *raw = NULL;
+    if (vasprintf(&raw, format, arguments) < 0)
+        return;
+    struct sr_text line = {0};
+    sr_text_append_printable(&line, sr_slice_of(raw));
+    fprintf(stream, "%s\n", sr_text_string(&line));
+    sr_text_release(&line);
+    free(raw);
+}
+
+enum sr_exit sr_print_error(const struct sr_error *error) {
+    sr_print_note("stackrace: %s", error->text);
+    return error->code;
+}
+
+void sr_print_note(const char *format, ...) {
+    fflush(stdout); /* keeps the order when both streams go to one file */
+    va_list arguments;
+    va_start(arguments, format);
+    print_escaped(stderr, format, arguments);
+    va_end(arguments);
+}
+
+void sr_print_line(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_escaped(stdout, format, arguments);
+    va_end(arguments);
+}
+
+void sr_print_json(json_t *object) {
+    struct sr_text text = {0};
+    sr_json_append(&text, object);
+    fputs(sr_text_string(&text), stdout);
+    sr_text_release(&text);
+    json_decref(object);
+}
+
+static void append_option(struct sr_text *text, const char *name, const char *value) {
+    if (value == NULL)
+        return;
+    sr_text_printf(text, " --%s ", name);
+    sr_text_append_shell_word(text, value);
+}
+
+void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,
+                       const char *command, const char *file) {
+    sr_text_append_shell_word(text, invocation->program);
+    sr_text_printf(text, " %s", command);
+    if (file != NULL) {
+        sr_text_printf(text, file[0] == '-' ? " ./" : " ");
+        sr_text_append_shell_word(text, file);
+    }
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
+        if (invocation->bugs >> bug & 1)
+            append_option(text, "bug", sr_bugs[bug].name);
+    append_option(text, "python", invocation->python);
+    append_option(text, "unwinder", invocation->unwinder);
+    if (invocation->strict)
+        sr_text_printf(text, " --strict");
+    if (strcmp(invocation->sanitizer, "address") != 0)
+        append_option(text, "sanitizer", invocation->sanitizer);
+}

@@ -1,0 +1,23 @@
+/* How commands print. Results go to standard output, and everything else to standard error. */
+#ifndef SR_CLI_OUTPUT_H
+#define SR_CLI_OUTPUT_H
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "json/json.h"
+
+/* Prints "stackrace: CAUSE" as one escaped line, and returns the error's exit code. */
+enum sr_exit sr_print_error(const struct sr_error *error);
+/* Progress or a remark, as one escaped line on standard error. Give no newline. */
+void sr_print_note(const char *format, ...) SR_PRINTF(1);
+/* One escaped line on standard output. Give no newline. */
+void sr_print_line(const char *format, ...) SR_PRINTF(1);
+/* Prints the one object of --json, and releases it. */
+void sr_print_json(json_t *object);
+
+/* Appends "PROGRAM COMMAND FILE", then the invocation's --bug, --python, --unwinder, --strict and
+ * --sanitizer, quoted for a shell: the command that shows a finding again. `file` may be null. */
+void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,
+                       const char *command, const char *file);
+
+#endif

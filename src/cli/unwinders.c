@@ -1,0 +1,42 @@
+#include "cli/unwinders.h"
+
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "engine/host.h"
+
+/* Weak, because only a program built around a user's unwinder defines it. */
+extern const struct sr_adapter sr_linked_adapter __attribute__((weak));
+#pragma weak sr_core_adapter
+
+static const struct sr_adapter *check_adapter(const struct sr_adapter *adapter,
+                                              struct sr_error *error) {
+    if (adapter->abi != SR_ADAPTER_ABI)
+        sr_fail(error, "the linked adapter has abi %u: set it to SR_ADAPTER_ABI (%d) and rebuild",
+                adapter->abi, SR_ADAPTER_ABI);
+    else if (adapter->name == NULL || adapter->reset == NULL || adapter->sample == NULL)
+        sr_fail(error, "the linked adapter must set name, reset and sample");
+    else
+        return adapter;
+    return NULL;
+}
+
+const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *error) {
+    const struct sr_adapter *const linked[] = {&sr_linked_adapter, &sr_core_adapter};
+    for (size_t i = 0; i < SR_COUNT_OF(linked); i++) {
+        if (linked[i] == NULL)
+            continue;
+        if (name == NULL || linked[i]->name == NULL || strcasecmp(name, linked[i]->name) == 0)
+            return check_adapter(linked[i], error);
+    }
+
+    struct sr_text known = {0};
+    for (size_t i = 0; i < SR_COUNT_OF(linked); i++)
+        if (linked[i] != NULL)
+            sr_text_printf(&known, " %s", linked[i]->name);
+    sr_fail(error, "unknown unwinder '%s': choose from%s", name != NULL ? name : "core",
+            sr_text_string(&known));
+    sr_text_release(&known);
+    return NULL;
+}
