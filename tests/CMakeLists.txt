@@ -12,6 +12,8 @@ foreach(source IN LISTS unit_tests)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+include(support/python.cmake)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
     get_filename_component(directory ${suite} DIRECTORY)

@@ -1,3 +1,4 @@
+#define SR_BASE_ERROR_C
 #include "base/error.h"
 
 #include <stdarg.h>

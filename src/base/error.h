@@ -24,4 +24,15 @@ bool sr_fail_at(struct sr_error *error, const char *file, unsigned line, const c
 /* This machine lacks something. The text names it and the cure. */
 bool sr_lack(struct sr_error *error, const char *format, ...) SR_PRINTF(2);
 
+/* The static analyzer sees one file at a time, and would follow paths on which these succeed. */
+#if defined(__clang_analyzer__) && !defined(SR_BASE_ERROR_C)
+static inline bool sr_known_false(bool result) {
+    (void)result;
+    return false;
+}
+#define sr_fail(...) sr_known_false(sr_fail(__VA_ARGS__))
+#define sr_fail_at(...) sr_known_false(sr_fail_at(__VA_ARGS__))
+#define sr_lack(...) sr_known_false(sr_lack(__VA_ARGS__))
+#endif
+
 #endif
