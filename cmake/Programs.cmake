@@ -5,7 +5,7 @@ pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL
     libelf jansson libzstd libseccomp libxxhash)
 find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
-stackrace_sources(tool_sources json live record profilers search report)
+stackrace_sources(tool_sources json rr live record profilers search report)
 stackrace_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 

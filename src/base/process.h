@@ -1,0 +1,40 @@
+/* Runs another program to its end and keeps what it printed. */
+#ifndef SR_BASE_PROCESS_H
+#define SR_BASE_PROCESS_H
+
+#include "base/array.h"
+#include "base/text.h"
+
+/* A command line that owns its words. All zeros is empty. `items` ends with null after any add. */
+struct sr_words {
+    char **items;
+    size_t count, capacity;
+};
+
+void sr_words_add(struct sr_words *words, const char *word);
+/* `list` ends with null. */
+void sr_words_add_all(struct sr_words *words, char *const *list);
+/* Adds each blank-separated word of `text`, which may be null. */
+void sr_words_add_split(struct sr_words *words, const char *text);
+/* Appends the words, quoted for a shell. */
+void sr_words_quote(const struct sr_words *words, struct sr_text *text);
+void sr_words_release(struct sr_words *words);
+
+/* All zeros is ready for use, and a result can be used again. */
+struct sr_process {
+    int code;   /* the exit code, or -1 after a signal */
+    int signal; /* the one that ended it, or 0 */
+    bool timed_out;
+    struct sr_text out, err; /* the first SR_PROCESS_OUTPUT_LIMIT bytes of each */
+};
+
+enum { SR_PROCESS_OUTPUT_LIMIT = 16 << 20 };
+
+/* Runs argv[0], found as a shell would, with no input. `settings` is null, or "NAME=VALUE" strings
+ * for its environment and then null. It is killed after `seconds` unless that is 0, and when the
+ * calling thread ends. False only if it could not start. */
+bool sr_process_run(char *const *argv, char *const *settings, unsigned seconds,
+                    struct sr_process *process, struct sr_error *error);
+void sr_process_release(struct sr_process *process);
+
+#endif

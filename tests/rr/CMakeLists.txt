@@ -1,0 +1,5 @@
+add_executable(rr_test rr_test.c)
+stackrace_harness_code(rr_test address)
+target_compile_definitions(rr_test PRIVATE MOCK_RR="${CMAKE_CURRENT_SOURCE_DIR}/mock_rr.sh")
+target_link_libraries(rr_test PRIVATE sr_tools_address PkgConfig::cmocka)
+add_test(NAME rr.mock COMMAND rr_test)
