@@ -1,0 +1,44 @@
+"""How a workload talks to `stackrace record`. docs/recording.md describes both messages."""
+
+import gc
+import os
+import signal
+import sys
+
+# Enough calls for every version to specialise the bytecode.
+WARM_UP_LAPS = 100
+
+
+def describe(frame):
+    """The interpreter's own account of a stack, leaf first."""
+    account = "stackrace account\n"
+    while frame:
+        code = frame.f_code
+        account += f"{code.co_qualname}\t{code.co_filename}\t{frame.f_lineno or 0}\n"
+        frame = frame.f_back
+    return account.encode()
+
+
+def give_account():
+    """Has the recorder compare its truth with the caller's stack. Outside it, does nothing."""
+    os.access(describe(sys._getframe(1)), os.F_OK)
+
+
+def repeat(lap, laps):
+    for _ in range(laps):
+        lap()
+
+
+def record(lap, laps=2, warm_up=WARM_UP_LAPS):
+    """Warms `lap` up and runs it in the window. A number on the command line replaces `laps`."""
+    if sys.argv[1:]:
+        laps = int(sys.argv[1])
+    # Neither a collection nor a forced thread switch should depend on how slowly we are stepped.
+    gc.disable()
+    sys.setswitchinterval(1000)
+    repeat(lap, warm_up)
+    account = describe(sys._getframe(1))
+    signal.raise_signal(signal.SIGSTOP)
+    repeat(lap, laps)
+    os.access(account, os.F_OK)
+    signal.raise_signal(signal.SIGSTOP)
