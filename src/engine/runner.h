@@ -22,6 +22,7 @@ struct sr_access {
     uint32_t object;
     struct sr_period served; /* the instants of its first and last byte */
     uint32_t torn_at;        /* the bytes copied before an advance inside it, or 0 */
+    uint64_t written;        /* the first bytes of a write, so that a story can repeat it */
     bool write, faulted;
 };
 
