@@ -118,6 +118,9 @@ struct sr_adapter {
     size_t (*memory)(void *state);
 };
 
+/* Define this, and the programs that stackrace_add_unwinder builds run it by default. */
+extern const struct sr_adapter sr_linked_adapter;
+
 #ifdef __cplusplus
 }
 #endif

@@ -7,7 +7,7 @@
 #include "engine/host.h"
 
 /* Weak, because only a program built around a user's unwinder defines it. */
-extern const struct sr_adapter sr_linked_adapter __attribute__((weak));
+#pragma weak sr_linked_adapter
 #pragma weak sr_core_adapter
 
 static const struct sr_adapter *check_adapter(const struct sr_adapter *adapter,
