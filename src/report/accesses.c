@@ -1,0 +1,154 @@
+/* The words for single reads, writes and stores. */
+#include <inttypes.h>
+
+#include "report/fields.h"
+#include "report/phrases.h"
+
+/* Two words: a read this narrow is after particular fields. */
+enum { NARROW_READ = 16 };
+
+static bool is_text(const struct sr_object *object) {
+    return object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE;
+}
+
+static uint64_t header_size(const struct sr_layout *layout, const struct sr_object *object) {
+    enum sr_field data = object->kind == SR_KIND_STRING      ? SR_STRING_ASCII_DATA
+                         : object->kind == SR_KIND_LINETABLE ? SR_LINETABLE_DATA
+                                                             : SR_CHUNK_DATA;
+    return (uint64_t)layout->at[data];
+}
+
+/* Chunks, strings and tables are often read in two parts, and it matters which this is. */
+static void say_extent(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object,
+                       const struct sr_access *access) {
+    const struct sr_layout *layout = &scene->timeline->layout;
+    uint64_t offset = access->address - object->address;
+    if (object->kind == SR_KIND_CHUNK) {
+        if (offset + access->length <= (uint64_t)layout->at[SR_CHUNK_SIZE])
+            sr_text_printf(text, " header");
+        else
+            sr_text_printf(text, " body (%" PRIu32 " bytes)", access->length);
+    } else if (is_text(object) && offset >= header_size(layout, object)) {
+        sr_text_printf(text, ", ");
+        sr_say_count(text, access->length, "byte");
+        sr_text_printf(text, " from byte %" PRIu64, offset);
+    }
+}
+
+/* The name of a frame already says which code it runs, unless it no longer does. */
+static bool goes_without_saying(struct sr_scene *scene, const struct sr_object *object,
+                                enum sr_field field, uint64_t value) {
+    if (field != SR_FRAME_EXECUTABLE)
+        return false;
+    const struct sr_object *code = sr_scene_object_at(scene, value);
+    return object->code == SR_NO_INDEX ||
+           (code != NULL && code->kind == SR_KIND_CODE && code->code == object->code);
+}
+
+static void say_fields(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object,
+                       const struct sr_moment *moment) {
+    const struct sr_layout *layout = &scene->timeline->layout;
+    uint64_t first = moment->access->address + moment->from_byte;
+    uint64_t end = moment->access->address + moment->to_byte;
+    bool narrow = moment->access->length <= NARROW_READ;
+    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
+        uint64_t address = object->address + (uint64_t)layout->at[field];
+        struct sr_field_lore lore = sr_field_lore(layout, field);
+        uint64_t value = 0;
+        if (!sr_layout_has(layout, field) || address < first ||
+            address + sr_fields[field].width > end ||
+            sr_field_at(layout, object->kind, (uint64_t)layout->at[field]) != field ||
+            !sr_scene_peek(scene, address, sr_fields[field].width, &value))
+            continue;
+        bool notable =
+            lore.mention == SR_MENTION_ALWAYS || (lore.mention == SR_MENTION_IF_SET && value != 0);
+        if (narrow || (notable && !goes_without_saying(scene, object, field, value))) {
+            sr_text_printf(text, lore.number ? ", %s " : ", %s -> ", lore.word);
+            sr_say_value(scene, text, field, value);
+        }
+    }
+}
+
+static void say_mishap(struct sr_text *text, const struct sr_moment *moment) {
+    const struct sr_access *access = moment->access;
+    if (moment->to_byte < access->copied)
+        sr_text_printf(text, "; %" PRIu32 " bytes copied so far", moment->to_byte);
+    else if (access->copied == 0 && access->length > 0)
+        sr_text_printf(text, access->faulted ? "; FAILS" : "; FAILS, unmapped");
+    else if (access->copied < access->length)
+        sr_text_printf(text, "; STOPS after %" PRIu32 " of %" PRIu32 " bytes%s", access->copied,
+                       access->length, access->faulted ? "" : ", at an unmapped page");
+}
+
+void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment) {
+    const struct sr_access *access = moment->access;
+    const struct sr_object *object = sr_scene_object_at(scene, access->address);
+    if (moment->from_byte > 0)
+        sr_text_printf(text, "the rest of ");
+    if (object == NULL) {
+        sr_say_count(text, access->length, "byte");
+        sr_text_printf(text, " at %#" PRIx64 ", where no object is", access->address);
+    } else {
+        sr_say_object(scene, text, object);
+        say_extent(scene, text, object, access);
+        say_fields(scene, text, object, moment);
+    }
+    say_mishap(text, moment);
+}
+
+enum sr_field sr_say_place(struct sr_scene *scene, struct sr_text *text, uint64_t address,
+                           uint64_t *start) {
+    const struct sr_layout *layout = &scene->timeline->layout;
+    const struct sr_object *object = sr_scene_object_at(scene, address);
+    *start = address;
+    if (object == NULL) {
+        sr_text_printf(text, "memory that holds no object");
+        return SR_NO_FIELD;
+    }
+    uint64_t offset = address - object->address;
+    enum sr_field field = sr_field_at(layout, object->kind, offset);
+    if (field != SR_NO_FIELD) {
+        *start = object->address + (uint64_t)layout->at[field];
+        sr_text_printf(text, "%s in ", sr_field_lore(layout, field).word);
+    } else if (is_text(object) && offset >= header_size(layout, object)) {
+        sr_text_printf(text, "the %s of ", object->kind == SR_KIND_STRING ? "text" : "entries");
+    } else {
+        sr_text_printf(text, "byte %" PRIu64 " of ", offset);
+    }
+    sr_say_object(scene, text, object);
+    return field;
+}
+
+static void say_mapping(struct sr_scene *scene, struct sr_text *text,
+                        const struct sr_event *event) {
+    const struct sr_object *object = sr_scene_object_at(scene, event->address);
+    if (event->kind == SR_EVENT_UNMAP && object != NULL && object->kind == SR_KIND_CHUNK)
+        sr_text_printf(text, "chunk %" PRIu32 " is unmapped", object->number);
+    else
+        sr_text_printf(text, "%" PRIu32 " bytes are %s", event->size,
+                       event->kind == SR_EVENT_MAP ? "mapped" : "unmapped");
+}
+
+void sr_say_event(struct sr_scene *scene, struct sr_text *text, uint32_t event, uint64_t focus) {
+    const struct sr_event *said = &scene->timeline->events.items[event];
+    sr_memory_advance(scene->memory, event + 1);
+    if (said->kind == SR_EVENT_MAP || said->kind == SR_EVENT_UNMAP) {
+        say_mapping(scene, text, said);
+        return;
+    }
+    uint64_t start = 0;
+    uint64_t value = 0;
+    if (said->kind == SR_EVENT_TEST)
+        sr_text_printf(text, "tests ");
+    enum sr_field field = sr_say_place(scene, text, focus != 0 ? focus : said->address, &start);
+    if (said->kind == SR_EVENT_TEST)
+        return;
+    if (field != SR_NO_FIELD && sr_scene_peek(scene, start, sr_fields[field].width, &value)) {
+        sr_text_printf(text, said->guarded ? " is now " : " = ");
+        sr_say_value(scene, text, field, value);
+    } else if (said->size <= sizeof value && said->kind == SR_EVENT_STORE) {
+        sr_text_printf(text, " is written (%#" PRIx64 ")", said->value);
+    } else {
+        sr_text_printf(text, " is written (%" PRIu32 " bytes)", said->size);
+    }
+}

@@ -1,0 +1,87 @@
+#include "report/fields.h"
+
+#include <string.h>
+
+/* Sizes weigh most, since they bound copies. Links come next, then identities, then positions. */
+static const struct sr_field_lore known[SR_FIELD_COUNT] = {
+    [SR_FRAME_EXECUTABLE] = {"f_executable", 5, SR_MENTION_ALWAYS, false},
+    [SR_FRAME_PREVIOUS] = {"previous", 5, SR_MENTION_ALWAYS, false},
+    [SR_FRAME_FUNCTION] = {"f_funcobj", 0, SR_MENTION_ALONE, false},
+    [SR_FRAME_INSTRUCTION] = {"instr_ptr", 2, SR_MENTION_ALONE, false},
+    [SR_FRAME_TLBC_INDEX] = {"tlbc_index", 2, SR_MENTION_ALONE, true},
+    [SR_FRAME_IS_ENTRY] = {"is_entry", 2, SR_MENTION_IF_SET, true},
+    [SR_FRAME_OWNER] = {"owner", 2, SR_MENTION_ALONE, true},
+    [SR_CHUNK_PREVIOUS] = {"previous", 2, SR_MENTION_IF_SET, false},
+    [SR_CHUNK_LENGTH] = {"size", 6, SR_MENTION_ALWAYS, true},
+    [SR_CHUNK_TOP] = {"top", 1, SR_MENTION_ALONE, true},
+    [SR_RUNTIME_INTERPRETERS] = {"interpreters.head", 4, SR_MENTION_ALWAYS, false},
+    [SR_RUNTIME_NEXT_ID] = {"next_id", 0, SR_MENTION_ALONE, true},
+    [SR_INTERPRETER_NEXT] = {"next", 4, SR_MENTION_IF_SET, false},
+    [SR_INTERPRETER_ID] = {"id", 1, SR_MENTION_ALONE, true},
+    [SR_INTERPRETER_THREADS] = {"threads.head", 4, SR_MENTION_ALWAYS, false},
+    [SR_INTERPRETER_CODE_GENERATION] = {"_code_object_generation", 1, SR_MENTION_IF_SET, true},
+    [SR_THREAD_NEXT] = {"next", 4, SR_MENTION_IF_SET, false},
+    [SR_THREAD_ID] = {"id", 1, SR_MENTION_ALONE, true},
+    [SR_THREAD_PTHREAD] = {"thread_id", 2, SR_MENTION_ALONE, true},
+    [SR_THREAD_NATIVE_ID] = {"native_thread_id", 2, SR_MENTION_ALONE, true},
+    [SR_THREAD_CFRAME] = {"cframe", 5, SR_MENTION_ALWAYS, false},
+    [SR_THREAD_CURRENT_FRAME] = {"current_frame", 5, SR_MENTION_ALWAYS, false},
+    [SR_THREAD_ANCHOR] = {"last_profiled_frame", 3, SR_MENTION_IF_SET, false},
+    [SR_THREAD_ANCHOR_SEQ] = {"last_profiled_frame_seq", 1, SR_MENTION_ALONE, true},
+    [SR_THREAD_CHUNK] = {"datastack_chunk", 2, SR_MENTION_ALONE, false},
+    [SR_THREAD_TOP] = {"datastack_top", 1, SR_MENTION_ALONE, false},
+    [SR_THREAD_LIMIT] = {"datastack_limit", 0, SR_MENTION_ALONE, false},
+    [SR_THREAD_CACHED_CHUNK] = {"datastack_cached_chunk", 0, SR_MENTION_ALONE, false},
+    [SR_CFRAME_CURRENT_FRAME] = {"current_frame", 5, SR_MENTION_ALWAYS, false},
+    [SR_OBJECT_REFCOUNT] = {"ob_refcnt", 1, SR_MENTION_ALONE, true},
+    [SR_OBJECT_TYPE] = {"ob_type", 2, SR_MENTION_ALONE, false},
+    [SR_CODE_UNITS] = {"ob_size", 2, SR_MENTION_ALONE, true},
+    [SR_CODE_FIRST_LINE] = {"co_firstlineno", 2, SR_MENTION_ALONE, true},
+    [SR_CODE_VERSION] = {"co_version", 2, SR_MENTION_ALONE, true},
+    [SR_CODE_FILENAME] = {"co_filename", 3, SR_MENTION_ALONE, false},
+    [SR_CODE_NAME] = {"co_name", 3, SR_MENTION_ALONE, false},
+    [SR_CODE_QUALNAME] = {"co_qualname", 4, SR_MENTION_ALONE, false},
+    [SR_CODE_LINETABLE] = {"co_linetable", 3, SR_MENTION_ALONE, false},
+    [SR_CODE_FIRST_TRACEABLE] = {"_co_firsttraceable", 1, SR_MENTION_ALONE, true},
+    [SR_CODE_TLBC] = {"co_tlbc", 3, SR_MENTION_ALONE, false},
+    [SR_TLBC_COUNT] = {"size", 3, SR_MENTION_ALWAYS, true},
+    [SR_STRING_LENGTH] = {"length", 3, SR_MENTION_ALWAYS, true},
+    [SR_STRING_HASH] = {"hash", 0, SR_MENTION_ALONE, true},
+    [SR_STRING_STATE] = {"state", 2, SR_MENTION_ALONE, true},
+    [SR_LINETABLE_LENGTH] = {"length", 3, SR_MENTION_ALWAYS, true},
+    [SR_GENERATOR_STATE] = {"gi_frame_state", 2, SR_MENTION_ALWAYS, true},
+    [SR_FRAME_OBJECT_BACK] = {"f_back", 4, SR_MENTION_ALWAYS, false},
+    [SR_FRAME_OBJECT_FRAME] = {"f_frame", 4, SR_MENTION_ALWAYS, false},
+};
+
+struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field) {
+    struct sr_field_lore lore = known[field];
+    if (lore.word == NULL) {
+        const char *dot = strchr(sr_fields[field].name, '.');
+        lore.word = dot == NULL ? sr_fields[field].name : dot + 1;
+        lore.number = sr_fields[field].width != sizeof(uint64_t);
+    }
+    if (sr_layout_minor(layout) < 13 && field == SR_FRAME_EXECUTABLE)
+        lore.word = "f_code";
+    if (sr_layout_minor(layout) < 13 && field == SR_FRAME_INSTRUCTION)
+        lore.word = "prev_instr";
+    return lore;
+}
+
+static bool has_object_header(enum sr_kind kind) {
+    return kind == SR_KIND_GENERATOR || kind == SR_KIND_CODE || kind == SR_KIND_STRING ||
+           kind == SR_KIND_LINETABLE || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_TYPE;
+}
+
+enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset) {
+    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
+        const struct sr_field_info *info = &sr_fields[field];
+        bool belongs =
+            info->kind == kind || (info->kind == SR_KIND_OBJECT && has_object_header(kind));
+        /* Compact strings, which are nearly all of them, keep characters in that place. */
+        if (belongs && field != SR_STRING_DATA_POINTER && sr_layout_has(layout, field) &&
+            offset - (uint64_t)layout->at[field] < info->width)
+            return field;
+    }
+    return SR_NO_FIELD;
+}

@@ -1,0 +1,28 @@
+/* What a story knows about each field. Private to src/report. */
+#ifndef SR_REPORT_FIELDS_H
+#define SR_REPORT_FIELDS_H
+
+#include "layout/layout.h"
+
+enum sr_field_mention {
+    SR_MENTION_ALONE,  /* only when a read takes nothing else */
+    SR_MENTION_IF_SET, /* in any read that finds it non-zero */
+    SR_MENTION_ALWAYS,
+};
+
+enum { SR_MAX_WEIGHT = 6 };
+
+struct sr_field_lore {
+    const char *word; /* its name in CPython's source */
+    unsigned weight;  /* how badly an outdated value misleads an unwinder, up to SR_MAX_WEIGHT */
+    enum sr_field_mention mention;
+    bool number; /* not a pointer */
+};
+
+/* Any field has an answer: those with no entry get their layout name and a weight of 0. */
+struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field);
+
+/* The field of a structure that holds the byte at `offset`, or SR_NO_FIELD. */
+enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);
+
+#endif

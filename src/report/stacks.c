@@ -1,0 +1,235 @@
+#include "report/stacks.h"
+
+#include <inttypes.h>
+
+enum {
+    EDGE_ROWS = 3,      /* shown at each end of a long run of rows */
+    HISTORY_STACKS = 6, /* more than this and only the ends are listed */
+    HISTORY_FRAMES = 5,
+};
+
+struct line {
+    struct sr_slice name, file;
+    int32_t number;
+    bool native;
+};
+
+struct column {
+    SR_ARRAY(struct line) lines; /* leaf first */
+};
+
+/* Either line may be null. */
+struct pair {
+    const struct line *truth, *reported;
+    bool differs;
+};
+
+struct pairs {
+    SR_ARRAY(struct pair) list;
+};
+
+static void gather_truth(struct column *column, const struct sr_truth *truth, uint32_t leaf,
+                         uint32_t omits) {
+    for (uint32_t i = leaf; i != SR_NO_INDEX; i = truth->frames.items[i].caller) {
+        const struct sr_true_frame *frame = &truth->frames.items[i];
+        if (frame->code != SR_NO_INDEX) {
+            const struct sr_true_code *code = &truth->codes.items[frame->code];
+            struct sr_true_text name = omits & SR_OMITS_QUALIFIERS ? code->name : code->qualname;
+            *SR_PUSH(column->lines) =
+                (struct line){sr_truth_text(truth, name), sr_truth_text(truth, code->file),
+                              omits & SR_OMITS_LINES ? 0 : frame->line, false};
+        } else if (!(omits & SR_OMITS_NATIVE)) {
+            *SR_PUSH(column->lines) = (struct line){.native = true};
+        }
+    }
+}
+
+static void gather_answer(struct column *column, const struct sr_answer *answer,
+                          const struct sr_answer_stack *stack, uint32_t omits) {
+    for (uint32_t i = 0; i < stack->frame_count && !stack->declined; i++) {
+        const struct sr_answer_frame *frame = &answer->frames[stack->first_frame + i];
+        if (!frame->native)
+            *SR_PUSH(column->lines) = (struct line){
+                sr_answer_slice(answer, frame->name), sr_answer_slice(answer, frame->file),
+                omits & SR_OMITS_LINES ? 0 : frame->line, false};
+        else if (!(omits & SR_OMITS_NATIVE))
+            *SR_PUSH(column->lines) = (struct line){.native = true};
+    }
+}
+
+static bool same_line(const struct line *a, const struct line *b) {
+    if (a == NULL || b == NULL || a->native || b->native)
+        return a != NULL && b != NULL && a->native == b->native;
+    return a->number == b->number && sr_slice_equal(a->name, b->name) &&
+           sr_slice_equal(a->file, b->file);
+}
+
+static const struct line *line_at(const struct column *column, size_t i, size_t end) {
+    return i < end ? &column->lines.items[i] : NULL;
+}
+
+/* Lines up what the two share at the leaf and at the root. The difference lies between. */
+static void align(struct pairs *pairs, const struct column *truth, const struct column *reported) {
+    size_t true_end = truth->lines.count;
+    size_t reported_end = reported->lines.count;
+    size_t shared_leaf = 0;
+    while (same_line(line_at(truth, shared_leaf, true_end),
+                     line_at(reported, shared_leaf, reported_end)))
+        shared_leaf++;
+    while (SR_MIN(true_end, reported_end) > shared_leaf &&
+           same_line(&truth->lines.items[true_end - 1], &reported->lines.items[reported_end - 1])) {
+        true_end--;
+        reported_end--;
+    }
+    for (size_t i = 0; i < SR_MAX(true_end, reported_end); i++) {
+        struct pair pair = {line_at(truth, i, true_end), line_at(reported, i, reported_end), false};
+        pair.differs = !same_line(pair.truth, pair.reported);
+        *SR_PUSH(pairs->list) = pair;
+    }
+    for (size_t i = true_end; i < truth->lines.count; i++)
+        *SR_PUSH(pairs->list) =
+            (struct pair){&truth->lines.items[i], &truth->lines.items[i], false};
+}
+
+static void say_line(struct sr_text *text, const struct line *line) {
+    if (line == NULL)
+        return;
+    if (line->native) {
+        sr_text_printf(text, "<native>");
+        return;
+    }
+    sr_say_text(text, line->name);
+    sr_text_printf(text, "  ");
+    sr_say_text(text, line->file);
+    if (line->number != 0)
+        sr_text_printf(text, ":%" PRId32, line->number);
+}
+
+static struct sr_stack_row *add_row(struct sr_story *story, bool differs) {
+    struct sr_stack_row *row = SR_PUSH(story->rows);
+    *row = (struct sr_stack_row){.differs = differs};
+    return row;
+}
+
+static void add_fold(struct sr_story *story, const struct pair *pairs, size_t count, bool differs) {
+    struct sr_stack_row *row = add_row(story, differs);
+    size_t true_count = 0;
+    size_t reported_count = 0;
+    row->folded = true;
+    for (size_t i = 0; i < count; i++) {
+        true_count += pairs[i].truth != NULL;
+        reported_count += pairs[i].reported != NULL;
+    }
+    if (true_count > 0)
+        sr_text_printf(&row->truth, "... %zu more", true_count);
+    if (reported_count > 0)
+        sr_text_printf(&row->reported, "... %zu more", reported_count);
+}
+
+/* Stacks that differ in every other row would never fold, so a run ends only a few times. */
+static size_t end_of_run(const struct pairs *pairs, size_t first, size_t runs_so_far) {
+    size_t end = first + 1;
+    while (end < pairs->list.count &&
+           (runs_so_far >= EDGE_ROWS ||
+            pairs->list.items[end].differs == pairs->list.items[first].differs))
+        end++;
+    return end;
+}
+
+static void add_rows(struct sr_story *story, const struct pairs *pairs, bool compare) {
+    for (size_t first = 0, end = 0, runs = 0; first < pairs->list.count; first = end, runs++) {
+        end = end_of_run(pairs, first, runs);
+        for (size_t i = first; i < end; i++) {
+            const struct pair *pair = &pairs->list.items[i];
+            if (i == first + EDGE_ROWS && end - i > EDGE_ROWS + 1) {
+                add_fold(story, pair, end - i - EDGE_ROWS, compare && pair->differs);
+                i = end - EDGE_ROWS - 1;
+                continue;
+            }
+            struct sr_stack_row *row = add_row(story, compare && pair->differs);
+            say_line(&row->truth, pair->truth);
+            say_line(&row->reported, pair->reported);
+        }
+    }
+}
+
+static void say_stack_briefly(const struct sr_scene *scene, struct sr_text *text, uint32_t frame) {
+    const struct sr_true_frame *frames = scene->timeline->truth.frames.items;
+    if (frame == SR_NO_INDEX)
+        sr_text_printf(text, "(no frames)");
+    for (int shown = 0; frame != SR_NO_INDEX && shown < HISTORY_FRAMES; shown++) {
+        sr_say_code(scene, text, frames[frame].code);
+        if (frames[frame].line != 0)
+            sr_text_printf(text, ":%" PRId32, frames[frame].line);
+        frame = frames[frame].caller;
+        if (frame != SR_NO_INDEX)
+            sr_text_printf(text, " <- ");
+    }
+    sr_text_printf(text, frame != SR_NO_INDEX ? "...\n" : "\n");
+}
+
+static void tell_history(struct sr_story *story, const struct sr_scene *scene,
+                         const struct sr_strand *strand) {
+    size_t count = 0;
+    const struct sr_true_stack *stacks =
+        sr_strand_stacks_in(strand, scene->source->outcome->circumstances.window, &count);
+    for (size_t i = 0; i < count && count > 1; i++) {
+        if (i == HISTORY_STACKS / 2 && count > HISTORY_STACKS + 1) {
+            sr_text_printf(&story->history, "... %zu more\n", count - HISTORY_STACKS);
+            i = count - HISTORY_STACKS / 2;
+        }
+        say_stack_briefly(scene, &story->history, stacks[i].leaf);
+    }
+}
+
+/* Says why a column is empty or short, where its frames do not. */
+static void add_remarks(struct sr_story *story, const struct sr_judgement *judgement,
+                        const struct sr_answer_stack *stack, const struct column *truth) {
+    const char *true_remark = judgement->strand == SR_NO_INDEX ? "(no such thread)"
+                              : truth->lines.count == 0        ? "(no frames)"
+                                                               : "";
+    const char *remark = judgement->verdict >= SR_CRASH ? "(the sample did not finish)"
+                         : stack == NULL                ? "(not reported)"
+                         : stack->declined              ? "(declined)"
+                         : stack->cut                   ? "(marked as cut)"
+                         : stack->frame_count == 0      ? "(no frames)"
+                                                        : "";
+    if (true_remark[0] == '\0' && remark[0] == '\0')
+        return;
+    bool fits = story->rows.count > 0 && true_remark[0] == '\0' &&
+                story->rows.items[0].reported.length == 0;
+    struct sr_stack_row *row = fits ? &story->rows.items[0] : add_row(story, false);
+    sr_text_printf(&row->truth, "%s", true_remark);
+    sr_text_printf(&row->reported, "%s", remark);
+}
+
+void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
+                    const struct sr_judgement *judgement) {
+    const struct sr_truth *truth = &scene->timeline->truth;
+    const struct sr_answer *answer = &scene->source->outcome->answer;
+    const struct sr_answer_stack *stack =
+        judgement->stack < answer->stack_count ? &answer->stacks[judgement->stack] : NULL;
+    uint32_t omits = scene->source->adapter->dialect.omits;
+    struct column true_column = {0};
+    struct column reported_column = {0};
+    struct pairs pairs = {0};
+    if (judgement->strand != SR_NO_INDEX) {
+        const struct sr_strand *strand = &truth->strands.items[judgement->strand];
+        sr_say_strand(scene, &story->strand, judgement->strand);
+        sr_text_printf(&story->strand, " (id %" PRIu64 ")", strand->id);
+        gather_truth(&true_column, truth, judgement->true_leaf, omits);
+        tell_history(story, scene, strand);
+    } else if (stack != NULL) {
+        sr_text_printf(&story->strand, "id %" PRIu64, stack->id);
+    } else {
+        return;
+    }
+    if (stack != NULL)
+        gather_answer(&reported_column, answer, stack, omits);
+    align(&pairs, &true_column, &reported_column);
+    add_rows(story, &pairs, judgement->verdict < SR_CRASH);
+    add_remarks(story, judgement, stack, &true_column);
+    SR_RELEASE(true_column.lines);
+    SR_RELEASE(reported_column.lines);
+    SR_RELEASE(pairs.list);
+}

@@ -1,0 +1,128 @@
+#include "report/story.h"
+
+#include "report/beats.h"
+#include "report/phrases.h"
+#include "report/stacks.h"
+
+/* The answer in the outcome is the last sample's, so only a finding there can be shown. */
+static struct sr_judgement find_judgement(const struct sr_story_source *source) {
+    const struct sr_outcome *outcome = source->outcome;
+    struct sr_judgement judgement = {source->death, SR_NO_INDEX, SR_NO_INDEX,
+                                     SR_NO_INDEX,   SR_NO_INDEX, source->death_reason};
+    if (source->death != SR_EXACT)
+        return judgement;
+    for (uint32_t i = 0; i < outcome->finding_count; i++)
+        if (outcome->findings[i].sample == outcome->samples)
+            return outcome->findings[i].judgement;
+    if (outcome->finding_count > 0) {
+        judgement.verdict = outcome->findings[0].judgement.verdict;
+        judgement.reason = outcome->findings[0].judgement.reason;
+    }
+    return judgement;
+}
+
+/* A crash or a hang is judged on no strand. The one that raced is the one worth showing. */
+static void choose_strand(struct sr_judgement *judgement, const struct sr_story_source *source,
+                          const struct sr_guilt *guilt) {
+    const struct sr_timeline *timeline = source->timeline;
+    if (guilt->event != SR_NO_INDEX)
+        judgement->strand = timeline->events.items[guilt->event].strand;
+    if (judgement->strand == SR_NO_INDEX && timeline->truth.strands.count == 1)
+        judgement->strand = 0;
+    if (judgement->strand != SR_NO_INDEX)
+        judgement->true_leaf = sr_leaf_at(&timeline->truth.strands.items[judgement->strand],
+                                          source->outcome->circumstances.window.last);
+}
+
+static void tell_setting(struct sr_text *text, const struct sr_story_source *source) {
+    const struct sr_timeline *timeline = source->timeline;
+    sr_text_printf(text, "Python %s, unwinder ", sr_layout_release(&timeline->layout).text);
+    sr_say_text(text, sr_slice_of(source->adapter->name));
+    if (timeline->corrupt)
+        sr_text_printf(text, ". Corrupt: the case overwrites memory, so only safety is judged.");
+    else if (timeline->step_starts.count == 0 && timeline->start < sr_timeline_end(timeline))
+        sr_text_printf(text, ". Reachable: recorded from a real interpreter.");
+    else
+        sr_text_printf(text, ". Reachable: nothing is corrupted.");
+}
+
+static void copy_lines(struct sr_text *text, const char *untrusted) {
+    struct sr_lines lines = sr_lines_of(sr_slice_of(untrusted));
+    for (struct sr_slice line; sr_lines_next(&lines, &line);) {
+        sr_text_append_printable(text, line);
+        sr_text_printf(text, "\n");
+    }
+}
+
+static void tell_finding(struct sr_story *story, struct sr_scene *scene,
+                         const struct sr_moments *moments, struct sr_judgement judgement) {
+    const struct sr_story_source *source = scene->source;
+    struct sr_guilt guilt = sr_guilt_find(scene, moments, &judgement);
+    /* What is held too long has no one read to blame. */
+    if (judgement.verdict == SR_BLOAT && guilt.kind != SR_GUILT_POKED &&
+        guilt.kind != SR_GUILT_OUTDATED)
+        guilt = (struct sr_guilt){.event = SR_NO_INDEX};
+    else
+        sr_say_cause(scene, &story->cause, moments, &guilt);
+    if (guilt.read != NULL) {
+        story->guilty_sample = guilt.read->access->sample;
+        story->guilty_nth = guilt.read->access->nth;
+    }
+    if (judgement.reason != NULL)
+        sr_text_append_printable(&story->reason, sr_slice_of(judgement.reason));
+    sr_beats_tell(story, scene, moments, &guilt);
+    if (judgement.verdict == SR_CRASH || judgement.verdict == SR_HANG)
+        choose_strand(&judgement, source, &guilt);
+    if (!source->timeline->corrupt)
+        sr_stacks_tell(story, scene, &judgement);
+    if (source->death_summary != NULL)
+        copy_lines(&story->death_summary, source->death_summary);
+}
+
+static void tell_why_clean(struct sr_text *text, const struct sr_outcome *outcome) {
+    sr_text_printf(text, "no finding in ");
+    sr_say_count(text, outcome->samples, "sample");
+    if (outcome->missed_cues > 0) {
+        sr_text_printf(text, ", but ");
+        sr_say_count(text, outcome->missed_cues, "schedule step");
+        sr_text_printf(text, " named a read that never came: try explore");
+    }
+}
+
+void sr_story_tell(struct sr_story *story, const struct sr_story_source *source) {
+    struct sr_judgement judgement = find_judgement(source);
+    struct sr_moments moments = {0};
+    struct sr_scene scene;
+    *story =
+        (struct sr_story){.finding = judgement.verdict != SR_EXACT, .verdict = judgement.verdict};
+    sr_text_append_printable(&story->title, sr_slice_of(source->title));
+    tell_setting(&story->setting, source);
+    sr_moments_gather(&moments, source);
+    sr_scene_open(&scene, source);
+    if (story->finding) {
+        tell_finding(story, &scene, &moments, judgement);
+    } else {
+        tell_why_clean(&story->reason, source->outcome);
+        sr_beats_tell(story, &scene, &moments, &(struct sr_guilt){.event = SR_NO_INDEX});
+    }
+    sr_scene_close(&scene);
+    SR_RELEASE(moments.list);
+}
+
+void sr_story_release(struct sr_story *story) {
+    for (size_t i = 0; i < story->beats.count; i++) {
+        sr_text_release(&story->beats.items[i].label);
+        sr_text_release(&story->beats.items[i].text);
+        sr_text_release(&story->beats.items[i].detail);
+    }
+    for (size_t i = 0; i < story->rows.count; i++) {
+        sr_text_release(&story->rows.items[i].truth);
+        sr_text_release(&story->rows.items[i].reported);
+    }
+    SR_RELEASE(story->beats);
+    SR_RELEASE(story->rows);
+    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,      &story->cause,
+                               &story->strand, &story->history, &story->death_summary};
+    for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
+        sr_text_release(texts[i]);
+}
