@@ -5,6 +5,8 @@ pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL
     libelf jansson libzstd libseccomp libxxhash)
 find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
+stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
+
 stackrace_sources(tool_sources json rr live record profilers search report)
 stackrace_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
