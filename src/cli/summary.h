@@ -2,9 +2,12 @@
 #ifndef SR_CLI_SUMMARY_H
 #define SR_CLI_SUMMARY_H
 
-#include <jansson.h>
-
+#include "cli/command.h"
 #include "search/findings.h"
+#include "json/json.h"
+
+/* The setup that the options ask for. It also calls sr_catch_interrupts. Call it once. */
+struct sr_setup sr_setup_of(const struct sr_invocation *invocation);
 
 /* A new object with `executions`, `seconds`, `verdicts` and `findings`. Each finding has
  * `verdict`, `case`, `reason`, `reachable`, `python`, `steps`, `hits` and `replay`, in the order
@@ -13,5 +16,14 @@ json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setu
 
 /* The same as text on standard output. */
 void sr_summary_print(const struct sr_findings *findings, const struct sr_setup *setup);
+
+/* Its parts. */
+void sr_summary_print_finding(const struct sr_found *found, const struct sr_setup *setup);
+void sr_summary_print_counts(const struct sr_findings *findings);
+
+enum sr_exit sr_summary_exit(const struct sr_findings *findings);
+
+/* "s", unless the count is 1. */
+const char *sr_plural(uint64_t count);
 
 #endif

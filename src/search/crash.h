@@ -25,6 +25,21 @@ struct sr_crash {
     unsigned frame_count;
 };
 
+/* Sets crash->frames from a whole stack, innermost first. Set the kind before. */
+void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *stack, size_t depth);
+
+bool sr_crash_frame_has_symbol(const struct sr_crash_frame *frame);
+
+enum sr_likeness {
+    SR_UNLIKE,
+    SR_SAME_FRAMES, /* the top functions agree */
+    SR_SAME_KIND,   /* so does the kind */
+    SR_SAME_LINES,  /* so do the lines. What `reported` does not say is taken to agree. */
+};
+
+/* The two may come from different builds, so a caller that was inlined may be missing from one. */
+enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found);
+
 /* Appends "heap-buffer-overflow in f < g < h", with up to SR_SIGNATURE_FRAMES functions. */
 void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text);
 

@@ -8,6 +8,7 @@
 struct sr_found {
     struct sr_identity identity;
     uint64_t hits;
+    uint64_t shrink_runs; /* kept apart, so that a search counts the same however it is split */
     bool corrupt;
     size_t steps;
     struct sr_build_name python;

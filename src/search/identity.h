@@ -12,6 +12,7 @@ struct sr_identity {
 };
 
 struct sr_identity sr_identity_of(enum sr_verdict verdict, const char *reason);
+struct sr_identity sr_identity_of_judgement(const struct sr_judgement *judgement);
 struct sr_identity sr_identity_of_crash(const struct sr_crash *crash);
 bool sr_identity_equal(const struct sr_identity *a, const struct sr_identity *b);
 

@@ -7,7 +7,7 @@
 /* Replaces *subject, which must be released even after a failure. The file is told by content:
  *   - A `.case`. A step that cannot run is an error. So is text that only looks like a case.
  *   - A recording, which gets an empty schedule.
- *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that its path
+ *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that it
  *     names and then for the others, and the first that gives a finding is kept.
  * It is an error if the adapter does not support the build. */
 bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,

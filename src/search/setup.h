@@ -2,9 +2,7 @@
 #ifndef SR_SEARCH_SETUP_H
 #define SR_SEARCH_SETUP_H
 
-#include <stackrace/adapter.h>
-
-#include "layout/layout.h"
+#include "engine/runner.h"
 
 /* Everything is borrowed. */
 struct sr_setup {
@@ -16,5 +14,9 @@ struct sr_setup {
      * such as " --bug x --strict". Null for nothing. */
     const char *replay_options;
 };
+
+static inline struct sr_run_options sr_setup_run_options(const struct sr_setup *setup) {
+    return (struct sr_run_options){.adapter = setup->adapter, .strict = setup->strict};
+}
 
 #endif

@@ -20,11 +20,17 @@ struct sr_subject {
     struct sr_text layout_file; /* the absolute path of a layout file that the case names */
     struct sr_layout own_layout;
     struct sr_model *model;
+    bool borrows_timeline;
+    bool unsupported; /* loading failed only because of the adapter's builds, or of --python */
 };
 
 /* Starts a subject from a case in memory, which is copied. Steps that cannot run are dropped. */
 void sr_subject_from_case(struct sr_subject *subject, const struct sr_case *test_case,
                           const struct sr_adapter *adapter);
+
+/* Makes *copy a subject that can be changed on its own. The original must outlive it. */
+void sr_subject_borrow(struct sr_subject *copy, const struct sr_subject *original,
+                       const struct sr_adapter *adapter);
 
 /* Replaces the case with a copy of `variant`, and rebuilds the timeline and the schedule. Steps
  * that cannot run are dropped. A recording stays as it is. */

@@ -47,6 +47,9 @@ void sr_worker_retire(struct sr_worker *worker);
 bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
                    const struct sr_schedule *schedule, const struct sr_run_options *options);
 
+/* Whether a run leaked or was abandoned, so that the child should be retired after it. */
+bool sr_outcome_spoils_process(const struct sr_outcome *outcome);
+
 /* In the child, for an adapter whose unwinder is another process. The first says that the
  * unwinder died: `kind` is a constant phrase such as "SEGV" or "panic", and any frames are taken
  * from `log`. The second says that it spins. The third gives up with no finding, and the search

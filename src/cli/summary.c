@@ -1,0 +1,115 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/output.h"
+#include "search/stop.h"
+
+static const char *program = "stackrace";
+
+struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
+    static struct sr_text command;
+    struct sr_invocation bare = *invocation;
+    bare.program = "stackrace";
+    sr_text_clear(&command);
+    sr_append_command(&command, &bare, "replay", NULL);
+    program = invocation->program;
+    sr_catch_interrupts();
+    return (struct sr_setup){
+        .adapter = invocation->adapter,
+        .python = invocation->layout,
+        .strict = invocation->strict,
+        .out = invocation->out,
+        .replay_options = command.bytes + strlen("stackrace replay"),
+    };
+}
+
+static void append_replay(struct sr_text *text, const struct sr_found *found,
+                          const struct sr_setup *setup) {
+    const char *path = found->path.length > 0 ? found->path.bytes : "FILE";
+    sr_text_append_shell_word(text, program);
+    sr_text_printf(text, " replay %s", path[0] == '-' ? "./" : "");
+    sr_text_append_shell_word(text, path);
+    sr_text_printf(text, "%s", setup->replay_options != NULL ? setup->replay_options : "");
+}
+
+static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
+    struct sr_text replay = {0};
+    append_replay(&replay, found, setup);
+    json_t *entry =
+        json_pack("{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict],
+                  "case", found->path.length > 0 ? sr_json_string(found->path.bytes) : json_null(),
+                  "reason", sr_json_string(found->identity.reason), "reachable", !found->corrupt,
+                  "python", found->python.text, "steps", (json_int_t)found->steps, "hits",
+                  (json_int_t)found->hits, "replay", sr_json_string(replay.bytes));
+    if (found->trouble.length > 0)
+        json_object_set_new(entry, "trouble", sr_json_string(found->trouble.bytes));
+    if (found->path.length == 0)
+        json_object_set_new(entry, "text", sr_json_string(sr_text_string(&found->text)));
+    sr_text_release(&replay);
+    return entry;
+}
+
+json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setup *setup) {
+    json_t *verdicts = json_object();
+    json_t *list = json_array();
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        json_object_set_new(verdicts, sr_verdict_names[i],
+                            json_integer((json_int_t)findings->verdicts[i]));
+    for (size_t i = 0; i < findings->found.count; i++)
+        json_array_append_new(list, describe_finding(&findings->found.items[i], setup));
+    return json_pack("{sI sf so so sb}", "executions", (json_int_t)findings->executions, "seconds",
+                     findings->seconds, "verdicts", verdicts, "findings", list, "interrupted",
+                     sr_interrupted());
+}
+
+const char *sr_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+void sr_summary_print_finding(const struct sr_found *found, const struct sr_setup *setup) {
+    struct sr_text replay = {0};
+    append_replay(&replay, found, setup);
+    sr_print_line("%s: %s", sr_verdict_names[found->identity.verdict], found->identity.reason);
+    sr_print_line("  %s, Python %s, %zu step%s, seen %" PRIu64 " time%s",
+                  found->corrupt ? "corrupt" : "reachable", found->python.text, found->steps,
+                  sr_plural(found->steps), found->hits, sr_plural(found->hits));
+    if (found->trouble.length > 0)
+        sr_print_line("  %s", found->trouble.bytes);
+    if (found->path.length == 0) {
+        sr_print_line("  Not saved. Put these lines in FILE:");
+        struct sr_lines lines = sr_lines_of(sr_text_slice(&found->text));
+        for (struct sr_slice line; sr_lines_next(&lines, &line);)
+            sr_print_line("    %.*s", (int)line.length, line.bytes);
+    }
+    sr_print_line("  %s", replay.bytes);
+    sr_text_release(&replay);
+}
+
+void sr_summary_print_counts(const struct sr_findings *findings) {
+    struct sr_text verdicts = {0};
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        if (findings->verdicts[i] > 0)
+            sr_text_printf(&verdicts, "%s %" PRIu64 " %s", verdicts.length > 0 ? "," : ":",
+                           findings->verdicts[i], sr_verdict_names[i]);
+    sr_print_line("%" PRIu64 " execution%s in %.1f s%s%s", findings->executions,
+                  sr_plural(findings->executions), findings->seconds,
+                  sr_interrupted() ? ", interrupted" : "", sr_text_string(&verdicts));
+    sr_text_release(&verdicts);
+}
+
+void sr_summary_print(const struct sr_findings *findings, const struct sr_setup *setup) {
+    size_t count = findings->found.count;
+    for (size_t i = 0; i < count; i++)
+        sr_summary_print_finding(&findings->found.items[i], setup);
+    sr_summary_print_counts(findings);
+    if (count == 0)
+        sr_print_line("No findings.");
+    else
+        sr_print_line("%zu finding%s.", count, sr_plural(count));
+}
+
+enum sr_exit sr_summary_exit(const struct sr_findings *findings) {
+    return findings->found.count > 0 ? SR_EXIT_FINDING : SR_EXIT_CLEAN;
+}

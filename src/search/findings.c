@@ -1,0 +1,106 @@
+#include "search/findings.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "search/shrink.h"
+
+void sr_findings_count(struct sr_findings *findings, uint64_t executions,
+                       const uint64_t verdicts[SR_VERDICT_COUNT]) {
+    findings->executions += executions;
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        findings->verdicts[i] += verdicts[i];
+}
+
+struct sr_found *sr_findings_find(struct sr_findings *findings,
+                                  const struct sr_identity *identity) {
+    for (size_t i = 0; i < findings->found.count; i++)
+        if (sr_identity_equal(&findings->found.items[i].identity, identity))
+            return &findings->found.items[i];
+    return NULL;
+}
+
+static void describe(struct sr_found *found, const struct sr_subject *subject) {
+    found->corrupt = subject->timeline.corrupt;
+    found->steps = subject->test_case.steps.count;
+    found->python = sr_layout_series(&subject->timeline.layout);
+}
+
+struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
+                                  const struct sr_identity *identity, const char *path) {
+    struct sr_found *found = SR_PUSH(findings->found);
+    *found = (struct sr_found){.identity = *identity, .hits = 1};
+    describe(found, subject);
+    sr_text_printf(&found->path, "%s", path);
+    return found;
+}
+
+static void write_case(struct sr_found *found, const struct sr_subject *subject,
+                       const struct sr_setup *setup) {
+    struct sr_text comment = {0};
+    sr_text_printf(&comment, "%s: ", sr_verdict_names[found->identity.verdict]);
+    sr_text_append_printable(&comment, sr_slice_of(found->identity.reason));
+    sr_text_printf(&comment, "\n%s\nReplay: stackrace replay THIS-FILE",
+                   found->corrupt ? "Corrupt: it pokes bytes, so only safety is judged."
+                                  : "Reachable: CPython can get into every state here.");
+    if (setup->replay_options != NULL)
+        sr_text_append_printable(&comment, sr_slice_of(setup->replay_options));
+    sr_text_clear(&found->text);
+    sr_subject_write(subject, comment.bytes, &found->text);
+    sr_text_release(&comment);
+}
+
+static void save(struct sr_found *found, const struct sr_subject *subject,
+                 const struct sr_setup *setup, const char *stem) {
+    struct sr_error error;
+    describe(found, subject);
+    write_case(found, subject, setup);
+    sr_text_clear(&found->path);
+    sr_text_clear(&found->trouble);
+    struct sr_slice text = sr_text_slice(&found->text);
+    if (setup->out == NULL ||
+        sr_file_save_new(setup->out, stem, ".case", text, &found->path, &error))
+        return;
+    sr_text_printf(&found->trouble, "%s", error.text);
+    const char *temporary = getenv("TMPDIR");
+    char spare_stem[64];
+    snprintf(spare_stem, sizeof spare_stem, "stackrace-%s", stem);
+    if (!sr_file_save_new(temporary != NULL && temporary[0] != '\0' ? temporary : P_tmpdir,
+                          spare_stem, ".case", text, &found->path, &error))
+        sr_text_clear(&found->path);
+}
+
+bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
+                     const struct sr_identity *identity, const struct sr_setup *setup,
+                     struct sr_error *error) {
+    struct sr_found *found = sr_findings_find(findings, identity);
+    if (found != NULL) {
+        found->hits++;
+        return true;
+    }
+    found = sr_findings_note(findings, subject, identity, "");
+    const char *verdict = sr_verdict_names[identity->verdict];
+    char stem[48]; /* with the pid, so that the file removed below is no other run's */
+    snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
+    save(found, subject, setup, stem);
+    char *unshrunk = sr_strdup(sr_text_string(&found->path));
+    bool shrunk = sr_shrink(subject, identity, setup, &found->shrink_runs, error);
+    save(found, subject, setup, verdict);
+    if (found->path.length == 0)
+        sr_text_printf(&found->path, "%s", unshrunk);
+    else if (unshrunk[0] != '\0')
+        unlink(unshrunk);
+    free(unshrunk);
+    return shrunk;
+}
+
+void sr_findings_release(struct sr_findings *findings) {
+    for (size_t i = 0; i < findings->found.count; i++) {
+        sr_text_release(&findings->found.items[i].path);
+        sr_text_release(&findings->found.items[i].text);
+        sr_text_release(&findings->found.items[i].trouble);
+    }
+    SR_RELEASE(findings->found);
+}

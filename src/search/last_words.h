@@ -1,0 +1,34 @@
+/* What a worker's child leaves in shared memory as it dies. Private to the worker. */
+#ifndef SR_SEARCH_LAST_WORDS_H
+#define SR_SEARCH_LAST_WORDS_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { SR_LAST_FRAMES = 32 };
+
+enum sr_death {
+    SR_DEATH_UNANNOUNCED,
+    SR_DEATH_SANITIZER,
+    SR_DEATH_SIGNAL,
+    SR_DEATH_ELSEWHERE, /* the adapter's unwinder is another process, which crashed */
+    SR_DEATH_SPIN,
+    SR_DEATH_GAVE_UP,
+};
+
+struct sr_last_words {
+    enum sr_death death;
+    int signal;
+    char kind[64];         /* with SR_DEATH_ELSEWHERE */
+    struct sr_error error; /* with SR_DEATH_GAVE_UP */
+    uint64_t fingerprint;  /* of the kind of crash and `frames`; 0 if they are unknown */
+    uint32_t frame_count;
+    uintptr_t frames[SR_LAST_FRAMES]; /* addresses inside instructions, innermost first */
+};
+
+/* Call it in a new child. A symbolized report takes a hundred times as long as a fork, so a crash
+ * whose fingerprint `is_known` ends the child before the sanitizer writes one. */
+void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_t fingerprint));
+
+#endif

@@ -1,0 +1,184 @@
+#include "search/shrink.h"
+
+#include <string.h>
+
+#include "base/random.h"
+#include "search/shrinker.h"
+#include "search/stop.h"
+
+/* Work is counted in runs of a small case, so a shrink ends at the same place on any machine. */
+enum {
+    WORK_LIMIT = 40000,
+    EVENTS_PER_WORK = 2000,
+    ACCESSES_PER_WORK = 500,
+    DEATH_WORK = 20,          /* a fork and a report */
+    SPIN_WORK = 2000,         /* the watchdog's patience */
+    REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
+};
+
+static bool names_a_read(const struct sr_step *step) {
+    return sr_ops[step->op].role == SR_ROLE_SCHEDULE && step->op != SR_OP_SAMPLE;
+}
+
+uint64_t sr_operand_distance(const struct sr_step *step, size_t operand) {
+    const struct sr_operand_info *info = &sr_ops[step->op].operands[operand];
+    uint64_t value = step->operands[operand];
+    if (info->key == NULL || (names_a_read(step) && operand == SR_ADVANCE_OF))
+        return 0;
+    if (info->scale == SR_SCALE_BITS) /* -8 is as simple as 8 */
+        return value << 1 ^ (0 - (value >> 63));
+    return value - info->min;
+}
+
+/* In falling order of weight. */
+enum { CORRUPTIONS, STEPS, LOOSE_CUES, WRITTEN_OPERANDS, MEASURES };
+
+static void measure(const struct sr_case *test_case, size_t measures[MEASURES]) {
+    memset(measures, 0, MEASURES * sizeof *measures);
+    measures[STEPS] = test_case->steps.count;
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        const struct sr_step *step = &test_case->steps.items[i];
+        measures[CORRUPTIONS] += sr_ops[step->op].role == SR_ROLE_CORRUPTION;
+        measures[LOOSE_CUES] += names_a_read(step) && step->operands[SR_ADVANCE_OF] == SR_KIND_NONE;
+        for (size_t j = sr_ops[step->op].names_subject; j < SR_MAX_OPERANDS; j++)
+            measures[WRITTEN_OPERANDS] += sr_operand_distance(step, j) != 0;
+    }
+}
+
+/* A total order, so that shrinking ends. */
+static bool is_simpler(const struct sr_case *a, const struct sr_case *b) {
+    size_t ours[MEASURES];
+    size_t theirs[MEASURES];
+    measure(a, ours);
+    measure(b, theirs);
+    for (size_t i = 0; i < MEASURES; i++)
+        if (ours[i] != theirs[i])
+            return ours[i] < theirs[i];
+    for (size_t i = 0; i < a->steps.count; i++) {
+        const struct sr_step *our = &a->steps.items[i];
+        const struct sr_step *their = &b->steps.items[i];
+        if (our->op != their->op)
+            return our->op < their->op;
+        for (size_t j = 0; j < SR_MAX_OPERANDS; j++)
+            if (sr_operand_distance(our, j) != sr_operand_distance(their, j))
+                return sr_operand_distance(our, j) < sr_operand_distance(their, j);
+    }
+    return false;
+}
+
+/* The draft's slot in the table of rejected drafts, which holds *hash if it is one. */
+static uint64_t *find_slot(struct sr_shrinker *shrinker, uint64_t *hash) {
+    *hash = 0;
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++) {
+        const struct sr_step *step = &shrinker->draft.steps.items[i];
+        *hash = sr_hash(*hash + step->op, step->operands, sizeof step->operands);
+    }
+    *hash |= UINT64_C(1) << 63;
+    size_t slot = *hash % REJECTED_SLOTS;
+    while (shrinker->rejected[slot] != 0 && shrinker->rejected[slot] != *hash)
+        slot = (slot + 1) % REJECTED_SLOTS;
+    return &shrinker->rejected[slot];
+}
+
+bool sr_shrinker_spent(const struct sr_shrinker *shrinker) {
+    return shrinker->broken || shrinker->work >= WORK_LIMIT || sr_interrupted();
+}
+
+struct sr_step *sr_shrinker_draft(struct sr_shrinker *shrinker) {
+    sr_case_copy(&shrinker->draft, &shrinker->subject->test_case);
+    return shrinker->draft.steps.items;
+}
+
+static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *test_case,
+                          struct sr_trial *trial) {
+    const struct sr_timeline *timeline = &shrinker->subject->timeline;
+    shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
+    shrinker->runs++;
+    shrinker->work += 1 + (sr_timeline_end(timeline) - timeline->start) / EVENTS_PER_WORK +
+                      trial->outcome->accesses / ACCESSES_PER_WORK;
+    if (trial->died)
+        shrinker->work += trial->crash != NULL ? DEATH_WORK : SPIN_WORK;
+    return trial->found && sr_identity_equal(&trial->identity, shrinker->identity);
+}
+
+bool sr_shrinker_try(struct sr_shrinker *shrinker) {
+    struct sr_trial trial;
+    uint64_t hash;
+    if (sr_shrinker_spent(shrinker) || !is_simpler(&shrinker->draft, &shrinker->subject->test_case))
+        return false;
+    uint64_t *slot = find_slot(shrinker, &hash);
+    if (*slot == hash)
+        return false;
+    if (!keeps_finding(shrinker, &shrinker->draft, &trial)) {
+        *slot = hash;
+        return false;
+    }
+    sr_subject_set_case(shrinker->subject, &shrinker->draft);
+    shrinker->improved = true;
+    return true;
+}
+
+/* Restates each `read=N` as `read=M of=KIND`, which outlasts changes to the case and the reads. */
+static void anchor_cues(struct sr_shrinker *shrinker) {
+    struct sr_trial trial;
+    size_t measures[MEASURES];
+    uint32_t sample = 0;
+    measure(&shrinker->subject->test_case, measures);
+    if (measures[LOOSE_CUES] == 0 || sr_shrinker_spent(shrinker) ||
+        !keeps_finding(shrinker, NULL, &trial))
+        return;
+    struct sr_step *steps = sr_shrinker_draft(shrinker);
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++) {
+        uint64_t *operands = steps[i].operands;
+        sample += steps[i].op == SR_OP_SAMPLE;
+        for (size_t j = 0; names_a_read(&steps[i]) && operands[SR_ADVANCE_OF] == SR_KIND_NONE &&
+                           j < trial.outcome->trace_count;
+             j++) {
+            const struct sr_access *access = &trial.outcome->trace[j];
+            if (access->sample != sample || access->nth != operands[SR_ADVANCE_READ] ||
+                access->kind == SR_KIND_NONE)
+                continue;
+            operands[SR_ADVANCE_READ] = access->nth_of_kind;
+            operands[SR_ADVANCE_OF] = access->kind;
+        }
+    }
+    sr_shrinker_try(shrinker);
+}
+
+/* Goes back to the cheap passes as soon as a dearer one succeeds. */
+static void run_passes(struct sr_shrinker *shrinker) {
+    static void (*const passes[])(struct sr_shrinker *) = {
+        anchor_cues,
+        sr_shrink_by_deleting,
+        sr_shrink_operands,
+        sr_shrink_by_moving_cues,
+        sr_shrink_by_replacing,
+        sr_shrink_by_renaming,
+        sr_shrink_by_deleting_pairs,
+        sr_shrink_by_deleting_and_mending,
+    };
+    for (size_t i = 0; i < SR_COUNT_OF(passes) && !sr_shrinker_spent(shrinker);) {
+        shrinker->improved = false;
+        passes[i](shrinker);
+        i = shrinker->improved ? 0 : i + 1;
+    }
+}
+
+bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
+               const struct sr_setup *setup, uint64_t *executions, struct sr_error *error) {
+    struct sr_run_options options = sr_setup_run_options(setup);
+    options.trace = true;
+    struct sr_shrinker shrinker = {
+        .subject = subject,
+        .identity = identity,
+        .sandbox = sr_sandbox_new(subject, &options),
+        .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
+        .error = error,
+    };
+    run_passes(&shrinker);
+    sr_sandbox_free(shrinker.sandbox);
+    sr_case_release(&shrinker.draft);
+    free(shrinker.rejected);
+    *executions += shrinker.runs;
+    return !shrinker.broken;
+}
