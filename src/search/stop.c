@@ -1,15 +1,8 @@
 #include "search/stop.h"
 
 #include <signal.h>
-#include <time.h>
 
 static volatile sig_atomic_t interrupted;
-
-double sr_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 double sr_deadline_in(double seconds) {
     return seconds > 0 ? sr_now() + seconds : 0;

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Seconds on a steady clock. */
-double sr_now(void);
+#include "base/clock.h"
+
 /* The time `seconds` from now. 0 seconds gives 0, which is no deadline. */
 double sr_deadline_in(double seconds);
 

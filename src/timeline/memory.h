@@ -1,5 +1,5 @@
 /* A timeline's memory at one instant, mapped by pages as the kernel maps it. It moves forward by
- * applying events and back by undoing them. The timeline must not change while it is in use. */
+ * applying events and back by undoing them. While in use, the timeline may only grow. */
 #ifndef SR_TIMELINE_MEMORY_H
 #define SR_TIMELINE_MEMORY_H
 
