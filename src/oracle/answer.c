@@ -5,6 +5,14 @@
 void sr_answer_clear(struct sr_answer *answer) {
     answer->partial = answer->overflowed = false;
     answer->stack_count = answer->frame_count = answer->text_length = 0;
+    answer->remark[0] = '\0';
+}
+
+void sr_answer_set_remark(struct sr_answer *answer, struct sr_slice remark) {
+    size_t length = SR_MIN(remark.length, sizeof answer->remark - 1);
+    if (length > 0)
+        memcpy(answer->remark, remark.bytes, length);
+    answer->remark[length] = '\0';
 }
 
 void sr_answer_add_stack(struct sr_answer *answer, enum sr_strand_kind kind, uint64_t id) {

@@ -28,6 +28,8 @@ struct sr_answer_stack {
 struct sr_answer {
     bool partial;
     bool overflowed; /* more was reported than fits, so it cannot be judged */
+    /* What a profiler said of a sample that failed, for stories; or empty. It is not judged. */
+    char remark[240];
     uint32_t stack_count, frame_count, text_length;
     struct sr_answer_stack stacks[SR_ANSWER_STACKS];
     struct sr_answer_frame frames[SR_ANSWER_FRAMES];
@@ -40,6 +42,8 @@ void sr_answer_add_stack(struct sr_answer *answer, enum sr_strand_kind kind, uin
 void sr_answer_add_frame(struct sr_answer *answer, struct sr_slice name, struct sr_slice file,
                          int32_t line);
 void sr_answer_add_native(struct sr_answer *answer);
+/* Keeps as much as fits. */
+void sr_answer_set_remark(struct sr_answer *answer, struct sr_slice remark);
 
 static inline struct sr_slice sr_answer_slice(const struct sr_answer *answer,
                                               struct sr_answer_text text) {

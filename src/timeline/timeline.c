@@ -18,6 +18,7 @@ void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *lay
     timeline->symbols.count = 0;
     timeline->step_starts.count = 0;
     sr_truth_clear(&timeline->truth);
+    timeline->recording = NULL;
 }
 
 void sr_timeline_release(struct sr_timeline *timeline) {

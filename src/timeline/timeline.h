@@ -44,6 +44,8 @@ struct sr_timeline_symbol {
     uint64_t address;
 };
 
+struct sr_recording;
+
 /* All zeros is an empty timeline. */
 struct sr_timeline {
     uint64_t revision; /* differs after each sr_timeline_clear */
@@ -59,6 +61,8 @@ struct sr_timeline {
     /* The instant at which each step of the case begins. Empty for a recording. */
     SR_ARRAY(sr_instant) step_starts;
     struct sr_truth truth;
+    /* Borrowed: the process that it was recorded from, for a profiler to point at; or null. */
+    const struct sr_recording *recording;
 };
 
 /* Empties the timeline and keeps its room. */
