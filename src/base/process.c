@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,13 +48,7 @@ void sr_words_release(struct sr_words *words) {
     SR_RELEASE(*words);
 }
 
-/* Files in memory, not pipes: the child never waits for us, and we never wait for its children. */
-struct channels {
-    int out, err;
-    int failure; /* takes the errno of a failed exec */
-};
-
-static _Noreturn void become(char *const *argv, char *const *settings, struct channels channels) {
+static _Noreturn void become(char *const *argv, char *const *settings, struct sr_child channels) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (; settings != NULL && *settings != NULL; settings++)
         putenv(*settings);
@@ -70,8 +65,9 @@ static void await(pid_t child, unsigned seconds, struct sr_process *process) {
     const struct timespec pause = {0, 1000000000 / POLLS_PER_SECOND};
     uint64_t polls = (uint64_t)seconds * POLLS_PER_SECOND;
     int status = 0;
+    struct rusage usage = {0};
     process->timed_out = false;
-    for (pid_t ended; (ended = waitpid(child, &status, polls > 0 ? WNOHANG : 0)) != child;) {
+    for (pid_t ended; (ended = wait4(child, &status, polls > 0 ? WNOHANG : 0, &usage)) != child;) {
         if (ended < 0 && errno != EINTR)
             break;
         if (polls == 0)
@@ -82,6 +78,9 @@ static void await(pid_t child, unsigned seconds, struct sr_process *process) {
     }
     process->code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     process->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    process->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    process->peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 }
 
 static void collect(int file, struct sr_text *text) {
@@ -99,28 +98,47 @@ static int open_channel(const char *name) {
     return file;
 }
 
-bool sr_process_run(char *const *argv, char *const *settings, unsigned seconds,
-                    struct sr_process *process, struct sr_error *error) {
+struct sr_child sr_child_start(char *const *argv, char *const *settings) {
     /* An ignored SIGCHLD is inherited, and would discard the child's status. */
     struct sigaction action;
     if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
         (void)signal(SIGCHLD, SIG_DFL);
-    struct channels channels = {open_channel("out"), open_channel("err"), open_channel("failure")};
-    pid_t child = channels.out < 0 || channels.err < 0 || channels.failure < 0 ? -1 : fork();
-    if (child == 0)
-        become(argv, settings, channels);
-    int cause = errno;
-    bool started = child > 0;
+    struct sr_child child = {0, open_channel("out"), open_channel("err"), open_channel("failure")};
+    child.pid = child.out < 0 || child.err < 0 || child.failure < 0 ? -1 : fork();
+    if (child.pid == 0)
+        become(argv, settings, child);
+    if (child.pid < 0)
+        child.pid = -errno;
+    return child;
+}
+
+bool sr_child_has_ended(const struct sr_child *child) {
+    siginfo_t info = {0};
+    return child->pid < 0 ||
+           waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
+}
+
+bool sr_child_finish(const struct sr_child *child, const char *name, unsigned seconds,
+                     struct sr_process *process, struct sr_error *error) {
+    int cause = -child->pid;
+    bool started = child->pid > 0;
     if (started) {
-        await(child, seconds, process);
-        collect(channels.out, &process->out);
-        collect(channels.err, &process->err);
-        started = pread(channels.failure, &cause, sizeof cause, 0) <= 0;
+        await(child->pid, seconds, process);
+        collect(child->out, &process->out);
+        collect(child->err, &process->err);
+        started = pread(child->failure, &cause, sizeof cause, 0) <= 0;
     }
-    close(channels.out);
-    close(channels.err);
-    close(channels.failure);
-    return started || sr_lack(error, "cannot start %s: %s", argv[0], strerror(cause));
+    close(child->out);
+    close(child->err);
+    close(child->failure);
+    return started || sr_lack(error, "cannot start %s: %s", name, strerror(cause));
+}
+
+bool sr_process_run(char *const *argv, char *const *settings, unsigned seconds,
+                    struct sr_process *process, struct sr_error *error) {
+    struct sr_child child = sr_child_start(argv, settings);
+    return sr_child_finish(&child, argv[0], seconds, process, error);
 }
 
 void sr_process_release(struct sr_process *process) {

@@ -25,6 +25,8 @@ struct sr_process {
     int code;   /* the exit code, or -1 after a signal */
     int signal; /* the one that ended it, or 0 */
     bool timed_out;
+    double cpu_seconds;
+    uint64_t peak_bytes;     /* resident */
     struct sr_text out, err; /* the first SR_PROCESS_OUTPUT_LIMIT bytes of each */
 };
 
@@ -36,5 +38,20 @@ enum { SR_PROCESS_OUTPUT_LIMIT = 16 << 20 };
 bool sr_process_run(char *const *argv, char *const *settings, unsigned seconds,
                     struct sr_process *process, struct sr_error *error);
 void sr_process_release(struct sr_process *process);
+
+/* A program that runs beside us. Its output goes to files in memory, not to pipes: it never waits
+ * for us, and we never wait for its children. */
+struct sr_child {
+    int pid; /* or minus the errno of a failed fork */
+    int out, err;
+    int failure; /* takes the errno of a failed exec */
+};
+
+/* sr_process_run in parts. Every start needs one finish, which waits, and which says if the
+ * program could not start. `name` is for that message. */
+struct sr_child sr_child_start(char *const *argv, char *const *settings);
+bool sr_child_has_ended(const struct sr_child *child);
+bool sr_child_finish(const struct sr_child *child, const char *name, unsigned seconds,
+                     struct sr_process *process, struct sr_error *error);
 
 #endif
