@@ -35,6 +35,10 @@ uint64_t sr_symbol_address(const struct sr_host *host, const char *name);
 /* The target's PY_VERSION_HEX. */
 uint32_t sr_python_version(const struct sr_host *host);
 bool sr_python_free_threaded(const struct sr_host *host);
+/* For a profiler that is told of threads by hooks: the ids of each thread that the target has at
+ * any time in this case. False past the last. */
+bool sr_thread_at(const struct sr_host *host, size_t index, uint64_t *thread_id,
+                  uint64_t *native_thread_id);
 
 /* Starts a thread's stack. `id` is its native_thread_id or its thread_id. Any order will do. */
 void sr_report_thread(struct sr_host *host, uint64_t id);

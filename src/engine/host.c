@@ -50,6 +50,20 @@ bool sr_python_free_threaded(const struct sr_host *host) {
     return host->timeline->layout.free_threaded;
 }
 
+bool sr_thread_at(const struct sr_host *host, size_t index, uint64_t *thread_id,
+                  uint64_t *native_thread_id) {
+    const struct sr_truth *truth = &host->timeline->truth;
+    for (size_t i = 0; i < truth->strands.count; i++) {
+        const struct sr_strand *strand = &truth->strands.items[i];
+        if (strand->kind == SR_STRAND_THREAD && index-- == 0) {
+            *thread_id = strand->alias;
+            *native_thread_id = strand->id;
+            return true;
+        }
+    }
+    return false;
+}
+
 void sr_report_thread(struct sr_host *host, uint64_t id) {
     sr_answer_add_stack(host->answer, SR_STRAND_THREAD, id);
 }
