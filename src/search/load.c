@@ -40,14 +40,17 @@ static bool check_support(const struct loader *loader, const struct sr_layout *l
                    loader->path, sr_layout_series(layout).text, adapter->name, adapter->builds);
 }
 
-/* Releases the recording. */
+/* Leaves the recording empty. */
 static bool adopt_recording(const struct loader *loader, struct sr_recording *recording,
                             const char *path) {
     struct sr_subject *subject = loader->subject;
     const struct sr_layout *wanted = loader->setup->python;
     subject->timeline = recording->timeline;
     recording->timeline = (struct sr_timeline){0};
-    sr_recording_release(recording);
+    subject->process = sr_alloc(sizeof *subject->process);
+    *subject->process = *recording;
+    *recording = (struct sr_recording){0};
+    subject->timeline.recording = subject->process;
     set_absolute_path(&subject->recording, path);
     sr_subject_set_case(subject, &subject->test_case);
     struct sr_build_name series = sr_layout_series(&subject->timeline.layout);

@@ -3,6 +3,7 @@
 #include "case/cues.h"
 #include "case/text.h"
 #include "model/model.h"
+#include "record/recording.h"
 
 static void forget_stores(struct sr_step *step) {
     if (step->op == SR_OP_SAMPLE)
@@ -88,6 +89,9 @@ void sr_subject_release(struct sr_subject *subject) {
     sr_case_release(&subject->test_case);
     if (!subject->borrows_timeline)
         sr_timeline_release(&subject->timeline);
+    if (subject->process != NULL)
+        sr_recording_release(subject->process);
+    free(subject->process);
     SR_RELEASE(subject->schedule.cues);
     sr_text_release(&subject->recording);
     sr_text_release(&subject->layout_file);
