@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What CI needs beyond ./run_all.sh. To work with the same interpreters and tools:
+#   . .ci/environment.sh && install_conda_environments && use_conda_environments
+
+ci_cache=${STACKRACE_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stackrace-ci}
+ci_packages=(clang-format clang-tidy shellcheck git zip)
+
+# A folder's name, then its packages from conda-forge. The pinned interpreters are the ones that
+# layouts/ came from. 3.10 is there to be refused.
+ci_environments=(
+    "3.11 python=3.11.17 greenlet uvloop"
+    "3.12 python=3.12.15 greenlet uvloop"
+    "3.13 python=3.13.16=*_cp313 greenlet uvloop"
+    "3.13t python=3.13.13=*_cp313t"
+    "3.14 python=3.14.8=*_cp314 greenlet uvloop"
+    "3.14t python=3.14.7=*_cp314t greenlet"
+    "3.15 python=3.15.1=*_cp315"
+    "3.13.0 python=3.13.0=*_cp313"
+    "3.14.0 python=3.14.0=*_cp314"
+    "3.10 python=3.10"
+    "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 py-spy=0.4.2 austin=3.7 pystack=1.6"
+)
+
+install_ci_packages() {
+    local package missing=() as_root=(env)
+    for package in "${ci_packages[@]}"; do
+        dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# An environment is kept while its list of packages stays the same.
+install_conda_environments() {
+    local row words folder
+    for row in "${ci_environments[@]}"; do
+        read -ra words <<<"$row"
+        folder=$ci_cache/${words[0]}
+        [ "$(cat "$folder/.installed" 2>/dev/null)" != "$row" ] || continue
+        if ! command -v micromamba >/dev/null; then
+            echo "micromamba is not on PATH: install it, to get the interpreters" >&2
+            return 3
+        fi
+        echo "Installing ${words[*]:1}"
+        rm -rf "$folder"
+        micromamba create -q -y -p "$folder" --override-channels -c conda-forge "${words[@]:1}" ||
+            return 3
+        echo "$row" >"$folder/.installed"
+    done
+}
+
+# The tools get a folder of links, so that their own Python stays off PATH.
+use_conda_environments() {
+    local row tool
+    STACKRACE_PYTHONS=""
+    for row in "${ci_environments[@]}"; do
+        [[ $row != 3* ]] || STACKRACE_PYTHONS+="${STACKRACE_PYTHONS:+:}$ci_cache/${row%% *}/bin/python"
+    done
+    mkdir -p "$ci_cache/bin"
+    for tool in ruff mypy py-spy austin pystack; do
+        ln -sf "../tools/bin/$tool" "$ci_cache/bin/$tool"
+    done
+    export STACKRACE_PYTHONS PATH=$ci_cache/bin:$PATH
+}
