@@ -69,6 +69,9 @@ static inline bool sr_layout_has(const struct sr_layout *layout, enum sr_field f
     return layout->at[field] != SR_ABSENT;
 }
 
+/* The field of a structure that holds the byte at `offset`, or SR_NO_FIELD. */
+enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);
+
 struct sr_build_name {
     char text[16];
 };

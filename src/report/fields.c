@@ -67,21 +67,3 @@ struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field
         lore.word = "prev_instr";
     return lore;
 }
-
-static bool has_object_header(enum sr_kind kind) {
-    return kind == SR_KIND_GENERATOR || kind == SR_KIND_CODE || kind == SR_KIND_STRING ||
-           kind == SR_KIND_LINETABLE || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_TYPE;
-}
-
-enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset) {
-    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
-        const struct sr_field_info *info = &sr_fields[field];
-        bool belongs =
-            info->kind == kind || (info->kind == SR_KIND_OBJECT && has_object_header(kind));
-        /* Compact strings, which are nearly all of them, keep characters in that place. */
-        if (belongs && field != SR_STRING_DATA_POINTER && sr_layout_has(layout, field) &&
-            offset - (uint64_t)layout->at[field] < info->width)
-            return field;
-    }
-    return SR_NO_FIELD;
-}

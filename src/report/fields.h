@@ -22,7 +22,4 @@ struct sr_field_lore {
 /* Any field has an answer: those with no entry get their layout name and a weight of 0. */
 struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field);
 
-/* The field of a structure that holds the byte at `offset`, or SR_NO_FIELD. */
-enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);
-
 #endif
