@@ -1,0 +1,143 @@
+#include "record/annotate.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "record/roster.h"
+
+static void append_true_text(struct sr_text *text, const struct sr_truth *truth,
+                             struct sr_true_text part) {
+    struct sr_slice slice = sr_truth_text(truth, part);
+    sr_text_append(text, slice.bytes, slice.length);
+    sr_text_append(text, "\t", 1);
+}
+
+/* As an account has it: without native markers, and without the frame that gives it. */
+static void describe_callers(const struct sr_truth *truth, uint32_t leaf, struct sr_text *text) {
+    bool is_caller = false;
+    sr_text_clear(text);
+    for (; leaf != SR_NO_INDEX; leaf = truth->frames.items[leaf].caller) {
+        const struct sr_true_frame *frame = &truth->frames.items[leaf];
+        if (frame->code == SR_NO_INDEX)
+            continue;
+        if (is_caller) {
+            append_true_text(text, truth, truth->codes.items[frame->code].qualname);
+            append_true_text(text, truth, truth->codes.items[frame->code].file);
+            sr_text_printf(text, "%" PRId32 "\n", frame->line);
+        }
+        is_caller = true;
+    }
+}
+
+static bool refuse_account(struct sr_slice told, struct sr_slice decoded, struct sr_error *error) {
+    struct sr_slice theirs, ours;
+    do {
+        theirs = sr_slice_split(&told, '\n');
+        ours = sr_slice_split(&decoded, '\n');
+    } while (sr_slice_equal(theirs, ours) && told.length + decoded.length > 0);
+    return sr_fail(error,
+                   "the recorded truth differs from the interpreter's account: it has '%.*s' "
+                   "where the interpreter has '%.*s'; does the layout fit this build?",
+                   (int)SR_MIN(ours.length, 300), ours.bytes, (int)SR_MIN(theirs.length, 300),
+                   theirs.bytes);
+}
+
+static bool check_account(const struct sr_roster *roster, const struct sr_trace *trace,
+                          const struct sr_account *account, struct sr_error *error) {
+    const struct sr_truth *truth = &trace->timeline.truth;
+    struct sr_slice told = {sr_text_string(&trace->account_text) + account->lines.offset,
+                            account->lines.length};
+    struct sr_text decoded = {0};
+    bool agrees = false;
+    for (size_t i = 0; i < roster->present.count && !agrees; i++) {
+        const struct sr_member *member = &roster->members.items[roster->present.items[i]];
+        if (member->strand == SR_NO_INDEX ||
+            truth->strands.items[member->strand].id != account->tid ||
+            member->chain.state == SR_CHAIN_BROKEN || member->chain.leaf == SR_NO_INDEX)
+            continue;
+        describe_callers(truth, member->chain.leaf, &decoded);
+        agrees = sr_slice_equal(told, sr_text_slice(&decoded));
+    }
+    if (!agrees)
+        refuse_account(told, sr_text_slice(&decoded), error);
+    sr_text_release(&decoded);
+    return agrees;
+}
+
+static void note_fixtures(struct sr_census *census) {
+    const struct sr_timeline *timeline = census->timeline;
+    const int32_t *at = timeline->layout.at;
+    sr_census_note(census, SR_KIND_RUNTIME, timeline->runtime, (size_t)at[SR_RUNTIME_SIZE], 0);
+    for (size_t i = 0; i < timeline->symbols.count; i++) {
+        const struct sr_timeline_symbol *symbol = &timeline->symbols.items[i];
+        if (strstr(symbol->name, "_Type") != NULL)
+            sr_census_note(census, SR_KIND_TYPE, symbol->address, (size_t)at[SR_TYPE_SIZE], 0);
+    }
+}
+
+/* A thread has a strand for each of its thread states, and acts as the one that it last moved. */
+struct cast {
+    SR_ARRAY(uint32_t) acting;  /* by thread */
+    SR_ARRAY(uint32_t) strands; /* by event, from the start */
+};
+
+static void cast_event(struct cast *cast, const struct sr_roster *roster,
+                       const struct sr_trace *trace, uint32_t thread) {
+    const struct sr_truth *truth = &trace->timeline.truth;
+    uint32_t *acting = &cast->acting.items[thread];
+    for (size_t i = 0; i < roster->present.count; i++) {
+        const struct sr_member *member = &roster->members.items[roster->present.items[i]];
+        if (member->strand != SR_NO_INDEX &&
+            truth->strands.items[member->strand].id == trace->tids.items[thread] &&
+            (*acting == SR_NO_INDEX ||
+             (member->busy && member->chain.links.count > 0 && member->chain.moved)))
+            *acting = member->strand;
+    }
+    *SR_PUSH(cast->strands) = *acting;
+}
+
+/* What a thread did before it had a strand goes to its first. */
+static void recast_events(struct sr_timeline *timeline, struct cast *cast) {
+    for (size_t i = cast->strands.count; i-- > 0;) {
+        struct sr_event *event = &timeline->events.items[timeline->start + i];
+        uint32_t *acting = &cast->acting.items[event->strand];
+        if (cast->strands.items[i] != SR_NO_INDEX)
+            *acting = cast->strands.items[i];
+        event->strand = *acting;
+    }
+}
+
+bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
+    struct sr_timeline *timeline = &trace->timeline;
+    struct sr_census census = {.frozen = {sr_memory_new(), &timeline->layout},
+                               .timeline = timeline};
+    struct sr_roster roster = {.census = &census};
+    struct cast cast = {0};
+    size_t accounts = 0;
+    bool agrees = true;
+    while (cast.acting.count < trace->tids.count)
+        *SR_PUSH(cast.acting) = SR_NO_INDEX;
+    sr_memory_restart(census.frozen.memory, timeline, timeline->start);
+    note_fixtures(&census);
+    sr_roster_follow(&roster, NULL);
+    for (sr_instant now = timeline->start;; now++) {
+        for (; agrees && accounts < trace->accounts.count &&
+               trace->accounts.items[accounts].instant == now;
+             accounts++)
+            agrees = check_account(&roster, trace, &trace->accounts.items[accounts], error);
+        if (!agrees || now == sr_timeline_end(timeline))
+            break;
+        const struct sr_event *event = &timeline->events.items[now];
+        sr_memory_advance(census.frozen.memory, now + 1);
+        sr_census_follow(&census, event);
+        sr_roster_follow(&roster, event);
+        cast_event(&cast, &roster, trace, event->strand);
+    }
+    sr_roster_release(&roster);
+    recast_events(timeline, &cast);
+    sr_census_finish(&census);
+    sr_memory_free(census.frozen.memory);
+    SR_RELEASE(cast.acting);
+    SR_RELEASE(cast.strands);
+    return agrees;
+}
