@@ -1,0 +1,67 @@
+/* The core, plugged in through the public adapter interface like any other unwinder. */
+#include <stackrace/unwind.h>
+
+#include "bugs/bugs.h"
+#include "engine/host.h"
+#include "layout/catalog.h"
+
+static size_t read_target(void *host, uint64_t address, void *buffer, size_t length) {
+    return sr_read_some(host, address, buffer, length);
+}
+
+static bool write_target(void *host, uint64_t address, const void *bytes, size_t length) {
+    return sr_write(host, address, bytes, length);
+}
+
+static void *reset(struct sr_host *host) {
+    const struct sr_layout *layout = &host->timeline->layout;
+    if (SR_BUG(OFFSETS_COMPILED_IN) && sr_layout_minor(layout) == 14)
+        layout = sr_layout_nearest(layout->version & 0xffff0000U, layout->free_threaded);
+    struct sr_target target = {host, sr_runtime_address(host), read_target, NULL, write_target};
+    return sr_unwinder_new(layout, &target);
+}
+
+static void report_frames(struct sr_host *host, const struct sr_frame *frames, size_t count,
+                          enum sr_stack_status status) {
+    for (size_t i = 0; i < count; i++) {
+        if (frames[i].native)
+            sr_report_native(host);
+        else
+            sr_report_frame(host, frames[i].name, frames[i].name_length, frames[i].file,
+                            frames[i].file_length, frames[i].line);
+    }
+    if (status == SR_STACK_CUT)
+        sr_report_cut(host);
+    if (status == SR_STACK_UNREADABLE)
+        sr_report_declined(host);
+}
+
+static void sample(void *unwinder, struct sr_host *host) {
+    const struct sr_sample *taken = sr_unwinder_sample(unwinder);
+    for (size_t i = 0; i < taken->thread_count; i++) {
+        const struct sr_thread *thread = &taken->threads[i];
+        sr_report_thread(host, thread->tid);
+        report_frames(host, thread->frames, thread->frame_count, thread->status);
+    }
+    if (taken->partial)
+        sr_report_partial(host);
+}
+
+static void release(void *unwinder) {
+    sr_unwinder_free(unwinder);
+}
+
+static size_t memory(void *unwinder) {
+    return sr_unwinder_memory(unwinder);
+}
+
+const struct sr_adapter sr_core_adapter = {
+    .abi = SR_ADAPTER_ABI,
+    .name = "core",
+    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING},
+    .promises = {{.advances = 1}},
+    .reset = reset,
+    .sample = sample,
+    .release = release,
+    .memory = memory,
+};

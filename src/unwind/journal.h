@@ -1,0 +1,71 @@
+/* Reading twice. Each value that the core relies on is a *claim* on the target's memory, charged
+ * to an *account*: a thread's stack, a code object, the lists. Verifying reads them all again.
+ *
+ * If the target moved once, then one of the two readings was wholly before or wholly after the
+ * move. So claims that both readings agree on were all true at one instant. */
+#ifndef SR_UNWIND_JOURNAL_H
+#define SR_UNWIND_JOURNAL_H
+
+#include <stackrace/unwind.h>
+#include <string.h>
+
+#include "unwind/heap.h"
+
+/* A little-endian number of up to 8 bytes. */
+static inline uint64_t sr_load(const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    if (size == sizeof value)
+        memcpy(&value, bytes, sizeof value);
+    else
+        for (size_t i = 0; i < size; i++)
+            value |= (uint64_t)bytes[i] << 8 * i;
+    return value;
+}
+
+typedef uint32_t sr_account;
+
+struct sr_claim {
+    uint64_t address;
+    uint64_t value; /* up to 8 bytes, or an offset into `blocks` */
+    uint32_t size;
+    sr_account account;
+    uint32_t span;
+    bool loose;
+};
+
+enum sr_standing { SR_HELD, SR_BROKEN, SR_WAIVED };
+
+/* All zeros, with `heap` set, is ready for sr_journal_restart. */
+struct sr_journal {
+    struct sr_heap *heap;
+    sr_account account; /* new claims are charged to it */
+    bool exhausted;     /* memory ran out, so nothing can be verified */
+    SR_VECTOR(uint8_t) standings;
+    SR_VECTOR(struct sr_claim) claims;
+    SR_VECTOR(uint8_t) blocks;
+    SR_VECTOR(struct sr_span) spans;
+    struct sr_buffer second_reading;
+};
+
+void sr_journal_restart(struct sr_journal *journal);
+void sr_journal_free(struct sr_journal *journal);
+
+/* Opens an account and makes it current. */
+sr_account sr_journal_open(struct sr_journal *journal);
+void sr_journal_claim(struct sr_journal *journal, uint64_t address, uint64_t value, size_t size);
+void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const void *bytes,
+                            size_t size);
+
+/* Lets claim number `claim`, of at most 8 bytes, change. It is read again before all the strict
+ * claims and takes the new value. If it has changed, the move came before the whole second
+ * reading, so the new value belongs with whatever else holds. */
+void sr_journal_loosen(struct sr_journal *journal, size_t claim);
+
+/* The current account holds whatever the second reading says. For bug switches only. */
+void sr_journal_waive(struct sr_journal *journal);
+
+void sr_journal_verify(struct sr_journal *journal, const struct sr_target *target);
+/* After sr_journal_verify: whether every claim of the account held. */
+bool sr_journal_held(const struct sr_journal *journal, sr_account account);
+
+#endif

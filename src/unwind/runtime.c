@@ -1,0 +1,120 @@
+#include "unwind/runtime.h"
+
+#include "bugs/bugs.h"
+#include "unwind/ring.h"
+
+bool sr_runtime_correct_layout(struct sr_runtime *runtime, struct sr_reader *reader) {
+    if (runtime->corrected || !sr_layout_has(&reader->layout, SR_RUNTIME_DEBUG_TABLE_END) ||
+        SR_BUG(OFFSETS_COMPILED_IN))
+        return true;
+    struct sr_buffer *table = &reader->scratch[SR_KIND_RUNTIME];
+    size_t length = (size_t)reader->layout.at[SR_RUNTIME_DEBUG_TABLE_END];
+    struct sr_layout layout = reader->layout;
+    if (sr_copy(reader, reader->target.runtime, length, table) != length ||
+        !sr_layout_correct(&layout, table->bytes) ||
+        (!SR_BUG(DEBUG_OFFSETS_UNCHECKED) && sr_layout_check(&layout) != SR_NO_FIELD))
+        return false;
+    reader->layout = layout;
+    return runtime->corrected = true;
+}
+
+struct listing {
+    struct sr_runtime *runtime;
+    struct sr_reader *reader;
+    sr_account links, generations;
+    size_t previous_count;
+    bool code_may_have_died;
+};
+
+static uint64_t take_generation(struct listing *listing, const struct sr_view *view,
+                                enum sr_field field) {
+    listing->reader->journal.account = listing->generations;
+    uint64_t value = sr_take(listing->reader, view, field);
+    listing->reader->journal.account = listing->links;
+    return value;
+}
+
+static bool add_interpreter(struct listing *listing, const struct sr_view *view) {
+    struct sr_reader *reader = listing->reader;
+    struct sr_interpreter now = {.address = view->address};
+    now.id = (int64_t)sr_take(reader, view, SR_INTERPRETER_ID);
+    now.first_thread = sr_take(reader, view, SR_INTERPRETER_THREADS);
+    if (sr_layout_has(&reader->layout, SR_INTERPRETER_CODE_GENERATION) &&
+        !(SR_BUG(INTERPRETER_SNAPSHOT_PARTIAL) && now.id != 0))
+        now.code_generation = take_generation(listing, view, SR_INTERPRETER_CODE_GENERATION);
+
+    /* The slot still holds what the last reading found in this place. */
+    bool had_one = listing->runtime->interpreters.count < listing->previous_count;
+    struct sr_interpreter *slot = SR_VECTOR_PUSH(&reader->heap, listing->runtime->interpreters);
+    if (slot == NULL)
+        return false;
+    listing->code_may_have_died |=
+        !had_one || slot->id != now.id || slot->code_generation != now.code_generation;
+    *slot = now;
+    return true;
+}
+
+/* A new interpreter is published while its `next` is still null. The main one is always last, so
+ * a list that ends elsewhere is not whole. */
+static bool list_interpreters(struct listing *listing, uint64_t address, uint64_t main) {
+    static const enum sr_field fields[] = {SR_INTERPRETER_NEXT, SR_INTERPRETER_ID,
+                                           SR_INTERPRETER_THREADS, SR_INTERPRETER_CODE_GENERATION,
+                                           SR_NO_FIELD};
+    struct sr_ring_guard ring = {0};
+    struct sr_view view = {0};
+    while (address != 0) {
+        if (!sr_view_fields(listing->reader, fields, address, &view)) {
+            if (SR_BUG(INTERPRETER_LIST_STALL))
+                continue;
+            return false;
+        }
+        if (sr_ring_closes(&ring, address) ||
+            listing->runtime->interpreters.count == SR_MAX_INTERPRETERS ||
+            !add_interpreter(listing, &view))
+            return false;
+        address = sr_take(listing->reader, &view, SR_INTERPRETER_NEXT);
+    }
+    return main != 0 && view.address == main;
+}
+
+static bool read_list(struct listing *listing) {
+    static const enum sr_field fields[] = {SR_RUNTIME_INTERPRETERS, SR_RUNTIME_MAIN,
+                                           SR_RUNTIME_NEXT_ID, SR_NO_FIELD};
+    struct sr_reader *reader = listing->reader;
+    struct sr_view view;
+    if (!sr_view_fields(reader, fields, reader->target.runtime, &view))
+        return false;
+    /* An interpreter that came and went between two readings shows only here. */
+    uint64_t next_id = take_generation(listing, &view, SR_RUNTIME_NEXT_ID);
+    listing->code_may_have_died |= next_id != listing->runtime->next_id;
+    listing->runtime->next_id = next_id;
+    uint64_t newest = sr_take(reader, &view, SR_RUNTIME_INTERPRETERS);
+    return list_interpreters(listing, newest, sr_take(reader, &view, SR_RUNTIME_MAIN));
+}
+
+static enum sr_code_evidence best_evidence(const struct sr_runtime *runtime,
+                                           const struct sr_layout *layout) {
+    if (sr_layout_has(layout, SR_INTERPRETER_CODE_GENERATION))
+        return SR_EVIDENCE_GENERATION;
+    /* Each interpreter counts versions by itself, and they can share a heap. */
+    return runtime->whole && runtime->next_id == 1 ? SR_EVIDENCE_VERSION : SR_EVIDENCE_NONE;
+}
+
+void sr_runtime_read(struct sr_runtime *runtime, struct sr_reader *reader,
+                     struct sr_code_cache *codes) {
+    struct listing listing = {runtime, reader, .links = reader->journal.account,
+                              .previous_count = runtime->interpreters.count,
+                              .code_may_have_died = !runtime->whole};
+    listing.generations = sr_journal_open(&reader->journal);
+    reader->journal.account = listing.links;
+    runtime->interpreters.count = 0;
+    runtime->whole = read_list(&listing);
+    listing.code_may_have_died |=
+        !runtime->whole || runtime->interpreters.count != listing.previous_count;
+
+    enum sr_code_evidence evidence = best_evidence(runtime, &reader->layout);
+    if (evidence == SR_EVIDENCE_GENERATION && listing.code_may_have_died &&
+        !SR_BUG(CODE_ADDRESS_REUSE))
+        sr_code_cache_retire_all(codes);
+    sr_code_cache_start_attempt(codes, evidence, listing.generations);
+}
