@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-static void *require_memory(void *memory) {
+void *sr_require_memory(void *memory) {
     static const char message[] = "stackrace: out of memory\n";
     if (memory == NULL) {
         (void)!write(STDERR_FILENO, message, sizeof message - 1);
@@ -16,11 +16,11 @@ static void *require_memory(void *memory) {
 }
 
 void *sr_alloc(size_t size) {
-    return require_memory(calloc(1, size == 0 ? 1 : size));
+    return sr_require_memory(calloc(1, size == 0 ? 1 : size));
 }
 
 char *sr_strdup(const char *text) {
-    return require_memory(strdup(text));
+    return sr_require_memory(strdup(text));
 }
 
 void *sr_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
@@ -28,7 +28,7 @@ void *sr_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
         return items;
     size_t room = SR_MAX(SR_MAX(needed, *capacity * 2), (size_t)16);
     char *grown =
-        require_memory(room > SIZE_MAX / item_size ? NULL : realloc(items, room * item_size));
+        sr_require_memory(room > SIZE_MAX / item_size ? NULL : realloc(items, room * item_size));
     memset(grown + *capacity * item_size, 0, (room - *capacity) * item_size);
     *capacity = room;
     return grown;

@@ -10,6 +10,8 @@
 #define SR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SR_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Returns `memory`, unless it is null. */
+void *sr_require_memory(void *memory);
 /* Zeroed memory, never null. Release it with free(). */
 void *sr_alloc(size_t size);
 char *sr_strdup(const char *text);

@@ -1,0 +1,215 @@
+#include "model/control.h"
+
+#include "model/calls.h"
+#include "model/code.h"
+#include "model/entry.h"
+#include "model/frames.h"
+#include "model/generators.h"
+#include "model/heap.h"
+
+static const char no_frame[] = "no Python frame is running on this thread";
+
+/* How the level that has just left went, which decides what a throw() below it does. */
+enum departure { FUNCTION_RETURNED, GENERATOR_YIELDED, GENERATOR_FINISHED };
+
+/* Goes down through the levels that run no Python of their own. */
+static void settle(struct sr_model *model, enum departure departure) {
+    for (;;) {
+        struct sr_level top = *sr_level(model, 0);
+        if (top.kind == SR_LEVEL_ENTRY) {
+            sr_operation_begin(model);
+            sr_entry_leave(model);
+            sr_operation_end(model);
+        } else if (top.kind == SR_LEVEL_SHIM) {
+            sr_call_return(model, 0, NULL);
+        } else if (top.kind == SR_LEVEL_DYING) {
+            sr_call_bury(model);
+        } else if (top.kind == SR_LEVEL_LINKED) {
+            sr_generator_unlink_after_throw(model, departure == FUNCTION_RETURNED);
+            if (departure == GENERATOR_FINISHED) {
+                sr_generator_resume(model, top.generator, SR_RESUME_FROM_C);
+                return;
+            }
+            departure = GENERATOR_YIELDED;
+        } else if (top.kind == SR_LEVEL_GENERATOR && top.generator->delegate != NULL) {
+            sr_generator_yield(model);
+            departure = GENERATOR_YIELDED;
+        } else {
+            return;
+        }
+    }
+}
+
+static void leave_top_frame(struct sr_model *model, uint64_t frame_object) {
+    bool generator = sr_level(model, 0)->kind == SR_LEVEL_GENERATOR;
+    if (generator)
+        sr_generator_finish(model, frame_object);
+    else
+        sr_call_return(model, frame_object, NULL);
+    settle(model, generator ? GENERATOR_FINISHED : FUNCTION_RETURNED);
+}
+
+void sr_control_unwind_thread(struct sr_model *model) {
+    while (sr_level_is_running(model))
+        leave_top_frame(model, 0);
+}
+
+const char *sr_step_call(struct sr_model *model, const struct sr_step *step) {
+    /* A frame wastes at most its own size in its chunk, and may need a shim and a C stack slot. */
+    enum { MOST_EVENTS = 40, DEFAULT_FRAME = 256, MOST_EXTRA_BYTES = 1024 };
+    size_t slot = step->operands[SR_CALL_FUNCTION];
+    uint64_t times = step->operands[SR_CALL_TIMES];
+    uint64_t frame_size = model->codes[slot].exists ? model->codes[slot].frame_size : DEFAULT_FRAME;
+    if (sr_timeline_end(model->timeline) + (times - 1) * MOST_EVENTS > model->options.max_events ||
+        times * (3 * frame_size + MOST_EXTRA_BYTES) > sr_model_heap_room(model) / 2)
+        return "these calls would pass the model's limit on stores or memory";
+    struct sr_model_code *code = sr_code_need(model, slot);
+    for (uint64_t i = 0; i < times; i++)
+        sr_call(model, code, (enum sr_call_via)step->operands[SR_CALL_VIA]);
+    return NULL;
+}
+
+const char *sr_step_miscall(struct sr_model *model, const struct sr_step *step) {
+    sr_call_fail(model, sr_code_need(model, step->operands[SR_MISCALL_FUNCTION]));
+    return NULL;
+}
+
+const char *sr_step_return(struct sr_model *model, const struct sr_step *step) {
+    uint64_t finalizer = step->operands[SR_RETURN_FINALIZER];
+    if (!sr_level_is_running(model))
+        return no_frame;
+    for (uint64_t left = step->operands[SR_RETURN_TIMES]; left > 0 && sr_level_is_running(model);
+         left--) {
+        if (left == 1 && finalizer != 0 && sr_level(model, 0)->kind == SR_LEVEL_FUNCTION)
+            sr_call_return(model, 0, sr_code_need(model, finalizer - 1));
+        else
+            leave_top_frame(model, 0);
+    }
+    return NULL;
+}
+
+static struct sr_block make_frame_object(struct sr_model *model) {
+    const struct sr_model_frame *frame = &sr_level(model, 0)->frame;
+    uint32_t header = sr_at(model, SR_FRAME_OBJECT_STORAGE);
+    sr_operation_begin(model);
+    struct sr_block object = sr_model_allocate(
+        model, SR_KIND_FRAME_OBJECT, header + frame->code->frame_size, frame->code->truth);
+    sr_image_start_object(model, header, SR_TYPE_FRAME);
+    sr_image_set(model, SR_FRAME_OBJECT_FRAME, frame->block.address);
+    sr_image_put(model, object.address);
+    sr_put(model, frame->block.address, SR_FRAME_FRAME_OBJ, object.address);
+    sr_operation_end(model);
+    return object;
+}
+
+const char *sr_step_raise(struct sr_model *model, const struct sr_step *step) {
+    SR_ARRAY(struct sr_block) traceback = {0};
+    if (!sr_level_is_running(model))
+        return no_frame;
+    while (traceback.count < step->operands[SR_RAISE_FRAMES] && sr_level_is_running(model) &&
+           sr_model_heap_room(model) > SR_MODEL_SPAN / 64) {
+        struct sr_block frame_object = make_frame_object(model);
+        *SR_PUSH(traceback) = frame_object;
+        leave_top_frame(model, frame_object.address);
+    }
+    for (; traceback.count > 0; traceback.count--)
+        sr_model_deallocate(model, &SR_LAST(traceback));
+    SR_RELEASE(traceback);
+    return NULL;
+}
+
+const char *sr_step_step(struct sr_model *model, const struct sr_step *step) {
+    if (!sr_level_is_running(model))
+        return no_frame;
+    struct sr_model_frame *frame = &sr_level(model, 0)->frame;
+    frame->statement =
+        (uint32_t)((frame->statement + step->operands[SR_STEP_LINES]) % frame->code->statements);
+    sr_operation_begin(model);
+    sr_frame_go_to(model, SR_AT_START);
+    sr_operation_end(model);
+    return NULL;
+}
+
+const char *sr_step_create(struct sr_model *model, const struct sr_step *step) {
+    size_t slot = step->operands[SR_CREATE_GENERATOR];
+    if (model->generators[slot].exists)
+        return "this generator already exists";
+    if (!sr_level_is_running(model))
+        return no_frame;
+    sr_generator_create(model, &model->generators[slot], sr_code_need(model, SR_FUNCTIONS + slot));
+    return NULL;
+}
+
+static const char *why_unavailable(const struct sr_model_generator *generator) {
+    if (!generator->exists)
+        return "there is no such generator";
+    if (generator->state == SR_GEN_EXECUTING)
+        return "this generator is already running";
+    return generator->delegator != NULL ? "another generator delegates to this one" : NULL;
+}
+
+const char *sr_step_resume(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_generator *generator = &model->generators[step->operands[SR_RESUME_GENERATOR]];
+    enum sr_resume_via via = (enum sr_resume_via)step->operands[SR_RESUME_VIA];
+    if (via == SR_RESUME_DELEGATE && sr_level(model, 0)->kind != SR_LEVEL_GENERATOR)
+        return "only a running generator can delegate";
+    const char *obstacle =
+        generator->exists ? why_unavailable(generator) : sr_step_create(model, step);
+    if (obstacle == NULL)
+        sr_generator_resume(model, generator, via);
+    return obstacle;
+}
+
+const char *sr_step_yield(struct sr_model *model, const struct sr_step *step) {
+    (void)step;
+    if (sr_level(model, 0)->kind != SR_LEVEL_GENERATOR)
+        return "the running frame is not a generator";
+    sr_generator_yield(model);
+    settle(model, GENERATOR_YIELDED);
+    return NULL;
+}
+
+const char *sr_step_throw(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_generator *generator = &model->generators[step->operands[SR_THROW_GENERATOR]];
+    uint64_t method = step->operands[SR_THROW_METHOD];
+    const char *obstacle = sr_level_is_running(model) ? why_unavailable(generator) : no_frame;
+    if (obstacle != NULL)
+        return obstacle;
+    if (method != 0 && generator->state == SR_GEN_CREATED)
+        return "a generator that has not started cannot be delegating";
+    for (; generator->delegate != NULL; generator = generator->delegate)
+        sr_generator_link_for_throw(model, generator);
+    if (method == 0) {
+        sr_generator_resume(model, generator, SR_RESUME_FROM_C);
+    } else {
+        sr_generator_link_for_throw(model, generator);
+        sr_call(model, sr_code_need(model, method - 1), SR_CALL_FROM_C);
+    }
+    return NULL;
+}
+
+/* Older versions run a generator to raise GeneratorExit in it. Newer ones just clear it. */
+static void close_one(struct sr_model *model, struct sr_model_generator *generator) {
+    if (model->minor >= 13 || (model->minor == 12 && generator->state == SR_GEN_CREATED)) {
+        sr_generator_discard(model, generator);
+        return;
+    }
+    sr_generator_resume(model, generator, SR_RESUME_FROM_C);
+    leave_top_frame(model, 0);
+}
+
+const char *sr_step_close(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_generator *generator = &model->generators[step->operands[SR_CLOSE_GENERATOR]];
+    const char *obstacle = why_unavailable(generator);
+    if (obstacle != NULL)
+        return obstacle;
+    /* The delegators count as executing, and are not linked, while the inner ones close. */
+    for (; generator->delegate != NULL; generator = generator->delegate)
+        sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
+    while (generator != NULL) {
+        struct sr_model_generator *delegator = generator->delegator;
+        close_one(model, generator);
+        generator = delegator;
+    }
+    return NULL;
+}

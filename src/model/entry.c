@@ -1,0 +1,117 @@
+#include "model/entry.h"
+
+#include "model/code.h"
+#include "model/frames.h"
+#include "model/heap.h"
+
+/* The C stack grows down by slots, and is mapped a segment at a time. */
+enum { SLOT_SIZE = 512, SLOTS_IN_SEGMENT = 32, SEGMENT_SIZE = SLOT_SIZE * SLOTS_IN_SEGMENT };
+enum { CFRAME_IN_SLOT = 32, ENTRY_FRAME_IN_SLOT = 64, USED_WORDS = 24 };
+
+static struct sr_c_slot *take_slot(struct sr_model *model) {
+    struct sr_model_thread *thread = model->thread;
+    if (thread->c_depth == thread->c_slots.count) {
+        uint64_t above = thread->c_depth % SLOTS_IN_SEGMENT == 0
+                             ? sr_model_map(model, SEGMENT_SIZE) + SEGMENT_SIZE
+                             : SR_LAST(thread->c_slots).address;
+        *SR_PUSH(thread->c_slots) = (struct sr_c_slot){above - SLOT_SIZE, SR_NO_INDEX, SR_NO_INDEX};
+    }
+    return &thread->c_slots.items[thread->c_depth++];
+}
+
+/* The same caller finds the slot as it left it. Another reaches it through other C functions,
+ * whose saved registers hold pointers to older frames. */
+static void scribble_on_slot(struct sr_model *model, struct sr_c_slot *slot) {
+    uint32_t caller = sr_level(model, 0)->frame.activation;
+    if (slot->last_caller == caller)
+        return;
+    slot->last_caller = caller;
+    uint64_t older_frame = model->thread->levels.count > 1 ? sr_level(model, 1)->current_frame : 0;
+    uint64_t garbage[USED_WORDS];
+    for (size_t i = 0; i < USED_WORDS; i++)
+        garbage[i] = older_frame != 0 ? older_frame : model->thread->block.address;
+    sr_put_bytes(model, slot->address, garbage, sizeof garbage);
+}
+
+static void fill_entry_frame(struct sr_model *model, uint64_t address) {
+    bool has_code = model->minor == 12;
+    sr_put(model, address, SR_FRAME_EXECUTABLE,
+           has_code ? model->trampoline.block.address
+                    : sr_frame_reference(model, model->none, true));
+    sr_put(model, address, SR_FRAME_INSTRUCTION,
+           has_code ? sr_code_bytecode(model, &model->trampoline, 0) : model->entry_instruction);
+    sr_put(model, address, SR_FRAME_STACKTOP, 0);
+    sr_put(model, address, SR_FRAME_STACKPOINTER, address + sr_at(model, SR_FRAME_LOCALSPLUS));
+    sr_put(model, address, SR_FRAME_RETURN_OFFSET, 0);
+    sr_put(model, address, SR_FRAME_OWNER, SR_OWNER_ENTRY);
+}
+
+static void push_entry_level(struct sr_model *model) {
+    struct sr_c_slot *slot = take_slot(model);
+    struct sr_model_frame entry = {.block.object = SR_NO_INDEX};
+    scribble_on_slot(model, slot);
+    if (model->minor >= 12) {
+        entry.block = sr_block_begin(model, SR_KIND_FRAME, slot->address + ENTRY_FRAME_IN_SLOT,
+                                     sr_at(model, SR_FRAME_SIZE), SR_NO_INDEX);
+        fill_entry_frame(model, entry.block.address);
+    }
+    sr_level_push(model, SR_LEVEL_ENTRY, &entry, NULL);
+    struct sr_level *level = sr_level(model, 0);
+    if (model->minor >= 12)
+        sr_chain_link(model);
+    if (sr_has(model, SR_THREAD_CFRAME)) {
+        uint64_t outer = level->cframe;
+        level->cframe = slot->address + CFRAME_IN_SLOT;
+        slot->cframe_object = sr_block_begin(model, SR_KIND_CFRAME, level->cframe,
+                                             sr_at(model, SR_CFRAME_SIZE), SR_NO_INDEX)
+                                  .object;
+        sr_put(model, level->cframe, SR_CFRAME_PREVIOUS, outer);
+    }
+    level->true_leaf = sr_truth_add_native(&model->timeline->truth, level->true_leaf);
+    sr_set_true_leaf(model, level->true_leaf);
+}
+
+static void publish_cframe(struct sr_model *model) {
+    sr_put(model, model->thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
+}
+
+void sr_entry_enter(struct sr_model *model, enum sr_level_kind kind,
+                    const struct sr_model_frame *frame, struct sr_model_generator *generator) {
+    push_entry_level(model);
+    sr_level_push(model, kind, frame, generator);
+    if (model->minor == 11) {
+        sr_chain_publish(model);
+        publish_cframe(model);
+        sr_chain_link(model);
+        sr_put(model, frame->block.address, SR_FRAME_IS_ENTRY, 1);
+    } else {
+        publish_cframe(model); /* on 3.12, while its current frame is still garbage */
+        sr_chain_link(model);
+        sr_chain_publish(model);
+    }
+}
+
+void sr_entry_return_to_caller(struct sr_model *model) {
+    if (model->minor == 11 && sr_level(model, 0)->kind == SR_LEVEL_ENTRY)
+        sr_entry_leave(model);
+    else
+        sr_chain_publish(model);
+}
+
+void sr_entry_leave(struct sr_model *model) {
+    struct sr_model_thread *thread = model->thread;
+    sr_object_end(model, sr_level_pop(model).frame.block.object);
+    sr_object_end(model, thread->c_slots.items[--thread->c_depth].cframe_object);
+    if (sr_has(model, SR_THREAD_CFRAME))
+        publish_cframe(model);
+    else
+        sr_chain_publish(model);
+}
+
+void sr_entry_destroy_stack(struct sr_model *model) {
+    struct sr_model_thread *thread = model->thread;
+    for (size_t i = 0; i < thread->c_slots.count; i += SLOTS_IN_SEGMENT)
+        sr_model_unmap(model, thread->c_slots.items[i].address + SLOT_SIZE - SEGMENT_SIZE,
+                       SEGMENT_SIZE);
+    thread->c_slots.count = 0;
+}

@@ -1,0 +1,192 @@
+#include "model/generators.h"
+
+#include "bugs/bugs.h"
+#include "model/calls.h"
+#include "model/entry.h"
+#include "model/frames.h"
+#include "model/heap.h"
+
+void sr_generator_set_state(struct sr_model *model, struct sr_model_generator *generator,
+                            enum sr_generator_state state) {
+    static const int8_t to_3_12[] = {-2, -1, -1, 0, 1, 4};
+    static const int8_t to_3_14[] = {-3, -2, -1, 0, 1, 4};
+    static const int8_t from_3_15[] = {0, 1, 2, 4, 5, 5};
+    const int8_t *values = model->minor <= 12 ? to_3_12 : model->minor <= 14 ? to_3_14 : from_3_15;
+    generator->state = state;
+    sr_put(model, generator->block.address, SR_GENERATOR_STATE, (uint8_t)values[state]);
+}
+
+static void put_previous(struct sr_model *model, const struct sr_model_generator *generator,
+                         uint64_t previous) {
+    sr_put(model, generator->frame.block.address, SR_FRAME_PREVIOUS, previous);
+}
+
+static void move_anchor_to_top(struct sr_model *model, uint64_t frame, bool site_is_broken) {
+    if (!site_is_broken && !SR_BUG(ANCHOR_NOT_ADVANCED))
+        sr_chain_move_anchor(model, frame, sr_level(model, 0)->current_frame);
+}
+
+static void make_object(struct sr_model *model, struct sr_model_generator *generator,
+                        const struct sr_model_frame *frame) {
+    struct sr_model_code *code = frame->code;
+    uint32_t frame_offset = sr_at(model, SR_GENERATOR_FRAME);
+    *generator = (struct sr_model_generator){
+        .exists = true,
+        .block = sr_model_allocate(model, SR_KIND_GENERATOR, frame_offset + code->frame_size,
+                                   code->truth),
+        .frame = *frame,
+    };
+    code->users++;
+    sr_image_start_object(model, frame_offset, SR_TYPE_GENERATOR);
+    sr_image_set(model, SR_GENERATOR_CODE, code->block.address);
+    sr_image_set(model, SR_GENERATOR_NAME, code->name.address);
+    sr_image_set(model, SR_GENERATOR_QUALNAME,
+                 (code->qualname.address != 0 ? code->qualname : code->name).address);
+    sr_image_put(model, generator->block.address);
+    sr_generator_set_state(model, generator, SR_GEN_CLEARED);
+    generator->frame.block =
+        sr_block_begin(model, SR_KIND_FRAME, generator->block.address + frame_offset,
+                       code->frame_size, code->truth);
+}
+
+void sr_generator_create(struct sr_model *model, struct sr_model_generator *generator,
+                         struct sr_model_code *code) {
+    sr_operation_begin(model);
+    sr_call_link(model, code, SR_CALL_INLINE);
+    sr_frame_go_to_index(model, model->minor <= 12 ? 0 : 1); /* RETURN_GENERATOR */
+    struct sr_model_frame frame = sr_level_pop(model).frame;
+    make_object(model, generator, &frame);
+    sr_frame_copy_to(model, &frame, generator->frame.block.address,
+                     sr_level(model, 0)->current_frame);
+    sr_generator_set_state(model, generator, SR_GEN_CREATED);
+    sr_put(model, generator->frame.block.address, SR_FRAME_OWNER, SR_OWNER_GENERATOR);
+    move_anchor_to_top(model, frame.block.address, SR_BUG(ANCHOR_STAYS_ON_CREATE));
+    sr_frame_pop(model, &frame); /* while it is still the current frame */
+    sr_chain_publish(model);
+    sr_operation_end(model);
+}
+
+static void link_inline(struct sr_model *model, struct sr_model_generator *generator) {
+    sr_level_push(model, SR_LEVEL_GENERATOR, &generator->frame, generator);
+    if (model->minor == 12)
+        sr_chain_publish(model);
+    sr_chain_link(model);
+    if (model->minor != 12)
+        sr_chain_publish(model);
+}
+
+static void resume_one(struct sr_model *model, struct sr_model_generator *generator, bool from_c) {
+    bool moves_on = generator->state != SR_GEN_CREATED && generator->delegate == NULL;
+    sr_operation_begin(model);
+    sr_frame_go_to(model, from_c ? SR_AT_C_CALL : SR_AT_INLINED_CALL);
+    if (model->minor == 11)
+        put_previous(model, generator, sr_level(model, 0)->current_frame);
+    sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
+    if (from_c)
+        sr_entry_enter(model, SR_LEVEL_GENERATOR, &generator->frame, generator);
+    else
+        link_inline(model, generator);
+    struct sr_model_frame *frame = &sr_level(model, 0)->frame;
+    frame->statement = (frame->statement + moves_on) % frame->code->statements;
+    sr_frame_resume(model);
+    sr_operation_end(model);
+}
+
+void sr_generator_resume(struct sr_model *model, struct sr_model_generator *generator,
+                         enum sr_resume_via via) {
+    if (via == SR_RESUME_DELEGATE) {
+        generator->delegator = sr_level(model, 0)->generator;
+        generator->delegator->delegate = generator;
+    }
+    for (; generator != NULL; generator = generator->delegate, via = SR_RESUME_DELEGATE)
+        resume_one(model, generator,
+                   via == SR_RESUME_FROM_C || model->minor == 11 || !sr_level_is_running(model));
+}
+
+void sr_generator_yield(struct sr_model *model) {
+    sr_operation_begin(model);
+    sr_frame_go_to(model, SR_AT_YIELD);
+    struct sr_model_generator *generator = sr_level_pop(model).generator;
+    enum sr_generator_state state =
+        generator->delegate == NULL ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
+    if (model->minor <= 14)
+        sr_generator_set_state(model, generator, state);
+    move_anchor_to_top(model, generator->frame.block.address, SR_BUG(ANCHOR_STAYS_ON_YIELD));
+    if (model->minor == 12)
+        put_previous(model, generator, 0); /* so the chain is cut for an instant */
+    sr_entry_return_to_caller(model);
+    if (model->minor != 12)
+        put_previous(model, generator, 0);
+    if (model->minor >= 15)
+        sr_generator_set_state(model, generator, state);
+    sr_operation_end(model);
+}
+
+static void free_object(struct sr_model *model, struct sr_model_generator *generator) {
+    if (generator->delegator != NULL)
+        generator->delegator->delegate = NULL;
+    sr_put(model, generator->block.address, SR_OBJECT_REFCOUNT, 0);
+    sr_frame_clear(model, &generator->frame);
+    generator->frame.code->users--;
+    sr_object_end(model, generator->frame.block.object);
+    sr_model_deallocate(model, &generator->block);
+    generator->exists = false;
+}
+
+void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
+    sr_operation_begin(model);
+    struct sr_model_generator *generator = sr_level_pop(model).generator;
+    sr_entry_return_to_caller(model);
+    sr_chain_move_anchor(model, generator->frame.block.address, sr_level(model, 0)->current_frame);
+    if (model->minor == 11) {
+        put_previous(model, generator, 0);
+        sr_generator_set_state(model, generator, SR_GEN_COMPLETED);
+    }
+    sr_generator_set_state(model, generator, SR_GEN_CLEARED);
+    if (model->minor != 11)
+        put_previous(model, generator, 0);
+    sr_call_hand_over(model, &generator->frame, frame_object);
+    free_object(model, generator);
+    sr_operation_end(model);
+}
+
+void sr_generator_link_for_throw(struct sr_model *model, struct sr_model_generator *generator) {
+    sr_operation_begin(model);
+    sr_frame_go_to(model, SR_AT_C_CALL);
+    if (model->minor >= 15)
+        sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
+    sr_level_push(model, SR_LEVEL_LINKED, &generator->frame, generator);
+    sr_chain_link(model);
+    sr_chain_publish(model);
+    if (model->minor < 15)
+        sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
+    sr_operation_end(model);
+}
+
+void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method) {
+    sr_operation_begin(model);
+    struct sr_model_generator *generator = sr_level_pop(model).generator;
+    enum sr_generator_state state =
+        generator->delegate == NULL ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
+    if (model->minor < 15)
+        sr_generator_set_state(model, generator, state);
+    move_anchor_to_top(model, generator->frame.block.address,
+                       through_method ? SR_BUG(ANCHOR_STAYS_ON_THROW_METHOD)
+                                      : SR_BUG(ANCHOR_STAYS_ON_THROW));
+    sr_chain_publish(model);
+    put_previous(model, generator, 0);
+    if (model->minor >= 15)
+        sr_generator_set_state(model, generator, state);
+    sr_operation_end(model);
+}
+
+void sr_generator_discard(struct sr_model *model, struct sr_model_generator *generator) {
+    sr_operation_begin(model);
+    sr_frame_go_to(model, SR_AT_C_CALL);
+    sr_generator_set_state(model, generator, SR_GEN_CLEARED);
+    if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_CLEAR))
+        sr_chain_move_anchor(model, generator->frame.block.address, 0);
+    put_previous(model, generator, 0);
+    free_object(model, generator);
+    sr_operation_end(model);
+}

@@ -1,0 +1,24 @@
+/* The target's allocators. Each hands a freed address to the very next request that fits, and
+ * leaves the remains that the real one does. Mappings, pools and C stacks share one address
+ * space, so any of them can come to lie where a chunk was. */
+#ifndef SR_MODEL_HEAP_H
+#define SR_MODEL_HEAP_H
+
+#include "model/state.h"
+
+void sr_model_heap_reset(struct sr_model *model);
+void sr_model_heap_release(struct sr_model_heap *heap);
+/* The address space that has never been used. */
+uint64_t sr_model_heap_room(const struct sr_model *model);
+
+/* mmap and munmap. The lowest hole that fits is used. */
+uint64_t sr_model_map(struct sr_model *model, uint64_t size);
+void sr_model_unmap(struct sr_model *model, uint64_t address, uint64_t size);
+
+/* The object allocator for Python objects, and malloc for the other kinds. The memory holds
+ * whatever was there before. Freeing ends the object, and does nothing to an all-zero block. */
+struct sr_block sr_model_allocate(struct sr_model *model, enum sr_kind kind, size_t size,
+                                  uint32_t code);
+void sr_model_deallocate(struct sr_model *model, struct sr_block *block);
+
+#endif
