@@ -1,0 +1,213 @@
+#include "oracle/oracle.h"
+
+#include <string.h>
+
+#include "oracle/diagnose.h"
+
+const char *const sr_verdict_names[SR_VERDICT_COUNT] = {
+    "exact",   "declined", "torn",  "stale", "phantom", "erased",
+    "garbled", "lost",     "crash", "hang",  "bloat",
+};
+
+struct sr_oracle {
+    struct sr_comparison comparison;
+    struct sr_diagnosis diagnosis;
+    bool faulted;
+    bool lists_changing;
+    size_t cursor;         /* the strand matched last; unwinders list them newest first */
+    SR_ARRAY(bool) judged; /* by strand */
+    SR_ARRAY(struct sr_judgement) judgements;
+};
+
+struct sr_oracle *sr_oracle_new(void) {
+    return sr_alloc(sizeof(struct sr_oracle));
+}
+
+void sr_oracle_free(struct sr_oracle *oracle) {
+    if (oracle == NULL)
+        return;
+    SR_RELEASE(oracle->comparison.frames);
+    sr_diagnosis_release(&oracle->diagnosis);
+    SR_RELEASE(oracle->judged);
+    SR_RELEASE(oracle->judgements);
+    free(oracle);
+}
+
+/* Points the comparison at a strand's stacks. False if it does not exist in the window. */
+static bool select_strand(struct sr_comparison *comparison, size_t strand) {
+    comparison->stacks = sr_strand_stacks_in(&comparison->truth->strands.items[strand],
+                                             comparison->window, &comparison->stack_count);
+    return comparison->stack_count > 0;
+}
+
+static bool passes_a_limit(const struct sr_comparison *comparison, uint32_t leaf) {
+    const struct sr_truth *truth = comparison->truth;
+    uint32_t max_frames =
+        comparison->dialect->max_frames == 0 ? UINT32_MAX : comparison->dialect->max_frames;
+    uint32_t max_string =
+        comparison->dialect->max_string == 0 ? UINT32_MAX : comparison->dialect->max_string;
+    uint32_t depth = 0;
+    for (uint32_t frame = leaf; frame != SR_NO_INDEX; frame = truth->frames.items[frame].caller) {
+        if (truth->frames.items[frame].code == SR_NO_INDEX)
+            continue;
+        const struct sr_true_code *code = &truth->codes.items[truth->frames.items[frame].code];
+        if (++depth > max_frames || sr_true_name(comparison, code).length > max_string ||
+            code->file.length > max_string)
+            return true;
+    }
+    return false;
+}
+
+/* Of the selected strand. A change in the lists is cause only for an unwinder that says so:
+ * one that misses a thread unawares has lost it. */
+static bool has_cause_to_decline(const struct sr_oracle *oracle, size_t strand, bool said_so) {
+    const struct sr_comparison *comparison = &oracle->comparison;
+    const struct sr_strand *subject = &comparison->truth->strands.items[strand];
+    return oracle->faulted || (said_so && oracle->lists_changing) || comparison->stack_count > 1 ||
+           sr_operations_touch(subject->operations.items, subject->operations.count,
+                               comparison->window) ||
+           passes_a_limit(comparison, comparison->stacks[0].leaf);
+}
+
+static void judge_refusal(const struct sr_oracle *oracle, bool said_so,
+                          struct sr_judgement *judgement) {
+    bool cause = has_cause_to_decline(oracle, judgement->strand, said_so);
+    judgement->verdict = cause ? SR_DECLINED : SR_LOST;
+    if (cause)
+        judgement->reason = "it was changing, a read failed or a limit was reached";
+    else
+        judgement->reason =
+            said_so ? "a stack at rest was declined without cause" : "a stack at rest is missing";
+}
+
+/* Judges the loaded stack as that of the selected strand. */
+static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
+    const struct sr_comparison *comparison = &oracle->comparison;
+    judgement->true_leaf = comparison->stacks[comparison->stack_count - 1].leaf;
+    if (comparison->reported->declined) {
+        judge_refusal(oracle, true, judgement);
+        return;
+    }
+    size_t best = 0;
+    bool exact = false;
+    for (size_t i = comparison->stack_count; i > 0 && !exact; i--) {
+        size_t agreement = sr_count_agreement(comparison, comparison->stacks[i - 1].leaf, &exact);
+        if (exact || agreement > best) {
+            best = agreement;
+            judgement->true_leaf = comparison->stacks[i - 1].leaf;
+        }
+    }
+    if (exact && comparison->reported->cut) {
+        judge_refusal(oracle, true, judgement);
+    } else if (!exact) {
+        if (best < comparison->frames.count)
+            judgement->frame = comparison->frames.items[best];
+        sr_diagnose(&oracle->diagnosis, comparison, judgement);
+    }
+}
+
+static bool answers_to(const struct sr_strand *strand, const struct sr_answer_stack *reported) {
+    return strand->kind == reported->kind && reported->id != 0 &&
+           (strand->id == reported->id || strand->alias == reported->id);
+}
+
+static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t stack) {
+    struct sr_comparison *comparison = &oracle->comparison;
+    const struct sr_truth *truth = comparison->truth;
+    struct sr_judgement best = {SR_PHANTOM,  SR_NO_INDEX, stack,
+                                SR_NO_INDEX, SR_NO_INDEX, "a stack that did not exist"};
+    /* One thread has a strand in each interpreter that it is in, so an id may fit several. */
+    for (size_t tried = 0; tried < truth->strands.count && best.verdict != SR_EXACT; tried++) {
+        oracle->cursor = (oracle->cursor == 0 ? truth->strands.count : oracle->cursor) - 1;
+        if (!answers_to(&truth->strands.items[oracle->cursor], comparison->reported) ||
+            !select_strand(comparison, oracle->cursor))
+            continue;
+        if (oracle->judged.items[oracle->cursor]) {
+            if (best.strand == SR_NO_INDEX)
+                best.reason = "a stack that was reported twice";
+            continue;
+        }
+        struct sr_judgement judgement = {
+            SR_EXACT, (uint32_t)oracle->cursor, stack, SR_NO_INDEX, SR_NO_INDEX, NULL};
+        judge_as(oracle, &judgement);
+        if (best.strand == SR_NO_INDEX || judgement.verdict <= SR_DECLINED)
+            best = judgement;
+    }
+    if (best.strand != SR_NO_INDEX)
+        oracle->judged.items[best.strand] = true;
+    return best;
+}
+
+/* A thread state has no id until its thread runs, and an unwinder may list it so. */
+static bool says_nothing(const struct sr_comparison *comparison) {
+    return comparison->reported->id == 0 &&
+           (comparison->frames.count == 0 || comparison->reported->declined);
+}
+
+/* Of the selected strand. */
+static bool may_be_left_out(const struct sr_comparison *comparison,
+                            const struct sr_strand *strand) {
+    uint32_t omits = comparison->dialect->omits;
+    if (comparison->stacks[0].period.first > comparison->window.first ||
+        comparison->stacks[comparison->stack_count - 1].period.last < comparison->window.last ||
+        ((omits & SR_OMITS_SUBINTERPRETERS) != 0 && strand->interpreter != 0))
+        return true;
+    for (size_t i = 0; i < comparison->stack_count && (omits & SR_OMITS_IDLE_THREADS) != 0; i++)
+        if (comparison->stacks[i].leaf == SR_NO_INDEX)
+            return true;
+    return false;
+}
+
+static void judge_unreported(struct sr_oracle *oracle) {
+    struct sr_comparison *comparison = &oracle->comparison;
+    for (uint32_t strand = 0; strand < comparison->truth->strands.count; strand++) {
+        if (oracle->judged.items[strand] || !select_strand(comparison, strand) ||
+            may_be_left_out(comparison, &comparison->truth->strands.items[strand]))
+            continue;
+        struct sr_judgement *judgement = SR_PUSH(oracle->judgements);
+        *judgement = (struct sr_judgement){
+            SR_LOST, strand, SR_NO_INDEX, SR_NO_INDEX, comparison->stacks[0].leaf, NULL};
+        judge_refusal(oracle, comparison->answer->partial, judgement);
+    }
+}
+
+const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struct sr_truth *truth,
+                                           const struct sr_answer *answer,
+                                           const struct sr_dialect *dialect,
+                                           const struct sr_circumstances *circumstances,
+                                           size_t *count) {
+    struct sr_comparison *comparison = &oracle->comparison;
+    *comparison = (struct sr_comparison){truth, answer, dialect, circumstances->window,
+                                         .frames = comparison->frames};
+    oracle->faulted = circumstances->faulted;
+    oracle->lists_changing = sr_operations_touch(
+        truth->list_operations.items, truth->list_operations.count, circumstances->window);
+    oracle->cursor = 0;
+    oracle->judgements.count = 0;
+    SR_RESERVE(oracle->judged, truth->strands.count + 1);
+    memset(oracle->judged.items, 0, truth->strands.count);
+
+    for (uint32_t stack = 0; stack < answer->stack_count; stack++) {
+        sr_comparison_load(comparison, &answer->stacks[stack]);
+        if (says_nothing(comparison))
+            continue;
+        struct sr_judgement judgement = judge_reported(oracle, stack);
+        *SR_PUSH(oracle->judgements) = judgement;
+    }
+    judge_unreported(oracle);
+    *count = oracle->judgements.count;
+    return oracle->judgements.items;
+}
+
+bool sr_is_breach(const struct sr_promise promises[SR_MAX_PROMISES], bool strict,
+                  enum sr_verdict verdict, uint32_t advances) {
+    if (verdict == SR_EXACT || verdict == SR_DECLINED)
+        return false;
+    if (strict || advances == 0 || verdict >= SR_CRASH)
+        return true;
+    for (size_t i = 0; i < SR_MAX_PROMISES; i++)
+        if (advances <= promises[i].advances &&
+            (promises[i].verdicts & SR_VERDICT_BIT(verdict)) == 0)
+            return true;
+    return false;
+}
