@@ -1,0 +1,104 @@
+/* The core keeps its contract on random programs of every build. */
+#include "rig.h"
+
+#include "base/random.h"
+#include "layout/catalog.h"
+
+enum { PROGRAMS = 12, STEPS = 24, SCHEDULES = 150 };
+
+static uint64_t pick_operand(struct sr_random *random, const struct sr_operand_info *operand) {
+    uint64_t range = operand->max - operand->min + 1;
+    if (operand->scale == SR_SCALE_CHOICE)
+        return operand->min + sr_random_below(random, range);
+    if (operand->scale == SR_SCALE_BYTES && sr_random_below(random, 2) == 0)
+        return sr_random_below(random, SR_MIN(range, (uint64_t)24000));
+    return operand->min + (sr_random_below(random, 2) == 0
+                               ? 0
+                               : sr_random_below(random, SR_MIN(range, (uint64_t)4)));
+}
+
+static void make_program(struct rig *rig, struct sr_random *random,
+                         const struct sr_layout *layout) {
+    rig->test_case.layout = layout;
+    rig->test_case.steps.count = 0;
+    while (rig->test_case.steps.count < STEPS) {
+        enum sr_op op = sr_random_below(random, 5) == 0
+                            ? SR_OP_CALL
+                            : (enum sr_op)sr_random_below(random, SR_OP_COUNT);
+        if (sr_ops[op].role != SR_ROLE_PROGRAM)
+            continue;
+        struct sr_step step = sr_step_of(op);
+        for (size_t i = 0; sr_ops[op].operands[i].key != NULL; i++)
+            step.operands[i] = pick_operand(random, &sr_ops[op].operands[i]);
+        *SR_PUSH(rig->test_case.steps) = step;
+        rig_stage(rig);
+        if (sr_model_skip_reason(rig->model, rig->test_case.steps.count - 1) != NULL)
+            rig->test_case.steps.count--;
+    }
+    rig_stage(rig);
+}
+
+/* SR_PROGRAMS=N runs longer. */
+static void for_each_program(struct rig *rig, void (*check)(struct rig *, struct sr_random *)) {
+    const char *more = getenv("SR_PROGRAMS");
+    uint64_t programs = more == NULL ? PROGRAMS : strtoull(more, NULL, 10);
+    for (uint64_t seed = 0; seed < programs; seed++) {
+        for (size_t build = 0; build < sr_layout_builtin_count(); build++) {
+            struct sr_random random = {seed << 8 | build};
+            make_program(rig, &random, sr_layout_builtin(build));
+            check(rig, &random);
+        }
+    }
+}
+
+static void add_cue(struct rig *rig, struct sr_cue cue) {
+    *SR_PUSH(rig->schedule.cues) = cue;
+}
+
+static void sample_every_instant(struct rig *rig, struct sr_random *random) {
+    (void)random;
+    for (sr_instant instant = rig->timeline.start; instant < sr_timeline_end(&rig->timeline);
+         instant++)
+        add_cue(rig, (struct sr_cue){SR_CUE_SAMPLE, .instant = instant});
+    rig_expect_clean(rig);
+    assert_true(rig->outcome->verdicts[SR_EXACT] > rig->outcome->verdicts[SR_DECLINED]);
+}
+
+static void race_at_random(struct rig *rig, struct sr_random *random) {
+    sr_instant span = sr_timeline_end(&rig->timeline) - rig->timeline.start;
+    for (unsigned i = 0; i < SCHEDULES; i++) {
+        sr_instant instant = rig->timeline.start + (sr_instant)sr_random_below(random, span);
+        rig->schedule.cues.count = 0;
+        for (unsigned sample = 0; sample < 3; sample++) {
+            uint32_t nth = 0;
+            add_cue(rig, (struct sr_cue){SR_CUE_SAMPLE, .instant = instant});
+            for (uint64_t left = sr_random_below(random, 4); left > 0; left--) {
+                enum sr_cue_action action =
+                    sr_random_below(random, 6) == 0 ? SR_CUE_CUT : SR_CUE_ADVANCE;
+                instant += (sr_instant)sr_random_below(random, 60);
+                nth += 1 + (uint32_t)sr_random_below(random, 20);
+                add_cue(rig, (struct sr_cue){action, instant, SR_KIND_NONE, nth,
+                                             (uint32_t)sr_random_below(random, 2) *
+                                                 (uint32_t)sr_random_below(random, 400)});
+            }
+            instant += (sr_instant)sr_random_below(random, 60);
+        }
+        rig_expect_clean(rig);
+    }
+}
+
+static void a_still_target_is_exact_or_declined_at_every_instant(void **state) {
+    for_each_program(*state, sample_every_instant);
+}
+
+static void one_advance_is_survived_and_no_race_poisons_a_cache(void **state) {
+    for_each_program(*state, race_at_random);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(a_still_target_is_exact_or_declined_at_every_instant),
+        RIG_TEST(one_advance_is_survived_and_no_race_poisons_a_cache),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
