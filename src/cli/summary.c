@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "search/stop.h"
 
+const char *sr_accept_path;
 static const char *program = "stackrace";
 
 struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
@@ -23,6 +24,14 @@ struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
         .out = invocation->out,
         .replay_options = command.bytes + strlen("stackrace replay"),
     };
+}
+
+bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error) {
+    static struct sr_accepted accepted;
+    if (sr_accept_path == NULL)
+        return true;
+    setup->accepted = &accepted;
+    return sr_accepted_load(sr_accept_path, &accepted, error);
 }
 
 static void append_replay(struct sr_text *text, const struct sr_found *found,
@@ -59,9 +68,17 @@ json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setu
                             json_integer((json_int_t)findings->verdicts[i]));
     for (size_t i = 0; i < findings->found.count; i++)
         json_array_append_new(list, describe_finding(&findings->found.items[i], setup));
-    return json_pack("{sI sf so so sb}", "executions", (json_int_t)findings->executions, "seconds",
-                     findings->seconds, "verdicts", verdicts, "findings", list, "interrupted",
-                     sr_interrupted());
+    json_t *accepted = json_array();
+    for (size_t i = 0; i < findings->accepted.count; i++) {
+        const struct sr_acceptance *entry = findings->accepted.items[i];
+        json_array_append_new(accepted, json_pack("{ss so so}", "verdict",
+                                                  sr_verdict_names[entry->identity.verdict],
+                                                  "reason", sr_json_string(entry->identity.reason),
+                                                  "why", sr_json_string(entry->why)));
+    }
+    return json_pack("{sI sf so so so sb}", "executions", (json_int_t)findings->executions,
+                     "seconds", findings->seconds, "verdicts", verdicts, "findings", list,
+                     "accepted", accepted, "interrupted", sr_interrupted());
 }
 
 const char *sr_plural(uint64_t count) {
@@ -84,11 +101,20 @@ void sr_summary_print_finding(const struct sr_found *found, const struct sr_setu
             sr_print_line("    %.*s", (int)line.length, line.bytes);
     }
     sr_print_line("  %s", replay.bytes);
+    sr_text_clear(&replay);
+    sr_accepted_suggest(&replay, &found->identity, found->python, NULL);
+    if (setup->accepted != NULL)
+        sr_print_line("  To accept it, add: %s WHY", replay.bytes);
     sr_text_release(&replay);
 }
 
 void sr_summary_print_counts(const struct sr_findings *findings) {
     struct sr_text verdicts = {0};
+    for (size_t i = 0; i < findings->accepted.count; i++) {
+        const struct sr_acceptance *entry = findings->accepted.items[i];
+        sr_print_line("Accepted %s: %s (%s)", sr_verdict_names[entry->identity.verdict],
+                      entry->identity.reason, entry->why);
+    }
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         if (findings->verdicts[i] > 0)
             sr_text_printf(&verdicts, "%s %" PRIu64 " %s", verdicts.length > 0 ? "," : ":",

@@ -9,6 +9,17 @@
 /* The setup that the options ask for. It also calls sr_catch_interrupts. Call it once. */
 struct sr_setup sr_setup_of(const struct sr_invocation *invocation);
 
+/* Put this row in a command's option table, and call sr_setup_accept after sr_setup_of. */
+extern const char *sr_accept_path;
+#define SR_ACCEPT_OPTION                                                                           \
+    {                                                                                              \
+        "accept", "FILE", NULL, "Pass over the known findings that FILE lists.",                   \
+            .text = &sr_accept_path                                                                \
+    }
+
+/* Sets setup->accepted, which lives as long as the process, if sr_accept_path is set. */
+bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error);
+
 /* A new object with `executions`, `seconds`, `verdicts` and `findings`. Each finding has
  * `verdict`, `case`, `reason`, `reachable`, `python`, `steps`, `hits` and `replay`, in the order
  * of findings->found. Add the command's own keys to it. */

@@ -72,9 +72,24 @@ static void save(struct sr_found *found, const struct sr_subject *subject,
         sr_text_clear(&found->path);
 }
 
+bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
+                        const struct sr_identity *identity, const struct sr_setup *setup) {
+    const struct sr_acceptance *entry =
+        sr_accepted_find(setup->accepted, identity, sr_layout_series(&subject->timeline.layout),
+                         subject->path.bytes);
+    for (size_t i = 0; i < findings->accepted.count; i++)
+        if (findings->accepted.items[i] == entry)
+            return true;
+    if (entry != NULL)
+        *SR_PUSH(findings->accepted) = entry;
+    return entry != NULL;
+}
+
 bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
                      const struct sr_identity *identity, const struct sr_setup *setup,
                      struct sr_error *error) {
+    if (sr_findings_accept(findings, subject, identity, setup))
+        return true;
     struct sr_found *found = sr_findings_find(findings, identity);
     if (found != NULL) {
         found->hits++;
@@ -96,6 +111,18 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
     return shrunk;
 }
 
+bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subject *subject,
+                              const struct sr_schedule *schedule,
+                              const struct sr_identity *identity, const struct sr_setup *setup,
+                              struct sr_error *error) {
+    struct sr_subject witness = {0};
+    sr_subject_borrow(&witness, subject, setup->adapter);
+    sr_subject_set_schedule(&witness, schedule);
+    bool added = sr_findings_add(findings, &witness, identity, setup, error);
+    sr_subject_release(&witness);
+    return added;
+}
+
 void sr_findings_release(struct sr_findings *findings) {
     for (size_t i = 0; i < findings->found.count; i++) {
         sr_text_release(&findings->found.items[i].path);
@@ -103,4 +130,5 @@ void sr_findings_release(struct sr_findings *findings) {
         sr_text_release(&findings->found.items[i].trouble);
     }
     SR_RELEASE(findings->found);
+    SR_RELEASE(findings->accepted);
 }

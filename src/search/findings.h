@@ -23,6 +23,7 @@ struct sr_findings {
     double seconds;
     uint64_t verdicts[SR_VERDICT_COUNT];
     SR_ARRAY(struct sr_found) found;
+    SR_ARRAY(const struct sr_acceptance *) accepted; /* the entries that covered a finding */
 };
 
 void sr_findings_count(struct sr_findings *findings, uint64_t executions,
@@ -31,13 +32,24 @@ void sr_findings_count(struct sr_findings *findings, uint64_t executions,
 /* Null if there is none. Pointers to findings last until the next is added. */
 struct sr_found *sr_findings_find(struct sr_findings *findings, const struct sr_identity *identity);
 
-/* Takes in a subject that gives this finding. One seen before only gains a hit. A new one is saved
- * in setup->out at once, so that a kill cannot lose it, then shrunk in place and saved again. If
- * that directory cannot be written it goes to the temporary one, and failing that stays in `text`.
- * False only if the harness broke while shrinking, and the finding is kept even then. */
+/* Whether setup->accepted covers this finding of the subject. If so, the entry is listed. */
+bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
+                        const struct sr_identity *identity, const struct sr_setup *setup);
+
+/* Takes in a subject that gives this finding. An accepted one is only listed as such. One seen
+ * before only gains a hit. A new one is saved in setup->out at once, so that a kill cannot lose it,
+ * then shrunk in place and saved again. If that directory cannot be written it goes to the
+ * temporary one, and failing that stays in `text`. False only if the harness broke while shrinking,
+ * and the finding is kept even then. */
 bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
                      const struct sr_identity *identity, const struct sr_setup *setup,
                      struct sr_error *error);
+
+/* The same for the subject's program under another schedule. The subject stays as it is. */
+bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subject *subject,
+                              const struct sr_schedule *schedule,
+                              const struct sr_identity *identity, const struct sr_setup *setup,
+                              struct sr_error *error);
 
 /* Lists a finding whose case is the file at `path`, without grouping, shrinking or saving it. */
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,

@@ -216,6 +216,7 @@ bool sr_subject_load(struct sr_subject *subject, const char *path, const struct 
     struct loader loader = {subject, path, setup, error};
     struct sr_text content = {0};
     sr_subject_release(subject);
+    sr_text_printf(&subject->path, "%s", path);
     bool loaded =
         sr_file_read(path, choose_size_limit(path), &content, error) &&
         load_content(&loader, (struct sr_slice){sr_text_string(&content), content.length});

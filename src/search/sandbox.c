@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "search/work.h"
 #include "search/worker.h"
 
 /* The case that the child is to run next. */
@@ -79,13 +80,25 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
     trial->died = result.end != SR_JOB_DONE;
     trial->found = trial->died || outcome->finding_count > 0;
     if (trial->died) {
-        trial->identity = result.identity;
+        trial->death = result.identity;
+        trial->work = result.crash != NULL ? SR_CRASH_WORK : SR_SPIN_WORK;
         trial->crash = result.crash;
         trial->verdicts[result.identity.verdict]++;
     }
-    if (outcome->finding_count > 0)
-        trial->identity = sr_identity_of_judgement(&outcome->findings[0].judgement);
+    trial->work += sr_work_of_run(outcome);
+    if (trial->found)
+        trial->identity = sr_trial_identity(trial, 0);
     if (sr_outcome_spoils_process(outcome))
         sr_worker_retire(sandbox->worker);
     return true;
+}
+
+size_t sr_trial_count(const struct sr_trial *trial) {
+    return trial->found ? trial->outcome->finding_count + trial->died : 0;
+}
+
+struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index) {
+    if (index == trial->outcome->finding_count)
+        return trial->death;
+    return sr_identity_of_judgement(&trial->outcome->findings[index].judgement);
 }

@@ -20,7 +20,13 @@ struct sr_trial {
     /* What the child wrote to standard error as it crashed, with the sanitizer's report. A crash
      * at a stack that this process has seen before repeats the first one's report. */
     struct sr_slice log;
+    struct sr_identity death; /* with `died` */
+    uint64_t work;            /* as in work.h */
 };
+
+/* All the findings of a run with `keep_going`, in order. A crash or a spin is the last. */
+size_t sr_trial_count(const struct sr_trial *trial);
+struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index);
 
 struct sr_sandbox;
 

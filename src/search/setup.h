@@ -3,6 +3,7 @@
 #define SR_SEARCH_SETUP_H
 
 #include "engine/runner.h"
+#include "search/accepted.h"
 
 /* Everything is borrowed. */
 struct sr_setup {
@@ -13,6 +14,7 @@ struct sr_setup {
     /* What a replay needs after the file's name, quoted for a shell and starting with a space,
      * such as " --bug x --strict". Null for nothing. */
     const char *replay_options;
+    struct sr_accepted *accepted; /* or null */
 };
 
 static inline struct sr_run_options sr_setup_run_options(const struct sr_setup *setup) {

@@ -5,14 +5,10 @@
 #include "base/random.h"
 #include "search/shrinker.h"
 #include "search/stop.h"
+#include "search/work.h"
 
-/* Work is counted in runs of a small case, so a shrink ends at the same place on any machine. */
 enum {
-    WORK_LIMIT = 40000,
-    EVENTS_PER_WORK = 2000,
-    ACCESSES_PER_WORK = 500,
-    DEATH_WORK = 20,          /* a fork and a report */
-    SPIN_WORK = 2000,         /* the watchdog's patience */
+    WORK_LIMIT = 60000,
     REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
 };
 
@@ -94,11 +90,17 @@ static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *te
     const struct sr_timeline *timeline = &shrinker->subject->timeline;
     shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
     shrinker->runs++;
-    shrinker->work += 1 + (sr_timeline_end(timeline) - timeline->start) / EVENTS_PER_WORK +
-                      trial->outcome->accesses / ACCESSES_PER_WORK;
-    if (trial->died)
-        shrinker->work += trial->crash != NULL ? DEATH_WORK : SPIN_WORK;
-    return trial->found && sr_identity_equal(&trial->identity, shrinker->identity);
+    shrinker->work +=
+        trial->work + (sr_timeline_end(timeline) - timeline->start) / SR_EVENTS_PER_WORK;
+    /* A replay stops at the first finding, so once ours comes first it must stay there. */
+    for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
+        struct sr_identity identity = sr_trial_identity(trial, i);
+        if (sr_identity_equal(&identity, shrinker->identity)) {
+            shrinker->comes_first = i == 0;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool sr_shrinker_try(struct sr_shrinker *shrinker) {
@@ -167,7 +169,7 @@ static void run_passes(struct sr_shrinker *shrinker) {
 bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
                const struct sr_setup *setup, uint64_t *executions, struct sr_error *error) {
     struct sr_run_options options = sr_setup_run_options(setup);
-    options.trace = true;
+    options.trace = options.keep_going = true;
     struct sr_shrinker shrinker = {
         .subject = subject,
         .identity = identity,
@@ -175,7 +177,9 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
         .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
         .error = error,
     };
-    run_passes(&shrinker);
+    struct sr_trial trial;
+    if (keeps_finding(&shrinker, NULL, &trial))
+        run_passes(&shrinker);
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);
     free(shrinker.rejected);

@@ -12,6 +12,7 @@ struct sr_shrinker {
     uint64_t *rejected; /* a hash table of drafts that lost the finding */
     uint64_t runs, work;
     bool improved, broken;
+    bool comes_first; /* among the findings of the simplest case */
     struct sr_error *error;
 };
 

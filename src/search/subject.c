@@ -71,6 +71,7 @@ void sr_subject_borrow(struct sr_subject *copy, const struct sr_subject *origina
         copy->borrows_timeline = true;
         sr_subject_set_case(copy, &original->test_case);
     }
+    sr_text_printf(&copy->path, "%s", sr_text_string(&original->path));
     sr_text_printf(&copy->recording, "%s", sr_text_string(&original->recording));
     sr_text_printf(&copy->layout_file, "%s", sr_text_string(&original->layout_file));
 }
@@ -93,6 +94,7 @@ void sr_subject_release(struct sr_subject *subject) {
         sr_recording_release(subject->process);
     free(subject->process);
     SR_RELEASE(subject->schedule.cues);
+    sr_text_release(&subject->path);
     sr_text_release(&subject->recording);
     sr_text_release(&subject->layout_file);
     if (subject->model != NULL)

@@ -16,6 +16,7 @@ struct sr_subject {
     struct sr_case test_case; /* over a recording: schedule steps only, and no layout */
     struct sr_timeline timeline;
     struct sr_schedule schedule;
+    struct sr_text path;          /* of the file that it was loaded from, or empty */
     struct sr_text recording;     /* the absolute path of the recording, or empty */
     struct sr_text layout_file;   /* the absolute path of a layout file that the case names */
     struct sr_recording *process; /* the recording less its timeline, which points to it; or null */

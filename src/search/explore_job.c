@@ -1,0 +1,88 @@
+#include "search/explore_job.h"
+
+#include "search/stop.h"
+#include "search/work.h"
+
+/* The parent looks at its deadline, and at Ctrl-C, between jobs. */
+#define JOB_SECONDS 0.1
+
+/* A prime above any count of blocks, so that multiplying by it only shuffles them. */
+#define BLOCK_STRIDE UINT64_C(2654435761)
+
+static bool take_unit(struct sr_explore_job *job) {
+    const struct sr_explore_plan *plan = job->plan;
+    const struct sr_explore_options *options = plan->options;
+    uint64_t variants = options->no_cold || options->no_warm ? 1 : 2;
+    uint64_t unit = atomic_fetch_add(plan->next_unit, 1);
+    uint64_t block = unit / variants * SR_MAX(options->shards, 1U) + options->shard;
+    job->out_of_units = block >= plan->block_count;
+    if (job->out_of_units)
+        return false;
+    /* So that a search which is cut short has seen all parts of the timeline. */
+    block = block * BLOCK_STRIDE % plan->block_count;
+    uint64_t first = plan->starts.first + block * plan->block_size;
+    uint64_t last = SR_MIN(first + plan->block_size - 1, plan->starts.last);
+    sr_tree_begin(&job->walk, (struct sr_period){(sr_instant)first, (sr_instant)last},
+                  !options->no_warm && unit % variants == 0, job->stage);
+    return true;
+}
+
+static bool find_next_schedule(struct sr_explore_job *job) {
+    while (!job->has_unit || !sr_tree_next(&job->plan->tree, &job->walk)) {
+        job->has_unit = take_unit(job);
+        if (!job->has_unit)
+            return false;
+    }
+    return true;
+}
+
+static void count_breach(struct sr_explore_job *job, const struct sr_judgement *judgement) {
+    struct sr_breach_count *breach = job->breaches;
+    struct sr_breach_count *end = job->breaches + job->breach_count;
+    while (breach < end &&
+           (breach->verdict != judgement->verdict || breach->reason != judgement->reason))
+        breach++;
+    if (breach == job->breaches + SR_JOB_BREACHES)
+        return;
+    if (breach == end) {
+        *breach = (struct sr_breach_count){judgement->verdict, judgement->reason, 0};
+        job->breach_count++;
+    }
+    breach->count++;
+}
+
+void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *outcome) {
+    job->tally.work += sr_work_of_run(outcome);
+    job->spoiled_runs += sr_outcome_spoils_process(outcome);
+    for (uint32_t i = 0; i < outcome->finding_count; i++)
+        if (outcome->findings[i].judgement.verdict == SR_HANG &&
+            outcome->findings[i].sample <= job->walk.racing_sample)
+            sr_tree_abandon_node(&job->walk);
+    if (!sr_tree_at_leaf(&job->walk))
+        return;
+    job->tally.schedules++;
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        job->tally.verdicts[i] += outcome->verdicts[i];
+    for (uint32_t i = 0; i < outcome->finding_count; i++)
+        count_breach(job, &outcome->findings[i].judgement);
+}
+
+void sr_explore_job_run(void *context) {
+    static struct sr_schedule schedule; /* lasts as long as the child */
+    struct sr_explore_job *job = context;
+    const struct sr_explore_plan *plan = job->plan;
+    const struct sr_outcome *outcome = sr_worker_outcome(job->worker);
+    struct sr_run_options run_options = plan->run_options;
+    run_options.on_access = sr_tree_note_access;
+    run_options.context = &job->walk;
+    uint32_t known_breaches = job->breach_count;
+    double deadline = sr_deadline_in(JOB_SECONDS);
+    while (job->breach_count == known_breaches && job->tally.work < job->work_allowed &&
+           sr_now() < deadline && find_next_schedule(job)) {
+        sr_tree_schedule(&plan->tree, &job->walk, &schedule);
+        sr_worker_run(job->worker, plan->tree.timeline, &schedule, &run_options);
+        sr_explore_job_count(job, outcome);
+        if (plan->options->on_outcome != NULL && sr_tree_at_leaf(&job->walk))
+            plan->options->on_outcome(plan->options->context, outcome);
+    }
+}

@@ -1,0 +1,240 @@
+#include "search/schedule_tree.h"
+
+enum { WORD = 8 };
+
+void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
+                   struct sr_stage stage) {
+    walk->starts = starts;
+    walk->warm = warm;
+    walk->stage = stage;
+    walk->begun = false;
+    walk->depth = 0;
+}
+
+bool sr_tree_at_leaf(const struct sr_tree_walk *walk) {
+    return walk->depth == walk->stage.advances + walk->stage.faults;
+}
+
+void sr_tree_note_access(void *context, const struct sr_access *access) {
+    struct sr_tree_walk *walk = context;
+    struct sr_tree_node *node = &walk->path[walk->depth];
+    if (access->sample < walk->first_noted_sample || access->sample > walk->racing_sample)
+        return;
+    if (node->read_count == SR_TREE_READS) {
+        walk->overflowed |= !node->abandoned;
+        node->abandoned = true;
+        return;
+    }
+    node->warming_reads += access->sample < walk->racing_sample;
+    node->reads[node->read_count++] =
+        (struct sr_tree_read){access->address, access->length, access->copied};
+}
+
+void sr_tree_abandon_node(struct sr_tree_walk *walk) {
+    walk->path[walk->depth].abandoned = true;
+}
+
+static const struct sr_tree_read *racing_reads(const struct sr_tree_node *node, uint32_t *count) {
+    *count = node->abandoned ? 0 : node->read_count - node->warming_reads;
+    return node->reads + node->warming_reads;
+}
+
+static uint64_t size_of(const struct sr_event *event) {
+    return event->kind == SR_EVENT_TEST ? WORD : event->size;
+}
+
+/* Whether the event shares a byte with the read from `byte` on. A test only looks, but what it
+ * sees may be the unwinder's write. Differences, since an address can be near the top. */
+static bool touches(const struct sr_event *event, const struct sr_tree_read *read, uint32_t byte) {
+    uint64_t from = read->address + byte;
+    return event->address - from < read->length - byte || from - event->address < size_of(event);
+}
+
+/* The first instant after the node's own, up to `last`, that could give another outcome for the
+ * reads from this one on. last + 1 if there is none. */
+static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_tree_node *node,
+                                    uint32_t first_read, bool judged, sr_instant last) {
+    sr_instant instant = node->instant + 1;
+    for (; instant <= last && !node->abandoned && !(judged && tree->landmarks[instant]);
+         instant++) {
+        const struct sr_event *event = &tree->timeline->events.items[instant - 1];
+        for (uint32_t i = first_read; i < node->read_count; i++)
+            if (touches(event, &node->reads[i], i == first_read ? node->byte : 0))
+                return instant;
+    }
+    return instant;
+}
+
+/* The offset in the read of the last word that it copied, or 0. */
+static uint32_t find_last_word(const struct sr_tree *tree, const struct sr_tree_read *read) {
+    uint32_t last = read->copied == 0 || !tree->tears ? 0 : read->copied - 1;
+    return last - (uint32_t)SR_MIN((read->address + last) % WORD, last);
+}
+
+/* The first offset from `byte` on at which the event can tear the read, or UINT32_MAX. The kernel
+ * holds a page while it copies from it, so a mapping changes only between pages. */
+static uint32_t find_tear(const struct sr_tree *tree, const struct sr_event *event,
+                          const struct sr_tree_read *read, uint32_t byte) {
+    if (byte >= read->length || !touches(event, read, byte))
+        return UINT32_MAX;
+    if (!tree->tears)
+        return byte == 0 ? 0 : UINT32_MAX;
+    uint64_t unit = event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP ? SR_PAGE : WORD;
+    uint64_t from = read->address + byte;
+    uint64_t first = from - event->address < size_of(event) ? from : event->address;
+    uint64_t offset = first - read->address;
+    offset -= SR_MIN(first % unit, offset);
+    if (offset < byte)
+        offset = first - first % unit + unit - read->address;
+    bool reached = offset <= read->copied && offset < read->length;
+    return reached && touches(event, read, (uint32_t)offset) ? (uint32_t)offset : UINT32_MAX;
+}
+
+/* Puts *child at the first place in this read, from its own byte on, where an advance matters, and
+ * at the first instant for which it does. */
+static bool place_in_read(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                          const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    uint32_t count;
+    const struct sr_tree_read *read = &racing_reads(parent, &count)[child->read];
+    uint32_t from = SR_MAX(child->byte, child->read == 0); /* before that is only a later start */
+    uint32_t best = UINT32_MAX;
+    if (child->read + 1 == count && find_last_word(tree, read) >= from) {
+        best = find_last_word(tree, read);
+        child->instant = parent->instant + 1;
+    }
+    for (sr_instant now = parent->instant; now < walk->horizon && best != from; now++) {
+        uint32_t tear = find_tear(tree, &tree->timeline->events.items[now], read, from);
+        if (tear < best) {
+            best = tear;
+            child->instant = now + 1;
+        }
+    }
+    child->byte = best;
+    return best != UINT32_MAX;
+}
+
+static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                          const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    uint32_t count;
+    racing_reads(parent, &count);
+    for (; parent->instant < walk->horizon && child->read < count; child->read++, child->byte = 0)
+        if (place_in_read(tree, walk, parent, child))
+            return true;
+    return false;
+}
+
+/* A read fails (0 bytes), or is cut at each power of two from a word up, or a byte short. */
+static bool place_next_fault(const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    uint32_t count;
+    uint32_t copied = racing_reads(parent, &count)[child->read].copied;
+    if (child->byte + 1 < copied) {
+        child->byte = (uint32_t)SR_MIN(SR_MAX(2 * (uint64_t)child->byte, WORD), copied - 1);
+        return true;
+    }
+    child->byte = 0;
+    return ++child->read < count;
+}
+
+static bool descend(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    const struct sr_tree_node *parent = &walk->path[walk->depth];
+    struct sr_tree_node *child = &walk->path[walk->depth + 1];
+    uint32_t count;
+    racing_reads(parent, &count);
+    child->read = parent->read;
+    child->byte = walk->depth == 0 ? 0 : parent->byte + 1;
+    child->instant = parent->instant;
+    bool placed = walk->stage.faults ? count > 0 : place_advance(tree, walk, parent, child);
+    walk->depth += placed;
+    return placed;
+}
+
+static bool move_to_sibling(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    const struct sr_tree_node *parent = &walk->path[walk->depth - 1];
+    struct sr_tree_node *node = &walk->path[walk->depth];
+    if (walk->stage.faults)
+        return place_next_fault(parent, node);
+    node->instant = find_next_instant(tree, node, node->warming_reads + node->read,
+                                      sr_tree_at_leaf(walk), walk->horizon);
+    if (node->instant <= walk->horizon)
+        return true;
+    node->byte++;
+    return place_advance(tree, walk, parent, node);
+}
+
+/* The root stands for every start up to the next, so it must reach as far as the last of them. */
+static void survey_root(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    uint64_t end = sr_timeline_end(tree->timeline);
+    walk->next_start = find_next_instant(tree, &walk->path[0], 0, true, walk->starts.last);
+    walk->horizon =
+        (sr_instant)(tree->span == 0 ? end
+                                     : SR_MIN(end, (uint64_t)walk->next_start - 1 + tree->span));
+}
+
+static bool move_on(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    if (walk->depth == 0)
+        survey_root(tree, walk);
+    if (!sr_tree_at_leaf(walk) && descend(tree, walk))
+        return true;
+    for (; walk->depth > 0; walk->depth--)
+        if (move_to_sibling(tree, walk))
+            return true;
+    walk->path[0].instant = walk->next_start;
+    return walk->next_start <= walk->starts.last;
+}
+
+bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    if (!walk->begun)
+        walk->path[0].instant = walk->starts.first;
+    else if (!move_on(tree, walk))
+        return false;
+    walk->begun = true;
+    struct sr_tree_node *node = &walk->path[walk->depth];
+    node->read_count = node->warming_reads = 0;
+    node->abandoned = false;
+    return true;
+}
+
+/* Appends the case's samples that are over by `start`, and returns how many. The last one that
+ * begins just then is left out: the racing sample takes its place. */
+static uint32_t add_earlier_samples(const struct sr_schedule *own, sr_instant start,
+                                    struct sr_schedule *schedule) {
+    const struct sr_cue *cues = own->cues.items;
+    uint32_t samples = 0;
+    for (size_t first = 0, end; first < own->cues.count; first = end) {
+        bool over = cues[first].instant <= start;
+        for (end = first + 1; end < own->cues.count && cues[end].action != SR_CUE_SAMPLE; end++)
+            over &= cues[end].action != SR_CUE_ADVANCE || cues[end].instant <= start;
+        if (cues[first].action != SR_CUE_SAMPLE)
+            continue;
+        bool last_here = end == own->cues.count || cues[end].instant > start;
+        if (!over || (cues[first].instant == start && last_here))
+            break;
+        for (size_t i = first; i < end; i++)
+            *SR_PUSH(schedule->cues) = cues[i];
+        samples++;
+    }
+    return samples;
+}
+
+void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
+                      struct sr_schedule *schedule) {
+    struct sr_cue sample = {.action = SR_CUE_SAMPLE, .instant = walk->path[0].instant};
+    schedule->cues.count = 0;
+    uint32_t earlier = walk->warm ? add_earlier_samples(tree->own, sample.instant, schedule) : 0;
+    walk->first_noted_sample = walk->racing_sample = earlier + 1;
+    if (walk->warm && earlier == 0) {
+        *SR_PUSH(schedule->cues) = sample;
+        walk->racing_sample++;
+    }
+    *SR_PUSH(schedule->cues) = sample;
+    for (uint32_t i = 1; i <= walk->depth; i++) {
+        const struct sr_tree_node *node = &walk->path[i];
+        enum sr_cue_action fault = node->byte == 0 ? SR_CUE_FAIL : SR_CUE_CUT;
+        *SR_PUSH(schedule->cues) = (struct sr_cue){
+            .action = walk->stage.faults ? fault : SR_CUE_ADVANCE,
+            .instant = node->instant,
+            .nth = node->read + 1,
+            .bytes = node->byte,
+        };
+    }
+}

@@ -1,0 +1,68 @@
+/* Walks the schedules of one racing sample, depth first. Private to sr_explore.
+ *
+ * A node is a schedule, and its children add one later advance. The reads of a node's run say
+ * which children differ, so the caller runs each node before it asks for the next:
+ *   - An advance goes before a word only if it changes that word. Otherwise it could wait for the
+ *     next word. The sample's last word takes every advance, as those widen the window.
+ *   - An advance, or a start, goes one event further only if that event changes a byte that the
+ *     run read afterwards, or reaches a landmark.
+ *
+ * A walk holds no pointers, so it can lie in shared memory and outlive a child that crashes. */
+#ifndef SR_SEARCH_SCHEDULE_TREE_H
+#define SR_SEARCH_SCHEDULE_TREE_H
+
+#include "search/explore.h"
+
+/* Of one run. A schedule with more is not extended, and the exploration is then incomplete. */
+enum { SR_TREE_READS = 1 << 18 };
+
+/* What all the walks of an exploration have in common. */
+struct sr_tree {
+    const struct sr_timeline *timeline;
+    const struct sr_schedule *own; /* the case's schedule, whose samples warm the caches */
+    const bool *landmarks;
+    uint32_t span; /* or 0 */
+    bool tears;
+};
+
+struct sr_tree_read {
+    uint64_t address;
+    uint32_t length, copied;
+};
+
+struct sr_tree_node {
+    uint32_t read, byte; /* where its own cue acts: an index among the racing sample's reads */
+    sr_instant instant;
+    bool abandoned;         /* its reads are too many to follow */
+    uint32_t warming_reads; /* the first of `reads`: those of a sample that moves with the start */
+    uint32_t read_count;
+    struct sr_tree_read reads[SR_TREE_READS];
+};
+
+struct sr_tree_walk {
+    struct sr_period starts;
+    bool warm;
+    struct sr_stage stage;
+    bool begun, overflowed;
+    sr_instant next_start, horizon;
+    uint32_t racing_sample, first_noted_sample; /* from 1 */
+    uint32_t depth;
+    struct sr_tree_node path[SR_MAX_ADVANCES + 1];
+};
+
+void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
+                   struct sr_stage stage);
+/* Moves to the next node. False after the last. */
+bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk);
+/* Whether the node is one of the stage's schedules, and not only on the way to them. */
+bool sr_tree_at_leaf(const struct sr_tree_walk *walk);
+/* Replaces *schedule with the node's. */
+void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
+                      struct sr_schedule *schedule);
+
+/* An `on_access` for the node's run, whose context is the walk. */
+void sr_tree_note_access(void *walk, const struct sr_access *access);
+/* The node's run was a hang, so its reads mean nothing and it gets no children. */
+void sr_tree_abandon_node(struct sr_tree_walk *walk);
+
+#endif
