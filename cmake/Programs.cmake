@@ -11,6 +11,10 @@ stackrace_sources(tool_sources json rr live record profilers search report)
 stackrace_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 
+file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/profilers/builtin/*.profiler)
+stackrace_embed_text(builtin_profilers.inc ${builtin_profilers})
+stackrace_embed_text(tachyon_driver.inc ${PROJECT_SOURCE_DIR}/src/profilers/builtin/tachyon_driver.py)
+
 set(command_list "")
 foreach(source IN LISTS cli_sources)
     if(source MATCHES "/([a-z]+)_command\\.c$")

@@ -12,6 +12,7 @@
 #include "cli/suggest.h"
 #include "cli/unwinders.h"
 #include "layout/catalog.h"
+#include "profilers/profiler.h"
 
 enum {
     MAX_OPTIONS = 32,
@@ -241,6 +242,9 @@ bool sr_options_resolve(const struct sr_command *command, struct sr_invocation *
     if ((command->shared & SR_TAKES_UNWINDER) == 0)
         return true;
     invocation->adapter = sr_find_unwinder(invocation->unwinder, error);
+    /* So that a finding's replay command notices another release of the profiler. */
+    if (invocation->adapter != NULL && invocation->adapter == sr_profiler_selected())
+        invocation->unwinder = sr_profiler_exact_name();
     return invocation->adapter != NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "engine/host.h"
+#include "profilers/profiler.h"
 
 /* Weak, because only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
@@ -31,12 +32,16 @@ const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *err
             return check_adapter(linked[i], error);
     }
 
+    if (name != NULL && sr_names_profiler(name))
+        return sr_profiler_select(name, error);
+
     struct sr_text known = {0};
     for (size_t i = 0; i < SR_COUNT_OF(linked); i++)
         if (linked[i] != NULL)
             sr_text_printf(&known, " %s", linked[i]->name);
-    sr_fail(error, "unknown unwinder '%s': choose from%s", name != NULL ? name : "core",
-            sr_text_string(&known));
+    sr_profiler_list(&known);
+    sr_fail(error, "unknown unwinder '%s': choose from%s, a .profiler file or a command with {pid}",
+            name != NULL ? name : "core", sr_text_string(&known));
     sr_text_release(&known);
     return NULL;
 }

@@ -1,0 +1,7 @@
+foreach(name output template)
+    add_executable(profiler_${name}_test ${name}_test.c)
+    stackrace_harness_code(profiler_${name}_test address)
+    target_compile_definitions(profiler_${name}_test PRIVATE HERE="${CMAKE_CURRENT_SOURCE_DIR}")
+    target_link_libraries(profiler_${name}_test PRIVATE sr_tools_address PkgConfig::cmocka)
+    add_test(NAME profilers.${name} COMMAND profiler_${name}_test)
+endforeach()
