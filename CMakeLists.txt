@@ -9,7 +9,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(STACKRACE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 option(STACKRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
+set(STACKRACE_FUZZ_ENGINE "" CACHE STRING "Build only the fuzz targets, and link this engine")
+
 include(cmake/Libraries.cmake)
+
+if(STACKRACE_FUZZ_ENGINE)
+    enable_language(CXX) # the engines are written in it
+    include(cmake/Fuzz.cmake)
+    include(cmake/Unwinder.cmake OPTIONAL)
+    return()
+endif()
 
 # In order of dependency.
 foreach(part Programs Fuzz Scenarios Bench Install)

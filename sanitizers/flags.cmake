@@ -10,3 +10,6 @@ set(STACKRACE_SANITIZERS none address thread)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
     list(APPEND STACKRACE_SANITIZERS memory)
 endif()
+if(STACKRACE_FUZZ_ENGINE)
+    set(STACKRACE_SANITIZERS none) # OSS-Fuzz chooses one, through CFLAGS
+endif()

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "case/bytes.h"
 #include "case/text.h"
+#include "engine/input.h"
 #include "layout/catalog.h"
 #include "model/model.h"
 #include "record/recording.h"
@@ -127,9 +127,8 @@ static void decode_input(const struct loader *loader, struct sr_slice input,
                          const struct sr_target *target) {
     struct sr_subject *subject = loader->subject;
     subject->target = target->name;
-    sr_case_decode(&subject->test_case, input, target);
-    if (loader->setup->python != NULL)
-        subject->test_case.layout = loader->setup->python;
+    sr_input_decode(&subject->test_case, input, target, loader->setup->adapter,
+                    loader->setup->python);
     sr_subject_from_case(subject, &subject->test_case, loader->setup->adapter);
 }
 

@@ -1,0 +1,68 @@
+/* The hooks that libFuzzer, AFL++, honggfuzz and Centipede call. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fuzz/breach.h"
+#include "fuzz/harness.h"
+
+/* Only a program built around a user's unwinder defines it. */
+#pragma weak sr_linked_adapter
+
+/* From a file in targets/: the row of sr_targets that this program searches. */
+extern const char sr_fuzz_target[];
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigned seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *donor,
+                                 size_t donor_size, uint8_t *out, size_t limit, unsigned seed);
+
+/* libFuzzer finds these by their section, and clears them a word at a time. */
+__attribute__((section("__libfuzzer_extra_counters"), aligned(64),
+               used)) static uint8_t counters[SR_FEATURE_COUNTERS];
+
+static struct sr_fuzz_settings settings;
+static struct sr_harness *harness;
+
+static struct sr_slice slice_of(const uint8_t *data, size_t size) {
+    return (struct sr_slice){(const char *)data, size};
+}
+
+static size_t copy_out(uint8_t *out, struct sr_slice input) {
+    memcpy(out, input.bytes, input.length);
+    return input.length;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the engines declare it so */
+int LLVMFuzzerInitialize(int *argc, char ***argv) {
+    (void)argc;
+    struct sr_error error;
+    const struct sr_adapter *adapter = &sr_linked_adapter;
+    if (!sr_fuzz_settings_read(&settings, adapter != NULL ? adapter : &sr_core_adapter, (*argv)[0],
+                               &error)) {
+        fprintf(stderr, "stackrace: %s\n", error.text);
+        _exit((int)error.code);
+    }
+    harness = sr_harness_new(sr_target_named(sr_fuzz_target), &settings, counters);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (settings.tally->executions >= settings.tally->limit)
+        _exit(SR_EXIT_CLEAN);
+    const struct sr_execution *finding = sr_harness_test(harness, slice_of(data, size));
+    if (finding != NULL)
+        sr_breach_announce(finding);
+    return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigned seed) {
+    return copy_out(data, sr_harness_mutate(harness, slice_of(data, size), limit, seed));
+}
+
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *donor,
+                                 size_t donor_size, uint8_t *out, size_t limit, unsigned seed) {
+    return copy_out(out, sr_harness_cross_over(harness, slice_of(data, size),
+                                               slice_of(donor, donor_size), limit, seed));
+}

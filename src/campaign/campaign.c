@@ -1,0 +1,282 @@
+#include "campaign/campaign.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "campaign/triage.h"
+#include "search/stop.h"
+
+enum {
+    /* Each slice runs the corpus again, and a first one makes a corpus of a few hundred inputs. */
+    FIRST_SLICE = 4000,
+    MOST_DOUBLINGS = 5, /* several seconds, so that the last round is not unfair by more */
+    POLLS_PER_SECOND = 200,
+    PROGRESS_SECONDS = 5,
+};
+
+struct turn {
+    uint64_t slices, granted;
+    double seconds;
+    unsigned running;
+    bool drops_seeds; /* one of them crashes, and would end every slice */
+};
+
+struct job {
+    struct sr_fuzzer fuzzer;
+    enum sr_target_id target;
+    uint64_t granted;
+    double started;
+    struct sr_text input;
+};
+
+struct state {
+    const struct sr_campaign *campaign;
+    struct sr_campaign_result *result;
+    struct sr_text scratch, known; /* paths */
+    struct turn turns[SR_TARGET_COUNT];
+    struct job jobs[SR_CAMPAIGN_JOBS];
+    uint64_t granted; /* executions done, and those that running jobs may yet do */
+    double deadline;
+    bool stopping, failed;
+    struct sr_error *error; /* the first failure */
+};
+
+static void stop_jobs(struct state *state) {
+    state->stopping = true;
+    for (size_t i = 0; i < state->campaign->jobs; i++)
+        sr_fuzzer_stop(&state->jobs[i].fuzzer);
+}
+
+static void fail(struct state *state, const struct sr_error *error) {
+    if (!state->failed)
+        *state->error = *error;
+    state->failed = true;
+    stop_jobs(state);
+}
+
+/* Counted work must not depend on the clock. */
+static bool is_owed_more(const struct state *state, const struct turn *a, const struct turn *b) {
+    if (a->running != b->running)
+        return a->running < b->running;
+    return state->campaign->executions != 0 ? a->granted < b->granted : a->seconds < b->seconds;
+}
+
+static enum sr_target_id choose_target(const struct state *state) {
+    if (state->campaign->target != NULL)
+        return (enum sr_target_id)(state->campaign->target - sr_targets);
+    enum sr_target_id chosen = SR_TARGET_RACE; /* a reachable finding is worth the most */
+    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
+        if (is_owed_more(state, &state->turns[id], &state->turns[chosen]))
+            chosen = id;
+    return chosen;
+}
+
+static uint64_t size_slice(const struct state *state, const struct turn *turn) {
+    const struct sr_campaign *campaign = state->campaign;
+    uint64_t slice = (uint64_t)FIRST_SLICE << SR_MIN(turn->slices, MOST_DOUBLINGS);
+    if (campaign->executions == 0)
+        return campaign->target != NULL ? UINT64_MAX : slice;
+    uint64_t share = 1 + (campaign->executions - 1) /
+                             (campaign->target != NULL ? campaign->jobs : SR_TARGET_COUNT - 1);
+    if (campaign->target == NULL)
+        share = SR_MIN(slice, share - SR_MIN(share - 1, turn->granted));
+    return SR_MIN(share, campaign->executions - state->granted);
+}
+
+static size_t count_known(const struct sr_findings *findings) {
+    return findings->found.count + findings->accepted.count;
+}
+
+static void list_known(struct sr_text *list, const struct sr_identity *identity,
+                       const char *python) {
+    sr_text_printf(list, "%s %s%s: %s # known\n", sr_verdict_names[identity->verdict],
+                   python[0] != '\0' ? "python=" : "", python, identity->reason);
+}
+
+/* A wrong answer that has been seen must not end a fuzzer again, or it would hide rarer ones. */
+static bool write_known(const struct state *state, struct sr_error *error) {
+    const struct sr_findings *findings = &state->result->findings;
+    struct sr_text list = {0};
+    sr_text_printf(&list, "stackrace accepted 1\n");
+    for (size_t i = 0; i < findings->found.count; i++)
+        list_known(&list, &findings->found.items[i].identity, "");
+    for (size_t i = 0; i < findings->accepted.count; i++)
+        list_known(&list, &findings->accepted.items[i]->identity,
+                   findings->accepted.items[i]->python.text);
+    bool written = sr_file_write(state->known.bytes, sr_text_slice(&list), error);
+    sr_text_release(&list);
+    return written;
+}
+
+static void start_job(struct state *state, struct job *job) {
+    const struct sr_campaign *campaign = state->campaign;
+    job->target = choose_target(state);
+    struct turn *turn = &state->turns[job->target];
+    const char *name = sr_targets[job->target].name;
+    struct sr_text program = {0}, corpus = {0}, seeds = {0};
+    sr_text_printf(&program, "%s/%s", campaign->programs, name);
+    sr_text_printf(&corpus, "%s/%s", campaign->corpus ? campaign->corpus : state->scratch.bytes,
+                   name);
+    if (campaign->seeds != NULL && !turn->drops_seeds)
+        sr_text_printf(&seeds, "%s/%s", campaign->seeds, name);
+    struct sr_fuzzer_order order = {
+        .program = program.bytes,
+        .corpus = corpus.bytes,
+        .seeds = access(sr_text_string(&seeds), R_OK) == 0 ? seeds.bytes : NULL,
+        .input = job->input.bytes,
+        .bugs = campaign->bugs,
+        .python = campaign->python,
+        .accepted = state->known.bytes,
+        .strict = campaign->setup->strict,
+        .shares_corpus = campaign->jobs > (campaign->target != NULL ? 1 : SR_TARGET_COUNT - 1),
+        .seed = sr_mix(sr_mix(campaign->seed) + (turn->slices << 8 | job->target)),
+        .executions = size_slice(state, turn),
+    };
+    struct sr_error error;
+    if (write_known(state, &error) && sr_file_make_directory(corpus.bytes, &error) &&
+        sr_fuzzer_start(&job->fuzzer, &order, &error)) {
+        job->started = sr_now();
+        job->granted = campaign->executions != 0 ? order.executions : 0;
+        state->granted += job->granted;
+        turn->granted += job->granted;
+        turn->slices++;
+        turn->running++;
+    } else {
+        fail(state, &error);
+    }
+    sr_text_release(&program);
+    sr_text_release(&corpus);
+    sr_text_release(&seeds);
+}
+
+static void add_counts(struct sr_target_counts *sum, const struct sr_target_counts *more) {
+    sum->executions += more->executions;
+    sum->with_frame += more->with_frame;
+    sum->cpu_seconds += more->cpu_seconds;
+    sum->deepest = SR_MAX(sum->deepest, more->deepest);
+    sum->peak_bytes = SR_MAX(sum->peak_bytes, more->peak_bytes);
+}
+
+static void count_slice(struct state *state, const struct job *job,
+                        const struct sr_fuzzer_result *slice) {
+    const struct sr_tally *tally = &slice->tally;
+    struct turn *turn = &state->turns[job->target];
+    uint64_t unused = job->granted - SR_MIN(job->granted, tally->executions);
+    state->granted -= unused;
+    turn->granted -= unused;
+    turn->seconds += sr_now() - job->started;
+    turn->running--;
+    sr_findings_count(&state->result->findings, tally->executions, tally->verdicts);
+    add_counts(&state->result->targets[job->target],
+               &(struct sr_target_counts){tally->executions, tally->with_frame, tally->deepest,
+                                          slice->process.cpu_seconds, slice->process.peak_bytes});
+}
+
+static void finish_job(struct state *state, struct job *job) {
+    const struct sr_campaign *campaign = state->campaign;
+    struct sr_findings *findings = &state->result->findings;
+    struct sr_fuzzer_result slice = {0};
+    struct sr_error error;
+    bool fine = sr_fuzzer_finish(&job->fuzzer, &slice, &error);
+    count_slice(state, job, &slice);
+    if (fine && slice.end != SR_FUZZER_FINISHED) {
+        size_t known = count_known(findings);
+        fine = sr_triage(findings, &slice, job->input.bytes, &sr_targets[job->target],
+                         campaign->setup, &error);
+        if (slice.tally.mutations == 0 && count_known(findings) == known)
+            state->turns[job->target].drops_seeds = true;
+    }
+    if (!fine)
+        fail(state, &error);
+    if (findings->found.count > 0 && !campaign->keep_going)
+        stop_jobs(state);
+    sr_process_release(&slice.process);
+}
+
+static bool has_work_left(const struct state *state) {
+    uint64_t executions = state->campaign->executions;
+    return !state->stopping && (executions == 0 || state->granted < executions);
+}
+
+/* Returns whether any job runs. */
+static bool tend_jobs(struct state *state) {
+    bool busy = false;
+    for (size_t i = 0; i < state->campaign->jobs; i++) {
+        struct job *job = &state->jobs[i];
+        if (job->fuzzer.tally != NULL && sr_child_has_ended(&job->fuzzer.child))
+            finish_job(state, job);
+        if (sr_should_stop(state->deadline))
+            stop_jobs(state);
+        if (job->fuzzer.tally == NULL && has_work_left(state))
+            start_job(state, job);
+        busy = busy || job->fuzzer.tally != NULL;
+    }
+    return busy;
+}
+
+static void show_progress(const struct state *state, double seconds) {
+    uint64_t executions = state->result->findings.executions;
+    for (size_t i = 0; i < state->campaign->jobs; i++)
+        if (state->jobs[i].fuzzer.tally != NULL)
+            executions += state->jobs[i].fuzzer.tally->executions;
+    state->campaign->on_progress(seconds, executions, state->result->findings.found.count);
+}
+
+static bool make_scratch(struct state *state) {
+    const char *parent = getenv("TMPDIR");
+    if (parent == NULL || parent[0] == '\0')
+        parent = P_tmpdir;
+    sr_text_printf(&state->scratch, "%s/stackrace-fuzz-XXXXXX", parent);
+    if (mkdtemp(state->scratch.bytes) == NULL)
+        return sr_lack(state->error, "cannot make a folder in %s (%s): set TMPDIR to another",
+                       parent, strerror(errno));
+    for (size_t i = 0; i < state->campaign->jobs; i++)
+        sr_text_printf(&state->jobs[i].input, "%s/input-%zu", state->scratch.bytes, i);
+    sr_text_printf(&state->known, "%s/known", state->scratch.bytes);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
+                     struct sr_error *error) {
+    const struct timespec pause = {0, 1000000000 / POLLS_PER_SECOND};
+    struct state state = {.campaign = campaign, .result = result, .error = error};
+    double started = sr_now(), shown = started;
+    state.deadline = sr_deadline_in((double)campaign->seconds);
+    state.failed = !make_scratch(&state);
+    if (!state.failed) {
+        while (tend_jobs(&state)) {
+            nanosleep(&pause, NULL);
+            if (sr_now() - shown >= PROGRESS_SECONDS) {
+                shown = sr_now();
+                show_progress(&state, shown - started);
+            }
+        }
+        nftw(state.scratch.bytes, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    }
+    result->findings.seconds = sr_now() - started;
+    for (size_t i = 0; i < campaign->jobs; i++)
+        sr_text_release(&state.jobs[i].input);
+    sr_text_release(&state.scratch);
+    sr_text_release(&state.known);
+    return !state.failed;
+}
+
+struct sr_target_counts sr_campaign_total(const struct sr_campaign_result *result) {
+    struct sr_target_counts total = {0};
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        add_counts(&total, &result->targets[i]);
+    return total;
+}

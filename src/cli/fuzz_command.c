@@ -1,0 +1,164 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/paths.h"
+#include "campaign/campaign.h"
+#include "cli/output.h"
+#include "cli/summary.h"
+#include "cli/unwinders.h"
+#include "engine/host.h"
+
+enum { DEFAULT_SECONDS = 60 };
+
+static uint64_t seconds, runs, seed, jobs;
+static bool empty_corpus, keep_going;
+static const char *corpus;
+
+static const struct sr_option options[] = {
+    {"seconds", "N", NULL, "Stop after this long. Default: 60, unless --runs is given.",
+     .number = &seconds, .least = 1},
+    {"runs", "N", NULL, "Stop after this many executions.", .number = &runs, .least = 1},
+    {"seed", "N", "1", "With one job, a seed repeats its search.", .number = &seed},
+    {"jobs", "N", "1", "Fuzzers to run at once.", .number = &jobs, .least = 1,
+     .most = SR_CAMPAIGN_JOBS, .letter = 'j'},
+    {"empty-corpus", NULL, NULL, "Start without the supplied seeds.", .flag = &empty_corpus},
+    {"corpus", "DIR", NULL, "Keep new inputs in DIR/TARGET, and start from those there.",
+     .text = &corpus},
+    {"keep-going", NULL, NULL, "Go on after a finding.", .flag = &keep_going},
+    SR_ACCEPT_OPTION,
+    {0},
+};
+
+static bool find_target(const char *name, struct sr_campaign *campaign, struct sr_error *error) {
+    if (name == NULL)
+        return true;
+    campaign->target = sr_target_named(name);
+    if (campaign->target != NULL && campaign->target != &sr_targets[SR_TARGET_ANY])
+        return true;
+    struct sr_text known = {0};
+    for (size_t i = SR_TARGET_ANY + 1; i < SR_TARGET_COUNT; i++)
+        sr_text_printf(&known, " %s", sr_targets[i].name);
+    sr_fail(error, "unknown target '%s': choose from%s", name, known.bytes);
+    sr_text_release(&known);
+    return false;
+}
+
+/* cmake/Fuzzers.cmake names these folders. */
+static bool find_programs(const struct sr_invocation *invocation, struct sr_text *path,
+                          struct sr_error *error) {
+    if (invocation->adapter != &sr_core_adapter &&
+        invocation->adapter != sr_find_unwinder(NULL, error))
+        return sr_fail(error, "fuzz needs an unwinder that is linked in: for %s, use explore",
+                       invocation->adapter->name);
+    if (!sr_path_of_self(path, error))
+        return false;
+    struct sr_text folder = {0};
+    if (invocation->adapter != &sr_core_adapter)
+        sr_text_printf(&folder, "%s-fuzz", strrchr(path->bytes, '/') + 1);
+    else if (strcmp(invocation->sanitizer, "address") != 0)
+        sr_text_printf(&folder, "fuzz-%s", invocation->sanitizer);
+    else
+        sr_text_printf(&folder, "fuzz");
+    bool found = sr_path_of_sibling(folder.bytes, path, error);
+    sr_text_release(&folder);
+    return found;
+}
+
+static void print_progress(double elapsed, uint64_t executions, size_t findings) {
+    sr_print_note("%4.0f s  %" PRIu64 " executions, %.0f a second, %zu finding%s", elapsed,
+                  executions, (double)executions / elapsed, findings, sr_plural(findings));
+}
+
+static double share_with_frame(const struct sr_target_counts *counts) {
+    return (double)counts->with_frame / (double)SR_MAX(counts->executions, 1);
+}
+
+static json_t *describe_counts(const struct sr_target_counts *counts) {
+    return json_pack("{sI sf sI sf sI}", "executions", (json_int_t)counts->executions,
+                     "whole_frame_share", share_with_frame(counts), "deepest_stack",
+                     (json_int_t)counts->deepest, "cpu_seconds", counts->cpu_seconds, "peak_bytes",
+                     (json_int_t)counts->peak_bytes);
+}
+
+static void print_json(const struct sr_campaign_result *result, const struct sr_setup *setup) {
+    struct sr_target_counts total = sr_campaign_total(result);
+    json_t *summary = sr_summary_json(&result->findings, setup), *targets = json_object();
+    json_object_update_new(summary, describe_counts(&total));
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        if (result->targets[i].executions > 0)
+            json_object_set_new(targets, sr_targets[i].name, describe_counts(&result->targets[i]));
+    json_object_set_new(summary, "targets", targets);
+    sr_print_json(summary);
+}
+
+static void print_text(const struct sr_campaign_result *result, const struct sr_setup *setup) {
+    sr_print_line("%-12s %11s %19s %14s", "TARGET", "EXECUTIONS", "WITH A WHOLE FRAME",
+                  "DEEPEST STACK");
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++) {
+        const struct sr_target_counts *counts = &result->targets[i];
+        if (counts->executions > 0)
+            sr_print_line("%-12s %11" PRIu64 " %18.1f%% %14" PRIu32, sr_targets[i].name,
+                          counts->executions, 100 * share_with_frame(counts), counts->deepest);
+    }
+    sr_print_line("%s", "");
+    sr_summary_print(&result->findings, setup);
+}
+
+static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) {
+    struct sr_campaign_result result = {0};
+    struct sr_error error;
+    bool completed = sr_campaign_run(campaign, &result, &error);
+    enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
+    if (completed || result.findings.found.count > 0) {
+        (json ? print_json : print_text)(&result, campaign->setup);
+        code = sr_summary_exit(&result.findings);
+    }
+    sr_findings_release(&result.findings);
+    return code;
+}
+
+static enum sr_exit run(const struct sr_invocation *invocation) {
+    struct sr_setup setup = sr_setup_of(invocation);
+    struct sr_campaign campaign = {
+        .setup = &setup,
+        .python = invocation->python,
+        .bugs = invocation->bugs,
+        .seed = seed,
+        .seconds = seconds == 0 && runs == 0 ? DEFAULT_SECONDS : seconds,
+        .executions = runs,
+        .jobs = (unsigned)jobs,
+        .keep_going = keep_going,
+        .on_progress = print_progress,
+    };
+    struct sr_text programs = {0}, seeds = {0}, kept = {0};
+    struct sr_error error;
+    bool ready = sr_setup_accept(&setup, &error) &&
+                 find_target(invocation->operands[0], &campaign, &error) &&
+                 find_programs(invocation, &programs, &error) &&
+                 (empty_corpus || sr_path_of_data("corpus", &seeds, &error));
+    if (corpus != NULL) /* libFuzzer would take a leading dash for a flag */
+        sr_text_printf(&kept, "%s%s", corpus[0] == '-' ? "./" : "", corpus);
+    campaign.programs = programs.bytes;
+    campaign.seeds = seeds.bytes;
+    campaign.corpus = kept.bytes;
+    enum sr_exit code = ready ? run_campaign(&campaign, invocation->json) : sr_print_error(&error);
+    sr_text_release(&programs);
+    sr_text_release(&seeds);
+    sr_text_release(&kept);
+    return code;
+}
+
+const struct sr_command sr_fuzz_command = {
+    .name = "fuzz",
+    .summary = "Search for wrong stacks and crashes, guided by coverage.",
+    .usage = "[TARGET] [OPTION...]",
+    .details = "The targets are race, interpreter, stack_chunk, frame and code. With none named,\n"
+               "all share the time. Each finding is shrunk and saved as a .case file.",
+    .example = "stackrace fuzz race --seconds 10\n"
+               "stackrace fuzz --empty-corpus --bug code-address-reuse",
+    .options = options,
+    .shared = SR_TAKES_ALL,
+    .most_operands = 1,
+    .build = SR_RUNS_SANITIZED,
+    .run = run,
+};
