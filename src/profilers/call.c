@@ -26,7 +26,7 @@ bool sr_call_receive(int listener, struct sr_call *call) {
     return true;
 }
 
-void sr_call_return(const struct sr_call *call, int64_t result) {
+void sr_call_answer(const struct sr_call *call, int64_t result) {
     struct seccomp_notif_resp answer = {
         .id = call->id, .val = result < 0 ? 0 : result, .error = result < 0 ? (int32_t)result : 0};
     control(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
@@ -37,14 +37,14 @@ void sr_call_pass_to_kernel(const struct sr_call *call) {
     control(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-void sr_call_return_file(const struct sr_call *call, int file, int number, bool close_on_exec) {
+void sr_call_answer_file(const struct sr_call *call, int file, int number, bool close_on_exec) {
     struct seccomp_notif_addfd gift = {.id = call->id,
                                        .flags = number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0,
                                        .srcfd = file,
                                        .newfd = number >= 0 ? number : 0,
                                        .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
     int given = control(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
-    sr_call_return(call, given >= 0 ? given : -errno);
+    sr_call_answer(call, given >= 0 ? given : -errno);
 }
 
 /* Raw calls, because a sanitizer's wrappers would check the caller's addresses as ours. */

@@ -21,10 +21,10 @@ struct sr_call {
 bool sr_call_receive(int listener, struct sr_call *call);
 
 /* The answers. A result is the call's value, or a negated errno. */
-void sr_call_return(const struct sr_call *call, int64_t result);
+void sr_call_answer(const struct sr_call *call, int64_t result);
 void sr_call_pass_to_kernel(const struct sr_call *call);
 /* Gives the caller a copy of `file`, as descriptor `number` or, with -1, as the lowest free one. */
-void sr_call_return_file(const struct sr_call *call, int file, int number, bool close_on_exec);
+void sr_call_answer_file(const struct sr_call *call, int file, int number, bool close_on_exec);
 
 /* Copies between our buffer and spans of the caller's memory. Each returns the bytes copied, or
  * -1 with errno set. */

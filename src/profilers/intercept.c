@@ -47,7 +47,7 @@ static void answer_signal(const struct sr_interceptor *interceptor, const struct
     if (is_callers_own(call, receiver))
         sr_call_pass_to_kernel(call);
     else
-        sr_call_return(call, receiver == interceptor->stand_in && number == 0 ? 0 : -EPERM);
+        sr_call_answer(call, receiver == interceptor->stand_in && number == 0 ? 0 : -EPERM);
 }
 
 enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *interceptor,
@@ -93,7 +93,7 @@ static void answer_other(struct sr_interceptor *interceptor, const struct sr_cal
         break;
     case SYS_process_vm_readv:
     case SYS_process_vm_writev:
-        sr_call_return(call, -EPERM);
+        sr_call_answer(call, -EPERM);
         break;
     default: /* a file of its own that happens to have a mem file's number */
         sr_call_pass_to_kernel(call);
@@ -107,7 +107,7 @@ void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_c
         sr_intercept_access(interceptor, call, host);
         break;
     case SR_CALL_SLEEP:
-        sr_call_return(call, 0);
+        sr_call_answer(call, 0);
         break;
     case SR_CALL_OTHER:
         answer_other(interceptor, call);

@@ -82,10 +82,10 @@ static enum entry identify_entry(const struct sr_interceptor *interceptor,
 static void return_opened(const struct sr_call *call, const char *path, bool close_on_exec) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
-        sr_call_return(call, -errno);
+        sr_call_answer(call, -errno);
         return;
     }
-    sr_call_return_file(call, file, -1, close_on_exec);
+    sr_call_answer_file(call, file, -1, close_on_exec);
     close(file);
 }
 
@@ -103,10 +103,10 @@ static void return_mem_file(struct sr_interceptor *interceptor, const struct sr_
         if (*twin < 0)
             break;
         lseek(*twin, 0, SEEK_SET);
-        sr_call_return_file(call, *twin, SR_FIRST_MEM_FILE + i, close_on_exec);
+        sr_call_answer_file(call, *twin, SR_FIRST_MEM_FILE + i, close_on_exec);
         return;
     }
-    sr_call_return(call, -EMFILE);
+    sr_call_answer(call, -EMFILE);
 }
 
 int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call) {
@@ -145,7 +145,7 @@ void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call 
         return_mem_file(interceptor, call, wants_close_on_exec(call, arguments));
         break;
     case ENTRY_FOREIGN_MEM:
-        sr_call_return(call, -EACCES);
+        sr_call_answer(call, -EACCES);
         break;
     case ENTRY_TASK:
         interceptor->listed_tasks = true;
@@ -166,5 +166,5 @@ void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_c
     const char *executable = sr_lookalike_executable(interceptor->target);
     struct iovec buffer = sr_span_at(arguments[1], (uint32_t)arguments[2]);
     ssize_t delivered = sr_call_deliver(call, &buffer, 1, executable, strlen(executable));
-    sr_call_return(call, delivered >= 0 ? delivered : -EFAULT);
+    sr_call_answer(call, delivered >= 0 ? delivered : -EFAULT);
 }

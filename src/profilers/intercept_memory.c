@@ -149,6 +149,6 @@ static int64_t serve_mem_file(struct sr_interceptor *interceptor, const struct s
 void sr_intercept_access(struct sr_interceptor *interceptor, const struct sr_call *call,
                          struct sr_host *host) {
     bool direct = call->number == SYS_process_vm_readv || call->number == SYS_process_vm_writev;
-    sr_call_return(call, direct ? serve_process_vm(interceptor, call, host)
+    sr_call_answer(call, direct ? serve_process_vm(interceptor, call, host)
                                 : serve_mem_file(interceptor, call, host));
 }
