@@ -9,7 +9,6 @@
 
 /* Weak, because only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
-#pragma weak sr_core_adapter
 
 static const struct sr_adapter *check_adapter(const struct sr_adapter *adapter,
                                               struct sr_error *error) {

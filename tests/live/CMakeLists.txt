@@ -1,2 +1,8 @@
+stackrace_python_test(dump dump_test.py)
 stackrace_python_test(layout_command layout_test.py)
 stackrace_python_test(doctor doctor_test.py)
+
+add_executable(process_memory_test process_memory_test.c)
+stackrace_harness_code(process_memory_test address)
+target_link_libraries(process_memory_test PRIVATE sr_tools_address PkgConfig::cmocka)
+add_test(NAME process_memory COMMAND process_memory_test)

@@ -1,0 +1,2 @@
+stackrace_python_test(command_line command_line_test.py)
+stackrace_python_test(run_all run_all_test.py)
