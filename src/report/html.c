@@ -104,8 +104,8 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
     sr_text_printf(page, "</table>\n");
     if (story->rows.count > 0)
         write_stacks(page, story);
-    if (story->death_summary.length > 0)
-        write_between(page, "<h2>How the process ended</h2>\n<pre>", &story->death_summary,
+    if (story->last_words.length > 0)
+        write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->last_words,
                       "</pre>\n");
     sr_text_printf(page, "</article>\n");
 }

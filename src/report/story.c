@@ -46,8 +46,8 @@ static void tell_setting(struct sr_text *text, const struct sr_story_source *sou
         sr_text_printf(text, ". Reachable: nothing is corrupted.");
 }
 
-static void copy_lines(struct sr_text *text, const char *untrusted) {
-    struct sr_lines lines = sr_lines_of(sr_slice_of(untrusted));
+static void copy_lines(struct sr_text *text, struct sr_slice untrusted) {
+    struct sr_lines lines = sr_lines_of(untrusted);
     for (struct sr_slice line; sr_lines_next(&lines, &line);) {
         sr_text_append_printable(text, line);
         sr_text_printf(text, "\n");
@@ -76,7 +76,8 @@ static void tell_finding(struct sr_story *story, struct sr_scene *scene,
     if (!source->timeline->corrupt)
         sr_stacks_tell(story, scene, &judgement);
     if (source->death_summary != NULL)
-        copy_lines(&story->death_summary, source->death_summary);
+        copy_lines(&story->last_words, sr_slice_of(source->death_summary));
+    copy_lines(&story->last_words, sr_slice_of(source->outcome->answer.remark));
 }
 
 static void tell_why_clean(struct sr_text *text, const struct sr_outcome *outcome) {
@@ -122,7 +123,7 @@ void sr_story_release(struct sr_story *story) {
     SR_RELEASE(story->beats);
     SR_RELEASE(story->rows);
     struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,      &story->cause,
-                               &story->strand, &story->history, &story->death_summary};
+                               &story->strand, &story->history, &story->last_words};
     for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
         sr_text_release(texts[i]);
 }

@@ -54,7 +54,7 @@ struct sr_story {
     struct sr_text strand;              /* whose stacks the rows show */
     SR_ARRAY(struct sr_stack_row) rows; /* leaf first */
     struct sr_text history;             /* its true stacks, a line each, if it had several */
-    struct sr_text death_summary;
+    struct sr_text last_words; /* lines: the sanitizer's summary, or a profiler's own error */
 };
 
 /* Fills *story, which borrows nothing from the source. */

@@ -124,8 +124,8 @@ void sr_story_write_text(const struct sr_story *story, bool colour, struct sr_te
     }
     if (story->rows.count > 0)
         write_stacks(&page, story);
-    if (story->death_summary.length > 0) {
-        sr_text_printf(text, "\nThe process ended with:\n");
-        write_indented(&page, &story->death_summary);
+    if (story->last_words.length > 0) {
+        sr_text_printf(text, "\nThe unwinder's run ended with:\n");
+        write_indented(&page, &story->last_words);
     }
 }

@@ -1,0 +1,94 @@
+#include "cli/debugger.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "base/process.h"
+#include "bugs/bugs.h"
+
+struct place {
+    uint64_t sample, nth;
+};
+
+__attribute__((noinline)) void sr_guilty_read(const struct sr_access *access) {
+    __asm__ volatile("" : : "r"(access) : "memory"); /* keeps the call and its argument */
+}
+
+static void watch_access(void *context, const struct sr_access *access) {
+    const struct place *place = context;
+    if (access->sample == place->sample && access->nth == place->nth)
+        sr_guilty_read(access);
+}
+
+bool sr_run_to_read(const struct sr_subject *subject, const struct sr_setup *setup,
+                    const char *place, bool *found, struct sr_error *error) {
+    struct place parsed;
+    struct sr_slice rest = sr_slice_of(place);
+    if (!sr_slice_number(sr_slice_split(&rest, ':'), &parsed.sample) ||
+        !sr_slice_number(rest, &parsed.nth))
+        return sr_fail(error, "--stop-at takes SAMPLE:READ, such as 2:14, not '%s'", place);
+    struct sr_run_options options = {.adapter = setup->adapter,
+                                     .strict = setup->strict,
+                                     .trace = true,
+                                     .on_access = watch_access,
+                                     .context = &parsed};
+    struct sr_runner *runner = sr_runner_new();
+    struct sr_outcome *outcome = sr_outcome_new();
+    *found = sr_runner_run(runner, &subject->timeline, &subject->schedule, &options, outcome);
+    sr_outcome_free(outcome);
+    sr_runner_free(runner);
+    return true;
+}
+
+static void add_option(struct sr_words *words, const char *name, const char *value) {
+    if (value == NULL)
+        return;
+    sr_words_add(words, name);
+    sr_words_add(words, value);
+}
+
+static void add_replay_options(struct sr_words *words, const struct sr_invocation *invocation) {
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
+        if (invocation->bugs >> bug & 1)
+            add_option(words, "--bug", sr_bugs[bug].name);
+    add_option(words, "--python", invocation->python);
+    add_option(words, "--unwinder", invocation->unwinder);
+    add_option(words, "--sanitizer", invocation->sanitizer);
+    if (invocation->strict)
+        sr_words_add(words, "--strict");
+}
+
+bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
+                     const struct sr_story *story, struct sr_error *error) {
+    /* The last two leave the harness's frames, so that the user starts in the unwinder. */
+    static const char *const commands[] = {"set breakpoint pending on",
+                                           "break sr_guilty_read",
+                                           "run",
+                                           "frame function sr_read_some",
+                                           "up",
+                                           "backtrace 12"};
+    struct sr_text text = {0};
+    struct sr_words words = {0};
+    if (!sr_path_of_self(&text, error))
+        return false;
+    sr_words_add_split(&words, "gdb --quiet");
+    for (size_t i = 0; i < SR_COUNT_OF(commands); i++)
+        add_option(&words, "-ex", commands[i]);
+    add_option(&words, "--args", sr_text_string(&text));
+    sr_words_add(&words, "replay");
+    add_replay_options(&words, invocation);
+    sr_text_clear(&text);
+    sr_text_printf(&text, "%" PRIu32 ":%" PRIu32, story->guilty_sample, story->guilty_nth);
+    add_option(&words, "--stop-at", sr_text_string(&text));
+    add_option(&words, "--", path);
+    fflush(stdout);
+    execvp(words.items[0], words.items);
+    sr_lack(error, "cannot start gdb (%s): install the package gdb", strerror(errno));
+    sr_words_release(&words);
+    sr_text_release(&text);
+    return false;
+}

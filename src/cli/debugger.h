@@ -1,0 +1,22 @@
+/* Stopping a replay at one read, for a debugger. */
+#ifndef SR_CLI_DEBUGGER_H
+#define SR_CLI_DEBUGGER_H
+
+#include "cli/command.h"
+#include "report/story.h"
+#include "search/subject.h"
+
+/* Replaces this process with gdb, stopped at the story's guilty read of the file at `path`.
+ * Returns only on failure. */
+bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
+                     const struct sr_story *story, struct sr_error *error);
+
+/* Runs the subject in this very process, and calls sr_guilty_read when the read that `place` names
+ * as "SAMPLE:READ" has been served. Sets *found to whether the run has a finding. */
+bool sr_run_to_read(const struct sr_subject *subject, const struct sr_setup *setup,
+                    const char *place, bool *found, struct sr_error *error);
+
+/* Does nothing. Break here. */
+void sr_guilty_read(const struct sr_access *access);
+
+#endif

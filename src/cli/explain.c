@@ -1,0 +1,109 @@
+#include "cli/explain.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "search/load.h"
+#include "search/sandbox.h"
+
+/* Enough to reach from a helper up to the unwinder's walk. */
+enum { SHOWN_FRAMES = 6 };
+
+/* The lines of a sanitizer's report that say what went wrong, without its stacks and maps. */
+static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
+    static const char *const marks[] = {"ERROR: ",   "WARNING: ",    "runtime error: ",
+                                        " of size ", " is located ", "The signal is caused"};
+    struct sr_lines lines = sr_lines_of(log);
+    unsigned quoted = 0;
+    for (struct sr_slice line; sr_lines_next(&lines, &line);) {
+        for (size_t i = 0; i < SR_COUNT_OF(marks); i++) {
+            if ((quoted >> i & 1) || !memmem(line.bytes, line.length, marks[i], strlen(marks[i])))
+                continue;
+            quoted |= 1U << i;
+            const char *registers = memmem(line.bytes, line.length, " pc 0x", strlen(" pc 0x"));
+            if (registers != NULL && registers - line.bytes > 3)
+                line.length = (size_t)(registers - line.bytes) - strlen(" at");
+            sr_text_append(text, line.bytes, line.length);
+            sr_text_printf(text, "\n");
+            break;
+        }
+    }
+}
+
+static void summarise_death(struct sr_text *text, const struct sr_trial *trial) {
+    quote_sanitizer(text, trial->log);
+    for (unsigned i = 0; trial->crash != NULL && i < trial->crash->frame_count; i++) {
+        const struct sr_crash_frame *frame = &trial->crash->frames[i];
+        if (i == SHOWN_FRAMES)
+            break;
+        sr_text_printf(text, "  #%u %s", i, frame->function);
+        if (frame->line != 0)
+            sr_text_printf(text, "  %s:%u", frame->file, frame->line);
+        sr_text_printf(text, "\n");
+    }
+}
+
+static void tell_trial(struct sr_story *story, const struct sr_subject *subject, const char *path,
+                       const struct sr_setup *setup, const struct sr_trial *trial) {
+    struct sr_text summary = {0};
+    struct sr_story_source source = {.title = path,
+                                     .timeline = &subject->timeline,
+                                     .test_case = &subject->test_case,
+                                     .adapter = setup->adapter,
+                                     .outcome = trial->outcome};
+    if (trial->died) {
+        summarise_death(&summary, trial);
+        source.death = trial->identity.verdict;
+        source.death_reason = trial->identity.reason;
+        source.death_summary = sr_text_string(&summary);
+    }
+    sr_story_tell(story, &source);
+    if (subject->target != NULL)
+        sr_text_printf(&story->title, " (an input of the %s target)", subject->target);
+    sr_text_release(&summary);
+}
+
+bool sr_explain(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
+                struct sr_findings *findings, struct sr_story *story, struct sr_error *error) {
+    struct sr_run_options options = {
+        .adapter = setup->adapter, .strict = setup->strict, .trace = true};
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, &options);
+    struct sr_trial trial;
+    bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
+    if (ran)
+        tell_trial(story, subject, path, setup, &trial);
+    if (ran && findings != NULL) {
+        sr_findings_count(findings, 1, trial.verdicts);
+        if (trial.found)
+            sr_findings_note(findings, subject, &trial.identity, path);
+    }
+    sr_sandbox_free(sandbox);
+    return ran;
+}
+
+void sr_print_story(const struct sr_story *story) {
+    const char *terminal = getenv("TERM");
+    const char *no_colour = getenv("NO_COLOR");
+    bool colour = isatty(STDOUT_FILENO) && terminal != NULL && strcmp(terminal, "dumb") != 0 &&
+                  (no_colour == NULL || no_colour[0] == '\0');
+    struct sr_text text = {0};
+    sr_story_write_text(story, colour, &text);
+    fputs(sr_text_string(&text), stdout);
+    sr_text_release(&text);
+}
+
+void sr_print_story_of_file(const char *path, const struct sr_setup *setup) {
+    struct sr_subject subject = {0};
+    struct sr_story story;
+    struct sr_error error;
+    if (sr_subject_load(&subject, path, setup, &error) &&
+        sr_explain(&subject, path, setup, NULL, &story, &error)) {
+        sr_print_story(&story);
+        sr_story_release(&story);
+    } else {
+        sr_print_error(&error);
+    }
+    sr_subject_release(&subject);
+}
