@@ -245,7 +245,8 @@ bool sr_options_resolve(const struct sr_command *command, struct sr_invocation *
     /* So that a finding's replay command notices another release of the profiler. */
     if (invocation->adapter != NULL && invocation->adapter == sr_profiler_selected())
         invocation->unwinder = sr_profiler_exact_name();
-    return invocation->adapter != NULL;
+    return invocation->adapter != NULL &&
+           sr_check_unwinder(invocation->adapter, invocation->layout, error);
 }
 
 void sr_options_describe(const struct sr_command *command, struct sr_text *text) {

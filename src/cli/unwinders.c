@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/host.h"
 #include "profilers/profiler.h"
+#include "search/checkup.h"
 
 /* Weak, because only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
@@ -43,4 +44,10 @@ const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *err
             name != NULL ? name : "core", sr_text_string(&known));
     sr_text_release(&known);
     return NULL;
+}
+
+bool sr_check_unwinder(const struct sr_adapter *adapter, const struct sr_layout *layout,
+                       struct sr_error *error) {
+    return adapter != &sr_linked_adapter || getenv("STACKRACE_SKIP_CHECK") != NULL ||
+           sr_check_adapter(adapter, layout, error);
 }
