@@ -37,6 +37,10 @@ struct sr_runner {
     jmp_buf out_of_budget;
 };
 
+uint64_t sr_access_budget(const struct sr_timeline *timeline) {
+    return BASE_ACCESSES + (uint64_t)ACCESSES_PER_OBJECT * timeline->objects.count;
+}
+
 struct sr_runner *sr_runner_new(void) {
     struct sr_runner *runner = sr_alloc(sizeof *runner);
     runner->memory = sr_memory_new();
@@ -185,8 +189,7 @@ enum call { RESET, SAMPLE, RELEASE };
 /* False if the adapter ran out of its budget. */
 static bool call_adapter(struct sr_runner *runner, enum call call) {
     const struct sr_adapter *adapter = runner->options->adapter;
-    runner->budget =
-        BASE_ACCESSES + (uint64_t)ACCESSES_PER_OBJECT * runner->timeline->objects.count;
+    runner->budget = sr_access_budget(runner->timeline);
     runner->sampling = call == SAMPLE;
     if (setjmp(runner->out_of_budget) != 0) {
         leave_unwinder(runner);

@@ -66,6 +66,9 @@ struct sr_run_options {
     void *context;
 };
 
+/* A sample with more accesses than this is a hang. */
+uint64_t sr_access_budget(const struct sr_timeline *timeline);
+
 struct sr_runner;
 
 struct sr_runner *sr_runner_new(void);
