@@ -1,5 +1,6 @@
 #include "cli/explain.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,15 @@
 
 /* Enough to reach from a helper up to the unwinder's walk. */
 enum { SHOWN_FRAMES = 6 };
+
+/* Drops "==1234==", which differs from run to run. */
+static struct sr_slice without_pid(struct sr_slice line) {
+    if (line.length == 0 || line.bytes[0] != '=')
+        return line;
+    while (line.length > 0 && (line.bytes[0] == '=' || isdigit((unsigned char)line.bytes[0])))
+        line = (struct sr_slice){line.bytes + 1, line.length - 1};
+    return line;
+}
 
 /* The lines of a sanitizer's report that say what went wrong, without its stacks and maps. */
 static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
@@ -22,6 +32,7 @@ static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
             if ((quoted >> i & 1) || !memmem(line.bytes, line.length, marks[i], strlen(marks[i])))
                 continue;
             quoted |= 1U << i;
+            line = without_pid(line);
             const char *registers = memmem(line.bytes, line.length, " pc 0x", strlen(" pc 0x"));
             if (registers != NULL && registers - line.bytes > 3)
                 line.length = (size_t)(registers - line.bytes) - strlen(" at");

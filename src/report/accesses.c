@@ -45,6 +45,12 @@ static bool goes_without_saying(struct sr_scene *scene, const struct sr_object *
            (code != NULL && code->kind == SR_KIND_CODE && code->code == object->code);
 }
 
+void sr_say_field(struct sr_scene *scene, struct sr_text *text, struct sr_place place) {
+    struct sr_field_lore lore = sr_field_lore(&scene->timeline->layout, place.field);
+    sr_text_printf(text, lore.number ? "%s " : "%s -> ", lore.word);
+    sr_say_value(scene, text, place.field, place.value);
+}
+
 static void say_fields(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object,
                        const struct sr_moment *moment) {
     const struct sr_layout *layout = &scene->timeline->layout;
@@ -63,16 +69,27 @@ static void say_fields(struct sr_scene *scene, struct sr_text *text, const struc
         bool notable =
             lore.mention == SR_MENTION_ALWAYS || (lore.mention == SR_MENTION_IF_SET && value != 0);
         if (narrow || (notable && !goes_without_saying(scene, object, field, value))) {
-            sr_text_printf(text, lore.number ? ", %s " : ", %s -> ", lore.word);
-            sr_say_value(scene, text, field, value);
+            sr_text_printf(text, ", ");
+            sr_say_field(scene, text, (struct sr_place){object, field, value});
         }
     }
 }
 
-static void say_mishap(struct sr_text *text, const struct sr_moment *moment) {
+bool sr_died_in_copy(struct sr_scene *scene, const struct sr_access *access) {
+    const struct sr_outcome *outcome = scene->source->outcome;
+    uint64_t byte = 0;
+    return scene->source->death == SR_CRASH &&
+           access == &outcome->trace[outcome->trace_count - 1] && access->copied == 0 &&
+           !access->faulted && sr_scene_peek(scene, access->address, 1, &byte);
+}
+
+static void say_mishap(struct sr_scene *scene, struct sr_text *text,
+                       const struct sr_moment *moment) {
     const struct sr_access *access = moment->access;
     if (moment->to_byte < access->copied)
         sr_text_printf(text, "; %" PRIu32 " bytes copied so far", moment->to_byte);
+    else if (sr_died_in_copy(scene, access))
+        sr_text_printf(text, "; the copy of %" PRIu32 " bytes CRASHES", access->length);
     else if (access->copied == 0 && access->length > 0)
         sr_text_printf(text, access->faulted ? "; FAILS" : "; FAILS, unmapped");
     else if (access->copied < access->length)
@@ -93,30 +110,20 @@ void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr
         say_extent(scene, text, object, access);
         say_fields(scene, text, object, moment);
     }
-    say_mishap(text, moment);
+    say_mishap(scene, text, moment);
 }
 
-enum sr_field sr_say_place(struct sr_scene *scene, struct sr_text *text, uint64_t address,
-                           uint64_t *start) {
+struct sr_place sr_place_at(struct sr_scene *scene, uint64_t address) {
     const struct sr_layout *layout = &scene->timeline->layout;
-    const struct sr_object *object = sr_scene_object_at(scene, address);
-    *start = address;
-    if (object == NULL) {
-        sr_text_printf(text, "memory that holds no object");
-        return SR_NO_FIELD;
-    }
-    uint64_t offset = address - object->address;
-    enum sr_field field = sr_field_at(layout, object->kind, offset);
-    if (field != SR_NO_FIELD) {
-        *start = object->address + (uint64_t)layout->at[field];
-        sr_text_printf(text, "%s in ", sr_field_lore(layout, field).word);
-    } else if (is_text(object) && offset >= header_size(layout, object)) {
-        sr_text_printf(text, "the %s of ", object->kind == SR_KIND_STRING ? "text" : "entries");
-    } else {
-        sr_text_printf(text, "byte %" PRIu64 " of ", offset);
-    }
-    sr_say_object(scene, text, object);
-    return field;
+    struct sr_place place = {sr_scene_object_at(scene, address), SR_NO_FIELD, 0};
+    if (place.object == NULL)
+        return place;
+    enum sr_field field = sr_field_at(layout, place.object->kind, address - place.object->address);
+    if (field != SR_NO_FIELD &&
+        sr_scene_peek(scene, place.object->address + (uint64_t)layout->at[field],
+                      sr_fields[field].width, &place.value))
+        place.field = field;
+    return place;
 }
 
 static void say_mapping(struct sr_scene *scene, struct sr_text *text,
@@ -136,19 +143,23 @@ void sr_say_event(struct sr_scene *scene, struct sr_text *text, uint32_t event, 
         say_mapping(scene, text, said);
         return;
     }
-    uint64_t start = 0;
-    uint64_t value = 0;
-    if (said->kind == SR_EVENT_TEST)
-        sr_text_printf(text, "tests ");
-    enum sr_field field = sr_say_place(scene, text, focus != 0 ? focus : said->address, &start);
-    if (said->kind == SR_EVENT_TEST)
+    uint64_t address = focus != 0 ? focus : said->address;
+    struct sr_place place = sr_place_at(scene, address);
+    if (place.object == NULL) {
+        sr_text_printf(text, "%" PRIu32 " bytes are written, where no object is", said->size);
         return;
-    if (field != SR_NO_FIELD && sr_scene_peek(scene, start, sr_fields[field].width, &value)) {
-        sr_text_printf(text, said->guarded ? " is now " : " = ");
-        sr_say_value(scene, text, field, value);
-    } else if (said->size <= sizeof value && said->kind == SR_EVENT_STORE) {
-        sr_text_printf(text, " is written (%#" PRIx64 ")", said->value);
-    } else {
-        sr_text_printf(text, " is written (%" PRIu32 " bytes)", said->size);
     }
+    sr_say_object(scene, text, place.object);
+    if (place.field == SR_NO_FIELD || (focus == 0 && said->size > NARROW_READ)) {
+        sr_text_printf(text, ": %" PRIu32 " bytes are written", said->size);
+        if (said->address > place.object->address)
+            sr_text_printf(text, " from byte %" PRIu64, said->address - place.object->address);
+        return;
+    }
+    const char *word = sr_field_lore(&scene->timeline->layout, place.field).word;
+    if (said->kind == SR_EVENT_TEST)
+        sr_text_printf(text, ": %s is tested, and is ", word);
+    else
+        sr_text_printf(text, ": %s %s ", word, said->guarded ? "is now" : "=");
+    sr_say_value(scene, text, place.field, place.value);
 }

@@ -1,6 +1,7 @@
 /* The words for what the target does. Names come from the truth. A case adds only the verbs. */
 #include <inttypes.h>
 
+#include "case/text.h"
 #include "report/phrases.h"
 
 /* More side effects than this would bury the act itself. */
@@ -70,7 +71,7 @@ static void say_frames(const struct sr_scene *scene, struct sr_text *text, const
     else
         sr_say_code(scene, text, scene->timeline->truth.frames.items[top].code);
     if (count > 1)
-        sr_text_printf(text, " (%" PRIu32 " frames)", count);
+        sr_text_printf(text, " (%" PRIu32 " frames in all)", count);
 }
 
 static void say_change(const struct sr_scene *scene, struct sr_text *text, struct change change) {
@@ -94,13 +95,22 @@ static const char *word_of(const struct sr_step *step, size_t operand) {
 
 /* For a step with no words of its own: as the case writes it. */
 static void say_plain_step(struct sr_text *text, const struct sr_step *step) {
-    const struct sr_op_info *info = &sr_ops[step->op];
-    sr_text_printf(text, " does \"%s", info->name);
-    if (info->names_subject && info->operands[0].word != NULL)
-        sr_text_printf(text, " %s", word_of(step, 0));
-    else if (info->names_subject)
-        sr_text_printf(text, " %" PRIu64, step->operands[0]);
+    sr_text_printf(text, " does \"");
+    sr_step_write(text, step);
     sr_text_printf(text, "\"");
+}
+
+/* Those that differ from their defaults, as the case writes them. */
+static void say_operands(struct sr_text *text, const struct sr_step *step) {
+    struct sr_text written = {0};
+    sr_step_write(&written, step);
+    struct sr_slice rest = sr_text_slice(&written);
+    sr_slice_word(&rest);
+    sr_slice_word(&rest);
+    rest = sr_slice_trim(rest);
+    if (rest.length > 0)
+        sr_text_printf(text, " (%.*s)", (int)rest.length, rest.bytes);
+    sr_text_release(&written);
 }
 
 static void say_step(const struct sr_scene *scene, struct sr_text *text, const struct sr_step *step,
@@ -137,6 +147,7 @@ static void say_step(const struct sr_scene *scene, struct sr_text *text, const s
         break;
     case SR_OP_CODE:
         sr_text_printf(text, " defines %s", word_of(step, 0));
+        say_operands(text, step);
         break;
     case SR_OP_FREE:
         sr_text_printf(text, " drops %s", word_of(step, 0));
@@ -244,7 +255,8 @@ void sr_say_act(struct sr_scene *scene, struct sr_text *text, const struct sr_mo
     struct sr_period whole = moment->whole;
     struct sr_period part = moment->period;
     if (moment->step != NULL && sr_ops[moment->step->op].role == SR_ROLE_CORRUPTION) {
-        sr_text_printf(text, "memory is corrupted on purpose");
+        sr_text_printf(text, "the case corrupts memory: ");
+        sr_step_write(text, moment->step);
         return;
     }
     uint32_t actor = actor_of(timeline, moment);

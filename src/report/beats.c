@@ -43,6 +43,17 @@ static bool is_kind(const struct telling *telling, size_t i, enum sr_moment_kind
     return i < telling->count && telling->moments[i].kind == kind;
 }
 
+/* An unwinder that reads twice to compare learns nothing new while the target stands still. */
+static bool repeats_recent_read(const struct telling *telling, size_t i) {
+    const struct sr_access *access = telling->moments[i].access;
+    while (is_kind(telling, --i, SR_MOMENT_ACCESS)) {
+        const struct sr_access *earlier = telling->moments[i].access;
+        if (earlier->address == access->address && earlier->length >= access->length)
+            return true;
+    }
+    return false;
+}
+
 static enum interest interest_of_access(const struct telling *telling, size_t i) {
     const struct sr_moment *moment = &telling->moments[i];
     const struct sr_access *access = moment->access;
@@ -50,13 +61,16 @@ static enum interest interest_of_access(const struct telling *telling, size_t i)
     bool after_race = is_kind(telling, i - 1, SR_MOMENT_ACT);
     bool before_race = is_kind(telling, i + 1, SR_MOMENT_ACT) && telling->moments[i + 1].racing;
     bool stopped = telling->story->verdict == SR_CRASH || telling->story->verdict == SR_HANG;
-    if (moment == telling->guilt->read || (stopped && i + NEAR >= telling->count))
+    if (moment == telling->guilt->read || (stopped && i + 1 == telling->count))
         return ESSENTIAL;
+    if (stopped && i + NEAR >= telling->count)
+        return CLOSE;
     if (after_race || before_race || access->copied < access->length)
         return last_sample ? CLOSE : BACKGROUND;
-    if (last_sample && is_structural(access->kind))
+    if (last_sample && is_structural(access->kind) && access->nth_of_kind <= NEAR &&
+        !repeats_recent_read(telling, i))
         return access->nth_of_kind == 1 ? BACKGROUND : STRUCTURAL;
-    return access->write ? STRUCTURAL : DULL;
+    return access->write && last_sample ? STRUCTURAL : DULL;
 }
 
 static enum interest interest_of(const struct telling *telling, size_t i) {

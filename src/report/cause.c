@@ -1,5 +1,6 @@
 /* The sentence that says why the guilty pair is guilty. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "report/guilt.h"
 #include "report/phrases.h"
@@ -18,54 +19,52 @@ static void say_which_read(const struct sr_scene *scene, struct sr_text *text,
         sr_text_printf(text, " of sample %" PRIu32, access->sample);
 }
 
-static void say_what_it_saw(struct sr_scene *scene, struct sr_text *text,
-                            const struct sr_guilt *guilt) {
-    const struct sr_event *event = &scene->timeline->events.items[guilt->event];
-    const struct sr_object *object = sr_scene_object_at(scene, guilt->address);
-    uint64_t start = 0;
-    uint64_t value = 0;
-    if (event->kind == SR_EVENT_UNMAP && object != NULL) {
-        sr_text_printf(text, " copied ");
-        sr_say_object(scene, text, object);
-        return;
-    }
-    sr_text_printf(text, " saw ");
-    enum sr_field field = sr_say_place(scene, text, guilt->address, &start);
-    if (field != SR_NO_FIELD && sr_scene_peek(scene, start, sr_fields[field].width, &value)) {
-        sr_text_printf(text, " as ");
-        sr_say_value(scene, text, field, value);
+/* "the frame of f", but "chunk 1". */
+static void say_the_object(struct sr_scene *scene, struct sr_text *text,
+                           const struct sr_object *object) {
+    struct sr_text name = {0};
+    if (object != NULL)
+        sr_say_object(scene, &name, object);
+    else
+        sr_text_printf(&name, "memory that holds no object");
+    bool needs_article = strstr(name.bytes, " of ") != NULL || strstr(name.bytes, " frame") != NULL;
+    sr_text_printf(text, "%s%s", needs_article ? "the " : "", name.bytes);
+    sr_text_release(&name);
+}
+
+static void say_place(struct sr_scene *scene, struct sr_text *text, struct sr_place place) {
+    say_the_object(scene, text, place.object);
+    if (place.field != SR_NO_FIELD) {
+        sr_text_printf(text, " with ");
+        sr_say_field(scene, text, place);
     }
 }
 
 static void say_what_changed(struct sr_scene *scene, struct sr_text *text,
-                             const struct sr_guilt *guilt) {
+                             const struct sr_guilt *guilt, struct sr_place before) {
     const struct sr_event *event = &scene->timeline->events.items[guilt->event];
-    const struct sr_object *before = sr_scene_object_at(scene, guilt->address);
-    struct sr_text place = {0};
-    uint64_t start = 0;
-    uint64_t value = 0;
     sr_memory_advance(scene->memory, guilt->event + 1);
-    const struct sr_object *after = sr_scene_object_at(scene, guilt->address);
-    enum sr_field field = sr_say_place(scene, &place, guilt->address, &start);
+    struct sr_place after = sr_place_at(scene, guilt->address);
     sr_say_strand(scene, text, event->strand);
     if (event->kind == SR_EVENT_UNMAP) {
         sr_text_printf(text, " unmapped it");
-    } else if (field != SR_NO_FIELD &&
-               sr_scene_peek(scene, start, sr_fields[field].width, &value)) {
-        sr_text_printf(text, " set %s to ", after == before ? "it" : sr_text_string(&place));
-        sr_say_value(scene, text, field, value);
-        if (after != before)
-            sr_text_printf(text, ", at the same address");
-    } else if (after == before) {
-        sr_text_printf(text, " overwrote it");
+    } else if (after.object != before.object) {
+        sr_text_printf(text, " reused that address for ");
+        say_place(scene, text, after);
+    } else if (after.field != SR_NO_FIELD) {
+        sr_text_printf(text, " set it to ");
+        sr_say_value(scene, text, after.field, after.value);
     } else {
-        sr_text_printf(text, " wrote %s over it", sr_text_string(&place));
+        sr_text_printf(text, " overwrote it");
     }
-    sr_text_release(&place);
 }
 
 static void say_pair(struct sr_scene *scene, struct sr_text *text, const struct sr_guilt *guilt) {
-    say_what_it_saw(scene, text, guilt);
+    struct sr_place before = sr_place_at(scene, guilt->address);
+    if (scene->timeline->events.items[guilt->event].kind == SR_EVENT_UNMAP)
+        before.field = SR_NO_FIELD;
+    sr_text_printf(text, " saw ");
+    say_place(scene, text, before);
     if (guilt->kind == SR_GUILT_POKED) {
         sr_text_printf(text, ", which the case had corrupted.");
         return;
@@ -74,9 +73,9 @@ static void say_pair(struct sr_scene *scene, struct sr_text *text, const struct 
         sr_text_printf(text, ", in the middle of an operation. Only after the sample ");
     else
         sr_text_printf(text, ". Then ");
-    say_what_changed(scene, text, guilt);
+    say_what_changed(scene, text, guilt, before);
     if (guilt->kind == SR_GUILT_OUTDATED)
-        sr_text_printf(text, ", and the sample went on.");
+        sr_text_printf(text, ", before the sample had ended.");
     else if (guilt->kind == SR_GUILT_CACHED)
         sr_text_printf(text, ". Sample %" PRIu32 " still relies on the old contents.",
                        scene->source->outcome->samples);
@@ -97,9 +96,11 @@ void sr_say_cause(struct sr_scene *scene, struct sr_text *text, const struct sr_
         return;
     }
     say_which_read(scene, text, access);
+    go_to(scene, moments, guilt->read);
     if (guilt->kind != SR_GUILT_FAULT) {
-        go_to(scene, moments, guilt->read);
         say_pair(scene, text, guilt);
+    } else if (sr_died_in_copy(scene, access)) {
+        sr_text_printf(text, " asked for more bytes than its buffer holds.");
     } else if (access->copied == 0) {
         sr_text_printf(text, " failed, and left its buffer as it was.");
     } else {

@@ -8,7 +8,7 @@
 enum {
     SCORE_SAME_SAMPLE = 8,  /* outweighs any field: a race is the simplest explanation */
     SCORE_DEAD_NAME = 16,   /* outweighs that: the answer names the very code that was replaced */
-    SCORE_WRONG_FRAME = 2,  /* the bytes belong to the first wrong frame */
+    SCORE_WRONG_FRAME = 3,  /* the bytes belong to the first wrong frame, or pointed to it */
     SCORE_SAME_STRAND = 2,  /* the store is by the strand that was misjudged */
     SCORE_LASTS = 3,        /* the old value does not come back */
     SCORE_NOT_REREAD = 1,   /* the unwinder never learns the new value */
@@ -25,6 +25,7 @@ struct suspect {
     uint64_t address;
     uint8_t seen;
     unsigned weight;
+    uint64_t seen_word; /* the aligned word around it */
 };
 
 struct inquiry {
@@ -72,6 +73,14 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
     return contents ? WEIGHT_OF_CONTENTS - (object->kind == SR_KIND_LINETABLE) : 0;
 }
 
+static uint64_t recall_word(const struct inquiry *inquiry, uint64_t address) {
+    uint64_t word = 0;
+    for (size_t i = 0; i < sizeof word; i++)
+        sr_sightings_find(&inquiry->sightings, address - address % sizeof word + i,
+                          (uint8_t *)&word + i);
+    return word;
+}
+
 /* The scene stands just after the event. */
 static void suspect_event(struct inquiry *inquiry, uint32_t index) {
     const struct sr_event *event = &inquiry->scene->timeline->events.items[index];
@@ -81,7 +90,7 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
             sr_sightings_find(&inquiry->sightings, event->address, &seen);
         if (read != NULL)
             *SR_PUSH(inquiry->suspects) =
-                (struct suspect){read, index, event->address, seen, WEIGHT_OF_UNMAP};
+                (struct suspect){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
     }
     if (event->kind != SR_EVENT_STORE && event->kind != SR_EVENT_ADD)
         return;
@@ -95,7 +104,8 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
             continue;
         unsigned weight = weigh(inquiry, read, address);
         if (weight > 0)
-            *SR_PUSH(inquiry->suspects) = (struct suspect){read, index, address, seen, weight};
+            *SR_PUSH(inquiry->suspects) =
+                (struct suspect){read, index, address, seen, weight, recall_word(inquiry, address)};
         i += (~address) % sizeof(uint32_t); /* one suspect for each narrow field is enough */
     }
 }
@@ -138,15 +148,19 @@ static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
                  !sr_scene_peek(inquiry->scene, suspect->address, 1, &now) || now != suspect->seen;
     bool reread = sr_sightings_find(&inquiry->sightings, suspect->address, &seen) != suspect->read;
     bool named = object != NULL && is_named_in_answer(inquiry, object->code);
+    const struct sr_object *pointee = sr_atlas_find(
+        &inquiry->scene->atlas, timeline, suspect->seen_word, suspect->read->period.first);
+    bool echoed = named || (pointee != NULL && pointee->kind == SR_KIND_FRAME &&
+                            is_named_in_answer(inquiry, pointee->code));
     bool dead_name = named && inquiry->judgement->verdict == SR_STALE &&
                      timeline->truth.codes.items[object->code].life.last < window.first &&
                      object->kind != SR_KIND_FRAME;
     bool same_sample = suspect->read->sample == inquiry->outcome->samples;
     bool in_time = suspect->event < window.last;
-    if (!same_sample && !dead_name && (reread || !lasts || !in_time))
+    if (!same_sample && !dead_name && ((reread && !echoed) || !lasts || !in_time))
         return 0;
     return suspect->weight + (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) +
-           (dead_name ? SCORE_DEAD_NAME : 0) + (named ? SCORE_WRONG_FRAME : 0) +
+           (dead_name ? SCORE_DEAD_NAME : 0) + (echoed ? SCORE_WRONG_FRAME : 0) +
            (event->strand == inquiry->judgement->strand ? SCORE_SAME_STRAND : 0) +
            (lasts ? SCORE_LASTS : 0) + (reread ? 0 : SCORE_NOT_REREAD);
 }
@@ -199,7 +213,11 @@ static struct sr_guilt find_poked_read(const struct sr_timeline *timeline,
             *SR_PUSH(pokes) = moment->period.first;
         for (size_t j = 0; moment->access != NULL && j < pokes.count; j++) {
             const struct sr_event *event = &timeline->events.items[pokes.items[j]];
-            if (!moment->access->write && covers(moment, event))
+            bool repeats = guilt.read != NULL && guilt.read->sample == moment->sample &&
+                           guilt.event == pokes.items[j] &&
+                           guilt.read->access->address == moment->access->address &&
+                           guilt.read->access->length == moment->access->length;
+            if (!moment->access->write && !repeats && covers(moment, event))
                 guilt = (struct sr_guilt){SR_GUILT_POKED, moment, pokes.items[j], event->address};
         }
     }

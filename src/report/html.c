@@ -105,8 +105,7 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
     if (story->rows.count > 0)
         write_stacks(page, story);
     if (story->last_words.length > 0)
-        write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->last_words,
-                      "</pre>\n");
+        write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->last_words, "</pre>\n");
     sr_text_printf(page, "</article>\n");
 }
 

@@ -7,10 +7,19 @@
 /* "chunk 1 header, size 16384". The scene stands at the moment. */
 void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment);
 
-/* "size of chunk 1": what the byte at `address` is a part of. Returns its field, and sets *start
- * to where that begins. */
-enum sr_field sr_say_place(struct sr_scene *scene, struct sr_text *text, uint64_t address,
-                           uint64_t *start);
+/* Whether the copy itself crashed, as when it overflows its buffer. The scene stands there. */
+bool sr_died_in_copy(struct sr_scene *scene, const struct sr_access *access);
+
+/* A byte of the target, as the scene has it now. */
+struct sr_place {
+    const struct sr_object *object; /* or null */
+    enum sr_field field;            /* SR_NO_FIELD if it is in none, or is not mapped */
+    uint64_t value;                 /* of the field */
+};
+
+struct sr_place sr_place_at(struct sr_scene *scene, uint64_t address);
+/* "size 16384", "previous -> frame of f". The place must have a field. */
+void sr_say_field(struct sr_scene *scene, struct sr_text *text, struct sr_place place);
 
 /* "chunk 1: size = 32768". Moves the scene past the event. `focus` picks one byte of a wide store,
  * or is 0. */

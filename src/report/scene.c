@@ -181,7 +181,10 @@ static void say_nameless(struct sr_scene *scene, struct sr_text *text,
     else if (object->kind == SR_KIND_INTERPRETER)
         sr_text_printf(text, "a new interpreter");
     else if (object->kind == SR_KIND_FRAME)
-        sr_text_printf(text, "shim frame");
+        sr_text_printf(text,
+                       field_holds(scene, object, SR_FRAME_OWNER, &value) && value >= SR_OWNER_ENTRY
+                           ? "entry frame"
+                           : "shim frame");
     else if (symbol != NULL)
         sr_say_text(text, sr_slice_of(symbol));
     else

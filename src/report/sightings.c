@@ -15,6 +15,13 @@ void sr_sightings_add(struct sr_sightings *sightings, struct sr_scene *scene,
                       const struct sr_moment *read) {
     uint64_t address = read->access->address + read->from_byte;
     size_t left = read->to_byte - read->from_byte;
+    /* A short read that runs past its object's end takes its neighbours only by accident. */
+    if (read->access->object != SR_NO_INDEX && read->access->length < SR_PAGE) {
+        const struct sr_object *object = &scene->timeline->objects.items[read->access->object];
+        uint64_t end = object->address + object->size;
+        if (object->kind != SR_KIND_FRAME)
+            left = SR_MIN(left, end - SR_MIN(end, address));
+    }
     if (sightings->bytes.count + left > MOST_BYTES) {
         sightings->list.count = sightings->bytes.count = 0;
         memset(sightings->buckets, 0, sizeof sightings->buckets);

@@ -168,18 +168,30 @@ static void say_stack_briefly(const struct sr_scene *scene, struct sr_text *text
     sr_text_printf(text, frame != SR_NO_INDEX ? "...\n" : "\n");
 }
 
+static bool is_same_call(const struct sr_truth *truth, uint32_t a, uint32_t b) {
+    return a != SR_NO_INDEX && b != SR_NO_INDEX && truth->frames.items[a].code != SR_NO_INDEX &&
+           truth->frames.items[a].activation == truth->frames.items[b].activation;
+}
+
+/* A frame that only moves to another line is listed once, at its last. */
 static void tell_history(struct sr_story *story, const struct sr_scene *scene,
                          const struct sr_strand *strand) {
+    SR_ARRAY(uint32_t) leaves = {0};
     size_t count = 0;
     const struct sr_true_stack *stacks =
         sr_strand_stacks_in(strand, scene->source->outcome->circumstances.window, &count);
-    for (size_t i = 0; i < count && count > 1; i++) {
-        if (i == HISTORY_STACKS / 2 && count > HISTORY_STACKS + 1) {
-            sr_text_printf(&story->history, "... %zu more\n", count - HISTORY_STACKS);
-            i = count - HISTORY_STACKS / 2;
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count ||
+            !is_same_call(&scene->timeline->truth, stacks[i].leaf, stacks[i + 1].leaf))
+            *SR_PUSH(leaves) = stacks[i].leaf;
+    for (size_t i = 0; i < leaves.count && leaves.count > 1; i++) {
+        if (i == HISTORY_STACKS / 2 && leaves.count > HISTORY_STACKS + 1) {
+            sr_text_printf(&story->history, "... %zu more\n", leaves.count - HISTORY_STACKS);
+            i = leaves.count - HISTORY_STACKS / 2;
         }
-        say_stack_briefly(scene, &story->history, stacks[i].leaf);
+        say_stack_briefly(scene, &story->history, leaves.items[i]);
     }
+    SR_RELEASE(leaves);
 }
 
 /* Says why a column is empty or short, where its frames do not. */
@@ -218,7 +230,8 @@ void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
         sr_say_strand(scene, &story->strand, judgement->strand);
         sr_text_printf(&story->strand, " (id %" PRIu64 ")", strand->id);
         gather_truth(&true_column, truth, judgement->true_leaf, omits);
-        tell_history(story, scene, strand);
+        if (judgement->verdict < SR_CRASH)
+            tell_history(story, scene, strand);
     } else if (stack != NULL) {
         sr_text_printf(&story->strand, "id %" PRIu64, stack->id);
     } else {

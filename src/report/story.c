@@ -40,7 +40,7 @@ static void tell_setting(struct sr_text *text, const struct sr_story_source *sou
     sr_say_text(text, sr_slice_of(source->adapter->name));
     if (timeline->corrupt)
         sr_text_printf(text, ". Corrupt: the case overwrites memory, so only safety is judged.");
-    else if (timeline->step_starts.count == 0 && timeline->start < sr_timeline_end(timeline))
+    else if (timeline->recording != NULL)
         sr_text_printf(text, ". Reachable: recorded from a real interpreter.");
     else
         sr_text_printf(text, ". Reachable: nothing is corrupted.");
@@ -122,7 +122,7 @@ void sr_story_release(struct sr_story *story) {
     }
     SR_RELEASE(story->beats);
     SR_RELEASE(story->rows);
-    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,      &story->cause,
+    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,   &story->cause,
                                &story->strand, &story->history, &story->last_words};
     for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
         sr_text_release(texts[i]);

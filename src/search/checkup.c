@@ -89,8 +89,8 @@ static bool check_still_target(struct checkup *checkup) {
 static struct behaviour behaviour_of(const struct sr_outcome *outcome) {
     struct behaviour behaviour = {.answers = outcome->digest};
     for (uint32_t i = 0; i < outcome->trace_count; i++)
-        behaviour.reads = sr_mix(behaviour.reads ^ outcome->trace[i].address) +
-                          outcome->trace[i].length;
+        behaviour.reads =
+            sr_mix(behaviour.reads ^ outcome->trace[i].address) + outcome->trace[i].length;
     return behaviour;
 }
 
