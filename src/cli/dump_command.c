@@ -87,7 +87,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     if (!parse_pid(invocation->operands[0], &pid, &error) ||
         !sr_attach(pid, invocation->layout, &process, &error))
         return sr_print_error(&error);
-    json_t *snapshot = sr_snapshot_take(&process, &wanted, &error);
+    json_t *snapshot = sr_snapshot_json(&process, &wanted, &error);
     sr_attached_release(&process);
     if (snapshot == NULL)
         return sr_print_error(&error);

@@ -80,7 +80,7 @@ static void sample_threads(struct sr_unwinder *unwinder, bool native, json_t *sn
     }
 }
 
-json_t *sr_snapshot_take(const struct sr_attached *process,
+json_t *sr_snapshot_json(const struct sr_attached *process,
                          const struct sr_snapshot_options *options, struct sr_error *error) {
     struct sr_target target = sr_remote_target(process->pid, process->runtime);
     struct sr_unwinder *unwinder = sr_unwinder_new(&process->layout, &target);

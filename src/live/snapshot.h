@@ -11,7 +11,7 @@ struct sr_snapshot_options {
 
 /* A new object, or null if the process has gone. A thread that is too busy to read is tried again
  * in a few more samples, so two threads' stacks may be of different moments. It never writes. */
-json_t *sr_snapshot_take(const struct sr_attached *process,
+json_t *sr_snapshot_json(const struct sr_attached *process,
                          const struct sr_snapshot_options *options, struct sr_error *error);
 
 #endif
