@@ -34,8 +34,8 @@ bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error) {
     return sr_accepted_load(sr_accept_path, &accepted, error);
 }
 
-static void append_replay(struct sr_text *text, const struct sr_found *found,
-                          const struct sr_setup *setup) {
+void sr_summary_append_replay(struct sr_text *text, const struct sr_found *found,
+                              const struct sr_setup *setup) {
     const char *path = found->path.length > 0 ? found->path.bytes : "FILE";
     sr_text_append_shell_word(text, program);
     sr_text_printf(text, " replay %s", path[0] == '-' ? "./" : "");
@@ -45,7 +45,7 @@ static void append_replay(struct sr_text *text, const struct sr_found *found,
 
 static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
     struct sr_text replay = {0};
-    append_replay(&replay, found, setup);
+    sr_summary_append_replay(&replay, found, setup);
     json_t *entry =
         json_pack("{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict],
                   "case", found->path.length > 0 ? sr_json_string(found->path.bytes) : json_null(),
@@ -85,27 +85,33 @@ const char *sr_plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-void sr_summary_print_finding(const struct sr_found *found, const struct sr_setup *setup) {
+void sr_summary_print_replay(const struct sr_found *found, const struct sr_setup *setup,
+                             int indent) {
     struct sr_text replay = {0};
-    append_replay(&replay, found, setup);
+    if (found->trouble.length > 0)
+        sr_print_line("%*s%s", indent, "", found->trouble.bytes);
+    if (found->path.length == 0) {
+        sr_print_line("%*sNot saved. Put these lines in FILE:", indent, "");
+        struct sr_lines lines = sr_lines_of(sr_text_slice(&found->text));
+        for (struct sr_slice line; sr_lines_next(&lines, &line);)
+            sr_print_line("%*s  %.*s", indent, "", (int)line.length, line.bytes);
+    }
+    sr_summary_append_replay(&replay, found, setup);
+    sr_print_line("%*s%s", indent, "", replay.bytes);
+    sr_text_release(&replay);
+}
+
+void sr_summary_print_finding(const struct sr_found *found, const struct sr_setup *setup) {
+    struct sr_text entry = {0};
     sr_print_line("%s: %s", sr_verdict_names[found->identity.verdict], found->identity.reason);
     sr_print_line("  %s, Python %s, %zu step%s, seen %" PRIu64 " time%s",
                   found->corrupt ? "corrupt" : "reachable", found->python.text, found->steps,
                   sr_plural(found->steps), found->hits, sr_plural(found->hits));
-    if (found->trouble.length > 0)
-        sr_print_line("  %s", found->trouble.bytes);
-    if (found->path.length == 0) {
-        sr_print_line("  Not saved. Put these lines in FILE:");
-        struct sr_lines lines = sr_lines_of(sr_text_slice(&found->text));
-        for (struct sr_slice line; sr_lines_next(&lines, &line);)
-            sr_print_line("    %.*s", (int)line.length, line.bytes);
-    }
-    sr_print_line("  %s", replay.bytes);
-    sr_text_clear(&replay);
-    sr_accepted_suggest(&replay, &found->identity, found->python, NULL);
+    sr_summary_print_replay(found, setup, 2);
+    sr_accepted_suggest(&entry, &found->identity, found->python, NULL);
     if (setup->accepted != NULL)
-        sr_print_line("  To accept it, add: %s WHY", replay.bytes);
-    sr_text_release(&replay);
+        sr_print_line("  To accept it: %s WHY", entry.bytes);
+    sr_text_release(&entry);
 }
 
 void sr_summary_print_counts(const struct sr_findings *findings) {

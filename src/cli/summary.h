@@ -30,6 +30,10 @@ void sr_summary_print(const struct sr_findings *findings, const struct sr_setup 
 
 /* Its parts. */
 void sr_summary_print_finding(const struct sr_found *found, const struct sr_setup *setup);
+void sr_summary_print_replay(const struct sr_found *found, const struct sr_setup *setup,
+                             int indent);
+void sr_summary_append_replay(struct sr_text *text, const struct sr_found *found,
+                              const struct sr_setup *setup);
 void sr_summary_print_counts(const struct sr_findings *findings);
 
 enum sr_exit sr_summary_exit(const struct sr_findings *findings);

@@ -8,9 +8,11 @@
 /* These, and all that they call, only deliver the crash. A read into a buffer that is too small
  * faults inside the harness, and is still the fault of whoever asked for it. */
 static const char *const doorways[] = {
-    "<signal handler called>", "__restore_rt", "__sanitizer_on_print", "sr_read", "sr_read_some",
-    "sr_read_current",         "sr_write",     "sr_report_*",
+    "__sanitizer_on_print", "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
 };
+
+/* Above these is a crash handler, if it ends in libc. Otherwise a sampler's handler crashed. */
+static const char *const signal_frames[] = {"<signal handler called>", "__restore_rt"};
 
 /* Run-time libraries, which are dropped only from the top: some also start threads. */
 static const char *const bystanders[] = {
@@ -57,7 +59,9 @@ static size_t find_recursion(const struct sr_crash_frame *stack, size_t first, s
 void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *stack, size_t depth) {
     size_t first = 0;
     for (size_t i = 0; i + 1 < depth; i++)
-        if (is_among(&stack[i], doorways, SR_COUNT_OF(doorways)))
+        if (is_among(&stack[i], doorways, SR_COUNT_OF(doorways)) ||
+            (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
+             (i == 0 || is_among(&stack[0], bystanders, SR_COUNT_OF(bystanders)))))
             first = i + 1;
     size_t own = first;
     while (own < depth && is_among(&stack[own], bystanders, SR_COUNT_OF(bystanders)))

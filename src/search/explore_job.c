@@ -3,9 +3,6 @@
 #include "search/stop.h"
 #include "search/work.h"
 
-/* The parent looks at its deadline, and at Ctrl-C, between jobs. */
-#define JOB_SECONDS 0.1
-
 /* A prime above any count of blocks, so that multiplying by it only shuffles them. */
 #define BLOCK_STRIDE UINT64_C(2654435761)
 
@@ -76,7 +73,7 @@ void sr_explore_job_run(void *context) {
     run_options.on_access = sr_tree_note_access;
     run_options.context = &job->walk;
     uint32_t known_breaches = job->breach_count;
-    double deadline = sr_deadline_in(JOB_SECONDS);
+    double deadline = sr_deadline_in(SR_JOB_SECONDS);
     while (job->breach_count == known_breaches && job->tally.work < job->work_allowed &&
            sr_now() < deadline && find_next_schedule(job)) {
         sr_tree_schedule(&plan->tree, &job->walk, &schedule);

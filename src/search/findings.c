@@ -117,18 +117,23 @@ bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subj
                               struct sr_error *error) {
     struct sr_subject witness = {0};
     sr_subject_borrow(&witness, subject, setup->adapter);
-    sr_subject_set_schedule(&witness, schedule);
+    if (schedule != NULL)
+        sr_subject_set_schedule(&witness, schedule);
     bool added = sr_findings_add(findings, &witness, identity, setup, error);
     sr_subject_release(&witness);
     return added;
 }
 
-void sr_findings_release(struct sr_findings *findings) {
+void sr_findings_forget(struct sr_findings *findings) {
     for (size_t i = 0; i < findings->found.count; i++) {
         sr_text_release(&findings->found.items[i].path);
         sr_text_release(&findings->found.items[i].text);
         sr_text_release(&findings->found.items[i].trouble);
     }
     SR_RELEASE(findings->found);
+}
+
+void sr_findings_release(struct sr_findings *findings) {
+    sr_findings_forget(findings);
     SR_RELEASE(findings->accepted);
 }

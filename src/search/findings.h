@@ -45,7 +45,8 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
                      const struct sr_identity *identity, const struct sr_setup *setup,
                      struct sr_error *error);
 
-/* The same for the subject's program under another schedule. The subject stays as it is. */
+/* The same for the subject's program under another schedule, unless that is null. The subject stays
+ * as it is. */
 bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subject *subject,
                               const struct sr_schedule *schedule,
                               const struct sr_identity *identity, const struct sr_setup *setup,
@@ -55,6 +56,8 @@ bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subj
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
                                   const struct sr_identity *identity, const char *path);
 
+/* Empties `found`, and keeps the counts. */
+void sr_findings_forget(struct sr_findings *findings);
 void sr_findings_release(struct sr_findings *findings);
 
 #endif

@@ -12,6 +12,7 @@
 #include "layout/catalog.h"
 #include "model/model.h"
 #include "record/recording.h"
+#include "search/corpus.h"
 #include "search/sandbox.h"
 
 /* The most that libFuzzer and AFL++ make. */
@@ -190,8 +191,8 @@ static bool load_content(const struct loader *loader, struct sr_slice content) {
     sr_text_append(&text, content.bytes, content.length);
     sr_file_decode_text(&text);
     struct sr_slice decoded = {sr_text_string(&text), text.length};
-    bool is_text = fnmatch("*.case", loader->path, FNM_CASEFOLD) == 0 || sr_case_is_text(decoded) ||
-                   looks_written(decoded);
+    bool is_text =
+        sr_is_case_name(loader->path) || sr_case_is_text(decoded) || looks_written(decoded);
     bool loaded = is_text ? load_text(loader, decoded) : load_fuzzer_input(loader, content);
     sr_text_release(&text);
     return loaded;

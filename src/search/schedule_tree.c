@@ -20,6 +20,9 @@ void sr_tree_note_access(void *context, const struct sr_access *access) {
     struct sr_tree_node *node = &walk->path[walk->depth];
     if (access->sample < walk->first_noted_sample || access->sample > walk->racing_sample)
         return;
+    if (access->sample == walk->first_noted_sample && access->nth == 1)
+        node->read_count = node->warming_reads =
+            0; /* the runner repeats a run that seems to leak */
     if (node->read_count == SR_TREE_READS) {
         walk->overflowed |= !node->abandoned;
         node->abandoned = true;
@@ -65,9 +68,9 @@ static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_
     return instant;
 }
 
-/* The offset in the read of the last word that it copied, or 0. */
+/* The offset in the read of the last word that it tried to copy. */
 static uint32_t find_last_word(const struct sr_tree *tree, const struct sr_tree_read *read) {
-    uint32_t last = read->copied == 0 || !tree->tears ? 0 : read->copied - 1;
+    uint32_t last = read->length == 0 || !tree->tears ? 0 : SR_MIN(read->copied, read->length - 1);
     return last - (uint32_t)SR_MIN((read->address + last) % WORD, last);
 }
 

@@ -15,6 +15,8 @@ struct sr_setup {
      * such as " --bug x --strict". Null for nothing. */
     const char *replay_options;
     struct sr_accepted *accepted; /* or null */
+    /* Or null. Shrinking then keeps this crash's lines too, and not only its identity. */
+    const struct sr_crash *same_lines_as;
 };
 
 static inline struct sr_run_options sr_setup_run_options(const struct sr_setup *setup) {

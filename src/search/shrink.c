@@ -90,8 +90,10 @@ static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *te
     const struct sr_timeline *timeline = &shrinker->subject->timeline;
     shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
     shrinker->runs++;
-    shrinker->work +=
-        trial->work + (sr_timeline_end(timeline) - timeline->start) / SR_EVENTS_PER_WORK;
+    shrinker->work += trial->work + sr_work_of_timeline(timeline);
+    if (shrinker->same_lines_as != NULL && trial->crash != NULL &&
+        sr_crash_compare(shrinker->same_lines_as, trial->crash) != SR_SAME_LINES)
+        return false;
     /* A replay stops at the first finding, so once ours comes first it must stay there. */
     for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
         struct sr_identity identity = sr_trial_identity(trial, i);
@@ -173,6 +175,7 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
     struct sr_shrinker shrinker = {
         .subject = subject,
         .identity = identity,
+        .same_lines_as = setup->same_lines_as,
         .sandbox = sr_sandbox_new(subject, &options),
         .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
         .error = error,

@@ -8,6 +8,7 @@ struct sr_shrinker {
     struct sr_subject *subject; /* the simplest so far */
     struct sr_case draft;
     const struct sr_identity *identity;
+    const struct sr_crash *same_lines_as;
     struct sr_sandbox *sandbox;
     uint64_t *rejected; /* a hash table of drafts that lost the finding */
     uint64_t runs, work;

@@ -16,4 +16,9 @@ static inline uint64_t sr_work_of_run(const struct sr_outcome *outcome) {
     return 1 + outcome->accesses / SR_ACCESSES_PER_WORK;
 }
 
+/* To make it again. */
+static inline uint64_t sr_work_of_timeline(const struct sr_timeline *timeline) {
+    return timeline->step_starts.count == 0 ? 0 : sr_timeline_end(timeline) / SR_EVENTS_PER_WORK;
+}
+
 #endif

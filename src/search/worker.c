@@ -86,8 +86,12 @@ void sr_worker_free(struct sr_worker *worker) {
     free(worker);
 }
 
-const struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker) {
+struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker) {
     return worker->outcome;
+}
+
+void sr_worker_note_progress(struct sr_worker *worker) {
+    atomic_fetch_add_explicit(&worker->shared->runs, 1, memory_order_relaxed);
 }
 
 bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
@@ -95,7 +99,7 @@ bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
     static struct sr_runner *runner; /* lasts as long as the child */
     if (runner == NULL)
         runner = sr_runner_new();
-    atomic_fetch_add_explicit(&worker->shared->runs, 1, memory_order_relaxed);
+    sr_worker_note_progress(worker);
     return sr_runner_run(runner, timeline, schedule, options, worker->outcome);
 }
 

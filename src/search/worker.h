@@ -7,6 +7,10 @@
 #include "engine/runner.h"
 #include "search/identity.h"
 
+/* How long a job that has no end of its own should run: between jobs, the parent looks at its
+ * deadline and at Ctrl-C. */
+#define SR_JOB_SECONDS 0.1
+
 enum sr_job_end {
     SR_JOB_DONE,
     SR_JOB_CRASHED, /* in the unwinder */
@@ -33,7 +37,7 @@ void sr_shared_free(void *memory, size_t size);
 struct sr_worker *sr_worker_new(void (*job)(void *context), void *context);
 void sr_worker_free(struct sr_worker *worker);
 /* Of the child's latest run. */
-const struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker);
+struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker);
 
 /* Starts the job, in a new child if there is none. */
 void sr_worker_start(struct sr_worker *worker);
@@ -46,6 +50,9 @@ void sr_worker_retire(struct sr_worker *worker);
 /* In the child: sr_runner_run, into the worker's outcome. */
 bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
                    const struct sr_schedule *schedule, const struct sr_run_options *options);
+
+/* In the child, before a run into the worker's outcome by other means: calms the watchdog. */
+void sr_worker_note_progress(struct sr_worker *worker);
 
 /* Whether a run leaked or was abandoned, so that the child should be retired after it. */
 bool sr_outcome_spoils_process(const struct sr_outcome *outcome);

@@ -1,0 +1,158 @@
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "cli/junit.h"
+#include "cli/output.h"
+#include "cli/regress_output.h"
+#include "cli/summary.h"
+#include "search/stop.h"
+
+static const char *baseline_path, *new_baseline_path, *junit_path;
+static uint64_t effort, tolerance;
+
+static const struct sr_option options[] = {
+    {"baseline", "JSON", NULL, "Compare with an earlier run. Only what is new fails.",
+     .text = &baseline_path},
+    {"save-baseline", "JSON", NULL, "Write this run as a baseline.", .text = &new_baseline_path},
+    {"tolerance", "N", "2", "Percentage points by which the share declined may rise.",
+     .number = &tolerance, .most = 100},
+    SR_ACCEPT_OPTION,
+    {"junit", "OUT", NULL, "Write JUnit XML.", .text = &junit_path},
+    {"effort", "N", "2000", "About how many schedules to try around each case.", .number = &effort,
+     .most = UINT32_MAX},
+    {0},
+};
+
+struct gate {
+    struct sr_setup setup;
+    struct sr_text directory, accepted_path;
+    struct sr_corpus corpus;
+    struct sr_baseline baseline;
+    struct sr_regression regression;
+    struct sr_text declining; /* why the share declined fails the gate, or empty */
+    struct sr_error error;
+};
+
+static bool prepare(struct gate *gate, const char *directory) {
+    if (directory != NULL)
+        sr_text_printf(&gate->directory, "%s", directory);
+    else if (!sr_path_of_data("corpus", &gate->directory, &gate->error))
+        return false;
+    sr_text_printf(&gate->accepted_path, "%s/accepted.txt", gate->directory.bytes);
+    if (sr_accept_path == NULL && access(gate->accepted_path.bytes, F_OK) == 0)
+        sr_accept_path = gate->accepted_path.bytes;
+    return sr_setup_accept(&gate->setup, &gate->error) &&
+           (baseline_path == NULL ||
+            sr_baseline_load(baseline_path, &gate->baseline, &gate->error)) &&
+           sr_corpus_list(&gate->corpus, gate->directory.bytes, &gate->error) &&
+           (gate->corpus.files.count > 0 ||
+            sr_fail(&gate->error, "%s: there are no cases in it", gate->directory.bytes));
+}
+
+static void check_cases(struct gate *gate, bool quietly) {
+    for (size_t i = 0; i < gate->corpus.files.count && !sr_interrupted(); i++) {
+        struct sr_check *check =
+            sr_regress_check(&gate->regression, &gate->corpus.files.items[i], &gate->setup, effort);
+        if (baseline_path != NULL && !sr_interrupted())
+            sr_baseline_compare(&gate->baseline, check);
+        if (check->end == SR_CHECK_FAILED)
+            sr_print_error(&check->error);
+        if (!quietly)
+            sr_print_check(check, &gate->regression, &gate->setup);
+    }
+    double before = sr_share_declined(&gate->baseline.before);
+    double after = sr_share_declined(&gate->baseline.after);
+    if (after > before + (double)tolerance)
+        sr_text_printf(&gate->declining,
+                       "The share declined rose from %.2f%% to %.2f%%, past --tolerance %" PRIu64
+                       ".",
+                       before, after, tolerance);
+}
+
+static void print_results(const struct gate *gate, bool json) {
+    const struct sr_baseline *baseline = baseline_path != NULL ? &gate->baseline : NULL;
+    if (json) {
+        json_t *summary = sr_regression_json(&gate->regression, baseline, &gate->setup);
+        json_object_set_new(summary, "declines_more", json_boolean(gate->declining.length > 0));
+        sr_print_json(summary);
+        return;
+    }
+    sr_print_regression(&gate->regression, baseline, &gate->setup);
+    if (gate->declining.length > 0)
+        sr_print_line("%s", gate->declining.bytes);
+}
+
+static bool save_baseline(struct gate *gate) {
+    struct sr_text text = {0};
+    json_t *baseline = sr_baseline_describe(&gate->regression);
+    sr_json_append(&text, baseline);
+    json_decref(baseline);
+    bool saved = sr_file_write(new_baseline_path, sr_text_slice(&text), &gate->error);
+    sr_text_release(&text);
+    return saved;
+}
+
+/* A gate that has not looked at everything must not pass, or replace a whole baseline. */
+static bool finish(struct gate *gate) {
+    size_t skipped = 0;
+    for (size_t i = 0; i < gate->regression.checks.count; i++)
+        skipped += gate->regression.checks.items[i].end == SR_CHECK_SKIPPED;
+    if (sr_interrupted())
+        return sr_fail(&gate->error, "interrupted at case %zu of %zu",
+                       gate->regression.checks.count, gate->corpus.files.count);
+    if (skipped == gate->corpus.files.count)
+        return sr_fail(&gate->error, "no case could run. %s",
+                       gate->regression.checks.items[0].error.text);
+    return (junit_path == NULL || sr_junit_save(junit_path, &gate->regression, &gate->setup,
+                                                gate->declining.bytes, &gate->error)) &&
+           (new_baseline_path == NULL || save_baseline(gate));
+}
+
+/* A finding outranks an error. */
+static enum sr_exit conclude(struct gate *gate) {
+    enum sr_exit code = finish(gate) ? SR_EXIT_CLEAN : sr_print_error(&gate->error);
+    for (size_t i = 0; i < gate->regression.checks.count; i++) {
+        const struct sr_check *check = &gate->regression.checks.items[i];
+        if (sr_check_count(check, SR_NEW) > 0)
+            return SR_EXIT_FINDING;
+        if (check->end == SR_CHECK_FAILED)
+            code = SR_MAX(code, check->error.code);
+    }
+    return gate->declining.length > 0 ? SR_EXIT_FINDING : code;
+}
+
+static enum sr_exit run(const struct sr_invocation *invocation) {
+    struct gate gate = {.setup = sr_setup_of(invocation)};
+    enum sr_exit code;
+    if (prepare(&gate, invocation->operands[0])) {
+        check_cases(&gate, invocation->json);
+        print_results(&gate, invocation->json);
+        code = conclude(&gate);
+    } else {
+        code = sr_print_error(&gate.error);
+    }
+    sr_regression_release(&gate.regression);
+    sr_baseline_release(&gate.baseline);
+    sr_corpus_release(&gate.corpus);
+    sr_text_release(&gate.directory);
+    sr_text_release(&gate.accepted_path);
+    sr_text_release(&gate.declining);
+    return code;
+}
+
+const struct sr_command sr_regress_command = {
+    .name = "regress",
+    .summary = "The gate for a change: replay every stored case, and search around each.",
+    .usage = "[DIR] [OPTION...]",
+    .details = "DIR holds cases and fuzzers' inputs at any depth. The default is the shipped\n"
+               "corpus. DIR/accepted.txt, if there is one, is the default for --accept.",
+    .example = "stackrace regress --save-baseline before.json\n"
+               "stackrace regress --baseline before.json --junit regress.xml",
+    .options = options,
+    .shared = SR_TAKES_ALL,
+    .most_operands = 1,
+    .build = SR_RUNS_SANITIZED,
+    .run = run,
+};

@@ -1,0 +1,19 @@
+/* How `regress` shows its results. `baseline` is null if there is none. */
+#ifndef SR_CLI_REGRESS_OUTPUT_H
+#define SR_CLI_REGRESS_OUTPUT_H
+
+#include "search/baseline.h"
+
+/* Prints nothing for a case that ran clean and still fits. */
+void sr_print_check(const struct sr_check *check, const struct sr_regression *regression,
+                    const struct sr_setup *setup);
+void sr_print_regression(const struct sr_regression *regression, const struct sr_baseline *baseline,
+                         const struct sr_setup *setup);
+/* A new object: the summary, the keys of a baseline, and the comparison. */
+json_t *sr_regression_json(const struct sr_regression *regression,
+                           const struct sr_baseline *baseline, const struct sr_setup *setup);
+
+/* In percent. */
+double sr_share_declined(const struct sr_check_counts *counts);
+
+#endif
