@@ -81,7 +81,7 @@ static bool attach(struct sr_session *session, struct sr_error *error) {
         sr_text_append(&session->preamble, sr_text_string(&supervisor->output),
                        supervisor->output.length);
     sr_supervisor_freeze(supervisor);
-    return supervisor->snapshot == NULL || sr_supervisor_thaw(supervisor) ||
+    return supervisor->checkpoint == NULL || sr_supervisor_thaw(supervisor) ||
            sr_lack(error, "cannot fork %s; raise the limits shown by ulimit -a",
                    session->template->name);
 }

@@ -39,8 +39,8 @@ static void stop_following(struct sr_supervisor *supervisor) {
 
 void sr_supervisor_end(struct sr_supervisor *supervisor, bool kill) {
     stop_following(supervisor);
-    sr_snapshot_free(supervisor->snapshot);
-    supervisor->snapshot = NULL;
+    sr_checkpoint_free(supervisor->checkpoint);
+    supervisor->checkpoint = NULL;
     if (kill)
         sr_launch_end(&supervisor->launch);
     else
@@ -103,19 +103,19 @@ static void reap(struct sr_supervisor *supervisor) {
 
 void sr_supervisor_freeze(struct sr_supervisor *supervisor) {
     if (supervisor->held.thread == supervisor->process)
-        supervisor->snapshot = sr_snapshot_take(supervisor->process);
-    if (supervisor->snapshot != NULL)
+        supervisor->checkpoint = sr_checkpoint_take(supervisor->process);
+    if (supervisor->checkpoint != NULL)
         stop_following(supervisor);
 }
 
 bool sr_supervisor_thaw(struct sr_supervisor *supervisor) {
-    if (supervisor->snapshot == NULL)
+    if (supervisor->checkpoint == NULL)
         return false;
     if (supervisor->process != 0) {
         kill(supervisor->process, SIGKILL);
         reap(supervisor);
     }
-    pid_t copy = sr_snapshot_fork(supervisor->snapshot);
+    pid_t copy = sr_checkpoint_fork(supervisor->checkpoint);
     if (copy > 0)
         follow(supervisor, copy);
     return copy > 0;

@@ -2,9 +2,9 @@
 #ifndef SR_PROFILERS_SUPERVISOR_H
 #define SR_PROFILERS_SUPERVISOR_H
 
+#include "profilers/checkpoint.h"
 #include "profilers/intercept.h"
 #include "profilers/launch.h"
-#include "profilers/snapshot.h"
 
 enum sr_stop {
     /* The goals of a run. */
@@ -21,8 +21,8 @@ struct sr_supervisor {
     const struct sr_template *template;
     struct sr_interceptor *interceptor;
     struct sr_launch launch;
-    struct sr_snapshot *snapshot; /* or null */
-    pid_t process;                /* the launched one or a copy of it; 0 if none runs */
+    struct sr_checkpoint *checkpoint; /* or null */
+    pid_t process;                    /* the launched one or a copy of it; 0 if none runs */
     int exit_watch;
     int status; /* from waitpid, after SR_STOP_EXIT */
     bool holding;
@@ -38,9 +38,9 @@ bool sr_supervisor_launch(struct sr_supervisor *supervisor, const struct sr_word
 enum sr_stop sr_supervisor_run(struct sr_supervisor *supervisor, enum sr_stop goal,
                                struct sr_host *host, unsigned spin_seconds);
 
-/* At SR_STOP_ATTACHED: takes a snapshot if it can, and then no process runs. */
+/* At SR_STOP_ATTACHED: takes a checkpoint if it can, and then no process runs. */
 void sr_supervisor_freeze(struct sr_supervisor *supervisor);
-/* Replaces any running copy of the snapshot with a new one. False if there is no snapshot. */
+/* Replaces any running copy of the checkpoint with a new one. False if there is no checkpoint. */
 bool sr_supervisor_thaw(struct sr_supervisor *supervisor);
 
 /* With `kill` false it only lets go, for a forked child that must leave its parent's alone. */

@@ -1,4 +1,4 @@
-#include "profilers/snapshot.h"
+#include "profilers/checkpoint.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,7 +23,7 @@ struct open_file {
     off_t position;
 };
 
-struct sr_snapshot {
+struct sr_checkpoint {
     pid_t pid;
     struct user_regs_struct before_call; /* which make the withdrawn call again */
     SR_ARRAY(struct open_file) files;
@@ -58,30 +58,30 @@ static bool is_alone(pid_t pid) {
     return none;
 }
 
-static bool note_file(struct sr_snapshot *snapshot, int process, int descriptor) {
+static bool note_file(struct sr_checkpoint *checkpoint, int process, int descriptor) {
     int twin = (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);
     if (twin < 0)
         return false;
     off_t position = lseek(twin, 0, SEEK_CUR);
     if (position >= 0)
-        *SR_PUSH(snapshot->files) = (struct open_file){twin, position};
+        *SR_PUSH(checkpoint->files) = (struct open_file){twin, position};
     else
         close(twin);
     return true;
 }
 
-static bool note_files(struct sr_snapshot *snapshot) {
+static bool note_files(struct sr_checkpoint *checkpoint) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", snapshot->pid);
+    snprintf(path, sizeof path, "/proc/%d/fd", checkpoint->pid);
     DIR *directory = opendir(path);
     if (directory == NULL)
         return false;
-    int process = sr_watch_process(snapshot->pid);
+    int process = sr_watch_process(checkpoint->pid);
     bool noted = process >= 0;
     for (const struct dirent *entry; noted && (entry = readdir(directory)) != NULL;) {
         uint64_t descriptor = 0;
         if (sr_slice_number(sr_slice_of(entry->d_name), &descriptor))
-            noted = note_file(snapshot, process, (int)descriptor);
+            noted = note_file(checkpoint, process, (int)descriptor);
     }
     if (process >= 0)
         close(process);
@@ -89,9 +89,9 @@ static bool note_files(struct sr_snapshot *snapshot) {
     return noted;
 }
 
-static bool freeze(struct sr_snapshot *snapshot) {
-    pid_t pid = snapshot->pid;
-    struct user_regs_struct *registers = &snapshot->before_call;
+static bool freeze(struct sr_checkpoint *checkpoint) {
+    pid_t pid = checkpoint->pid;
+    struct user_regs_struct *registers = &checkpoint->before_call;
     if (trace(PTRACE_SEIZE, pid, PTRACE_O_TRACEFORK | PTRACE_O_EXITKILL) != 0 ||
         trace(PTRACE_INTERRUPT, pid, 0) != 0 || await_stop(pid) != PTRACE_EVENT_STOP ||
         trace(PTRACE_GETREGS, pid, (uintptr_t)registers) != 0)
@@ -103,19 +103,19 @@ static bool freeze(struct sr_snapshot *snapshot) {
     return true;
 }
 
-struct sr_snapshot *sr_snapshot_take(pid_t pid) {
-    struct sr_snapshot *snapshot = sr_alloc(sizeof *snapshot);
-    snapshot->pid = pid;
-    if (is_alone(pid) && note_files(snapshot) && freeze(snapshot))
-        return snapshot;
-    sr_snapshot_free(snapshot);
+struct sr_checkpoint *sr_checkpoint_take(pid_t pid) {
+    struct sr_checkpoint *checkpoint = sr_alloc(sizeof *checkpoint);
+    checkpoint->pid = pid;
+    if (is_alone(pid) && note_files(checkpoint) && freeze(checkpoint))
+        return checkpoint;
+    sr_checkpoint_free(checkpoint);
     return NULL;
 }
 
 /* Has the frozen process run its system call instruction as a fork, and stop as that returns. */
-static pid_t inject_fork(const struct sr_snapshot *snapshot) {
-    pid_t pid = snapshot->pid;
-    struct user_regs_struct registers = snapshot->before_call;
+static pid_t inject_fork(const struct sr_checkpoint *checkpoint) {
+    pid_t pid = checkpoint->pid;
+    struct user_regs_struct registers = checkpoint->before_call;
     registers.rax = SYS_clone;
     registers.rdi = CLONE_PARENT | SIGCHLD;
     registers.rsi = 0; /* on the same stack */
@@ -128,21 +128,21 @@ static pid_t inject_fork(const struct sr_snapshot *snapshot) {
     return forked ? (pid_t)copy : -1;
 }
 
-pid_t sr_snapshot_fork(struct sr_snapshot *snapshot) {
-    for (size_t i = 0; i < snapshot->files.count; i++)
-        lseek(snapshot->files.items[i].twin, snapshot->files.items[i].position, SEEK_SET);
-    pid_t copy = inject_fork(snapshot);
+pid_t sr_checkpoint_fork(struct sr_checkpoint *checkpoint) {
+    for (size_t i = 0; i < checkpoint->files.count; i++)
+        lseek(checkpoint->files.items[i].twin, checkpoint->files.items[i].position, SEEK_SET);
+    pid_t copy = inject_fork(checkpoint);
     bool released = copy > 0 && await_stop(copy) == PTRACE_EVENT_STOP &&
-                    trace(PTRACE_SETREGS, copy, (uintptr_t)&snapshot->before_call) == 0 &&
+                    trace(PTRACE_SETREGS, copy, (uintptr_t)&checkpoint->before_call) == 0 &&
                     trace(PTRACE_DETACH, copy, 0) == 0;
     return released ? copy : -1;
 }
 
-void sr_snapshot_free(struct sr_snapshot *snapshot) {
-    if (snapshot == NULL)
+void sr_checkpoint_free(struct sr_checkpoint *checkpoint) {
+    if (checkpoint == NULL)
         return;
-    for (size_t i = 0; i < snapshot->files.count; i++)
-        close(snapshot->files.items[i].twin);
-    SR_RELEASE(snapshot->files);
-    free(snapshot);
+    for (size_t i = 0; i < checkpoint->files.count; i++)
+        close(checkpoint->files.items[i].twin);
+    SR_RELEASE(checkpoint->files);
+    free(checkpoint);
 }
