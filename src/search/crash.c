@@ -11,6 +11,8 @@ static const char *const doorways[] = {
     "__sanitizer_on_print", "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
 };
 
+static const char *const runner_frames[] = {"call_adapter", "sr_runner_run"};
+
 /* Above these is a crash handler, if it ends in libc. Otherwise a sampler's handler crashed. */
 static const char *const signal_frames[] = {"<signal handler called>", "__restore_rt"};
 
@@ -63,6 +65,9 @@ void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *st
             (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
              (i == 0 || is_among(&stack[0], bystanders, SR_COUNT_OF(bystanders)))))
             first = i + 1;
+    for (size_t i = first + 1; i < depth; i++)
+        if (is_among(&stack[i], runner_frames, SR_COUNT_OF(runner_frames)))
+            depth = i;
     size_t own = first;
     while (own < depth && is_among(&stack[own], bystanders, SR_COUNT_OF(bystanders)))
         own++;
@@ -79,36 +84,36 @@ bool sr_crash_frame_has_symbol(const struct sr_crash_frame *frame) {
     return strcmp(frame->function, "??") != 0 && strstr(frame->function, "+0x") == NULL;
 }
 
-/* A log with no debug information leaves inlined functions out, the innermost ones too. */
-enum { MAX_INLINED = 3 };
+enum {
+    LOOSE_FRAMES = 3,
+    CLOSE_FRAMES = 6,
+    /* A log with no debug information leaves inlined functions out, the innermost ones too. */
+    MAX_INLINED = 3,
+};
 
-static bool same_top_frames(const struct sr_crash *reported, const struct sr_crash *found) {
-    size_t wanted = SR_MIN(reported->frame_count, SR_SIGNATURE_FRAMES);
+static bool have_same_top(const struct sr_crash *reported, const struct sr_crash *found,
+                          size_t depth, bool with_lines) {
     size_t next = 0;
-    for (size_t i = 0; i < wanted; i++, next++) {
+    for (size_t i = 0; i < SR_MIN(reported->frame_count, depth); i++, next++) {
         const struct sr_crash_frame *frame = &reported->frames[i];
+        if (i > 0 && next == found->frame_count) /* another program called the unwinder there */
+            return true;
         size_t limit = SR_MIN(next + 1 + (frame->line == 0 ? MAX_INLINED : 0), found->frame_count);
         while (next < limit && !same_function(frame, &found->frames[next]))
             next++;
-        if (next >= limit)
+        if (next >= limit ||
+            (with_lines && frame->line != 0 && frame->line != found->frames[next].line))
             return false;
     }
-    return wanted > 0;
-}
-
-static bool same_lines(const struct sr_crash *reported, const struct sr_crash *found) {
-    for (size_t i = 0; i < SR_MIN(reported->frame_count, SR_SIGNATURE_FRAMES); i++)
-        if (reported->frames[i].line != 0 && reported->frames[i].line != found->frames[i].line)
-            return false;
-    return true;
+    return reported->frame_count > 0;
 }
 
 enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found) {
-    if (!same_top_frames(reported, found))
+    if (!have_same_top(reported, found, LOOSE_FRAMES, false))
         return SR_UNLIKE;
     if (reported->kind[0] != '\0' && strcmp(reported->kind, found->kind) != 0)
         return SR_SAME_FRAMES;
-    return same_lines(reported, found) ? SR_SAME_LINES : SR_SAME_KIND;
+    return have_same_top(reported, found, CLOSE_FRAMES, true) ? SR_SAME_LINES : SR_SAME_KIND;
 }
 
 void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text) {

@@ -6,7 +6,8 @@
 
 enum {
     SR_CRASH_FRAMES = 32,
-    SR_SIGNATURE_FRAMES = 3, /* as in ClusterFuzz */
+    /* One more than ClusterFuzz takes: the top few are often helpers that many bugs share. */
+    SR_SIGNATURE_FRAMES = 4,
 };
 
 struct sr_crash_frame {
@@ -20,7 +21,8 @@ struct sr_crash_frame {
 struct sr_crash {
     char kind[64]; /* such as "heap-buffer-overflow" or "SEGV"; empty if the log does not say */
     /* Innermost first, from the first frame that is the unwinder's: those of sanitizers, of libc
-     * and of the harness's read and report functions are dropped from the top. */
+     * and of the harness's read and report functions are dropped from the top, and the runner's
+     * from the bottom. */
     struct sr_crash_frame frames[SR_CRASH_FRAMES];
     unsigned frame_count;
 };
@@ -32,9 +34,9 @@ bool sr_crash_frame_has_symbol(const struct sr_crash_frame *frame);
 
 enum sr_likeness {
     SR_UNLIKE,
-    SR_SAME_FRAMES, /* the top functions agree */
+    SR_SAME_FRAMES, /* the top three functions agree */
     SR_SAME_KIND,   /* so does the kind */
-    SR_SAME_LINES,  /* so do the lines. What `reported` does not say is taken to agree. */
+    SR_SAME_LINES,  /* so do the top six, with their lines where `reported` has any */
 };
 
 /* The two may come from different builds, so a caller that was inlined may be missing from one. */

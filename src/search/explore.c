@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "search/explore_job.h"
+#include "search/idle_stores.h"
 #include "search/landmarks.h"
 #include "search/stop.h"
 #include "search/work.h"
@@ -158,12 +159,13 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
                 const struct sr_explore_options *options, struct sr_exploration *exploration,
                 struct sr_error *error) {
     bool *landmarks = sr_landmarks_new(&subject->timeline, &subject->schedule);
+    bool *idle_stores = sr_idle_stores_new(&subject->timeline);
     struct explorer explorer = {.exploration = exploration, .error = error};
     struct sr_explore_plan *plan = &explorer.plan;
     *plan = (struct sr_explore_plan){
         .options = options,
         .run_options = sr_setup_run_options(setup),
-        .tree = {&subject->timeline, &subject->schedule, landmarks, options->span,
+        .tree = {&subject->timeline, &subject->schedule, landmarks, idle_stores, options->span,
                  !options->no_tears},
         .next_unit = sr_shared_new(sizeof *plan->next_unit),
     };
@@ -182,6 +184,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
     sr_shared_free(plan->next_unit, sizeof *plan->next_unit);
     SR_RELEASE(explorer.witness.cues);
     free(landmarks);
+    free(idle_stores);
     return !explorer.broken;
 }
 

@@ -18,6 +18,7 @@ bool sr_tree_at_leaf(const struct sr_tree_walk *walk) {
 void sr_tree_note_access(void *context, const struct sr_access *access) {
     struct sr_tree_walk *walk = context;
     struct sr_tree_node *node = &walk->path[walk->depth];
+    node->wrote |= access->write;
     if (access->sample < walk->first_noted_sample || access->sample > walk->racing_sample)
         return;
     if (access->sample == walk->first_noted_sample && access->nth == 1)
@@ -53,6 +54,10 @@ static bool touches(const struct sr_event *event, const struct sr_tree_read *rea
     return event->address - from < read->length - byte || from - event->address < size_of(event);
 }
 
+static bool is_idle(const struct sr_tree *tree, const struct sr_tree_node *node, sr_instant event) {
+    return tree->idle_stores[event] && !node->wrote;
+}
+
 /* The first instant after the node's own, up to `last`, that could give another outcome for the
  * reads from this one on. last + 1 if there is none. */
 static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_tree_node *node,
@@ -61,6 +66,8 @@ static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_
     for (; instant <= last && !node->abandoned && !(judged && tree->landmarks[instant]);
          instant++) {
         const struct sr_event *event = &tree->timeline->events.items[instant - 1];
+        if (is_idle(tree, node, instant - 1))
+            continue;
         for (uint32_t i = first_read; i < node->read_count; i++)
             if (touches(event, &node->reads[i], i == first_read ? node->byte : 0))
                 return instant;
@@ -107,7 +114,7 @@ static bool place_in_read(const struct sr_tree *tree, const struct sr_tree_walk 
     }
     for (sr_instant now = parent->instant; now < walk->horizon && best != from; now++) {
         uint32_t tear = find_tear(tree, &tree->timeline->events.items[now], read, from);
-        if (tear < best) {
+        if (tear < best && !is_idle(tree, parent, now)) {
             best = tear;
             child->instant = now + 1;
         }
@@ -193,7 +200,7 @@ bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     walk->begun = true;
     struct sr_tree_node *node = &walk->path[walk->depth];
     node->read_count = node->warming_reads = 0;
-    node->abandoned = false;
+    node->abandoned = node->wrote = false;
     return true;
 }
 

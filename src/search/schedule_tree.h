@@ -20,7 +20,7 @@ enum { SR_TREE_READS = 1 << 18 };
 struct sr_tree {
     const struct sr_timeline *timeline;
     const struct sr_schedule *own; /* the case's schedule, whose samples warm the caches */
-    const bool *landmarks;
+    const bool *landmarks, *idle_stores;
     uint32_t span; /* or 0 */
     bool tears;
 };
@@ -34,6 +34,7 @@ struct sr_tree_node {
     uint32_t read, byte; /* where its own cue acts: an index among the racing sample's reads */
     sr_instant instant;
     bool abandoned;         /* its reads are too many to follow */
+    bool wrote;             /* the unwinder did, so no store is known to be idle */
     uint32_t warming_reads; /* the first of `reads`: those of a sample that moves with the start */
     uint32_t read_count;
     struct sr_tree_read reads[SR_TREE_READS];
