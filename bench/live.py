@@ -68,7 +68,7 @@ def sample_with_tachyon(pid: int, count: int, cached: bool, tally: bool) -> Run:
     sample = module.RemoteUnwinder(pid, all_threads=True, cache_frames=cached).get_stack_trace
     stacks: Counter[str] = Counter()
     failed = 0
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in range(count):
         try:
             interpreters = sample()
@@ -78,7 +78,7 @@ def sample_with_tachyon(pid: int, count: int, cached: bool, tally: bool) -> Run:
         if tally:
             frames = interpreters[0].threads[0].frame_info
             stacks[" ".join(frame.funcname for frame in frames)] += 1
-    return Run(time.perf_counter() - start, failed, stacks)
+    return Run(time.process_time() - start, failed, stacks)
 
 
 @contextmanager
@@ -132,7 +132,7 @@ def main() -> int:
         return 3
     os.sched_setaffinity(0, {cpus[0]})
 
-    print(f"Python {sys.version.split()[0]}. Successful samples a second:\n")
+    print(f"Python {sys.version.split()[0]}. Successful samples a CPU second:\n")
     print("| Target | Frames | Core | Tachyon | Ratio |\n|---|---|--:|--:|--:|")
     for name, program, divisor in TARGETS:
         with start_target(program, cpus[-1]) as pid:

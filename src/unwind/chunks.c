@@ -3,7 +3,7 @@
 #include "bugs/bugs.h"
 
 /* Chunks are 16 KiB unless one frame is larger. Frames past this are read one by one. */
-enum { LONGEST_COPY = 256 << 10 };
+enum { LONGEST_COPY = 256 << 10, PAGE = 4096 };
 
 static bool read_header(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address,
                         struct sr_chunk_copy *chunk) {
@@ -19,9 +19,13 @@ static bool read_header(struct sr_chunks *chunks, struct sr_reader *reader, uint
 
 /* The chunk may have been unmapped or remapped since its header was read. Only the count of bytes
  * copied says how much of the buffer is good. */
-static void copy_body(struct sr_reader *reader, struct sr_chunk_copy *chunk) {
+static void copy_body(struct sr_reader *reader, struct sr_chunk_copy *chunk, uint64_t top) {
     size_t wanted =
         chunk->size <= LONGEST_COPY || SR_BUG(CHUNK_SIZE_UNBOUNDED) ? chunk->size : LONGEST_COPY;
+    /* A target that asks for speed is spared the pages above the top. That is one more way for a
+     * copy to be short. */
+    if (reader->target.read_spans != NULL && top - chunk->address < wanted / PAGE * PAGE)
+        wanted = (top - chunk->address) / PAGE * PAGE + PAGE;
     chunk->usable = sr_copy(reader, chunk->address, wanted, &chunk->copy);
 
     if (SR_BUG(CHUNK_SIZE_DOUBLE_FETCH) && chunk->usable == chunk->size)
@@ -33,13 +37,14 @@ static void copy_body(struct sr_reader *reader, struct sr_chunk_copy *chunk) {
     }
 }
 
-bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address) {
+bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address,
+                     uint64_t top) {
     chunks->newest.address = chunks->next = 0;
     chunks->ring = (struct sr_ring_guard){0};
     if (address != 0 && !read_header(chunks, reader, address, &chunks->newest))
         return false;
     if (address != 0)
-        copy_body(reader, &chunks->newest);
+        copy_body(reader, &chunks->newest, top);
     if (!SR_BUG(CHUNK_STALE_PREVIOUS) || chunks->next != 0)
         chunks->older.address = 0;
     return true;
@@ -76,7 +81,7 @@ bool sr_chunks_reach(struct sr_chunks *chunks, struct sr_reader *reader, uint64_
             !read_header(chunks, reader, chunks->next, &chunks->older))
             return false;
     } while (!sr_chunk_holds(&chunks->older, address));
-    copy_body(reader, &chunks->older);
+    copy_body(reader, &chunks->older, UINT64_MAX);
     return true;
 }
 

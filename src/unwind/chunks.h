@@ -21,7 +21,8 @@ struct sr_chunks {
 };
 
 /* Copies a thread's newest chunk. An address of 0 is a thread that has none. */
-bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address);
+bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address,
+                     uint64_t top);
 
 /* A view of the frame at `address`, if all of it lies in a copy. */
 bool sr_chunks_find_frame(const struct sr_chunks *chunks, struct sr_reader *reader,

@@ -5,6 +5,7 @@
 
 #include "bugs/bugs.h"
 #include "unwind/frames_out.h"
+#include "unwind/readahead.h"
 #include "unwind/runtime.h"
 #include "unwind/walk.h"
 
@@ -28,6 +29,7 @@ struct thread_entry {
 struct sr_unwinder {
     struct sr_walker walker;
     struct sr_runtime runtime;
+    struct sr_readahead ahead;
     SR_VECTOR(struct thread_entry) entries;
     SR_VECTOR(struct sr_thread) threads;
     sr_frames frames;
@@ -41,7 +43,7 @@ struct sr_unwinder *sr_unwinder_new(const struct sr_layout *layout,
         return NULL;
     struct sr_reader *reader = &unwinder->walker.reader;
     reader->layout = *layout;
-    reader->target = *target;
+    reader->target = sr_readahead_wrap(&unwinder->ahead, target, &reader->heap);
     reader->heap.used = sizeof *unwinder;
     reader->journal.heap = &reader->heap;
     return unwinder;
@@ -59,6 +61,7 @@ void sr_unwinder_free(struct sr_unwinder *unwinder) {
     SR_VECTOR_FREE(heap, unwinder->entries);
     SR_VECTOR_FREE(heap, unwinder->threads);
     SR_VECTOR_FREE(heap, unwinder->frames);
+    sr_readahead_free(&unwinder->ahead);
     sr_walker_free(&unwinder->walker);
     free(unwinder);
 }
@@ -175,6 +178,7 @@ static bool attempt_until_settled(struct sr_unwinder *unwinder) {
     unsigned still_failures = 0;
     for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && (lists_wanted || threads_wanted);
          attempt++) {
+        sr_readahead_start(&unwinder->ahead);
         sr_journal_restart(journal);
         walker->links.count = 0;
         sr_account lists = sr_journal_open(journal);
@@ -185,6 +189,7 @@ static bool attempt_until_settled(struct sr_unwinder *unwinder) {
             walk_wanted_threads(unwinder);
 
         sr_journal_verify(journal, &walker->reader.target);
+        sr_readahead_stop(&unwinder->ahead);
         sr_code_cache_end_attempt(&walker->codes, journal);
         threads_wanted = settle_entries(unwinder);
         if (lists_wanted && !sr_journal_held(journal, lists))

@@ -39,7 +39,8 @@ static bool find_leaf(struct walk *walk, const struct sr_view *thread) {
     if (sr_layout_has(&reader->layout, SR_THREAD_BASE_FRAME))
         walk->base_frame = sr_peek(reader, thread, SR_THREAD_BASE_FRAME);
     walk->top = sr_take(reader, thread, SR_THREAD_TOP);
-    if (!sr_chunks_start(&walk->walker->chunks, reader, sr_take(reader, thread, SR_THREAD_CHUNK)))
+    if (!sr_chunks_start(&walk->walker->chunks, reader, sr_take(reader, thread, SR_THREAD_CHUNK),
+                         walk->top))
         return false;
     if (sr_layout_has(&reader->layout, SR_THREAD_CFRAME))
         return read_cframes(walk, sr_take(reader, thread, SR_THREAD_CFRAME));
