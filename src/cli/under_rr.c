@@ -44,8 +44,9 @@ static void print_text(const struct sr_rr_capture *capture) {
     sr_print_line("  %s", sr_text_string(&capture->debug));
 }
 
-enum sr_exit sr_run_under_rr(const struct sr_invocation *invocation, char *const *argv,
-                             unsigned attempts, const char *name) {
+static enum sr_exit record(const struct sr_invocation *invocation, char *const *argv,
+                           const char *name) {
+    unsigned attempts = sr_rr_choice.attempts > 0 ? sr_rr_choice.attempts : REPEATABLE_ATTEMPTS;
     struct sr_error error;
     struct sr_rr_capture capture = {0};
     enum sr_exit code = SR_EXIT_CLEAN;
@@ -71,7 +72,7 @@ enum sr_exit sr_rerun_under_rr(const struct sr_invocation *invocation, const cha
     if (sr_path_of_self(&self, &error)) {
         sr_words_add(&words, self.bytes);
         sr_words_add_all(&words, invocation->argv + 1);
-        code = sr_run_under_rr(invocation, words.items, REPEATABLE_ATTEMPTS, name);
+        code = record(invocation, words.items, name);
     } else {
         code = sr_print_error(&error);
     }

@@ -7,6 +7,7 @@
 
 struct sr_rr_choice {
     bool wanted;
+    unsigned attempts; /* set it for a command whose failure is a matter of chance */
     struct sr_rr rr;
 };
 
@@ -23,16 +24,12 @@ extern struct sr_rr_choice sr_rr_choice;
      .text = &sr_rr_choice.rr.flags}
 // clang-format on
 
-/* Whether to call one of the functions below. False again in the process that rr records. */
+/* Whether to call the function below. False again in the process that rr records. */
 bool sr_wants_rr(void);
 
-/* Records `argv` as sr_rr_capture does, and returns the exit code. Prints what the last recording
- * printed, and then where the trace is and how to open it. With --json, the program's object gains
+/* Records this very command line as sr_rr_capture does, and returns the exit code. Prints what the
+ * last recording printed, and then how to open the trace. With --json, the command's object gains
  * "rr": {"recordings", "trace", "debug"}, where the last two are null if nothing failed. */
-enum sr_exit sr_run_under_rr(const struct sr_invocation *invocation, char *const *argv,
-                             unsigned attempts, const char *name);
-
-/* The same for this very command line, which is repeatable. */
 enum sr_exit sr_rerun_under_rr(const struct sr_invocation *invocation, const char *name);
 
 #endif

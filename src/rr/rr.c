@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -204,9 +205,42 @@ static bool confirm(const struct sr_rr *rr, const char *trace, const struct sr_p
     return confirmed;
 }
 
+/* rr debugs a trace's first process, but the unwinder runs in a child of that. The last child that
+ * was forked and never replaced is the one that failed; failing that, the first that was replaced.
+ * `rr ps` prints "PID PPID EXIT COMMAND" for each process, oldest first. */
+static void choose_process(const struct sr_rr *rr, const char *trace, struct sr_words *debug) {
+    struct sr_words words = begin_command(rr, "ps", NULL);
+    struct sr_process run = {0};
+    struct sr_error ignored;
+    struct sr_text option = {0};
+    uint64_t root = 0;
+    sr_words_add(&words, trace);
+    finish_command(&words, 0, &run, &ignored);
+    struct sr_lines lines = sr_lines_of(sr_text_slice(&run.out));
+    for (struct sr_slice line; sr_lines_next(&lines, &line);) {
+        uint64_t pid = 0;
+        uint64_t parent = 0;
+        if (!sr_slice_number(sr_slice_word(&line), &pid))
+            continue;
+        root = root == 0 ? pid : root;
+        if (!sr_slice_number(sr_slice_word(&line), &parent) || parent != root)
+            continue;
+        sr_slice_word(&line);
+        bool only_forked = sr_slice_is(sr_slice_trim(line), "(forked without exec)");
+        if (only_forked || option.length == 0) {
+            sr_text_clear(&option);
+            sr_text_printf(&option, "%s %" PRIu64, only_forked ? "-f" : "-p", pid);
+        }
+    }
+    sr_words_add_split(debug, option.bytes);
+    sr_text_release(&option);
+    sr_process_release(&run);
+}
+
 static void describe_trace(const struct sr_rr *rr, const char *trace,
                            struct sr_rr_capture *capture) {
     struct sr_words words = begin_command(rr, "replay", rr->flags);
+    choose_process(rr, trace, &words);
     sr_words_add(&words, trace);
     sr_words_quote(&words, &capture->debug);
     sr_words_release(&words);

@@ -21,6 +21,11 @@ if [ "$verb" = record ]; then
     exit $code
 fi
 for trace; do :; done
+if [ "$verb" = ps ]; then
+    printf 'PID\tPPID\tEXIT\tCMD\n70\t--\t1\tprogram\n71\t70\t1\t(forked without exec)\n'
+    printf '72\t71\t0\t(forked without exec)\n73\t70\t0\tllvm-symbolizer\n'
+    exit
+fi
 if [ "$verb" = pack ]; then
     [ "$MOCK_RR_FAULT" = full ] && echo "No space left on device" >&2 && exit 1
     : >"$trace/packed"

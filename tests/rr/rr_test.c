@@ -67,7 +67,7 @@ static void records_until_the_failure_and_keeps_only_that_trace(void **state) {
     assert_true(capture.failed);
     assert_int_equal(capture.recordings, 3);
     assert_int_equal(count_traces(), 1);
-    assert_contains(capture.debug.bytes, " replay -W './out dir/rr-name-");
+    assert_contains(capture.debug.bytes, " replay -W -f 71 './out dir/rr-name-");
     struct sr_text text = {0};
     assert_true(sr_file_read("log", 1 << 16, &text, &error));
     assert_contains(text.bytes, "record -W -n --chaos -o ./out dir/rr-name-");

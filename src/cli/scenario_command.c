@@ -1,0 +1,243 @@
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/output.h"
+#include "cli/suggest.h"
+#include "cli/summary.h"
+#include "cli/under_rr.h"
+#include "scenario/play.h"
+
+static bool runs_freely, lists_only;
+static uint64_t most_samples, most_recordings;
+
+static const struct sr_option options[] = {
+    {"free", NULL, NULL, "Let the threads run freely, until the first hit.", .flag = &runs_freely},
+    {"samples", "N", "20000", "Where a free run gives up.", .number = &most_samples, .least = 1},
+    {"list", NULL, NULL, "Describe the scenarios, and run none.", .flag = &lists_only},
+    SR_RR_OPTIONS,
+    {"recordings", "N", "10", "Where --free --rr gives up.", .number = &most_recordings, .least = 1,
+     .most = 1000000},
+    {0},
+};
+
+/* What the scenarios of one command add up to. */
+struct totals {
+    struct sr_findings counts;
+    json_t *scenarios, *findings;
+    enum sr_exit code;
+};
+
+static const struct sr_named_scenario *find_scenario(const char *typed, struct sr_error *error) {
+    /* A file's path will do, and so will a site such as "anchor-not-advanced:yield". */
+    const char *slash = strrchr(typed, '/');
+    struct sr_slice name = sr_slice_of(slash != NULL ? slash + 1 : typed);
+    name.length = strcspn(name.bytes, ".:");
+    struct sr_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < sr_scenario_count; i++) {
+        if (sr_slice_is(name, sr_scenarios[i].name))
+            return &sr_scenarios[i];
+        sr_suggestion_consider(&suggestion, sr_scenarios[i].name);
+    }
+    if (suggestion.best != NULL)
+        sr_fail(error, "unknown scenario '%s': did you mean '%s'?", typed, suggestion.best);
+    else
+        sr_fail(error, "unknown scenario '%s': 'stackrace scenario --list' lists them", typed);
+    return NULL;
+}
+
+static json_t *describe_scenario(const struct sr_named_scenario *named) {
+    return json_pack("{ss ss sb}", "name", named->name, "summary", named->scenario->summary,
+                     "embedded", named->scenario->python != NULL);
+}
+
+static void list(const struct sr_named_scenario *scenarios, size_t count, bool json) {
+    json_t *entries = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(entries, describe_scenario(&scenarios[i]));
+        if (!json)
+            sr_print_line("%-30s %s", scenarios[i].name, scenarios[i].scenario->summary);
+    }
+    if (json)
+        sr_print_json(json_pack("{sO}", "scenarios", entries));
+    json_decref(entries);
+}
+
+static json_t *text_or_null(const char *text) {
+    return text[0] != '\0' ? sr_json_string(text) : json_null();
+}
+
+static void add_performance(struct totals *totals, const struct sr_named_scenario *named,
+                            const struct sr_performance *performance) {
+    const struct sr_tally *tally = &performance->tally;
+    const struct sr_breach *breach = &tally->breach;
+    json_t *entry = describe_scenario(named);
+    json_object_update_new(entry,
+                           json_pack("{ss sI sI sI ss?}", "python", tally->python.text, "samples",
+                                     (json_int_t)tally->samples, "raced", (json_int_t)tally->raced,
+                                     "missed_cues", (json_int_t)tally->missed_cues, "verdict",
+                                     tally->found ? sr_verdict_names[breach->verdict] : NULL));
+    json_array_append_new(totals->scenarios, entry);
+    totals->counts.executions += tally->samples;
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        totals->counts.verdicts[i] += tally->verdicts[i];
+    if (!tally->found)
+        return;
+    totals->code = SR_EXIT_FINDING;
+    json_array_append_new(totals->findings,
+                          json_pack("{ss ss so so sb sI so so}", "scenario", named->name, "verdict",
+                                    sr_verdict_names[breach->verdict], "case",
+                                    text_or_null(sr_text_string(&performance->case_path)), "reason",
+                                    sr_json_string(breach->reason), "reachable", true, "sample",
+                                    (json_int_t)breach->sample, "truth",
+                                    text_or_null(breach->truth), "reported",
+                                    text_or_null(breach->reported)));
+}
+
+static void print_breach(const struct sr_invocation *invocation,
+                         const struct sr_performance *performance) {
+    const struct sr_breach *breach = &performance->tally.breach;
+    sr_print_line("  %s", breach->reason);
+    if (breach->truth[0] != '\0') {
+        sr_print_line("  true:     %s", breach->truth);
+        sr_print_line("  reported: %s", breach->reported);
+    }
+    if (performance->case_path.length > 0) {
+        struct sr_text command = {0};
+        sr_append_command(&command, invocation, "replay", performance->case_path.bytes);
+        sr_print_line("  again, and with its story: %s", command.bytes);
+        sr_text_release(&command);
+    }
+}
+
+static void print_performance(const struct sr_invocation *invocation, const char *name,
+                              const struct sr_performance *performance) {
+    const struct sr_tally *tally = &performance->tally;
+    uint64_t samples = tally->found ? tally->breach.sample : tally->samples;
+    sr_print_line("%-30s %-7s after %" PRIu64 " sample%s (%s, Python %s)", name,
+                  tally->found ? sr_verdict_names[tally->breach.verdict] : "clean", samples,
+                  sr_plural(samples), runs_freely ? "free" : "stepped", tally->python.text);
+    if (tally->found)
+        print_breach(invocation, performance);
+    else if (tally->missed_cues > 0)
+        sr_print_line("  The unwinder never made a read that the script waits for: try --free.");
+}
+
+static void print_log(const struct sr_text *log) {
+    struct sr_lines lines = sr_lines_of(sr_text_slice(log));
+    for (struct sr_slice line; sr_lines_next(&lines, &line);)
+        sr_print_note("%.*s", (int)line.length, line.bytes);
+}
+
+static void add_skip(struct totals *totals, const struct sr_invocation *invocation,
+                     const struct sr_named_scenario *named, const char *why) {
+    json_t *entry = describe_scenario(named);
+    json_object_set_new(entry, "skipped", sr_json_string(why));
+    json_array_append_new(totals->scenarios, entry);
+    if (!invocation->json)
+        sr_print_line("%-30s SKIP    %s", named->name, why);
+}
+
+/* False if it could not run. */
+static bool play(const struct sr_invocation *invocation, const struct sr_setup *setup,
+                 const struct sr_named_scenario *named, struct totals *totals,
+                 struct sr_error *error) {
+    const char *misfit = sr_scenario_misfit(named->scenario, setup);
+    if (misfit != NULL)
+        return sr_fail(error, "%s cannot run: %s", named->name, misfit);
+    struct sr_performance performance = {0};
+    struct sr_play_options play_options = {setup, runs_freely ? most_samples : 0};
+    bool played = sr_scenario_play(named, &play_options, &performance, error);
+    if (played) {
+        print_log(&performance.log);
+        add_performance(totals, named, &performance);
+    }
+    if (played && !invocation->json)
+        print_performance(invocation, named->name, &performance);
+    fflush(stdout);
+    sr_performance_release(&performance);
+    return played;
+}
+
+/* One that does not suit the options is passed over. One that this machine cannot run makes the
+ * exit code 3, unless another has a finding. */
+static void play_all(const struct sr_invocation *invocation, const struct sr_setup *setup,
+                     struct totals *totals) {
+    for (size_t i = 0; i < sr_scenario_count; i++) {
+        struct sr_error error;
+        const char *misfit = sr_scenario_misfit(sr_scenarios[i].scenario, setup);
+        if (misfit != NULL) {
+            add_skip(totals, invocation, &sr_scenarios[i], misfit);
+        } else if (!play(invocation, setup, &sr_scenarios[i], totals, &error)) {
+            add_skip(totals, invocation, &sr_scenarios[i], error.text);
+            totals->code = totals->code == SR_EXIT_CLEAN ? error.code : totals->code;
+        }
+    }
+}
+
+static enum sr_exit play_and_report(const struct sr_invocation *invocation,
+                                    const struct sr_named_scenario *only) {
+    struct sr_setup setup = sr_setup_of(invocation);
+    /* There is nothing to save first, so Ctrl-C simply ends the run. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    if (sr_rr_is_recording())
+        setup.out = NULL; /* the trace is the record, and shrinking would swell it */
+    struct totals totals = {.scenarios = json_array(), .findings = json_array()};
+    struct sr_error error;
+    double start = sr_now();
+    bool played = only == NULL || play(invocation, &setup, only, &totals, &error);
+    if (only == NULL)
+        play_all(invocation, &setup, &totals);
+    totals.counts.seconds = sr_now() - start;
+    if (played && invocation->json) {
+        json_t *summary = sr_summary_json(&totals.counts, &setup);
+        json_object_set(summary, "findings", totals.findings);
+        json_object_set(summary, "scenarios", totals.scenarios);
+        sr_print_json(summary);
+    }
+    json_decref(totals.scenarios);
+    json_decref(totals.findings);
+    return played ? totals.code : sr_print_error(&error);
+}
+
+static enum sr_exit run(const struct sr_invocation *invocation) {
+    struct sr_error error;
+    const struct sr_named_scenario *only = NULL;
+    if (invocation->operand_count > 0) {
+        only = find_scenario(invocation->operands[0], &error);
+        if (only == NULL)
+            return sr_print_error(&error);
+    }
+    if (lists_only) {
+        list(only != NULL ? only : sr_scenarios, only != NULL ? 1 : sr_scenario_count,
+             invocation->json);
+        return SR_EXIT_CLEAN;
+    }
+    if (!sr_wants_rr())
+        return play_and_report(invocation, only);
+    if (only == NULL) {
+        sr_fail(&error, "--rr records one scenario: name it");
+        return sr_print_error(&error);
+    }
+    if (runs_freely)
+        sr_rr_choice.attempts = (unsigned)most_recordings;
+    return sr_rerun_under_rr(invocation, only->name);
+}
+
+const struct sr_command sr_scenario_command = {
+    .name = "scenario",
+    .summary = "Race real threads through one story, or through all of them.",
+    .usage = "[NAME] [OPTION...]",
+    .details = "A mutator thread changes real memory while a sampler thread runs the unwinder.\n"
+               "They are stepped, so every run ends the same, unless you give --free.",
+    .example = "stackrace scenario code-address-reuse --bug code-address-reuse\n"
+               "stackrace scenario --free --sanitizer thread",
+    .options = options,
+    .shared = SR_TAKES_ALL,
+    .most_operands = 1,
+    .build = SR_RUNS_SANITIZED,
+    .run = run,
+};
