@@ -11,10 +11,6 @@ enum { FILE_LIMIT = 1 << 20, VERSION_SECONDS = 60 };
 
 static const char file_suffix[] = ".profiler";
 
-static const char *const builtin_texts[] = {
-#include "builtin_profilers.inc"
-};
-
 static const struct sr_adapter *selected;
 static struct sr_text exact_name;
 
@@ -37,34 +33,15 @@ static bool is_file(struct sr_slice name) {
            sr_slice_is((struct sr_slice){name.bytes + name.length - length, length}, file_suffix);
 }
 
-static bool parse_builtin(size_t index, struct sr_template *template) {
-    struct sr_error unused;
-    return sr_template_parse(sr_slice_of(builtin_texts[index]), "built-in", template, &unused);
-}
-
-static bool find_builtin(struct sr_slice name, struct sr_template *template) {
-    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
-        if (parse_builtin(i, template) && sr_slice_is(name, template->name))
-            return true;
-        sr_template_release(template);
-    }
-    return false;
-}
-
 void sr_profiler_list(struct sr_text *names) {
-    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
-        struct sr_template template;
-        if (parse_builtin(i, &template))
-            sr_text_printf(names, " %s", template.name);
-        sr_template_release(&template);
-    }
+    sr_template_list_builtins(names);
 }
 
 bool sr_names_profiler(const char *name) {
     const char *version = NULL;
     struct sr_slice base = drop_version(name, &version);
     struct sr_template template = {0};
-    bool known = is_command(name) || is_file(base) || find_builtin(base, &template);
+    bool known = is_command(name) || is_file(base) || sr_template_find_builtin(base, &template);
     sr_template_release(&template);
     return known;
 }
@@ -158,7 +135,7 @@ const struct sr_adapter *sr_profiler_select(const char *name, struct sr_error *e
     sr_text_printf(&folder, ".");
     bool ready = is_command(name) ? sr_template_of_command(name, &template, error)
                  : is_file(base)  ? load_file(exact_name.bytes, &template, &folder, error)
-                                  : find_builtin(base, &template) ||
+                                  : sr_template_find_builtin(base, &template) ||
                                        sr_fail(error, "unknown profiler '%s'", name);
     const struct sr_placeholder here = {"{folder}", sr_text_string(&folder)};
     ready = ready && check_programs(&template, &here, error) &&

@@ -1,11 +1,11 @@
 #include "profilers/session.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "profilers/memo.h"
 #include "profilers/obituary.h"
 #include "profilers/supervisor.h"
 
@@ -19,6 +19,8 @@ struct sr_session {
     pid_t owner;
     struct sr_lookalike *target;
     struct sr_supervisor supervisor;
+    struct sr_memo *memo;
+    struct sr_text message;  /* of the last sample that failed */
     struct sr_text preamble; /* what it printed before its first access, if that is the sample's */
     bool fresh;              /* it has attached and done nothing since */
     bool unsettled;          /* its last reset or sample was abandoned, or ended badly */
@@ -32,6 +34,7 @@ struct sr_session *sr_session_new(const struct sr_template *template,
     session->command = command;
     session->owner = getpid();
     session->unsettled = true;
+    session->memo = sr_memo_new();
     session->target = sr_lookalike_new(timeline->recording, timeline);
     session->supervisor.interceptor = sr_interceptor_new(session->target, error);
     if (session->supervisor.interceptor != NULL)
@@ -46,6 +49,8 @@ void sr_session_free(struct sr_session *session) {
     sr_supervisor_end(&session->supervisor, session->owner == getpid());
     sr_interceptor_free(session->supervisor.interceptor);
     sr_lookalike_free(session->target);
+    sr_memo_free(session->memo);
+    sr_text_release(&session->message);
     sr_text_release(&session->preamble);
     free(session);
 }
@@ -119,8 +124,8 @@ static bool request_attach(struct sr_session *session, struct sr_host *host, boo
     return ready || fail_to_attach(session, stop, error);
 }
 
-enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
-                                     struct sr_session_trouble *trouble) {
+static enum sr_session_end start_over(struct sr_session *session, struct sr_host *host,
+                                      struct sr_session_trouble *trouble) {
     bool relaunch = session->unsettled;
     session->unsettled = true;
     bool attached = session->template->pace == SR_PACE_REQUEST
@@ -130,22 +135,32 @@ enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host 
     return attached ? SR_SESSION_DONE : SR_SESSION_BROKE;
 }
 
-static enum sr_session_end report_output(struct sr_session *session, struct sr_host *host,
-                                         struct sr_error *error) {
-    struct sr_text *output = &session->supervisor.output;
+/* Each of its samples starts from one frozen process, and so has nothing to forget. */
+static bool is_repeatable(const struct sr_session *session) {
+    return session->template->pace == SR_PACE_ONCE && session->supervisor.checkpoint != NULL;
+}
+
+enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
+                                     struct sr_session_trouble *trouble) {
+    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, trouble);
+}
+
+static enum sr_session_end report(const struct sr_session *session, struct sr_memento sample,
+                                  struct sr_host *host, struct sr_error *error) {
     struct sr_error cause = {0};
-    bool valid = sr_output_report(session->template->format, sr_text_slice(output), host, &cause);
-    sr_text_clear(output);
-    if (valid)
-        return SR_SESSION_DONE;
-    sr_fail(error, "the output of %s is not in its format: %s; see docs/profilers.md",
-            session->template->name, cause.text);
-    return SR_SESSION_BROKE;
+    if (sample.failed) {
+        sr_output_report_failure(host, sample.text);
+    } else if (!sr_output_report(session->template->format, sample.text, host, &cause)) {
+        sr_fail(error, "the output of %s is not in its format: %s; see docs/profilers.md",
+                session->template->name, cause.text);
+        return SR_SESSION_BROKE;
+    }
+    return SR_SESSION_DONE;
 }
 
 /* A profiler that takes one sample says that it failed by its exit status. For one that should
  * go on sampling, any end is a crash. */
-static enum sr_session_end judge_exit(struct sr_session *session, struct sr_host *host,
+static enum sr_session_end judge_exit(struct sr_session *session, struct sr_memento *sample,
                                       struct sr_session_trouble *trouble) {
     int status = session->supervisor.status;
     trouble->log = sr_text_slice(&session->supervisor.errors);
@@ -153,32 +168,50 @@ static enum sr_session_end judge_exit(struct sr_session *session, struct sr_host
                                           sizeof trouble->crash_kind);
     if (crashed || session->template->pace != SR_PACE_ONCE)
         return SR_SESSION_CRASHED;
-    if (WEXITSTATUS(status) == 0)
-        return report_output(session, host, &trouble->error);
-    struct sr_text message = {0};
-    sr_obituary_explain(status, trouble->log, &message);
-    sr_output_report_failure(host, sr_text_slice(&message));
-    sr_text_release(&message);
+    if (WEXITSTATUS(status) != 0) {
+        sr_text_clear(&session->message);
+        sr_obituary_explain(status, trouble->log, &session->message);
+        *sample = (struct sr_memento){true, sr_text_slice(&session->message)};
+    }
+    return SR_SESSION_DONE;
+}
+
+static enum sr_session_end run_sample(struct sr_session *session, struct sr_host *host,
+                                      struct sr_memento *sample,
+                                      struct sr_session_trouble *trouble) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    enum sr_pace pace = session->template->pace;
+    if ((pace == SR_PACE_ONCE || session->unsettled) &&
+        start_over(session, host, trouble) != SR_SESSION_DONE)
+        return SR_SESSION_BROKE;
+    if (!session->fresh)
+        sr_text_clear(&supervisor->output);
+    session->fresh = false;
+    session->unsettled = true;
+    enum sr_stop goal = pace == SR_PACE_SLEEP ? SR_STOP_SLEEP : SR_STOP_EXIT;
+    enum sr_stop stop = pace == SR_PACE_REQUEST
+                            ? request(session, "sample\n", host, SAMPLE_SPIN_SECONDS)
+                            : sr_supervisor_run(supervisor, goal, host, SAMPLE_SPIN_SECONDS);
+    *sample = (struct sr_memento){false, sr_text_slice(&supervisor->output)};
+    if (stop == SR_STOP_SPIN)
+        return SR_SESSION_SPUN;
+    if (stop == SR_STOP_EXIT)
+        return judge_exit(session, sample, trouble);
+    session->unsettled = false;
     return SR_SESSION_DONE;
 }
 
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
                                       struct sr_session_trouble *trouble) {
-    enum sr_pace pace = session->template->pace;
-    if ((pace == SR_PACE_ONCE || session->unsettled) &&
-        sr_session_reset(session, host, trouble) != SR_SESSION_DONE)
-        return SR_SESSION_BROKE;
-    session->fresh = false;
-    session->unsettled = true;
-    enum sr_stop goal = pace == SR_PACE_SLEEP ? SR_STOP_SLEEP : SR_STOP_EXIT;
-    enum sr_stop stop =
-        pace == SR_PACE_REQUEST
-            ? request(session, "sample\n", host, SAMPLE_SPIN_SECONDS)
-            : sr_supervisor_run(&session->supervisor, goal, host, SAMPLE_SPIN_SECONDS);
-    if (stop == SR_STOP_SPIN)
-        return SR_SESSION_SPUN;
-    if (stop == SR_STOP_EXIT)
-        return judge_exit(session, host, trouble);
-    session->unsettled = false;
-    return report_output(session, host, &trouble->error);
+    bool repeatable = is_repeatable(session);
+    struct sr_memento sample = {0};
+    struct sr_host *live = repeatable ? sr_memo_recall(session->memo, host, &sample) : host;
+    if (live != NULL) {
+        enum sr_session_end end = run_sample(session, live, &sample, trouble);
+        if (end != SR_SESSION_DONE)
+            return end;
+        if (repeatable)
+            sr_memo_keep(session->memo, sample);
+    }
+    return report(session, sample, host, &trouble->error);
 }

@@ -6,6 +6,10 @@
 
 enum { FORMAT_VERSION = 1 };
 
+static const char *const builtin_texts[] = {
+#include "builtin_profilers.inc"
+};
+
 /* In the order of their enums. */
 static const char *const pace_names[] = {"once", "sleep", "request"};
 static const char *const attach_sign_names[] = {"start", "task-list", "output"};
@@ -170,7 +174,15 @@ static bool apply_choice(struct sr_template *template, struct sr_slice key, stru
     return valid;
 }
 
-static bool apply_setting(struct sr_template *template, struct sr_slice line,
+static bool start_from_builtin(struct sr_template *template, struct sr_slice name, bool first,
+                               struct sr_error *error) {
+    if (!first)
+        return sr_fail(error, "'like' must be the first setting");
+    return sr_template_find_builtin(name, template) ||
+           sr_fail(error, "there is no built-in profiler '%.*s'", SR_SLICE_ARGS(name));
+}
+
+static bool apply_setting(struct sr_template *template, struct sr_slice line, bool first,
                           struct sr_error *error) {
     if (memchr(line.bytes, '\0', line.length) != NULL)
         return sr_fail(error, "this is not text");
@@ -178,6 +190,8 @@ static bool apply_setting(struct sr_template *template, struct sr_slice line,
     struct sr_slice value = sr_slice_trim(line);
     if (value.length == 0)
         return sr_fail(error, "'%.*s' needs a value", SR_SLICE_ARGS(key));
+    if (sr_slice_is(key, "like"))
+        return start_from_builtin(template, value, first, error);
     if (sr_slice_is(key, "name"))
         return set_text(&template->name, value);
     if (sr_slice_is(key, "builds"))
@@ -228,8 +242,8 @@ bool sr_template_parse(struct sr_slice text, const char *source, struct sr_templ
     struct sr_error cause = {0};
     sr_lines_next_content(&lines, &line);
     bool valid = check_first_line(line, &cause);
-    while (valid && sr_lines_next_content(&lines, &line))
-        valid = apply_setting(template, line, &cause);
+    for (bool first = true; valid && sr_lines_next_content(&lines, &line); first = false)
+        valid = apply_setting(template, line, first, &cause);
     if (valid && template->command.count == 0)
         valid = sr_fail(&cause, "there is no 'command' line");
     if (!valid)
@@ -246,6 +260,29 @@ bool sr_template_of_command(const char *command, struct sr_template *template,
         return false;
     name_after_program(template);
     return true;
+}
+
+static bool parse_builtin(size_t index, struct sr_template *template) {
+    struct sr_error unused;
+    return sr_template_parse(sr_slice_of(builtin_texts[index]), "built-in", template, &unused);
+}
+
+bool sr_template_find_builtin(struct sr_slice name, struct sr_template *template) {
+    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
+        if (parse_builtin(i, template) && sr_slice_is(name, template->name))
+            return true;
+        sr_template_release(template);
+    }
+    return false;
+}
+
+void sr_template_list_builtins(struct sr_text *names) {
+    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
+        struct sr_template template;
+        if (parse_builtin(i, &template))
+            sr_text_printf(names, " %s", template.name);
+        sr_template_release(&template);
+    }
 }
 
 void sr_template_release(struct sr_template *template) {

@@ -43,6 +43,10 @@ bool sr_template_parse(struct sr_slice text, const char *source, struct sr_templ
 /* From a command alone, with every other setting at its default. */
 bool sr_template_of_command(const char *command, struct sr_template *template,
                             struct sr_error *error);
+/* A file of src/profilers/builtin, by its name in any letter case. False leaves *template empty. */
+bool sr_template_find_builtin(struct sr_slice name, struct sr_template *template);
+/* Appends a space and a name for each. */
+void sr_template_list_builtins(struct sr_text *names);
 void sr_template_release(struct sr_template *template);
 
 struct sr_placeholder {
