@@ -7,7 +7,7 @@
 static bool names_only;
 
 static const struct sr_option options[] = {
-    {"names", NULL, NULL, "Print only the names, one a line, without sites.", .flag = &names_only},
+    {"names", NULL, NULL, "Print only the known bugs' names, one a line.", .flag = &names_only},
     {0},
 };
 
@@ -22,8 +22,13 @@ static json_t *describe_bug(const struct sr_bug_info *bug) {
                      bug->versions, "verdict", bug->verdict, "explanation", bug->explanation);
 }
 
+/* The others are planted, to show what the threaded scenarios catch. */
+static bool is_reported(unsigned bug) {
+    return strcmp(sr_bugs[bug].source, "no report") != 0;
+}
+
 static void print_json(void) {
-    json_t *bugs = json_array();
+    json_t *reported = json_array(), *planted = json_array();
     for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++) {
         if (sr_bug_is_site(bug))
             continue;
@@ -32,16 +37,16 @@ static void print_json(void) {
             if (is_site_of(site, bug))
                 json_array_append_new(sites, describe_bug(&sr_bugs[site]));
         json_object_set_new(entry, "sites", sites);
-        json_array_append_new(bugs, entry);
+        json_array_append_new(is_reported(bug) ? reported : planted, entry);
     }
-    sr_print_json(json_pack("{so}", "bugs", bugs));
+    sr_print_json(json_pack("{so so}", "bugs", reported, "planted", planted));
 }
 
-static void print_table(void) {
+/* Returns how many. */
+static unsigned print_rows(bool reported) {
     unsigned count = 0;
-    printf("%-34s%-9s%-11s%s\n", "BUG", "VERDICT", "PYTHON", "SOURCE");
     for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++) {
-        if (sr_bug_is_site(bug))
+        if (sr_bug_is_site(bug) || is_reported(bug) != reported)
             continue;
         const struct sr_bug_info *info = &sr_bugs[bug];
         printf("%-33s %-8s %-10s %s\n    %s\n", info->name, info->verdict, info->versions,
@@ -51,14 +56,22 @@ static void print_table(void) {
                 printf("      %-33s %s\n", sr_bugs[site].name, sr_bugs[site].explanation);
         count++;
     }
-    printf("\n%u bugs. '--bug NAME' puts one back, and '--bug NAME:SITE' one site of it.\n"
+    return count;
+}
+
+static void print_table(void) {
+    printf("%-34s%-9s%-11s%s\n", "BUG", "VERDICT", "PYTHON", "SOURCE");
+    unsigned count = print_rows(true);
+    printf("\nPlanted for the threaded scenarios:\n");
+    print_rows(false);
+    printf("\n%u known bugs. '--bug NAME' puts one back, and '--bug NAME:SITE' one site of it.\n"
            "dd is DataDog/dd-trace-py (Echion), and cpy is python/cpython (Tachyon).\n",
            count);
 }
 
 static void print_names(void) {
     for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
-        if (!sr_bug_is_site(bug))
+        if (!sr_bug_is_site(bug) && is_reported(bug))
             puts(sr_bugs[bug].name);
 }
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import unittest
 from pathlib import Path
 
 import live
@@ -128,6 +129,11 @@ def need_shared_pythons():
     return list(filter(find_libpython, support.main_pythons())) or support.skip("no libpython")
 
 
+def settings_for_a_copy(python):
+    home, libraries = python.evaluate("[sys.base_prefix, sysconfig.get_config_var('LIBDIR')]")
+    return os.environ | {"PYTHONHOME": home, "LD_LIBRARY_PATH": libraries}
+
+
 class Loading(live.TestCase):
     def start_embedder(self, python, *flags):
         """Runs a copy of libpython. Returns the process and the folder that has both files."""
@@ -163,11 +169,20 @@ class Loading(live.TestCase):
     def test_executable_deleted_while_running(self):
         python = support.pythons()[0]
         copy = Path(shutil.copy(python.path, self.temporary_directory() / "odd\nname"))
-        home, libraries = python.evaluate("[sys.base_prefix, sysconfig.get_config_var('LIBDIR')]")
-        settings = {"PYTHONHOME": home, "LD_LIBRARY_PATH": libraries}
-        process = self.start(copy, "-c", WAITS, env=os.environ | settings)
+        process = self.start(copy, "-c", WAITS, env=settings_for_a_copy(python))
         copy.unlink()
         self.assert_found(self.dump(process), "name|libpython")
+
+    def test_files_that_only_the_process_sees(self):
+        python, folder = support.pythons()[0], self.temporary_directory()
+        container = [support.need_program("unshare"), "--mount"]
+        if support.execute(*container, "true").returncode != 0:
+            raise unittest.SkipTest("only root can make a mount namespace")
+        script = 'mount -t tmpfs none "$1" && cp "$2" "$1/python" && exec "$1/python" -c "$3"'
+        command = [*container, "sh", "-c", script, "sh", folder, python.path, WAITS]
+        process = self.start(*command, env=settings_for_a_copy(python))
+        self.assertEqual(list(folder.iterdir()), [])
+        self.assert_found(self.dump(process), "stackrace é .*/python|libpython")
 
     def test_unused_libpython_is_passed_over(self):
         python, other = need_shared_pythons()[0], need_shared_pythons()[-1]
