@@ -267,7 +267,7 @@ void sr_say_act(struct sr_scene *scene, struct sr_text *text, const struct sr_mo
     else
         say_change(scene, text, change);
     if (part.first == whole.first && part.last < whole.last)
-        sr_text_printf(text, " [the first %" PRIu32 " of its %" PRIu32 " stores]",
+        sr_text_printf(text, " [paused after store %" PRIu32 " of %" PRIu32 "]",
                        part.last - whole.first, whole.last - whole.first);
     else if (part.first > whole.first)
         sr_text_printf(text, " [continued, to store %" PRIu32 " of %" PRIu32 "]",

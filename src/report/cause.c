@@ -70,7 +70,7 @@ static void say_pair(struct sr_scene *scene, struct sr_text *text, const struct 
         return;
     }
     if (guilt->kind == SR_GUILT_EARLY)
-        sr_text_printf(text, ", in the middle of an operation. Only after the sample ");
+        sr_text_printf(text, ", in the middle of an operation. It was only after the sample that ");
     else
         sr_text_printf(text, ". Then ");
     say_what_changed(scene, text, guilt, before);

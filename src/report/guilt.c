@@ -8,6 +8,7 @@
 enum {
     SCORE_SAME_SAMPLE = 8,  /* outweighs any field: a race is the simplest explanation */
     SCORE_DEAD_NAME = 16,   /* outweighs that: the answer names the very code that was replaced */
+    SCORE_DEAD_CODE = 4,    /* the code object says that more plainly than its tables do */
     SCORE_WRONG_FRAME = 3,  /* the bytes belong to the first wrong frame, or pointed to it */
     SCORE_SAME_STRAND = 2,  /* the store is by the strand that was misjudged */
     SCORE_LASTS = 3,        /* the old value does not come back */
@@ -159,8 +160,12 @@ static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
     bool in_time = suspect->event < window.last;
     if (!same_sample && !dead_name && ((reread && !echoed) || !lasts || !in_time))
         return 0;
-    return suspect->weight + (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) +
-           (dead_name ? SCORE_DEAD_NAME : 0) + (echoed ? SCORE_WRONG_FRAME : 0) +
+    /* Any operation moves some counter or bound, so a late store to one proves nothing. */
+    if (!in_time && suspect->weight <= 1)
+        return 0;
+    return suspect->weight + (dead_name && object->kind == SR_KIND_CODE ? SCORE_DEAD_CODE : 0) +
+           (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) + (dead_name ? SCORE_DEAD_NAME : 0) +
+           (echoed ? SCORE_WRONG_FRAME : 0) +
            (event->strand == inquiry->judgement->strand ? SCORE_SAME_STRAND : 0) +
            (lasts ? SCORE_LASTS : 0) + (reread ? 0 : SCORE_NOT_REREAD);
 }
@@ -250,6 +255,8 @@ static const struct sr_moment *find_last_read(const struct inquiry *inquiry,
     for (uint32_t i = 0; frame != SR_NO_INDEX && i < inquiry->judgement->frame; i++)
         frame = frames[frame].caller;
     uint32_t code = frame == SR_NO_INDEX ? SR_NO_INDEX : frames[frame].code;
+    bool wrong_text =
+        inquiry->judgement->verdict == SR_GARBLED && !is_named_in_answer(inquiry, code);
     const struct sr_moment *last = NULL;
     const struct sr_moment *related = NULL;
     for (size_t i = 0; i < moments->list.count; i++) {
@@ -258,7 +265,8 @@ static const struct sr_moment *find_last_read(const struct inquiry *inquiry,
             continue;
         last = &moments->list.items[i];
         if (code != SR_NO_INDEX && access->object != SR_NO_INDEX &&
-            timeline->objects.items[access->object].code == code)
+            timeline->objects.items[access->object].code == code &&
+            (!wrong_text || access->kind == SR_KIND_STRING))
             related = last;
     }
     return related != NULL ? related : last;

@@ -138,7 +138,7 @@ static void say_thread_state(struct sr_scene *scene, struct sr_text *text,
             return;
         }
     }
-    sr_text_printf(text, "state of a new thread");
+    sr_text_printf(text, "thread state with no id");
 }
 
 /* A string's role shows only in the code object that points to it. */
@@ -179,7 +179,7 @@ static void say_nameless(struct sr_scene *scene, struct sr_text *text,
              (value != 0 || object->number == 1))
         sr_text_printf(text, "interpreter %" PRId64, (int64_t)value);
     else if (object->kind == SR_KIND_INTERPRETER)
-        sr_text_printf(text, "a new interpreter");
+        sr_text_printf(text, "interpreter with no id");
     else if (object->kind == SR_KIND_FRAME)
         sr_text_printf(text,
                        field_holds(scene, object, SR_FRAME_OWNER, &value) && value >= SR_OWNER_ENTRY
