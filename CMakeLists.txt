@@ -4,6 +4,7 @@ project(stackrace VERSION 0.1.0 LANGUAGES C)
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
 endif()
+add_compile_options("$<$<CONFIG:>:-O2;-g>") # inside a project that names no build type
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(STACKRACE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
@@ -16,12 +17,12 @@ include(cmake/Libraries.cmake)
 if(STACKRACE_FUZZ_ENGINE)
     enable_language(CXX) # the engines are written in it
     include(cmake/Fuzz.cmake)
-    include(cmake/Unwinder.cmake OPTIONAL)
+    include(cmake/Library.cmake)
     return()
 endif()
 
 # In order of dependency.
-foreach(part Programs Fuzz Scenarios Bench Install)
+foreach(part Programs Fuzz Scenarios Library Bench Install)
     include(cmake/${part}.cmake OPTIONAL)
 endforeach()
 

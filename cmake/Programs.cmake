@@ -1,8 +1,8 @@
 # The command line, once for each sanitizer. sr_tools_SANITIZER holds what needs more than libc,
 # and sr_cli_SANITIZER adds the commands.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL
-    libelf jansson libzstd libseccomp libxxhash)
+set(STACKRACE_PACKAGES libelf jansson libzstd libseccomp libxxhash)
+pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL ${STACKRACE_PACKAGES})
 find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
 stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
@@ -41,7 +41,8 @@ endfunction()
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
     add_library(sr_tools_${sanitizer} STATIC ${tool_sources})
     target_link_libraries(sr_tools_${sanitizer} PUBLIC
-        sr_engine_${sanitizer} PkgConfig::stackrace_packages ${STACKRACE_ZYDIS} m)
+        sr_engine_${sanitizer} PkgConfig::stackrace_packages m
+        $<BUILD_INTERFACE:${STACKRACE_ZYDIS}> $<INSTALL_INTERFACE:Zydis>)
     add_library(sr_cli_${sanitizer} STATIC ${cli_sources})
     target_link_libraries(sr_cli_${sanitizer} PUBLIC sr_tools_${sanitizer})
     foreach(library sr_tools_${sanitizer} sr_cli_${sanitizer})
@@ -50,4 +51,8 @@ foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
             SR_SANITIZER="${sanitizer}" SR_VERSION="${PROJECT_VERSION}")
     endforeach()
     stackrace_add_program(stackrace ${sanitizer} program)
+    # For a user's program, which has none of our sources.
+    add_library(sr_main_${sanitizer} STATIC
+        ${PROJECT_SOURCE_DIR}/src/cli/main.c $<TARGET_OBJECTS:sr_sanitizer_defaults>)
+    stackrace_own_code(sr_main_${sanitizer})
 endforeach()
