@@ -2,7 +2,7 @@
 #include "report/guilt.h"
 
 #include "report/fields.h"
-#include "report/sightings.h"
+#include "report/glimpses.h"
 
 /* Added to a field's weight. */
 enum {
@@ -34,7 +34,7 @@ struct inquiry {
     const struct sr_outcome *outcome;
     const struct sr_judgement *judgement;
     sr_instant horizon; /* the end of whatever the target was doing when the sample ended */
-    struct sr_sightings sightings;
+    struct sr_glimpses glimpses;
     SR_ARRAY(struct suspect) suspects;
 };
 
@@ -77,8 +77,8 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
 static uint64_t recall_word(const struct inquiry *inquiry, uint64_t address) {
     uint64_t word = 0;
     for (size_t i = 0; i < sizeof word; i++)
-        sr_sightings_find(&inquiry->sightings, address - address % sizeof word + i,
-                          (uint8_t *)&word + i);
+        sr_glimpses_find(&inquiry->glimpses, address - address % sizeof word + i,
+                         (uint8_t *)&word + i);
     return word;
 }
 
@@ -87,8 +87,7 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
     const struct sr_event *event = &inquiry->scene->timeline->events.items[index];
     uint8_t seen = 0;
     if (event->kind == SR_EVENT_UNMAP) {
-        const struct sr_moment *read =
-            sr_sightings_find(&inquiry->sightings, event->address, &seen);
+        const struct sr_moment *read = sr_glimpses_find(&inquiry->glimpses, event->address, &seen);
         if (read != NULL)
             *SR_PUSH(inquiry->suspects) =
                 (struct suspect){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
@@ -100,7 +99,7 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
                                  SR_MIN(event->size, sizeof bytes));
     for (size_t i = 0; i < size; i++) {
         uint64_t address = event->address + i;
-        const struct sr_moment *read = sr_sightings_find(&inquiry->sightings, address, &seen);
+        const struct sr_moment *read = sr_glimpses_find(&inquiry->glimpses, address, &seen);
         if (read == NULL || seen == bytes[i])
             continue;
         unsigned weight = weigh(inquiry, read, address);
@@ -147,7 +146,7 @@ static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
     uint8_t seen = 0;
     bool lasts = event->kind == SR_EVENT_UNMAP ||
                  !sr_scene_peek(inquiry->scene, suspect->address, 1, &now) || now != suspect->seen;
-    bool reread = sr_sightings_find(&inquiry->sightings, suspect->address, &seen) != suspect->read;
+    bool reread = sr_glimpses_find(&inquiry->glimpses, suspect->address, &seen) != suspect->read;
     bool named = object != NULL && is_named_in_answer(inquiry, object->code);
     const struct sr_object *pointee = sr_atlas_find(
         &inquiry->scene->atlas, timeline, suspect->seen_word, suspect->read->period.first);
@@ -178,7 +177,7 @@ static struct sr_guilt find_outdated_read(struct inquiry *inquiry,
         suspect_events_until(inquiry, moment->period.last);
         sr_scene_pass(inquiry->scene, moment);
         if (moment->access != NULL && !moment->access->write)
-            sr_sightings_add(&inquiry->sightings, inquiry->scene, moment);
+            sr_glimpses_add(&inquiry->glimpses, inquiry->scene, moment);
     }
     suspect_events_until(inquiry, inquiry->horizon);
 
@@ -281,7 +280,7 @@ struct sr_guilt sr_guilt_find(struct sr_scene *scene, const struct sr_moments *m
     struct inquiry inquiry = {.scene = scene, .outcome = outcome, .judgement = judgement};
     inquiry.horizon = find_horizon(scene->timeline, outcome->circumstances.window.last);
     guilt = find_outdated_read(&inquiry, moments);
-    sr_sightings_release(&inquiry.sightings);
+    sr_glimpses_release(&inquiry.glimpses);
     SR_RELEASE(inquiry.suspects);
 
     const struct sr_moment *fault = find_fault(moments, outcome->samples);
