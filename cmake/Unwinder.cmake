@@ -69,6 +69,7 @@ function(stackrace_add_unwinder_gate name)
     endif()
 
     add_test(NAME ${name}.regress COMMAND ${name} regress ${options})
+    add_test(NAME ${name}.scenarios COMMAND ${name} scenario ${options})
     if(arg_CASES)
         get_filename_component(cases ${arg_CASES} ABSOLUTE)
         add_test(NAME ${name}.cases COMMAND ${name} regress ${cases} ${options})

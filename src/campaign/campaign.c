@@ -94,10 +94,13 @@ static size_t count_known(const struct sr_findings *findings) {
     return findings->found.count + findings->accepted.count;
 }
 
-static void list_known(struct sr_text *list, const struct sr_identity *identity,
-                       const char *python) {
-    sr_text_printf(list, "%s %s%s: %s # known\n", sr_verdict_names[identity->verdict],
-                   python[0] != '\0' ? "python=" : "", python, identity->reason);
+static void list_known(struct sr_text *list, const struct sr_acceptance *entry) {
+    sr_text_printf(list, "%s", sr_verdict_names[entry->identity.verdict]);
+    if (entry->python.text[0] != '\0')
+        sr_text_printf(list, " python=%s", entry->python.text);
+    if (entry->with[0] != '\0')
+        sr_text_printf(list, " with=%s", entry->with);
+    sr_text_printf(list, ": %s # known\n", entry->identity.reason);
 }
 
 /* A wrong answer that has been seen must not end a fuzzer again, or it would hide rarer ones. */
@@ -106,10 +109,9 @@ static bool write_known(const struct state *state, struct sr_error *error) {
     struct sr_text list = {0};
     sr_text_printf(&list, "stackrace accepted 1\n");
     for (size_t i = 0; i < findings->found.count; i++)
-        list_known(&list, &findings->found.items[i].identity, "");
+        list_known(&list, &(struct sr_acceptance){.identity = findings->found.items[i].identity});
     for (size_t i = 0; i < findings->accepted.count; i++)
-        list_known(&list, &findings->accepted.items[i]->identity,
-                   findings->accepted.items[i]->python.text);
+        list_known(&list, findings->accepted.items[i]);
     bool written = sr_file_write(state->known.bytes, sr_text_slice(&list), error);
     sr_text_release(&list);
     return written;

@@ -88,8 +88,8 @@ static bool choose_instants(struct session *session) {
 
 static bool save_finding(void *context, const struct sr_sighting *sighting) {
     struct session *session = context;
-    if (sr_findings_accept(&session->findings, &session->subject, &sighting->identity,
-                           &session->setup) ||
+    if (sr_findings_accept(&session->findings, &session->subject, sighting->schedule,
+                           &sighting->identity, &session->setup) ||
         sr_findings_find(&session->findings, &sighting->identity) != NULL)
         return true;
     sr_print_note("Found %s: %s. Shrinking it.", sr_verdict_names[sighting->identity.verdict],

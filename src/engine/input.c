@@ -2,8 +2,8 @@
 
 #include "layout/catalog.h"
 
-static const struct sr_layout *find_supported(const struct sr_adapter *adapter,
-                                              const struct sr_layout *wanted) {
+const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
+                                           const struct sr_layout *wanted) {
     size_t count = sr_layout_builtin_count(), first = 0;
     while (sr_layout_builtin(first) != wanted)
         first++;
@@ -17,5 +17,5 @@ void sr_input_decode(struct sr_case *test_case, struct sr_slice input,
                      const struct sr_target *target, const struct sr_adapter *adapter,
                      const struct sr_layout *python) {
     sr_case_decode(test_case, input, target);
-    test_case->layout = python != NULL ? python : find_supported(adapter, test_case->layout);
+    test_case->layout = python != NULL ? python : sr_supported_build(adapter, test_case->layout);
 }

@@ -5,6 +5,10 @@
 #include "case/bytes.h"
 #include "engine/host.h"
 
+/* The built-in build `wanted`, or the next that the adapter has. `wanted` again if it has none. */
+const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
+                                           const struct sr_layout *wanted);
+
 /* sr_case_decode, on the build `python` unless that is null. Otherwise a build that the adapter
  * lacks gives way to the next built-in one that it has, so that every seed serves every unwinder.
  */

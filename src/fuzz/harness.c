@@ -59,7 +59,8 @@ static void count_outcome(struct sr_tally *tally, const struct sr_outcome *outco
 static bool is_accepted(const struct sr_harness *harness, const struct sr_judgement *judgement) {
     struct sr_identity identity = sr_identity_of_judgement(judgement);
     return sr_accepted_find(harness->settings.accepted, &identity,
-                            sr_layout_series(harness->execution.test_case.layout), NULL) != NULL;
+                            sr_layout_series(harness->execution.test_case.layout), NULL,
+                            &harness->execution.test_case) != NULL;
 }
 
 const struct sr_execution *sr_harness_test(struct sr_harness *harness, struct sr_slice input) {

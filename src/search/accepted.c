@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "case/text.h"
 
 struct parser {
     struct sr_lines lines;
@@ -49,7 +50,10 @@ static bool parse_qualifier(const struct parser *parser, struct sr_slice word,
     if (value.length > 0 && sr_slice_is(key, "case") &&
         copy_words(entry->case_pattern, sizeof entry->case_pattern, value))
         return true;
-    return refuse(parser, "expected python=BUILD, case=PATTERN or a colon", word);
+    if (value.length > 0 && sr_slice_is(key, "with") &&
+        copy_words(entry->with, sizeof entry->with, value))
+        return true;
+    return refuse(parser, "expected python=BUILD, case=PATTERN, with=WORD or a colon", word);
 }
 
 static bool parse_entry(const struct parser *parser, struct sr_slice line,
@@ -101,9 +105,34 @@ static const char *base_name_of(const char *path) {
     return slash == NULL ? path : slash + 1;
 }
 
+static bool matches_any(const struct sr_acceptance *entry, struct sr_slice word) {
+    char glob[sizeof entry->with], text[sizeof entry->with];
+    copy_words(text, sizeof text, word);
+    for (struct sr_slice globs = sr_slice_of(entry->with); globs.length > 0;) {
+        copy_words(glob, sizeof glob, sr_slice_split(&globs, '|'));
+        if (fnmatch(glob, text, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_named_step(const struct sr_acceptance *entry, const struct sr_case *test_case) {
+    struct sr_text step = {0};
+    bool found = false;
+    for (size_t i = 0; i < test_case->steps.count && !found; i++) {
+        sr_text_clear(&step);
+        sr_step_write(&step, &test_case->steps.items[i]);
+        for (struct sr_slice rest = sr_text_slice(&step); rest.length > 0 && !found;)
+            found = matches_any(entry, sr_slice_word(&rest));
+    }
+    sr_text_release(&step);
+    return found;
+}
+
 const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
                                              const struct sr_identity *identity,
-                                             struct sr_build_name python, const char *case_path) {
+                                             struct sr_build_name python, const char *case_path,
+                                             const struct sr_case *test_case) {
     for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
         struct sr_acceptance *entry = &accepted->entries.items[i];
         if (entry->identity.verdict != identity->verdict ||
@@ -114,6 +143,8 @@ const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
         if (entry->case_pattern[0] != '\0' &&
             (case_path == NULL ||
              fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
+            continue;
+        if (entry->with[0] != '\0' && !has_named_step(entry, test_case))
             continue;
         entry->used = true;
         return entry;

@@ -1,6 +1,7 @@
 #include "search/checkup.h"
 
 #include "base/random.h"
+#include "engine/input.h"
 #include "layout/catalog.h"
 #include "search/sandbox.h"
 
@@ -140,13 +141,6 @@ static bool check_forgetful(struct checkup *checkup, struct behaviour fresh) {
     return true;
 }
 
-static const struct sr_layout *first_supported_build(const struct sr_adapter *adapter) {
-    for (size_t i = 0; i < sr_layout_builtin_count(); i++)
-        if (sr_adapter_supports(adapter, sr_layout_builtin(i)))
-            return sr_layout_builtin(i);
-    return NULL;
-}
-
 static void write_program(struct sr_case *test_case, enum program program) {
     for (uint64_t call = 0; call < CALLS; call++) {
         struct sr_step step = sr_step_of(SR_OP_CALL);
@@ -159,8 +153,8 @@ bool sr_check_adapter(const struct sr_adapter *adapter, const struct sr_layout *
                       struct sr_error *error) {
     struct checkup checkup = {.adapter = adapter, .error = error};
     if (layout == NULL || !sr_adapter_supports(adapter, layout))
-        layout = first_supported_build(adapter);
-    if (layout == NULL)
+        layout = sr_supported_build(adapter, sr_layout_builtin(0));
+    if (!sr_adapter_supports(adapter, layout))
         return blame(&checkup, "its `builds` names no known build of Python",
                      "Write series, such as \"3.12 3.13t\"");
     for (enum program program = 0; program < PROGRAMS; program++) {

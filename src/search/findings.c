@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "case/cues.h"
 #include "search/shrink.h"
 
 void sr_findings_count(struct sr_findings *findings, uint64_t executions,
@@ -73,10 +74,15 @@ static void save(struct sr_found *found, const struct sr_subject *subject,
 }
 
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
-                        const struct sr_identity *identity, const struct sr_setup *setup) {
-    const struct sr_acceptance *entry =
-        sr_accepted_find(setup->accepted, identity, sr_layout_series(&subject->timeline.layout),
-                         subject->path.bytes);
+                        const struct sr_schedule *schedule, const struct sr_identity *identity,
+                        const struct sr_setup *setup) {
+    struct sr_case rescheduled = {0};
+    if (schedule != NULL && setup->accepted != NULL)
+        sr_case_with_schedule(&rescheduled, &subject->test_case, &subject->timeline, schedule);
+    const struct sr_acceptance *entry = sr_accepted_find(
+        setup->accepted, identity, sr_layout_series(&subject->timeline.layout), subject->path.bytes,
+        schedule != NULL ? &rescheduled : &subject->test_case);
+    sr_case_release(&rescheduled);
     for (size_t i = 0; i < findings->accepted.count; i++)
         if (findings->accepted.items[i] == entry)
             return true;
@@ -88,7 +94,7 @@ bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *s
 bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
                      const struct sr_identity *identity, const struct sr_setup *setup,
                      struct sr_error *error) {
-    if (sr_findings_accept(findings, subject, identity, setup))
+    if (sr_findings_accept(findings, subject, NULL, identity, setup))
         return true;
     struct sr_found *found = sr_findings_find(findings, identity);
     if (found != NULL) {

@@ -32,9 +32,11 @@ void sr_findings_count(struct sr_findings *findings, uint64_t executions,
 /* Null if there is none. Pointers to findings last until the next is added. */
 struct sr_found *sr_findings_find(struct sr_findings *findings, const struct sr_identity *identity);
 
-/* Whether setup->accepted covers this finding of the subject. If so, the entry is listed. */
+/* Whether setup->accepted covers this finding of the subject. If so, the entry is listed.
+ * `schedule` stands in place of the subject's own, unless it is null. */
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
-                        const struct sr_identity *identity, const struct sr_setup *setup);
+                        const struct sr_schedule *schedule, const struct sr_identity *identity,
+                        const struct sr_setup *setup);
 
 /* Takes in a subject that gives this finding. An accepted one is only listed as such. One seen
  * before only gains a hit. A new one is saved in setup->out at once, so that a kill cannot lose it,

@@ -75,8 +75,11 @@ static bool load_own_layout(struct sr_subject *subject, const char *path, struct
 static bool run_written_steps(const struct loader *loader) {
     struct sr_subject *subject = loader->subject;
     struct sr_case written = {0};
+    const struct sr_layout *named = subject->test_case.layout;
     if (loader->setup->python != NULL)
         subject->test_case.layout = loader->setup->python;
+    else if (named != &subject->own_layout)
+        subject->test_case.layout = sr_supported_build(loader->setup->adapter, named);
     if (!check_support(loader, subject->test_case.layout))
         return false;
     sr_case_copy(&written, &subject->test_case);
@@ -89,7 +92,7 @@ static bool run_written_steps(const struct loader *loader) {
             ran = sr_fail_at(loader->error, loader->path, step->line, "'%s' cannot run on %s: %s",
                              sr_ops[step->op].name, sr_layout_series(written.layout).text, reason);
     }
-    subject->unsupported = !ran && loader->setup->python != NULL;
+    subject->unsupported = !ran && (loader->setup->python != NULL || written.layout != named);
     sr_case_release(&written);
     return ran;
 }

@@ -9,7 +9,8 @@
  *   - A recording, which gets an empty schedule.
  *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that it
  *     names and then for the others, and the first that gives a finding is kept.
- * It is an error if the adapter does not support the build. */
+ * A case for a built-in build that the adapter lacks runs on one that it has. Any other build that
+ * it lacks is an error. */
 bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
                      struct sr_error *error);
 

@@ -49,7 +49,8 @@ static bool take_in(void *context, const struct sr_sighting *sighting) {
     struct sr_check_finding *finding = SR_PUSH(check->findings);
     *finding = (struct sr_check_finding){sighting->identity, SR_NEW, sighting->schedule == NULL,
                                          findings->found.count};
-    if (sr_findings_accept(findings, &checker->subject, &sighting->identity, checker->setup)) {
+    if (sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
+                           checker->setup)) {
         finding->standing = SR_ACCEPTED;
         return true;
     }
