@@ -23,6 +23,7 @@ struct sr_session {
     struct sr_text message;  /* of the last sample that failed */
     struct sr_text preamble; /* what it printed before its first access, if that is the sample's */
     bool fresh;              /* it has attached and done nothing since */
+    bool given_up;           /* it exited in good order when it should have gone on sampling */
     bool unsettled;          /* its last reset or sample was abandoned, or ended badly */
 };
 
@@ -127,6 +128,7 @@ static bool request_attach(struct sr_session *session, struct sr_host *host, boo
 static enum sr_session_end start_over(struct sr_session *session, struct sr_host *host,
                                       struct sr_session_trouble *trouble) {
     bool relaunch = session->unsettled;
+    session->given_up = false;
     session->unsettled = true;
     bool attached = session->template->pace == SR_PACE_REQUEST
                         ? request_attach(session, host, relaunch, &trouble->error)
@@ -158,18 +160,20 @@ static enum sr_session_end report(const struct sr_session *session, struct sr_me
     return SR_SESSION_DONE;
 }
 
-/* A profiler that takes one sample says that it failed by its exit status. For one that should
- * go on sampling, any end is a crash. */
+/* A profiler that takes one sample says that it failed by its exit status. One that should go on
+ * sampling has given up, and fails every sample until the next reset. */
 static enum sr_session_end judge_exit(struct sr_session *session, struct sr_memento *sample,
                                       struct sr_session_trouble *trouble) {
     int status = session->supervisor.status;
     trouble->log = sr_text_slice(&session->supervisor.errors);
-    bool crashed = sr_obituary_name_crash(status, trouble->log, trouble->crash_kind,
-                                          sizeof trouble->crash_kind);
-    if (crashed || session->template->pace != SR_PACE_ONCE)
+    if (sr_obituary_name_crash(status, trouble->log, trouble->crash_kind,
+                               sizeof trouble->crash_kind))
         return SR_SESSION_CRASHED;
-    if (WEXITSTATUS(status) != 0) {
+    session->given_up = session->template->pace != SR_PACE_ONCE;
+    if (session->given_up || WEXITSTATUS(status) != 0) {
         sr_text_clear(&session->message);
+        if (session->given_up)
+            sr_text_printf(&session->message, "%s has stopped sampling: ", session->template->name);
         sr_obituary_explain(status, trouble->log, &session->message);
         *sample = (struct sr_memento){true, sr_text_slice(&session->message)};
     }
@@ -203,6 +207,10 @@ static enum sr_session_end run_sample(struct sr_session *session, struct sr_host
 
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
                                       struct sr_session_trouble *trouble) {
+    if (session->given_up) {
+        sr_output_report_failure(host, sr_text_slice(&session->message));
+        return SR_SESSION_DONE;
+    }
     bool repeatable = is_repeatable(session);
     struct sr_memento sample = {0};
     struct sr_host *live = repeatable ? sr_memo_recall(session->memo, host, &sample) : host;
