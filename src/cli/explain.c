@@ -43,8 +43,22 @@ static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
     }
 }
 
+/* For a crash with no report and no stack, such as a profiler's. */
+static void quote_last_lines(struct sr_text *text, struct sr_slice log) {
+    enum { SHOWN_LINES = 8 };
+    struct sr_slice line;
+    struct sr_lines all = sr_lines_of(log);
+    while (sr_lines_next(&all, &line))
+        continue;
+    for (struct sr_lines lines = sr_lines_of(log); sr_lines_next(&lines, &line);)
+        if (lines.number + SHOWN_LINES > all.number)
+            sr_text_printf(text, "%.*s\n", (int)line.length, line.bytes);
+}
+
 static void summarise_death(struct sr_text *text, const struct sr_trial *trial) {
     quote_sanitizer(text, trial->log);
+    if (text->length == 0 && trial->crash != NULL && trial->crash->frame_count == 0)
+        quote_last_lines(text, trial->log);
     for (unsigned i = 0; trial->crash != NULL && i < trial->crash->frame_count; i++) {
         const struct sr_crash_frame *frame = &trial->crash->frames[i];
         if (i == SHOWN_FRAMES)

@@ -56,8 +56,12 @@ static void pass_on_trouble(enum sr_session_end end, const struct sr_session_tro
     if (end == SR_SESSION_DONE)
         return;
     static struct sr_text log; /* static, since nothing here returns to free it */
-    if (end == SR_SESSION_CRASHED)
+    if (end == SR_SESSION_CRASHED) {
+        /* The heading also keeps a one-line message from being read as a bare backtrace. */
+        sr_text_printf(&log, "%s died (%s). Its standard error %s\n", current.template.name,
+                       trouble->crash_kind, trouble->log.length > 0 ? "had:" : "was empty.");
         sr_text_append(&log, trouble->log.bytes, trouble->log.length);
+    }
     end_session();
     if (end == SR_SESSION_CRASHED)
         sr_worker_report_crash(trouble->crash_kind, sr_text_slice(&log));
