@@ -1,0 +1,16 @@
+function(record_test_program name)
+    add_executable(record_${name} ${name}.c)
+    stackrace_harness_code(record_${name} address)
+    target_link_libraries(record_${name} PRIVATE sr_tools_address PkgConfig::cmocka)
+endfunction()
+
+add_executable(record_exercise exercise.c)
+stackrace_own_code(record_exercise)
+target_link_libraries(record_exercise PRIVATE Threads::Threads)
+
+record_test_program(stepper_test)
+target_compile_definitions(record_stepper_test PRIVATE EXERCISE="$<TARGET_FILE:record_exercise>")
+add_dependencies(record_stepper_test record_exercise)
+add_test(NAME record_stepper COMMAND record_stepper_test)
+
+stackrace_python_test(record_command command_test.py)
