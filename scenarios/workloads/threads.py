@@ -1,4 +1,4 @@
-"""A thread starts, makes calls while the main thread makes its own, and ends."""
+"""A thread starts, makes a call and ends. Without the GIL, the main thread's call overlaps it."""
 
 import _thread
 import time
@@ -10,21 +10,17 @@ def leaf():
     return 1
 
 
-def worker(started):
-    started.release()
+def worker():
     leaf()
 
 
 def lap():
-    started = _thread.allocate_lock()
-    started.acquire()
-    _thread.start_new_thread(worker, (started,))
-    started.acquire()
+    _thread.start_new_thread(worker, ())
     leaf()
-    while _thread._count():
-        time.sleep(0.001)
-    # The count falls before the thread's state is freed. Its last steps need no lock of ours.
-    time.sleep(0.05)
+    # Each look costs thousands of steps, so they are few.
+    time.sleep(0.2)
+    while not window.is_alone():
+        time.sleep(0.5)
 
 
-window.record(lap, laps=1, warm_up=2)
+window.record(lap, laps=1, warm_up=1)

@@ -7,6 +7,7 @@ import sys
 
 # Enough calls for every version to specialise the bytecode.
 WARM_UP_LAPS = 100
+STATUS = os.open("/proc/self/status", os.O_RDONLY)
 
 
 def describe(frame):
@@ -24,6 +25,19 @@ def give_account():
     os.access(describe(sys._getframe(1)), os.F_OK)
 
 
+def is_alone():
+    """Whether the kernel has seen every other thread end. No lock can say that."""
+    return b"\nThreads:\t1\n" in os.pread(STATUS, 8192, 0)
+
+
+def reclaim_memory_of_ended_threads():
+    """While mimalloc has such memory, the end of a thread takes 700,000 more instructions.
+
+    It takes it over when it has several times looked for a new segment.
+    """
+    return len([bytes(8_000_000) for _ in range(24)])
+
+
 def repeat(lap, laps):
     for _ in range(laps):
         lap()
@@ -37,6 +51,8 @@ def record(lap, laps=2, warm_up=WARM_UP_LAPS):
     gc.disable()
     sys.setswitchinterval(1000)
     repeat(lap, warm_up)
+    if "t" in sys.abiflags:
+        reclaim_memory_of_ended_threads()
     account = describe(sys._getframe(1))
     signal.raise_signal(signal.SIGSTOP)
     repeat(lap, laps)

@@ -1,16 +1,23 @@
 #include "model/calls.h"
 
 #include "bugs/bugs.h"
+#include "model/datastack.h"
 #include "model/entry.h"
 #include "model/frames.h"
 
-/* Free-threaded 3.13 does not specialise, and older versions have no such specialisation. */
-static bool inlines_constructors(const struct sr_model *model) {
-    return model->minor >= 14 || (model->minor == 13 && !model->layout->free_threaded);
+/* Free-threaded 3.13 does not specialise, and older versions have no such specialisation. It gives
+ * way to the ordinary call when both frames do not fit in the chunk. */
+static bool inlines_constructor(const struct sr_model *model, const struct sr_model_code *code) {
+    return (model->minor >= 14 || (model->minor == 13 && !model->layout->free_threaded)) &&
+           sr_datastack_has_room(model, model->init_shim.frame_size + code->frame_size);
 }
 
 static void link_constructor(struct sr_model *model, struct sr_model_code *code) {
-    struct sr_model_frame shim = sr_frame_push(model, &model->init_shim);
+    /* On 3.13 the top moves once, past both. */
+    uint32_t size = model->init_shim.frame_size;
+    struct sr_model_frame shim = sr_frame_build(
+        model, &model->init_shim,
+        model->minor == 13 ? sr_datastack_claim(model, size) : sr_datastack_push(model, size));
     sr_level_push(model, SR_LEVEL_SHIM, &shim, NULL);
     sr_chain_link(model);
     struct sr_model_frame init = sr_frame_push(model, code);
@@ -20,13 +27,17 @@ static void link_constructor(struct sr_model *model, struct sr_model_code *code)
 }
 
 void sr_call_link(struct sr_model *model, struct sr_model_code *code, enum sr_call_via via) {
-    if (!sr_level_is_running(model) || (via == SR_CALL_CONSTRUCTOR && !inlines_constructors(model)))
+    if (!sr_level_is_running(model) ||
+        (via == SR_CALL_CONSTRUCTOR && !inlines_constructor(model, code)))
         via = SR_CALL_FROM_C;
     sr_frame_go_to(model, via == SR_CALL_FROM_C ? SR_AT_C_CALL : SR_AT_INLINED_CALL);
     if (via == SR_CALL_CONSTRUCTOR) {
         link_constructor(model, code);
         return;
     }
+    /* A specialised call gives way to the generic one when it needs a new chunk. */
+    if (via == SR_CALL_INLINE && !sr_datastack_has_room(model, code->frame_size))
+        via = SR_CALL_GENERIC;
     struct sr_model_frame frame = sr_frame_push(model, code);
     if (via == SR_CALL_FROM_C) {
         sr_entry_enter(model, SR_LEVEL_FUNCTION, &frame, NULL);
@@ -52,6 +63,8 @@ void sr_call_fail(struct sr_model *model, struct sr_model_code *code) {
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
     struct sr_model_frame frame = sr_frame_push(model, code);
+    if (model->minor >= 14)
+        sr_put(model, frame.block.address, SR_FRAME_PREVIOUS, sr_level(model, 0)->current_frame);
     if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_BINDING))
         sr_chain_move_anchor(model, frame.block.address, sr_level(model, 0)->current_frame);
     sr_frame_clear(model, &frame);

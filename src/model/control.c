@@ -24,7 +24,7 @@ static void settle(struct sr_model *model, enum departure departure) {
             sr_call_return(model, 0, NULL);
         } else if (top.kind == SR_LEVEL_DYING) {
             sr_call_bury(model);
-        } else if (top.kind == SR_LEVEL_LINKED) {
+        } else if (top.kind == SR_LEVEL_LINKED || top.kind == SR_LEVEL_MARKED) {
             sr_generator_unlink_after_throw(model, departure == FUNCTION_RETURNED);
             if (departure == GENERATOR_FINISHED) {
                 sr_generator_resume(model, top.generator, SR_RESUME_FROM_C);
@@ -188,12 +188,16 @@ const char *sr_step_throw(struct sr_model *model, const struct sr_step *step) {
     return NULL;
 }
 
-/* Older versions run a generator to raise GeneratorExit in it. Newer ones just clear it. */
+/* A generator is run to raise GeneratorExit in it. Newer versions just clear one that has not
+ * started (from 3.12), or that waits at a plain yield (from 3.13). */
 static void close_one(struct sr_model *model, struct sr_model_generator *generator) {
-    if (model->minor >= 13 || (model->minor == 12 && generator->state == SR_GEN_CREATED)) {
+    bool delegated = generator->state == SR_GEN_EXECUTING;
+    if (!delegated && model->minor >= (generator->state == SR_GEN_CREATED ? 12U : 13U)) {
         sr_generator_discard(model, generator);
         return;
     }
+    if (delegated && model->minor <= 14)
+        sr_generator_set_state(model, generator, SR_GEN_DELEGATING);
     sr_generator_resume(model, generator, SR_RESUME_FROM_C);
     leave_top_frame(model, 0);
 }

@@ -28,6 +28,7 @@ static struct sr_block obtain_chunk(struct sr_model *model, uint32_t size, uint6
         thread->cached_chunk = (struct sr_block){0};
         sr_put(model, thread->block.address, SR_THREAD_CACHED_CHUNK, 0);
         sr_put(model, chunk.address, SR_CHUNK_PREVIOUS, previous);
+        sr_put(model, chunk.address, SR_CHUNK_TOP, 0);
         return chunk;
     }
     chunk = sr_block_begin(model, SR_KIND_CHUNK, sr_model_map(model, size), size, SR_NO_INDEX);
@@ -36,7 +37,18 @@ static struct sr_block obtain_chunk(struct sr_model *model, uint32_t size, uint6
     return chunk;
 }
 
-static void push_chunk(struct sr_model *model, uint32_t frame_size) {
+static void put_chunk_and_top(struct sr_model *model, const struct sr_model_chunk *chunk) {
+    sr_put_pair(model, model->thread->block.address, SR_THREAD_CHUNK, chunk->block.address,
+                SR_THREAD_TOP, chunk->top);
+}
+
+/* The compiler's choice. Those builds then make one store of the chunk and the top. */
+static bool publishes_limit_first(const struct sr_model *model) {
+    return model->minor <= 12 || (model->minor == 13 && model->layout->free_threaded);
+}
+
+/* Returns the address of the new chunk's first frame. */
+static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
     struct sr_model_thread *thread = model->thread;
     struct sr_model_chunk old =
         thread->chunks.count > 0 ? SR_LAST(thread->chunks) : (struct sr_model_chunk){0};
@@ -49,32 +61,35 @@ static void push_chunk(struct sr_model *model, uint32_t frame_size) {
         sr_put(model, old.block.address, SR_CHUNK_TOP, (old.top - data_of(model, &old)) / SR_WORD);
     else
         chunk.top += SR_WORD; /* so the root chunk is never popped */
-    sr_put(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address);
-    sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
+    chunk.top += frame_size;
     *SR_PUSH(thread->chunks) = chunk;
+    if (publishes_limit_first(model)) {
+        sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
+        put_chunk_and_top(model, &chunk);
+    } else {
+        sr_put(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address);
+        sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
+        sr_put(model, thread->block.address, SR_THREAD_TOP, chunk.top);
+    }
+    return chunk.top - frame_size;
+}
+
+bool sr_datastack_has_room(const struct sr_model *model, uint32_t size) {
+    const struct sr_model_thread *thread = model->thread;
+    return thread->chunks.count > 0 &&
+           size < end_of(&SR_LAST(thread->chunks)) - SR_LAST(thread->chunks).top;
+}
+
+uint64_t sr_datastack_claim(struct sr_model *model, uint32_t size) {
+    return (SR_LAST(model->thread->chunks).top += size) - size;
 }
 
 uint64_t sr_datastack_push(struct sr_model *model, uint32_t size) {
-    struct sr_model_thread *thread = model->thread;
-    if (thread->chunks.count == 0 ||
-        size >= end_of(&SR_LAST(thread->chunks)) - SR_LAST(thread->chunks).top)
-        push_chunk(model, size);
-    uint64_t address = SR_LAST(thread->chunks).top;
-    SR_LAST(thread->chunks).top += size;
-    sr_put(model, thread->block.address, SR_THREAD_TOP, address + size);
+    if (!sr_datastack_has_room(model, size))
+        return push_chunk(model, size);
+    uint64_t address = sr_datastack_claim(model, size);
+    sr_put(model, model->thread->block.address, SR_THREAD_TOP, address + size);
     return address;
-}
-
-static void put_chunk_and_top(struct sr_model *model, const struct sr_model_chunk *chunk) {
-    uint64_t thread = model->thread->block.address;
-    uint64_t pair[] = {chunk->block.address, chunk->top};
-    if (sr_at(model, SR_THREAD_TOP) == sr_at(model, SR_THREAD_CHUNK) + SR_WORD) {
-        sr_put_bytes(model, thread + sr_at(model, SR_THREAD_CHUNK), pair, sizeof pair);
-        SR_LAST(model->timeline->events).field = SR_THREAD_CHUNK;
-    } else {
-        sr_put(model, thread, SR_THREAD_CHUNK, pair[0]);
-        sr_put(model, thread, SR_THREAD_TOP, pair[1]);
-    }
 }
 
 static void pop_chunk(struct sr_model *model) {

@@ -6,6 +6,10 @@
 
 /* Returns the address of `size` bytes, which hold whatever was there before. */
 uint64_t sr_datastack_push(struct sr_model *model, uint32_t size);
+/* Whether that would need no new chunk. */
+bool sr_datastack_has_room(const struct sr_model *model, uint32_t size);
+/* A push for which there is room, and whose move of the top is left to the next push. */
+uint64_t sr_datastack_claim(struct sr_model *model, uint32_t size);
 /* Pops the newest frame, which is at `address`. */
 void sr_datastack_pop(struct sr_model *model, uint64_t address);
 /* Unmaps every chunk of a thread that is ending. */

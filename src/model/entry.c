@@ -34,38 +34,29 @@ static void scribble_on_slot(struct sr_model *model, struct sr_c_slot *slot) {
 }
 
 static void fill_entry_frame(struct sr_model *model, uint64_t address) {
-    bool has_code = model->minor == 12;
-    sr_put(model, address, SR_FRAME_EXECUTABLE,
-           has_code ? model->trampoline.block.address
-                    : sr_frame_reference(model, model->none, true));
-    sr_put(model, address, SR_FRAME_INSTRUCTION,
-           has_code ? sr_code_bytecode(model, &model->trampoline, 0) : model->entry_instruction);
+    sr_put(model, address, SR_FRAME_EXECUTABLE, sr_frame_reference(model, model->none, true));
+    sr_put(model, address, SR_FRAME_INSTRUCTION, model->entry_instruction);
     sr_put(model, address, SR_FRAME_STACKTOP, 0);
     sr_put(model, address, SR_FRAME_STACKPOINTER, address + sr_at(model, SR_FRAME_LOCALSPLUS));
     sr_put(model, address, SR_FRAME_RETURN_OFFSET, 0);
     sr_put(model, address, SR_FRAME_OWNER, SR_OWNER_ENTRY);
 }
 
+/* Its cframe and its entry frame still hold whatever the C stack did. */
 static void push_entry_level(struct sr_model *model) {
     struct sr_c_slot *slot = take_slot(model);
     struct sr_model_frame entry = {.block.object = SR_NO_INDEX};
     scribble_on_slot(model, slot);
-    if (model->minor >= 12) {
+    if (model->minor >= 12)
         entry.block = sr_block_begin(model, SR_KIND_FRAME, slot->address + ENTRY_FRAME_IN_SLOT,
                                      sr_at(model, SR_FRAME_SIZE), SR_NO_INDEX);
-        fill_entry_frame(model, entry.block.address);
-    }
     sr_level_push(model, SR_LEVEL_ENTRY, &entry, NULL);
     struct sr_level *level = sr_level(model, 0);
-    if (model->minor >= 12)
-        sr_chain_link(model);
     if (sr_has(model, SR_THREAD_CFRAME)) {
-        uint64_t outer = level->cframe;
         level->cframe = slot->address + CFRAME_IN_SLOT;
         slot->cframe_object = sr_block_begin(model, SR_KIND_CFRAME, level->cframe,
                                              sr_at(model, SR_CFRAME_SIZE), SR_NO_INDEX)
                                   .object;
-        sr_put(model, level->cframe, SR_CFRAME_PREVIOUS, outer);
     }
     level->true_leaf = sr_truth_add_native(&model->timeline->truth, level->true_leaf);
     sr_set_true_leaf(model, level->true_leaf);
@@ -75,20 +66,48 @@ static void publish_cframe(struct sr_model *model) {
     sr_put(model, model->thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
 }
 
+static void enter_3_11(struct sr_model *model) {
+    sr_put(model, sr_level(model, 0)->cframe, SR_CFRAME_PREVIOUS, sr_level(model, 2)->cframe);
+    sr_chain_publish(model);
+    publish_cframe(model);
+    sr_chain_link(model);
+    sr_put(model, sr_level(model, 0)->current_frame, SR_FRAME_IS_ENTRY, 1);
+}
+
+/* The cframe is published while it is all garbage, and the entry frame is linked before it has a
+ * caller. */
+static void enter_3_12(struct sr_model *model) {
+    uint64_t entry = sr_level(model, 1)->current_frame;
+    sr_put(model, entry, SR_FRAME_OWNER, SR_OWNER_ENTRY);
+    publish_cframe(model);
+    sr_put(model, sr_level(model, 0)->cframe, SR_CFRAME_PREVIOUS, sr_level(model, 2)->cframe);
+    sr_put(model, entry, SR_FRAME_INSTRUCTION, sr_code_bytecode(model, &model->trampoline, 0));
+    sr_put(model, entry, SR_FRAME_RETURN_OFFSET, 0);
+    sr_put(model, entry, SR_FRAME_STACKTOP, 0);
+    sr_chain_link(model);
+    sr_chain_publish(model);
+    sr_put_pair(model, entry, SR_FRAME_EXECUTABLE, model->trampoline.block.address,
+                SR_FRAME_PREVIOUS, sr_level(model, 2)->current_frame);
+}
+
+static void enter_from_3_13(struct sr_model *model) {
+    uint64_t entry = sr_level(model, 1)->current_frame;
+    fill_entry_frame(model, entry);
+    sr_put(model, entry, SR_FRAME_PREVIOUS, sr_level(model, 2)->current_frame);
+    sr_chain_link(model);
+    sr_chain_publish(model);
+}
+
 void sr_entry_enter(struct sr_model *model, enum sr_level_kind kind,
                     const struct sr_model_frame *frame, struct sr_model_generator *generator) {
     push_entry_level(model);
     sr_level_push(model, kind, frame, generator);
-    if (model->minor == 11) {
-        sr_chain_publish(model);
-        publish_cframe(model);
-        sr_chain_link(model);
-        sr_put(model, frame->block.address, SR_FRAME_IS_ENTRY, 1);
-    } else {
-        publish_cframe(model); /* on 3.12, while its current frame is still garbage */
-        sr_chain_link(model);
-        sr_chain_publish(model);
-    }
+    if (model->minor == 11)
+        enter_3_11(model);
+    else if (model->minor == 12)
+        enter_3_12(model);
+    else
+        enter_from_3_13(model);
 }
 
 void sr_entry_return_to_caller(struct sr_model *model) {

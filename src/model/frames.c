@@ -40,8 +40,8 @@ static uint32_t thread_copy(const struct sr_model *model) {
     return sr_has(model, SR_FRAME_TLBC_INDEX) ? model->thread->index : 0;
 }
 
-struct sr_model_frame sr_frame_push(struct sr_model *model, struct sr_model_code *code) {
-    uint64_t address = sr_datastack_push(model, code->frame_size);
+struct sr_model_frame sr_frame_build(struct sr_model *model, struct sr_model_code *code,
+                                     uint64_t address) {
     struct sr_model_frame frame = {
         .block = sr_block_begin(model, SR_KIND_FRAME, address, code->frame_size, code->truth),
         .code = code,
@@ -54,6 +54,10 @@ struct sr_model_frame sr_frame_push(struct sr_model *model, struct sr_model_code
         sr_put(model, address, SR_FRAME_PREVIOUS, 0);
     fill(model, &frame, address);
     return frame;
+}
+
+struct sr_model_frame sr_frame_push(struct sr_model *model, struct sr_model_code *code) {
+    return sr_frame_build(model, code, sr_datastack_push(model, code->frame_size));
 }
 
 void sr_frame_copy_to(struct sr_model *model, const struct sr_model_frame *frame, uint64_t address,
@@ -103,10 +107,11 @@ void sr_level_push(struct sr_model *model, enum sr_level_kind kind,
     level.kind = kind;
     level.frame = *frame;
     level.generator = generator;
-    if (kind != SR_LEVEL_DYING && frame->block.address != 0)
+    bool linked = kind != SR_LEVEL_DYING && kind != SR_LEVEL_MARKED;
+    if (linked && frame->block.address != 0)
         level.current_frame = frame->block.address;
     *SR_PUSH(model->thread->levels) = level;
-    if (kind != SR_LEVEL_DYING && kind != SR_LEVEL_ENTRY)
+    if (linked && kind != SR_LEVEL_ENTRY)
         show_top_level(model);
 }
 

@@ -7,6 +7,9 @@
 
 /* Pushes a frame on the data stack and fills it. It is not linked. */
 struct sr_model_frame sr_frame_push(struct sr_model *model, struct sr_model_code *code);
+/* The same, in room that the data stack has given. */
+struct sr_model_frame sr_frame_build(struct sr_model *model, struct sr_model_code *code,
+                                     uint64_t address);
 /* Writes all of a frame's fields at `address`, as _PyFrame_Copy does. */
 void sr_frame_copy_to(struct sr_model *model, const struct sr_model_frame *frame, uint64_t address,
                       uint64_t previous);

@@ -98,6 +98,8 @@ void sr_generator_resume(struct sr_model *model, struct sr_model_generator *gene
         generator->delegator = sr_level(model, 0)->generator;
         generator->delegator->delegate = generator;
     }
+    if (via == SR_RESUME_LOOP && model->minor == 13 && model->layout->free_threaded)
+        via = SR_RESUME_FROM_C; /* that build does not specialise */
     for (; generator != NULL; generator = generator->delegate, via = SR_RESUME_DELEGATE)
         resume_one(model, generator,
                    via == SR_RESUME_FROM_C || model->minor == 11 || !sr_level_is_running(model));
@@ -139,8 +141,8 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
     sr_entry_return_to_caller(model);
     sr_chain_move_anchor(model, generator->frame.block.address, sr_level(model, 0)->current_frame);
     if (model->minor == 11) {
-        put_previous(model, generator, 0);
         sr_generator_set_state(model, generator, SR_GEN_COMPLETED);
+        put_previous(model, generator, 0);
     }
     sr_generator_set_state(model, generator, SR_GEN_CLEARED);
     if (model->minor != 11)
@@ -151,19 +153,24 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
 }
 
 void sr_generator_link_for_throw(struct sr_model *model, struct sr_model_generator *generator) {
+    /* Up to 3.13 it is linked only on the way to another generator, not to a method. */
+    bool links = generator->delegate != NULL || model->minor >= 14;
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
     if (model->minor >= 15)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
-    sr_level_push(model, SR_LEVEL_LINKED, &generator->frame, generator);
-    sr_chain_link(model);
-    sr_chain_publish(model);
+    sr_level_push(model, links ? SR_LEVEL_LINKED : SR_LEVEL_MARKED, &generator->frame, generator);
+    if (links) {
+        sr_chain_link(model);
+        sr_chain_publish(model);
+    }
     if (model->minor < 15)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
     sr_operation_end(model);
 }
 
 void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method) {
+    bool linked = sr_level(model, 0)->kind == SR_LEVEL_LINKED;
     sr_operation_begin(model);
     struct sr_model_generator *generator = sr_level_pop(model).generator;
     enum sr_generator_state state =
@@ -173,8 +180,10 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
     move_anchor_to_top(model, generator->frame.block.address,
                        through_method ? SR_BUG(ANCHOR_STAYS_ON_THROW_METHOD)
                                       : SR_BUG(ANCHOR_STAYS_ON_THROW));
-    sr_chain_publish(model);
-    put_previous(model, generator, 0);
+    if (linked) {
+        sr_chain_publish(model);
+        put_previous(model, generator, 0);
+    }
     if (model->minor >= 15)
         sr_generator_set_state(model, generator, state);
     sr_operation_end(model);
@@ -183,7 +192,12 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
 void sr_generator_discard(struct sr_model *model, struct sr_model_generator *generator) {
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
-    sr_generator_set_state(model, generator, SR_GEN_CLEARED);
+    if (model->minor <= 14)
+        sr_generator_set_state(model, generator, SR_GEN_COMPLETED);
+    else if (generator->state != SR_GEN_CREATED)
+        sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
+    if (model->minor >= 13)
+        sr_generator_set_state(model, generator, SR_GEN_CLEARED);
     if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_CLEAR))
         sr_chain_move_anchor(model, generator->frame.block.address, 0);
     put_previous(model, generator, 0);

@@ -25,6 +25,18 @@ void sr_put_bytes(struct sr_model *model, uint64_t address, const void *bytes, s
     sr_timeline_store(model->timeline, current_strand(model), address, bytes, size);
 }
 
+void sr_put_pair(struct sr_model *model, uint64_t address, enum sr_field first,
+                 uint64_t first_value, enum sr_field second, uint64_t second_value) {
+    uint64_t pair[] = {first_value, second_value};
+    if (sr_at(model, second) == sr_at(model, first) + SR_WORD) {
+        sr_put_bytes(model, address + sr_at(model, first), pair, sizeof pair);
+        SR_LAST(model->timeline->events).field = (uint16_t)first;
+    } else {
+        sr_put(model, address, first, first_value);
+        sr_put(model, address, second, second_value);
+    }
+}
+
 void sr_image_start(struct sr_model *model, size_t size) {
     /* The slack lets a field at the end of an odd layout's structure be set safely. */
     enum { SLACK = 4096 };

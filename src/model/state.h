@@ -74,6 +74,7 @@ enum sr_level_kind {
     SR_LEVEL_ENTRY,  /* a call of the evaluation loop from C */
     SR_LEVEL_SHIM,   /* below a constructor's __init__ */
     SR_LEVEL_LINKED, /* a generator that throw() is passing through */
+    SR_LEVEL_MARKED, /* the same, but only marked as running: it is not in the chain */
     SR_LEVEL_DYING,  /* unlinked, and still on the data stack while a finalizer runs */
 };
 
@@ -172,6 +173,9 @@ struct sr_model {
 
 /* Stores a field of the structure at `address`, if this build has the field. */
 void sr_put(struct sr_model *model, uint64_t address, enum sr_field field, uint64_t value);
+/* Two words, in one store if they are neighbours, as the compiler does it. */
+void sr_put_pair(struct sr_model *model, uint64_t address, enum sr_field first,
+                 uint64_t first_value, enum sr_field second, uint64_t second_value);
 void sr_put_bytes(struct sr_model *model, uint64_t address, const void *bytes, size_t size);
 void sr_put_event(struct sr_model *model, struct sr_event event);
 

@@ -101,6 +101,8 @@ static void fill_base_level(struct sr_model *model, struct sr_model_thread *thre
                 .object;
         sr_put(model, frame, SR_FRAME_EXECUTABLE, sr_frame_reference(model, model->none, true));
         sr_put(model, frame, SR_FRAME_STACKPOINTER, frame + sr_at(model, SR_FRAME_LOCALSPLUS));
+        sr_put(model, frame, SR_FRAME_PREVIOUS, 0);
+        sr_put(model, frame, SR_FRAME_INSTRUCTION, 0);
         sr_put(model, frame, SR_FRAME_OWNER, SR_OWNER_ENTRY);
         sr_put(model, address, SR_THREAD_CURRENT_FRAME, frame);
         sr_put(model, address, SR_THREAD_BASE_FRAME, frame);
@@ -109,26 +111,55 @@ static void fill_base_level(struct sr_model *model, struct sr_model_thread *thre
     *SR_PUSH(thread->levels) = base;
 }
 
-static void fill_and_link_state(struct sr_model *model, struct sr_model_thread *thread) {
+static void link_to_older(struct sr_model *model, struct sr_model_thread *thread) {
+    if (thread->older == NULL)
+        return;
+    sr_put(model, thread_address(thread->older), SR_THREAD_PREV, thread->block.address);
+    sr_put(model, thread->block.address, SR_THREAD_NEXT, thread_address(thread->older));
+    thread->older->newer = thread;
+}
+
+/* Until its own thread runs, a 3.11 state has its creator's ids, and so is a second, empty stack
+ * of that thread. Returns that strand, which is in an operation. */
+static uint32_t lend_ids(struct sr_model *model, uint64_t address, uint32_t creator) {
+    struct sr_truth *truth = &model->timeline->truth;
+    uint32_t lent = sr_truth_add_strand(truth, SR_STRAND_THREAD, truth->strands.items[creator].id);
+    struct sr_strand *strand = &truth->strands.items[lent];
+    strand->alias = truth->strands.items[creator].alias;
+    strand->interpreter = (int64_t)model->thread->interpreter->id;
+    sr_strand_begin(strand, sr_timeline_end(model->timeline));
+    sr_strand_set_stack(strand, SR_NO_INDEX);
+    sr_put(model, address, SR_THREAD_PTHREAD, strand->alias);
+    sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+    sr_put(model, address, SR_THREAD_NATIVE_ID, strand->id);
+    return lent;
+}
+
+/* Returns the strand of any ids that it has borrowed, or SR_NO_INDEX. */
+static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thread *thread,
+                                    const struct sr_model_thread *creator) {
     struct sr_model_interpreter *interpreter = thread->interpreter;
     uint64_t address = thread->block.address;
+    uint32_t lent = SR_NO_INDEX;
+    interpreter->newest_thread = thread;
     if (model->minor == 11) /* which hides every other thread until `next` is set */
         sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS, address);
     sr_put(model, address, SR_THREAD_INTERPRETER, interpreter->block.address);
     sr_put(model, address, SR_THREAD_ID, ++interpreter->next_thread_id);
-    fill_base_level(model, thread);
-    if (model->minor != 11)
+    if (model->minor != 11) {
+        fill_base_level(model, thread);
         sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
-    if (thread->older != NULL) {
-        sr_put(model, address, SR_THREAD_NEXT, thread_address(thread->older));
-        sr_put(model, thread_address(thread->older), SR_THREAD_PREV, address);
-        thread->older->newer = thread;
-    }
-    if (model->minor == 11)
-        sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
-    else
+        link_to_older(model, thread);
         sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS, address);
-    interpreter->newest_thread = thread;
+        return lent;
+    }
+    link_to_older(model, thread);
+    if (creator != NULL)
+        lent = lend_ids(model, address, creator->strand);
+    else
+        sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+    fill_base_level(model, thread);
+    return lent;
 }
 
 static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
@@ -147,13 +178,16 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     SR_LAST(truth->strands).alias = pthread;
     SR_LAST(truth->strands).interpreter = (int64_t)interpreter->id;
 
+    const struct sr_model_thread *creator = tid == SR_MODEL_FIRST_TID ? NULL : model->thread;
     model->thread = thread;
     sr_operation_begin(model);
     begin_list_operation(model);
     allocate_state(model, thread);
-    fill_and_link_state(model, thread);
+    uint32_t lent = fill_and_link_state(model, thread, creator);
     sr_put(model, thread->block.address, SR_THREAD_PTHREAD, pthread);
     sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
+    if (lent != SR_NO_INDEX)
+        sr_strand_end_and_vanish(&truth->strands.items[lent], sr_timeline_end(model->timeline));
     if (model->minor != 11)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | ACTIVE);
     if (tid == SR_MODEL_FIRST_TID)

@@ -48,6 +48,18 @@ void sr_census_bury(struct sr_census *census, uint32_t index) {
     }
 }
 
+/* A generator may never be linked. It is made when its frame is given that owner. */
+static void note_new_generator(struct sr_census *census, const struct sr_event *event) {
+    const struct sr_frozen *frozen = &census->frozen;
+    struct sr_frozen_frame frame;
+    if (event->size == 1 && event->value == SR_OWNER_GENERATOR &&
+        sr_frozen_frame(frozen, event->address - frozen->layout->at[SR_FRAME_OWNER], &frame) &&
+        (sr_frozen_is_a(frozen, frame.generator, "generator") ||
+         sr_frozen_is_a(frozen, frame.generator, "coroutine") ||
+         sr_frozen_is_a(frozen, frame.generator, "async_generator")))
+        sr_census_note_frame(census, &frame, sr_census_note_code(census, frame.code), 0);
+}
+
 void sr_census_follow(struct sr_census *census, const struct sr_event *event) {
     uint64_t end = event->address + event->size;
     if (event->kind == SR_EVENT_UNMAP)
@@ -55,6 +67,8 @@ void sr_census_follow(struct sr_census *census, const struct sr_event *event) {
             sr_census_bury(census, sr_census_find(census, SR_KIND_CHUNK, page));
     if (event->kind != SR_EVENT_STORE || event->guarded)
         return;
+    note_new_generator(census, event);
+    sr_address_map_put(&census->last_stores, event->address, sr_census_now(census));
     for (uint64_t word = word_of(event->address); word < end; word += WORD) {
         uint64_t counted = sr_address_map_get(&census->counts, word);
         sr_address_map_put(&census->last_stores, word, sr_census_now(census));
@@ -88,8 +102,10 @@ static sr_instant date_birth(const struct sr_census *census, enum sr_kind kind, 
     earliest = SR_MIN(SR_MAX(earliest, start), now);
     sr_instant birth = SR_FOREVER;
     for (const enum sr_field *mark = birth_marks(kind); *mark != SR_NO_FIELD; mark++) {
-        uint64_t after = sr_address_map_get(&census->last_stores,
-                                            word_of(address + census->frozen.layout->at[*mark]));
+        uint64_t field = address + census->frozen.layout->at[*mark];
+        uint64_t after = sr_address_map_get(&census->last_stores, field);
+        if (after <= earliest)
+            after = sr_address_map_get(&census->last_stores, word_of(field));
         if (after > earliest)
             birth = SR_MIN(birth, (sr_instant)after - 1);
     }
@@ -166,18 +182,31 @@ uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {
 uint32_t sr_census_note_frame(struct sr_census *census, const struct sr_frozen_frame *frame,
                               uint32_t code, sr_instant earliest) {
     const int32_t *at = census->frozen.layout->at;
-    uint64_t frame_object = sr_frozen_field(&census->frozen, frame->address, SR_FRAME_FRAME_OBJ);
-    if (frame->code != 0 && frame_object != 0 &&
-        sr_frozen_is_a(&census->frozen, frame_object, "frame"))
-        note_part(census, SR_KIND_FRAME_OBJECT, frame_object,
-                  at[SR_FRAME_OBJECT_STORAGE] + frame->size, code, 0);
-    if (frame->generator == 0)
-        return note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, earliest);
+    if (frame->generator == 0) {
+        uint32_t index =
+            note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, earliest);
+        object_at(census, index)->size = frame->size; /* one move of the top can push two frames */
+        return index;
+    }
     uint32_t generator = note_part(census, SR_KIND_GENERATOR, frame->generator,
                                    at[SR_GENERATOR_FRAME] + frame->size, code, 0);
     uint32_t index = note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, 0);
-    object_at(census, index)->life.first = object_at(census, generator)->life.first;
+    sr_census_embed(census, index, generator);
     return index;
+}
+
+void sr_census_embed(struct sr_census *census, uint32_t inner, uint32_t outer) {
+    if (inner != SR_NO_INDEX && outer != SR_NO_INDEX)
+        object_at(census, inner)->life.first = object_at(census, outer)->life.first;
+}
+
+void sr_census_note_frame_object(struct sr_census *census, const struct sr_frozen_frame *frame,
+                                 uint32_t code) {
+    const struct sr_frozen *frozen = &census->frozen;
+    uint64_t address = sr_frozen_field(frozen, frame->address, SR_FRAME_FRAME_OBJ);
+    if (frame->code != 0 && address != 0 && sr_frozen_is_a(frozen, address, "frame"))
+        note_part(census, SR_KIND_FRAME_OBJECT, address,
+                  frozen->layout->at[SR_FRAME_OBJECT_STORAGE] + frame->size, code, 0);
 }
 
 /* `number` holds the order of discovery, in which an object comes before those inside it. */

@@ -12,7 +12,7 @@
 struct sr_census {
     struct sr_frozen frozen;
     struct sr_timeline *timeline;
-    struct sr_address_map last_stores; /* by word: the instant after its latest store */
+    struct sr_address_map last_stores; /* by word or address: the instant after the store */
     struct sr_address_map newest;      /* by address and kind: an object, from 1 */
     struct sr_address_map counts;      /* by the words of a reference count: its object, from 1 */
 };
@@ -34,6 +34,10 @@ uint32_t sr_census_note_code(struct sr_census *census, uint64_t address);
 /* Notes a linked frame and what it lies in, and returns the frame's object. */
 uint32_t sr_census_note_frame(struct sr_census *census, const struct sr_frozen_frame *frame,
                               uint32_t code, sr_instant earliest);
+void sr_census_note_frame_object(struct sr_census *census, const struct sr_frozen_frame *frame,
+                                 uint32_t code);
+/* Says that one object is part of another, and so as old. Accepts SR_NO_INDEX. */
+void sr_census_embed(struct sr_census *census, uint32_t inner, uint32_t outer);
 /* The latest event ended the object's life. Accepts SR_NO_INDEX. */
 void sr_census_bury(struct sr_census *census, uint32_t object);
 

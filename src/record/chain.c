@@ -37,13 +37,15 @@ static void follow_cframe(const struct look *look, uint64_t cframe) {
     struct sr_followed_chain *chain = look->chain;
     size_t size = (size_t)look->frozen->layout->at[SR_CFRAME_SIZE];
     bool seen = sr_census_find(look->census, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
-    if (seen)
+    if (seen && chain->cframe != 0)
         sr_census_bury(look->census, sr_census_find(look->census, SR_KIND_CFRAME, chain->cframe));
     chain->entering = !seen && chain->known && chain->cframe != 0;
+    /* 3.12 publishes a cframe before it writes anything there. */
+    bool filled = sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
+    sr_instant earliest = filled ? chain->linked : sr_census_now(look->census) - 1;
     chain->cframe = cframe;
-    /* The link of a cframe that is being entered may be garbage yet. */
     while (cframe != 0 && sr_census_find(look->census, SR_KIND_CFRAME, cframe) == SR_NO_INDEX) {
-        sr_census_note(look->census, SR_KIND_CFRAME, cframe, size, chain->linked);
+        sr_census_note(look->census, SR_KIND_CFRAME, cframe, size, earliest);
         cframe = chain->entering ? 0 : sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS);
     }
 }
@@ -165,20 +167,27 @@ static void derive_truth(const struct look *look, struct sr_chain_link *link, ui
                           truth, (struct sr_true_frame){caller, code, line, link->activation});
 }
 
+static uint32_t note_frame(const struct look *look, const struct sr_frozen_frame *frame,
+                           uint32_t code) {
+    bool unseen = sr_census_find(look->census, SR_KIND_FRAME, frame->address) == SR_NO_INDEX;
+    uint32_t object = sr_census_note_frame(look->census, frame, code, look->chain->linked);
+    if (unseen && frame->code != 0 && frame->generator == 0)
+        sr_datastack_adopt(&look->chain->datastack, object);
+    return object;
+}
+
 static struct sr_chain_link make_link(const struct look *look, size_t depth, bool survives) {
     struct sr_followed_chain *chain = look->chain;
     const struct sr_frozen_frame *frame = frame_at(look, depth);
     const struct sr_chain_link *under = depth == 0 ? NULL : &chain->links.items[depth - 1];
-    bool on_datastack = frame->code != 0 && frame->generator == 0;
-    bool unseen = sr_census_find(look->census, SR_KIND_FRAME, frame->address) == SR_NO_INDEX;
     uint32_t code = frame->code == 0 ? SR_NO_INDEX : sr_census_note_code(look->census, frame->code);
     struct sr_chain_link link = {.frame = *frame,
                                  .below = under == NULL ? SR_NO_INDEX : under->top};
-    link.object = sr_census_note_frame(look->census, frame, code, chain->linked);
-    if (on_datastack && unseen)
-        sr_datastack_adopt(&chain->datastack, link.object);
+    /* A frame that becomes a generator is popped, and so buried, while it is still linked. */
+    link.object = survives ? chain->links.items[depth].object : note_frame(look, frame, code);
+    sr_census_note_frame_object(look->census, frame, code);
     /* C code may run above a frame that is half pushed or half popped, for as long as it likes. */
-    if (on_datastack)
+    if (frame->code != 0 && frame->generator == 0)
         link.stack_end = frame->address + frame->size;
     else if (under != NULL && !frame->from_c)
         link.stack_end = under->stack_end;
@@ -207,7 +216,7 @@ static void relink(const struct look *look) {
         chain->linked = sr_census_now(look->census);
 }
 
-static enum sr_chain_state settle(struct sr_followed_chain *chain, bool chunks_agree) {
+static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is_whole) {
     static const struct sr_chain_link idle = {.top = SR_NO_INDEX};
     const struct sr_chain_link *leaf = chain->links.count == 0 ? &idle : &SR_LAST(chain->links);
     bool hidden = leaf->frame.code != 0 && !sr_frozen_is_complete(&leaf->frame);
@@ -218,7 +227,7 @@ static enum sr_chain_state settle(struct sr_followed_chain *chain, bool chunks_a
     chain->real = chain->intact = chain->links.count;
     chain->known = true;
     bool half_pushed = leaf->stack_end != 0 && leaf->stack_end != chain->datastack.top;
-    return hidden || half_pushed || leaf->frame.halfway || chain->entering || !chunks_agree
+    return hidden || half_pushed || leaf->frame.halfway || chain->entering || !state_is_whole
                ? SR_CHAIN_BUSY
                : SR_CHAIN_AT_REST;
 }
@@ -226,6 +235,8 @@ static enum sr_chain_state settle(struct sr_followed_chain *chain, bool chunks_a
 void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
                    struct sr_address_map *watches, const struct sr_event *event) {
     struct look look = {chain, census, &census->frozen, watches, 0, 0};
+    if (chain->linked == 0)
+        chain->linked = chain->datastack.changed = sr_census_now(census);
     watch(&look, chain->thread, SR_THREAD_CHUNK, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_TOP, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_LIMIT, NO_DEPTH);
@@ -244,7 +255,9 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
     }
     chain->entering &= !running;
     relink(&look);
-    chain->state = settle(chain, chunks_agree);
+    /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
+    bool whole = chain->cframe != 0 || !sr_layout_has(look.frozen->layout, SR_THREAD_CFRAME);
+    chain->state = settle(chain, chunks_agree && whole);
 }
 
 void sr_chain_release(struct sr_followed_chain *chain, struct sr_census *census) {

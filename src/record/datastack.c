@@ -10,10 +10,11 @@ static void note_chunks(struct sr_census *census, uint64_t chunk) {
     }
 }
 
-static void pop_to(struct sr_datastack *stack, struct sr_census *census, uint64_t top) {
+static void pop_to(struct sr_datastack *stack, struct sr_census *census, uint64_t chunk,
+                   uint64_t top) {
     for (; stack->frames.count > 0; stack->frames.count--) {
-        const struct sr_object *frame = &census->timeline->objects.items[SR_LAST(stack->frames)];
-        if (frame->address + frame->size == top)
+        uint64_t frame = census->timeline->objects.items[SR_LAST(stack->frames)].address;
+        if (chunk <= frame && frame < top)
             return;
         sr_census_bury(census, SR_LAST(stack->frames));
     }
@@ -39,11 +40,12 @@ bool sr_datastack_follow(struct sr_datastack *stack, struct sr_census *census, u
     if (chunk != stack->chunk || top != stack->top) {
         uint64_t frame = find_pushed_frame(stack, census, chunk, top);
         note_chunks(census, chunk);
+        note_chunks(census, sr_frozen_field(frozen, thread, SR_THREAD_CACHED_CHUNK));
         if (frame != 0)
             sr_datastack_adopt(
                 stack, sr_census_note(census, SR_KIND_FRAME, frame, top - frame, stack->changed));
         else
-            pop_to(stack, census, top);
+            pop_to(stack, census, chunk, top);
         stack->chunk = chunk;
         stack->top = top;
         stack->changed = sr_census_now(census);
@@ -57,6 +59,6 @@ void sr_datastack_adopt(struct sr_datastack *stack, uint32_t frame) {
 
 void sr_datastack_release(struct sr_datastack *stack, struct sr_census *census) {
     if (census != NULL)
-        pop_to(stack, census, 0);
+        pop_to(stack, census, 0, 0);
     SR_RELEASE(stack->frames);
 }

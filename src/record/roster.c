@@ -91,6 +91,20 @@ struct roll {
     SR_ARRAY(uint64_t) interpreters;
 };
 
+static void note_thread_state(struct sr_census *census, uint64_t thread) {
+    const struct sr_layout *layout = census->frozen.layout;
+    uint32_t state =
+        sr_census_note(census, SR_KIND_THREAD, thread, (size_t)layout->at[SR_THREAD_ALLOCATION], 0);
+    bool has_cframe = sr_layout_has(layout, SR_THREAD_ROOT_CFRAME);
+    enum sr_kind kind = has_cframe ? SR_KIND_CFRAME : SR_KIND_FRAME;
+    enum sr_field part = has_cframe ? SR_THREAD_ROOT_CFRAME : SR_THREAD_BASE_FRAME_STORAGE;
+    if (sr_layout_has(layout, part))
+        sr_census_embed(census,
+                        sr_census_note(census, kind, thread + layout->at[part],
+                                       (size_t)layout->at[sr_kind_size_field(kind)], 0),
+                        state);
+}
+
 static struct sr_member *enlist(struct sr_roster *roster, struct roll *roll, uint64_t thread,
                                 uint64_t interpreter) {
     for (size_t i = 0; i < roster->present.count; i++)
@@ -98,8 +112,7 @@ static struct sr_member *enlist(struct sr_roster *roster, struct roll *roll, uin
             return present_member(roster, i);
     uint32_t watcher = (uint32_t)roster->members.count;
     roll->gained = true;
-    sr_census_note(roster->census, SR_KIND_THREAD, thread,
-                   (size_t)roster->census->frozen.layout->at[SR_THREAD_ALLOCATION], 0);
+    note_thread_state(roster->census, thread);
     *SR_PUSH(roster->present) = watcher;
     *SR_PUSH(roster->members) = (struct sr_member){.chain = {.thread = thread, .watcher = watcher},
                                                    .interpreter = interpreter,

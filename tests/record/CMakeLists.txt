@@ -14,3 +14,6 @@ add_dependencies(record_stepper_test record_exercise)
 add_test(NAME record_stepper COMMAND record_stepper_test)
 
 stackrace_python_test(record_command command_test.py)
+
+record_test_program(list_stores)
+stackrace_python_test(record_order order_test.py)

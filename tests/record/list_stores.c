@@ -1,0 +1,103 @@
+/* Prints the frames and the stores to known fields of a case or a recording, for order_test.py:
+ *
+ *     object INDEX KIND FIRST LAST NAME
+ *     store INSTANT OBJECT FIELD VALUE TARGET
+ *
+ * TARGET is the object that the value points to, or -1. Fields are found by address in both kinds
+ * of timeline, so a wide store gives a line for each. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "case/text.h"
+#include "model/model.h"
+#include "record/recording.h"
+#include "timeline/atlas.h"
+
+static struct sr_recording recording;
+static struct sr_timeline *const timeline = &recording.timeline;
+static struct sr_atlas atlas;
+
+static long object_at(uint64_t address, sr_instant instant) {
+    const struct sr_object *object = sr_atlas_find(&atlas, timeline, address, instant);
+    return object == NULL ? -1 : object - timeline->objects.items;
+}
+
+static void print_object(size_t index) {
+    const struct sr_object *object = &timeline->objects.items[index];
+    struct sr_slice name = sr_slice_of("-");
+    if (object->code != SR_NO_INDEX)
+        name = sr_truth_text(&timeline->truth, timeline->truth.codes.items[object->code].name);
+    printf("object %zu %s %" PRIu32 " %" PRIu32 " %.*s\n", index, sr_kind_names[object->kind],
+           object->life.first, object->life.last, SR_SLICE_ARGS(name));
+}
+
+static void print_store(sr_instant instant, long object, const char *field, uint64_t value) {
+    printf("store %" PRIu32 " %ld %s %" PRIu64 " %ld\n", instant, object, field, value,
+           object_at(value, instant));
+}
+
+static void print_fields(sr_instant instant, const struct sr_event *event) {
+    const struct sr_layout *layout = &timeline->layout;
+    for (uint64_t done = 0; done < event->size; done++) {
+        long index = object_at(event->address + done, instant);
+        if (index < 0 || timeline->objects.items[index].life.last < instant)
+            continue;
+        const struct sr_object *object = &timeline->objects.items[index];
+        uint64_t offset = event->address + done - object->address, value = 0;
+        enum sr_field field = sr_field_at(layout, object->kind, offset);
+        if (field == SR_NO_FIELD || offset != (uint64_t)layout->at[field])
+            continue;
+        memcpy(&value, (const char *)sr_event_bytes(timeline, event) + done,
+               SR_MIN((uint64_t)sr_fields[field].width, event->size - done));
+        print_store(instant, index, sr_fields[field].name, value);
+    }
+}
+
+static void print_event(sr_instant instant) {
+    const struct sr_event *event = &timeline->events.items[instant];
+    long index = object_at(event->address, instant);
+    if (event->kind == SR_EVENT_TEST)
+        print_store(instant, index, "thread.anchor?", event->value);
+    else if (event->kind == SR_EVENT_UNMAP && index >= 0 &&
+             timeline->objects.items[index].kind == SR_KIND_CHUNK &&
+             timeline->objects.items[index].life.last >= instant)
+        print_store(instant, index, "chunk.unmapped", 0);
+    else if (event->kind == SR_EVENT_STORE || event->kind == SR_EVENT_ADD)
+        print_fields(instant, event);
+}
+
+static bool load(const char *path, struct sr_error *error) {
+    struct sr_text text = {0};
+    struct sr_case program = {0};
+    bool loaded = sr_file_read(path, SR_RECORDING_FILE_LIMIT, &text, error);
+    if (loaded && sr_recording_recognise(sr_text_slice(&text))) {
+        loaded = sr_recording_decode(sr_text_slice(&text), path, &recording, error);
+    } else if (loaded &&
+               (loaded = sr_case_parse(sr_text_slice(&text), path, &program, NULL, error))) {
+        struct sr_model *model = sr_model_new(&(struct sr_model_options){0});
+        sr_model_run(model, &program, timeline);
+        for (size_t i = 0; loaded && i < program.steps.count; i++)
+            if (sr_model_skip_reason(model, i) != NULL)
+                loaded = sr_fail_at(error, path, program.steps.items[i].line, "%s",
+                                    sr_model_skip_reason(model, i));
+        sr_model_free(model);
+    }
+    sr_case_release(&program);
+    sr_text_release(&text);
+    return loaded;
+}
+
+int main(int argc, char **argv) {
+    struct sr_error error = {.text = "usage: list_stores FILE"};
+    if (argc != 2 || !load(argv[1], &error)) {
+        fprintf(stderr, "%s\n", error.text);
+        return SR_EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; i < timeline->objects.count; i++)
+        print_object(i);
+    for (sr_instant i = timeline->start; i < sr_timeline_end(timeline); i++)
+        print_event(i);
+    return SR_EXIT_CLEAN;
+}
