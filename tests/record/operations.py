@@ -157,8 +157,11 @@ import _thread, time, window
 def a(): pass
 def h():
     _thread.start_new_thread(a, ())
-    time.sleep(0.001)
-    while b"\\nThreads:\\t1\\n" not in window.os.pread(window.STATUS, 8192, 0): time.sleep(0.2)
+    pause = 0.002
+    while True:
+        time.sleep(pause)
+        pause = min(pause * 4, 0.5)
+        if b"\\nThreads:\\t1\\n" in window.os.pread(window.STATUS, 8192, 0): break
 """,
     ),
 }

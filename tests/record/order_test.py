@@ -14,7 +14,7 @@ PRELUDE = "code b extra-bytes=5970; call g"
 
 def modelled_release(series):
     layout = (support.SOURCE / "layouts" / f"{series}.layout").read_text()
-    return re.search(r"^# Python ([\d.]+t?),", layout, re.MULTILINE)[1]
+    return re.search(r"^# Python ([\d.]+)", layout, re.MULTILINE)[1] + "t" * series.endswith("t")
 
 
 def orders_in(path):
