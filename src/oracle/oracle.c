@@ -58,14 +58,20 @@ static bool passes_a_limit(const struct sr_comparison *comparison, uint32_t leaf
     return false;
 }
 
+/* Of the selected strand. */
+static bool is_changing(const struct sr_comparison *comparison, size_t strand) {
+    const struct sr_strand *subject = &comparison->truth->strands.items[strand];
+    return comparison->stack_count > 1 ||
+           sr_operations_touch(subject->operations.items, subject->operations.count,
+                               comparison->window);
+}
+
 /* Of the selected strand. A change in the lists is cause only for an unwinder that says so:
  * one that misses a thread unawares has lost it. */
 static bool has_cause_to_decline(const struct sr_oracle *oracle, size_t strand, bool said_so) {
     const struct sr_comparison *comparison = &oracle->comparison;
-    const struct sr_strand *subject = &comparison->truth->strands.items[strand];
-    return oracle->faulted || (said_so && oracle->lists_changing) || comparison->stack_count > 1 ||
-           sr_operations_touch(subject->operations.items, subject->operations.count,
-                               comparison->window) ||
+    return oracle->faulted || (said_so && oracle->lists_changing) ||
+           is_changing(comparison, strand) ||
            passes_a_limit(comparison, comparison->stacks[0].leaf);
 }
 
@@ -116,8 +122,10 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
     const struct sr_truth *truth = comparison->truth;
     struct sr_judgement best = {SR_PHANTOM,  SR_NO_INDEX, stack,
                                 SR_NO_INDEX, SR_NO_INDEX, "a stack that did not exist"};
-    /* One thread has a strand in each interpreter that it is in, so an id may fit several. */
-    for (size_t tried = 0; tried < truth->strands.count && best.verdict != SR_EXACT; tried++) {
+    /* An id may fit several strands: a thread has one in each interpreter that it is in, and on
+     * 3.11 lends its id to a thread that it starts. A strand at rest has the first claim. */
+    bool settled = false;
+    for (size_t tried = 0; tried < truth->strands.count && !settled; tried++) {
         oracle->cursor = (oracle->cursor == 0 ? truth->strands.count : oracle->cursor) - 1;
         if (!answers_to(&truth->strands.items[oracle->cursor], comparison->reported) ||
             !select_strand(comparison, oracle->cursor))
@@ -130,7 +138,9 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
         struct sr_judgement judgement = {
             SR_EXACT, (uint32_t)oracle->cursor, stack, SR_NO_INDEX, SR_NO_INDEX, NULL};
         judge_as(oracle, &judgement);
-        if (best.strand == SR_NO_INDEX || judgement.verdict <= SR_DECLINED)
+        settled = judgement.verdict == SR_EXACT && !is_changing(comparison, oracle->cursor);
+        if (best.strand == SR_NO_INDEX || settled ||
+            (judgement.verdict <= SR_DECLINED && best.verdict != SR_EXACT))
             best = judgement;
     }
     if (best.strand != SR_NO_INDEX)
@@ -142,6 +152,25 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
 static bool says_nothing(const struct sr_comparison *comparison) {
     return comparison->reported->id == 0 &&
            (comparison->frames.count == 0 || comparison->reported->declined);
+}
+
+/* Where stacks share an id, the one that says more is matched first. */
+enum detail { HAS_FRAMES, IS_EMPTY, IS_DECLINED };
+
+static void judge_all_with(struct sr_oracle *oracle, enum detail detail) {
+    struct sr_comparison *comparison = &oracle->comparison;
+    for (uint32_t stack = 0; stack < comparison->answer->stack_count; stack++) {
+        const struct sr_answer_stack *reported = &comparison->answer->stacks[stack];
+        if (detail != (reported->declined           ? IS_DECLINED
+                       : reported->frame_count == 0 ? IS_EMPTY
+                                                    : HAS_FRAMES))
+            continue;
+        sr_comparison_load(comparison, reported);
+        if (says_nothing(comparison))
+            continue;
+        struct sr_judgement judgement = judge_reported(oracle, stack);
+        *SR_PUSH(oracle->judgements) = judgement;
+    }
 }
 
 /* Of the selected strand. */
@@ -187,13 +216,8 @@ const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struc
     SR_RESERVE(oracle->judged, truth->strands.count + 1);
     memset(oracle->judged.items, 0, truth->strands.count);
 
-    for (uint32_t stack = 0; stack < answer->stack_count; stack++) {
-        sr_comparison_load(comparison, &answer->stacks[stack]);
-        if (says_nothing(comparison))
-            continue;
-        struct sr_judgement judgement = judge_reported(oracle, stack);
-        *SR_PUSH(oracle->judgements) = judgement;
-    }
+    for (enum detail detail = HAS_FRAMES; detail <= IS_DECLINED; detail++)
+        judge_all_with(oracle, detail);
     judge_unreported(oracle);
     *count = oracle->judgements.count;
     return oracle->judgements.items;
