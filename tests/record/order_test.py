@@ -56,7 +56,9 @@ class OrderTest(support.TestCase):
         for name, lines in real.items():
             with self.subTest(series=series, operation=name):
                 self.assertGreaterEqual(len(lines), 3)
-                difference = difflib.unified_diff(modelled[name], lines, "model", "real", lineterm="")
+                difference = difflib.unified_diff(
+                    modelled[name], lines, "model", "real", lineterm=""
+                )
                 self.assertTrue(modelled[name] == lines, "\n" + "\n".join(difference))
 
     def test_every_build(self):

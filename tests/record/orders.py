@@ -22,12 +22,16 @@ POINTERS = CURRENT | {
 # these their value,
 NUMBERS = {"frame.owner", "frame.is_entry", "generator.state"}
 # and these only that they were written.
-FIELDS = POINTERS | NUMBERS | {
-    *("frame.executable", "frame.instruction", "frame.tlbc_index"),
-    *("thread.top", "thread.limit", "chunk.length", "chunk.top", "chunk.unmapped"),
-    *("thread.anchor_seq", "thread.native_id", "thread.pthread"),
-    *("interpreter.code_generation", "object.refcount"),
-}
+FIELDS = (
+    POINTERS
+    | NUMBERS
+    | {
+        *("frame.executable", "frame.instruction", "frame.tlbc_index"),
+        *("thread.top", "thread.limit", "chunk.length", "chunk.top", "chunk.unmapped"),
+        *("thread.anchor_seq", "thread.native_id", "thread.pthread"),
+        *("interpreter.code_generation", "object.refcount"),
+    }
+)
 PUBLISHERS = {
     "thread": {"interpreter.threads"},
     "chunk": {"thread.chunk"},
@@ -77,12 +81,18 @@ def read_timeline(path):
             structures[index] = Structure(kind, int(born), int(died), name)
         else:
             _, instant, index, field, value, target = line.split()
-            stores.append(Store(int(instant), structures[index], field, int(value), structures.get(target)))
+            stores.append(
+                Store(int(instant), structures[index], field, int(value), structures.get(target))
+            )
     # A recording learns a frame's code when it is linked. The model numbers remade code.
     linked = {store.target for store in stores if store.field in CURRENT}
     generators = {s.name for s in structures.values() if s.kind == "generator"}
     for structure in structures.values():
-        nameless = structure.kind == "frame" and structure not in linked and structure.name not in generators
+        nameless = (
+            structure.kind == "frame"
+            and structure not in linked
+            and structure.name not in generators
+        )
         structure.name = "-" if nameless else re.sub(r"_\d+$", "", structure.name)
     return list(structures.values()), stores
 
@@ -135,7 +145,10 @@ class Order:
     def add(self, store):
         structure = store.structure
         cleared = str(store).endswith("executable = 0")
-        if structure.born > self.published_until.get(structure.kind, structure.born) and not cleared:
+        if (
+            structure.born > self.published_until.get(structure.kind, structure.born)
+            and not cleared
+        ):
             self.unpublished.setdefault(structure, {})[store.field] = store
             return
         kinds = [kind for kind, fields in PUBLISHERS.items() if store.field in fields]
@@ -149,5 +162,7 @@ class Order:
 
     def publish(self, kinds):
         for structure in sorted((s for s in self.unpublished if s.kind in kinds), key=str):
-            fills = (str(store).partition(": ")[2] for store in self.unpublished.pop(structure).values())
+            fills = (
+                str(store).partition(": ")[2] for store in self.unpublished.pop(structure).values()
+            )
             self.lines.append(f"{structure} is built: {', '.join(sorted(fills))}")
