@@ -1,5 +1,6 @@
 # stackrace_add_unwinder: the one call that a user's project makes. It runs in that project's scope,
 # from a checkout or from an installed package, so it relies on targets and not on our variables.
+# Its helpers see its `name` and `arg_` variables. docs/adding-an-unwinder.md lists the keywords.
 include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/Fuzzers.cmake)
 
@@ -23,17 +24,22 @@ function(stackrace_check_setup)
     endforeach()
 endfunction()
 
-# The user's sources, once for each use, because each use adds flags of its own. It reads the
-# arguments that stackrace_add_unwinder parsed.
+# How the user's sources are built. As an interface, its options come after ours and so win.
+function(stackrace_add_unwinder_settings settings)
+    add_library(${settings} INTERFACE)
+    target_include_directories(${settings} INTERFACE ${arg_INCLUDE_DIRECTORIES})
+    target_compile_definitions(${settings} INTERFACE ${arg_DEFINITIONS})
+    target_compile_options(${settings} INTERFACE -g $<$<CONFIG:>:-O1> ${arg_OPTIONS})
+    target_link_libraries(${settings} INTERFACE stackrace::adapter ${arg_LIBRARIES})
+    # Without an adapter the link must fail, or the programs would quietly test the core instead.
+    target_link_options(${settings} INTERFACE
+        "LINKER:--undefined=sr_linked_adapter,--defsym=sr_required_adapter=sr_linked_adapter")
+endfunction()
+
+# The sources are compiled once for each use, because each use adds flags of its own.
 function(stackrace_add_unwinder_objects objects)
     add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
-    target_include_directories(${objects} PRIVATE ${arg_INCLUDE_DIRECTORIES})
-    target_compile_definitions(${objects} PRIVATE ${arg_DEFINITIONS})
-    target_compile_options(${objects} PRIVATE -g $<$<CONFIG:>:-O1> ${arg_OPTIONS})
-    target_link_libraries(${objects} PUBLIC stackrace::adapter ${arg_LIBRARIES})
-    # Without an adapter the link must fail, or the programs would quietly test the core instead.
-    target_link_options(${objects} INTERFACE
-        "LINKER:--undefined=sr_linked_adapter,--defsym=sr_required_adapter=sr_linked_adapter")
+    target_link_libraries(${objects} PRIVATE ${name}-settings)
 endfunction()
 
 function(stackrace_add_unwinder_program program sanitizer)
@@ -85,6 +91,7 @@ function(stackrace_add_unwinder name)
     if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
         message(FATAL_ERROR "Usage: stackrace_add_unwinder(${name} SOURCES FILE... [KEYWORD ...])")
     endif()
+    stackrace_add_unwinder_settings(${name}-settings)
     if(STACKRACE_FUZZ_ENGINE)
         stackrace_add_unwinder_objects(${name}-fuzz-objects)
         stackrace_add_fuzzers(${name}-fuzz none ${name}-fuzz-objects)

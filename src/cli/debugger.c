@@ -70,7 +70,7 @@ bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
                                            "run",
                                            "frame function sr_read_some",
                                            "up",
-                                           "backtrace 12"};
+                                           "backtrace -frame-arguments none 16"};
     struct sr_text text = {0};
     struct sr_words words = {0};
     if (!sr_path_of_self(&text, error))

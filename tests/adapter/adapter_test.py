@@ -46,8 +46,27 @@ class AdapterCheck(support.TestCase):
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertIn("(no frames)", result.stdout)
 
+    def test_a_case_for_another_build_runs_on_the_adapter_s(self):
+        self.assertIn("Python 3.12", self.replay("none").stdout)
+
     def test_other_unwinders_of_the_program_still_run(self):
         self.assertEqual(self.replay("no-frames", "--unwinder", "core").returncode, 0)
+
+
+class KnownFindings(support.TestCase):
+    def test_an_entry_with_a_trigger_does_not_hide_a_finding_without_it(self):
+        folder = self.temporary_directory()
+        reuse = "stackrace case 1\npython 3.13\ncall a{}\nsample\nreturn\ncode a\ncall a\n"
+        (folder / "known.case").write_text(reuse.format(" via=c"))
+        (folder / "accepted.txt").write_text(
+            "stackrace accepted 1\n"
+            "stale with=throw|via=*: a name or a file from code that had been freed # known\n"
+        )
+        regress = ("regress", folder, "--bug", "code-address-reuse", "--effort", "0")
+        self.stackrace(*regress, "--out", self.temporary_directory())
+        (folder / "new.case").write_text(reuse.format(""))
+        summary = self.stackrace_json(*regress, "--out", self.temporary_directory(), code=1)
+        self.assertEqual([found["case"] for found in summary["findings"]], [f"{folder}/new.case"])
 
 
 if __name__ == "__main__":

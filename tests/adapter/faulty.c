@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char markup[] = "<img src=x onerror=alert(1)></td>&amp;\033[2J\xff";
+static const char markup[] = "<img src=x></td>&amp;\033[2J\xff";
 
 static bool has_fault(const char *name) {
     const char *fault = getenv("FAULT");
@@ -79,6 +79,7 @@ static void release(void *state) {
 const struct sr_adapter sr_linked_adapter = {
     .abi = SR_ADAPTER_ABI,
     .name = "faulty",
+    .builds = "3.12",
     .reset = reset,
     .sample = sample,
     .release = release,

@@ -1,0 +1,135 @@
+"""The stories that `stackrace replay` tells."""
+
+import random
+import re
+
+import support
+
+REGRESSIONS = support.SOURCE / "corpus/regressions"
+
+# For each bug: the verdict, and patterns for the guilty read and the guilty store.
+GUILTY = {
+    "chunk-size-double-fetch": ("crash", r"chunk \d header.*size 16384", r"size = 32768"),
+    "code-address-reuse": ("stale", r"code a$", r"code a_2"),
+    "anchor-not-advanced": ("erased", r"frame of w, previous -> frame of a", r"w: previous ="),
+    "cleared-frame-as-native": ("phantom", r"current_frame -> frame of b", r"current_frame = "),
+    "chain-cut-by-yield": ("erased", r"current_frame -> frame of w", r"current_frame = "),
+    "frame-slot-reused": ("torn", r"chunk 1 body.*copied so far", r"f_executable = code b"),
+    "chunk-size-unbounded": ("crash", r"chunk 1 header", r"chunk 1: size = "),
+    "chunk-short-read": ("phantom", r"STOPS after \d+", None),
+    "non-ascii-name": ("garbled", r"name of aé", None),
+}
+
+
+def marked(story, label):
+    return re.findall(rf"^ >> (?:{label}) +(.*)$", story, re.MULTILINE)
+
+
+class Replay(support.TestCase):
+    def write_case(self, steps, python="3.13"):
+        path = self.temporary_directory() / "the.case"
+        path.write_text(f"stackrace case 1\npython {python}\n{steps}")
+        return path
+
+    def tell(self, path, bug):
+        (finding,) = self.stackrace_json("replay", path, "--bug", bug, code=1)["findings"]
+        return finding
+
+    def test_the_guilty_pair_is_the_bug_s_trigger(self):
+        for bug, (verdict, read, store) in GUILTY.items():
+            with self.subTest(bug):
+                finding = self.tell(REGRESSIONS / f"{bug}.case", bug)
+                story = finding["story"]
+                self.assertEqual(finding["verdict"], verdict)
+                nth = finding["guilty_read"]["read"]
+                self.assertRegex("\n".join(marked(story, f"read {nth}")), read, story)
+                if store:
+                    self.assertRegex("\n".join(marked(story, "store")), store, story)
+                else:
+                    self.assertEqual(marked(story, "store|too late"), [], story)
+                self.assertIn("Reachable" if finding["reachable"] else "Corrupt", story)
+
+    def test_a_crash_has_a_story_and_the_sanitizer_s_summary(self):
+        bug = "chunk-size-double-fetch"
+        story = self.stackrace("replay", REGRESSIONS / f"{bug}.case", "--bug", bug, code=1).stdout
+        self.assertRegex(
+            story,
+            r"(?s)header.*size 16384.*returns from.*is mapped where chunk \d was"
+            r".*body.*size 32768.*did not finish.*AddressSanitizer: heap-buffer-overflow.*#0 ",
+        )
+        self.assertNotIn("0x4eed", story)
+
+    def test_the_stacks_stand_side_by_side(self):
+        path = self.write_case("call b\ncall a\nsample\nreturn\ncode a\ncall a\n")
+        story = self.tell(path, "code-address-reuse")["story"]
+        self.assertRegex(story, r"\n != a_2  app.py:\d+ +\| a  app.py:\d+\n    b  app.py:2 +\| b ")
+
+    def test_a_long_story_is_folded(self):
+        noise = "call c\nsample\nreturn\n" * 40
+        ending = "call a\nsample\nreturn\ncode a\ncall a\n"
+        path = self.write_case(f"call b times=2000\n{noise}{ending}")
+        story = self.tell(path, "code-address-reuse")["story"]
+        self.assertLess(story.count("\n"), 60, story)
+        self.assertRegex(story, r"\.\.\. 199\d more")
+        self.assertRegex(marked(story, "store")[0], "a_2")
+
+    def test_threads_keep_the_case_s_numbers(self):
+        story = self.stackrace("replay", self.write_case("thread 7\ncall a\n")).stdout
+        self.assertIn("thread 7 calls a", story)
+        self.assertIn("state of thread 7", story)
+
+    def test_drift_is_noticed(self):
+        path = self.write_case("call a\nsample\nreturn\nadvance read=900\n")
+        self.assertIn("never came", self.stackrace("replay", path).stdout)
+
+    def test_a_recording_is_told_from_its_truth(self):
+        folder = self.temporary_directory()
+        workload = support.SOURCE / "scenarios/workloads/calls.py"
+        python = support.main_pythons()[-1].path
+        self.stackrace("record", "-o", folder / "calls.rec", "--", python, workload)
+        case = folder / "calls.case"
+        case.write_text(
+            "stackrace case 1\nrecording calls.rec\nsample\nadvance of=chunk stores=300\n"
+        )
+        story = self.stackrace("replay", case).stdout
+        self.assertIn("recorded from a real interpreter", story)
+        self.assertRegex(story, r"thread 1 (calls|returns from) \w+")
+
+    def test_any_bytes_have_a_story(self):
+        folder, generator = self.temporary_directory(), random.Random(1)
+        for i in range(40):
+            (folder / f"crash-{i}").write_bytes(b"\0" + generator.randbytes(200))
+        inputs = sorted(folder.iterdir())
+        page = self.temporary_directory() / "page.html"
+        bugs = ["--bug", "non-ascii-name", "--bug", "code-address-reuse"]
+        summary = self.stackrace_json("replay", *inputs, *bugs, "--strict", "--html", page, code=1)
+        self.assertEqual(summary["executions"], len(inputs))
+        self.assertEqual(page.read_text().count("<article"), len(summary["findings"]))
+        for finding in summary["findings"]:
+            self.assertIn("an input of the", finding["story"])
+
+    def test_a_bad_file_does_not_stop_the_rest(self):
+        good = self.write_case("call a\n")
+        result = self.stackrace("replay", good.with_name("absent.case"), good, code=2)
+        self.assertIn("absent.case", result.stderr)
+        self.assertIn("the.case: clean", result.stdout)
+
+    def test_bad_usage_is_refused(self):
+        path = self.write_case("call a\n")
+        self.assert_refused("replay", path, "--html", path, cause="would overwrite")
+        self.assert_refused("replay", path, path, "--gdb", cause="one file")
+        self.assert_refused("replay", path, "--stop-at", "4", cause="SAMPLE:READ")
+
+    def test_gdb_stops_in_the_unwinder_at_the_guilty_read(self):
+        support.need_program("gdb")
+        bug = "chunk-size-double-fetch"
+        path = REGRESSIONS / f"{bug}.case"
+        guilty = self.tell(path, bug)["guilty_read"]
+        commands = 'frame\nframe 0\nprintf "at %u:%u\\n", access->sample, access->nth\nkill\n'
+        output = self.stackrace("replay", path, "--bug", bug, "--gdb", input=commands).stdout
+        self.assertIn(f"at {guilty['sample']}:{guilty['read']}\n", output)
+        self.assertRegex(output, r"\n#\d+ .*unwind/chunks.c")
+
+
+if __name__ == "__main__":
+    support.main()
