@@ -10,12 +10,16 @@
 #include "cli/under_rr.h"
 #include "scenario/play.h"
 
+/* An embedded sample waits for the GIL, and is much like the last one. */
+enum { FREE_SAMPLES = 20000, EMBEDDED_FREE_SAMPLES = 500 };
+
 static bool runs_freely, lists_only;
 static uint64_t most_samples, most_recordings;
 
 static const struct sr_option options[] = {
     {"free", NULL, NULL, "Let the threads run freely, until the first hit.", .flag = &runs_freely},
-    {"samples", "N", "20000", "Where a free run gives up.", .number = &most_samples, .least = 1},
+    {"samples", "N", NULL, "Where a free run gives up. Default: 20000, or 500 in embedded Python.",
+     .number = &most_samples, .least = 1},
     {"list", NULL, NULL, "Describe the scenarios, and run none.", .flag = &lists_only},
     SR_RR_OPTIONS,
     {"recordings", "N", "10", "Where --free --rr gives up.", .number = &most_recordings, .least = 1,
@@ -140,6 +144,12 @@ static void add_skip(struct totals *totals, const struct sr_invocation *invocati
         sr_print_line("%-30s SKIP    %s", named->name, why);
 }
 
+static uint64_t free_samples_of(const struct sr_scenario *scenario) {
+    if (!runs_freely || most_samples > 0)
+        return runs_freely ? most_samples : 0;
+    return scenario->python != NULL ? EMBEDDED_FREE_SAMPLES : FREE_SAMPLES;
+}
+
 /* False if it could not run. */
 static bool play(const struct sr_invocation *invocation, const struct sr_setup *setup,
                  const struct sr_named_scenario *named, struct totals *totals,
@@ -148,7 +158,7 @@ static bool play(const struct sr_invocation *invocation, const struct sr_setup *
     if (misfit != NULL)
         return sr_fail(error, "%s cannot run: %s", named->name, misfit);
     struct sr_performance performance = {0};
-    struct sr_play_options play_options = {setup, runs_freely ? most_samples : 0};
+    struct sr_play_options play_options = {setup, free_samples_of(named->scenario)};
     bool played = sr_scenario_play(named, &play_options, &performance, error);
     if (played) {
         print_log(&performance.log);

@@ -2,21 +2,15 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <time.h>
 
-#include "base/random.h"
 #include "scenario/baton.h"
+#include "scenario/pause.h"
 #include "scenario/thread.h"
 #include "search/worker.h"
 
 enum order { MOVE, RESTART, RUN_FREELY, QUIT };
 
-enum {
-    /* A pause must now and then hold a whole sample, or no cache would ever be filled. */
-    LONGEST_PAUSE_IN_SAMPLES = 3,
-    ODDS = 4, /* each run draws how many steps in this many have a pause */
-};
+enum { ODDS = 4 }; /* each free run draws how many steps in this many have a pause */
 
 struct sr_mutator {
     struct sr_arena *arena;
@@ -54,13 +48,12 @@ static void play_opening(struct sr_mutator *mutator) {
     play_to(mutator, mutator->timeline->start);
 }
 
-static void pause_at(struct sr_mutator *mutator, sr_instant instant, uint64_t sample_ns) {
-    uint64_t ns = sr_random_below(&mutator->random, LONGEST_PAUSE_IN_SAMPLES * sample_ns);
+static void pause_at(struct sr_mutator *mutator, sr_instant instant, double sample_seconds) {
     play_to(mutator, instant);
-    nanosleep(&(struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)}, NULL);
+    sr_pause(sr_random_pause(&mutator->random, sample_seconds));
 }
 
-static void run_freely(struct sr_mutator *mutator, uint64_t sample_ns) {
+static void run_freely(struct sr_mutator *mutator, double sample_seconds) {
     const struct sr_timeline *timeline = mutator->timeline;
     struct sr_random *random = &mutator->random;
     uint64_t between_steps = 1 + sr_random_below(random, ODDS);
@@ -72,16 +65,16 @@ static void run_freely(struct sr_mutator *mutator, uint64_t sample_ns) {
         if (start == end)
             continue;
         if (sr_random_below(random, ODDS) < between_steps)
-            pause_at(mutator, start, sample_ns);
+            pause_at(mutator, start, sample_seconds);
         if (sr_random_below(random, ODDS) < inside_steps)
-            pause_at(mutator, start + (sr_instant)sr_random_below(random, end - start), sample_ns);
+            pause_at(mutator, start + (sr_instant)sr_random_below(random, end - start),
+                     sample_seconds);
     }
     play_to(mutator, SR_FOREVER);
 }
 
 static void *obey(void *context) {
     struct sr_mutator *mutator = context;
-    prctl(PR_SET_TIMERSLACK, 1); /* the default, 50 microseconds, is as long as a sample */
     for (uint32_t number = 1;; number++) {
         sr_baton_await(&mutator->given, number);
         uint32_t argument = sr_baton_get(&mutator->argument);
@@ -93,7 +86,7 @@ static void *obey(void *context) {
             play_opening(mutator);
             break;
         case RUN_FREELY:
-            run_freely(mutator, argument);
+            run_freely(mutator, argument / 1e9);
             break;
         case QUIT:
             return NULL;

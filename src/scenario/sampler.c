@@ -5,6 +5,7 @@
 #include "engine/prompter.h"
 #include "live/remote.h"
 #include "scenario/baton.h"
+#include "scenario/pause.h"
 #include "scenario/thread.h"
 #include "scenario/witness.h"
 #include "timeline/atlas.h"
@@ -133,6 +134,8 @@ static size_t serve(struct access access, size_t length) {
         interrupt(sampler);
     struct sr_fate fate;
     sr_prompter_next(&sampler->prompter, kind, access.address, length, &fate);
+    if (sampler->prompter.counts[SR_KIND_NONE] == sampler->directions.stall_before)
+        sr_pause(sampler->directions.stall_seconds);
     if (access.write && (fate.length < length || !sampler->may_write))
         fate.length = 0; /* half a pointer would corrupt the target */
     sampler->faulted |= fate.length < length;
@@ -204,7 +207,7 @@ static void begin_sample(struct sampler *sampler, const struct sr_directions *di
     sr_tally_add(&stage->tally->samples, 1);
 }
 
-void sr_sampler_take(struct sr_sampler *shown, const struct sr_directions *directions) {
+uint32_t sr_sampler_take(struct sr_sampler *shown, const struct sr_directions *directions) {
     struct sampler *sampler = (struct sampler *)shown;
     struct sr_stage *stage = shown->stage;
     if (atomic_exchange(&shown->reset_wanted, false))
@@ -219,4 +222,5 @@ void sr_sampler_take(struct sr_sampler *shown, const struct sr_directions *direc
     sampler->witness.circumstances.faulted = sampler->faulted;
     sr_tally_judge(stage->tally, sampler->oracle, stage->terms, &stage->timeline.truth,
                    sampler->host.answer, &sampler->witness.circumstances);
+    return sampler->prompter.counts[SR_KIND_NONE];
 }

@@ -19,6 +19,8 @@ struct sr_sampler {
 struct sr_directions {
     const struct sr_schedule *schedule; /* optional: follow the cues of the sample at `position` */
     size_t position;
+    uint32_t stall_before; /* optional: sleep for `stall_seconds` before this access, from 1 */
+    double stall_seconds;
     bool interrupt;                   /* start the scenario's `meanwhile` during this sample */
     struct sr_transcript *transcript; /* optional: add the cues that this sample amounts to */
 };
@@ -30,7 +32,8 @@ void sr_sampler_free(struct sr_sampler *sampler);
 
 /* Releases the state of the last reset, if any, and makes a new one. */
 void sr_sampler_reset(struct sr_sampler *sampler);
-/* Takes one sample and adds it to the tally. `directions` may be null. */
-void sr_sampler_take(struct sr_sampler *sampler, const struct sr_directions *directions);
+/* Takes one sample, adds it to the tally and returns its count of accesses. `directions` may be
+ * null. */
+uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_directions *directions);
 
 #endif

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/random.h"
 #include "case/cues.h"
 #include "engine/prompter.h"
 #include "live/remote.h"
 #include "model/model.h"
+#include "scenario/pause.h"
 #include "scenario/sampler.h"
 #include "search/worker.h"
 
@@ -58,23 +58,43 @@ static bool has_seen_enough(const struct sr_stage *stage) {
            sr_tally_add(&stage->tally->samples, 0) >= stage->free_samples;
 }
 
+/* What the last samples were like. rr makes them a hundred times as long. */
+struct pace {
+    struct sr_random random;
+    double seconds; /* a running mean */
+    uint32_t accesses;
+};
+
+/* Half of the samples stall before one access, as if preempted. Otherwise a change that takes a
+ * system call, such as a munmap, would hardly ever fit between two reads. */
+static void take_free_sample(struct sr_stage *stage, struct sr_sampler *sampler,
+                             struct pace *pace) {
+    struct sr_directions directions = {
+        .interrupt = sr_random_below(&pace->random, SAMPLES_PER_INTERRUPTION) == 0,
+        .transcript = stage->transcript,
+    };
+    if (sr_random_below(&pace->random, 2) == 0) {
+        directions.stall_before = 1 + (uint32_t)sr_random_below(&pace->random, pace->accesses);
+        directions.stall_seconds = sr_random_pause(&pace->random, pace->seconds);
+    }
+    double start = sr_now();
+    pace->accesses = sr_sampler_take(sampler, &directions);
+    /* One sample that really was preempted must not stretch every pause. */
+    if (directions.stall_before == 0)
+        pace->seconds += (SR_MIN(sr_now() - start, 2 * pace->seconds) - pace->seconds) / 16;
+}
+
 /* Each round is the whole program, with a new unwinder. Its last sample is of the still target. */
 static void play_freely(struct sr_stage *stage, struct sr_sampler *sampler) {
-    struct sr_random random = {0};
-    double usual_seconds = 1e-4; /* of a sample: a running mean, which rr raises a hundredfold */
+    struct pace pace = {.random = {1}, .seconds = 1e-4};
     while (!has_seen_enough(stage)) {
         stage->transcript->count = 0;
         sr_mutator_restart(stage->mutator);
         sr_sampler_reset(sampler);
-        sr_mutator_release(stage->mutator, usual_seconds);
+        sr_mutator_release(stage->mutator, pace.seconds);
         for (bool still = false; !still && !has_seen_enough(stage);) {
             still = sr_mutator_finished(stage->mutator) == sr_timeline_end(&stage->timeline);
-            bool interrupt = sr_random_below(&random, SAMPLES_PER_INTERRUPTION) == 0;
-            double start = sr_now();
-            sr_sampler_take(sampler, &(struct sr_directions){.interrupt = interrupt,
-                                                             .transcript = stage->transcript});
-            /* One sample that was preempted must not stretch every pause. */
-            usual_seconds += (SR_MIN(sr_now() - start, 2 * usual_seconds) - usual_seconds) / 16;
+            take_free_sample(stage, sampler, &pace);
         }
     }
 }
@@ -83,6 +103,7 @@ void sr_stage_play(struct sr_stage *stage) {
     struct sr_error error;
     if (!can_copy(&error) || !sr_arena_reserve(&stage->arena, &error))
         sr_worker_give_up(&error);
+    sr_sharpen_pauses();
     build_timeline(stage);
     struct sr_sampler *sampler = sr_sampler_new(stage);
     /* Throughout, because TSan may report the unwinder's race from the mutator's side. */
