@@ -14,14 +14,14 @@ foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
     target_sources(sr_tools_${sanitizer} PRIVATE ${stage_sources} ${scenario_sources})
 endforeach()
 # GCC warns that TSan ignores fences, which is why src/scenario/baton.h uses them.
-set(ignored_fences $<$<AND:$<C_COMPILER_ID:GNU>,$<VERSION_GREATER_EQUAL:$<C_COMPILER_VERSION>,11>>:-Wno-tsan>)
+set(ignored_fences $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 target_compile_options(sr_tools_thread PRIVATE ${ignored_fences})
 
 # Only these helpers link libpython. To embed another, put its pkgconfig folder in PKG_CONFIG_PATH.
 set(STACKRACE_EMBEDDED_PROGRAMS "")
 pkg_check_modules(embedded_python QUIET IMPORTED_TARGET python3-embed>=3.11)
-if(NOT embedded_python_FOUND OR embedded_python_LIBRARIES MATCHES "python3\\.[0-9]+t")
-    message(STATUS "No python3-embed 3.11 or later with the GIL: the PyFrameObject scenarios exit 3")
+if(NOT embedded_python_LINK_LIBRARIES MATCHES "libpython3\\.[0-9]+\\.so")
+    message(STATUS "No shared libpython from 3.11 with the GIL: the PyFrameObject scenarios exit 3")
     return()
 endif()
 

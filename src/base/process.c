@@ -145,3 +145,12 @@ void sr_process_release(struct sr_process *process) {
     sr_text_release(&process->out);
     sr_text_release(&process->err);
 }
+
+struct sr_slice sr_process_last_complaint(const struct sr_process *process) {
+    struct sr_slice last = sr_slice_of("");
+    struct sr_lines lines = sr_lines_of(sr_text_slice(&process->err));
+    for (struct sr_slice line; sr_lines_next(&lines, &line);)
+        if (sr_slice_trim(line).length > 0)
+            last = line;
+    return last;
+}

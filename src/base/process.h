@@ -38,6 +38,8 @@ enum { SR_PROCESS_OUTPUT_LIMIT = 16 << 20 };
 bool sr_process_run(char *const *argv, char *const *settings, unsigned seconds,
                     struct sr_process *process, struct sr_error *error);
 void sr_process_release(struct sr_process *process);
+/* The last line with content on its standard error; empty if there is none. */
+struct sr_slice sr_process_last_complaint(const struct sr_process *process);
 
 /* A program that runs beside us. Its output goes to files in memory, not to pipes: it never waits
  * for us, and we never wait for its children. */

@@ -4,9 +4,7 @@
 
 #include "base/paths.h"
 #include "cli/output.h"
-
-/* More than one only because chaos mode can keep a sanitizer from starting. */
-enum { REPEATABLE_ATTEMPTS = 3 };
+#include "cli/summary.h"
 
 struct sr_rr_choice sr_rr_choice;
 
@@ -35,7 +33,8 @@ static void print_json(const struct sr_rr_capture *capture) {
 static void print_text(const struct sr_rr_capture *capture) {
     fputs(sr_text_string(&capture->output.out), stdout);
     if (!capture->failed) {
-        sr_print_line("rr: no failure in %u recordings", capture->recordings);
+        sr_print_line("rr: no failure in %u recording%s", capture->recordings,
+                      sr_plural(capture->recordings));
         return;
     }
     sr_print_line("rr: recording %u caught the failure, and its replay shows the same. To open the "
@@ -46,7 +45,7 @@ static void print_text(const struct sr_rr_capture *capture) {
 
 static enum sr_exit record(const struct sr_invocation *invocation, char *const *argv,
                            const char *name) {
-    unsigned attempts = sr_rr_choice.attempts > 0 ? sr_rr_choice.attempts : REPEATABLE_ATTEMPTS;
+    unsigned attempts = SR_MAX(sr_rr_choice.attempts, 1);
     struct sr_error error;
     struct sr_rr_capture capture = {0};
     enum sr_exit code = SR_EXIT_CLEAN;

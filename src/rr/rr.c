@@ -14,8 +14,12 @@
 #define RECORDING_MARK "STACKRACE_UNDER_RR"
 #define PROBE_TEXT "stackrace-probe"
 
-/* The software-counter fork instruments libc on its first run, which takes many seconds. */
-enum { PROBE_SECONDS = 180 };
+enum {
+    PROBE_SECONDS = 60, /* it takes under one */
+    /* In a row. Chaos mode places memory at random, and a sanitizer cannot start in every layout.
+     */
+    MOST_SPOILED = 12,
+};
 
 /* A directory of our own. rr makes the trace's inside it, and wants that not to exist. */
 struct workspace {
@@ -163,29 +167,36 @@ static bool shows_failure(const struct sr_process *run) {
     return shows;
 }
 
+/* The program's own refusal, with its exit code. Its cause is the last line that it wrote. */
+static bool pass_on_refusal(const struct sr_process *run, struct sr_error *error) {
+    struct sr_slice line = sr_process_last_complaint(run);
+    sr_fail(error, "under rr: %.*s", (int)line.length, line.bytes);
+    error->code = (enum sr_exit)run->code;
+    return false;
+}
+
 static bool record_until_failure(const struct sr_rr *rr, char *const *argv, unsigned attempts,
                                  const struct sr_text *trace, struct sr_rr_capture *capture,
                                  struct sr_error *error) {
     struct sr_process *run = &capture->output;
-    bool ran_clean = false;
-    while (capture->recordings < attempts && !capture->failed) {
+    for (unsigned spoiled = 0; capture->recordings < attempts && !capture->failed;) {
         remove_tree(trace);
         if (!record(rr, trace->bytes, argv, 0, run, error))
             return false;
-        capture->recordings++;
         if (was_stopped(run))
             return sr_lack(error, "the recording was stopped (%s): run it again",
                            strsignal(run->signal));
-        if (run->code == SR_EXIT_BAD_INPUT || run->code == SR_EXIT_LACKING) {
-            struct sr_slice rest = sr_text_slice(&run->err), line = sr_slice_split(&rest, '\n');
-            sr_fail(error, "under rr: %.*s", (int)line.length, line.bytes);
-            error->code = (enum sr_exit)run->code;
-            return false;
-        }
-        ran_clean = ran_clean || run->code == 0;
+        if (run->code == SR_EXIT_BAD_INPUT)
+            return pass_on_refusal(run, error);
         capture->failed = shows_failure(run);
+        bool usable = capture->failed || run->code == SR_EXIT_CLEAN;
+        capture->recordings += usable;
+        spoiled = usable ? 0 : spoiled + 1;
+        if (spoiled == MOST_SPOILED)
+            return run->code == SR_EXIT_LACKING ? pass_on_refusal(run, error)
+                                                : sr_rr_diagnose("record this program", run, error);
     }
-    return capture->failed || ran_clean || sr_rr_diagnose("record this program", run, error);
+    return true;
 }
 
 static bool confirm(const struct sr_rr *rr, const char *trace, const struct sr_process *recorded,

@@ -18,17 +18,17 @@ bool sr_rr_probe(const struct sr_rr *rr, struct sr_error *error);
 
 /* All zeros is ready for use. */
 struct sr_rr_capture {
-    unsigned recordings;
+    unsigned recordings;      /* not counting those in which the program could not start */
     bool failed;              /* the last recording holds a failure; only then is the rest set */
     struct sr_text trace;     /* the packed trace's directory */
     struct sr_text debug;     /* the shell command that opens it in gdb */
     struct sr_process output; /* of the last recording, failed or not */
 };
 
-/* Probes, then records `argv` in chaos mode until it fails, at most `attempts` times. A failure is
- * exit code 1 or a fatal signal, with something on standard output or a sanitizer's summary. Its
- * trace is packed, and its replay must print the same. That trace stays in a new directory under
- * `out`, named after `name`, and the others are removed. */
+/* Probes, then records `argv` in chaos mode until it fails or has run clean `attempts` times. A
+ * failure is exit code 1 or a fatal signal, with something on standard output or a sanitizer's
+ * summary. Its trace is packed, and its replay must print the same. That trace stays in a new
+ * directory under `out`, named after `name`, and the others are removed. */
 bool sr_rr_capture(const struct sr_rr *rr, char *const *argv, unsigned attempts, const char *out,
                    const char *name, struct sr_rr_capture *capture, struct sr_error *error);
 void sr_rr_capture_release(struct sr_rr_capture *capture);

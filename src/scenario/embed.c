@@ -15,8 +15,6 @@
 
 #define HELPER "embedded-python-" SR_SANITIZER
 
-enum { LOADER_FAILED = 127 };
-
 static bool find_helper(struct sr_text *path, struct sr_error *error) {
     if (strcmp(SR_SANITIZER, "memory") == 0)
         return sr_lack(error, "MSan needs a libpython that was built with it: use another "
@@ -27,11 +25,9 @@ static bool find_helper(struct sr_text *path, struct sr_error *error) {
 }
 
 static bool examine(const struct sr_process *run, struct sr_tally *tally, struct sr_error *error) {
-    if (run->code == SR_EXIT_LACKING || run->code == LOADER_FAILED) {
-        struct sr_slice last = sr_slice_of("");
-        struct sr_lines lines = sr_lines_of(sr_text_slice(&run->err));
-        for (struct sr_slice line; sr_lines_next_content(&lines, &line);)
-            last = line;
+    /* A loader or a sanitizer that fails before main is no finding, whatever its exit code. */
+    if (run->code == SR_EXIT_LACKING || tally->python.text[0] == '\0') {
+        struct sr_slice last = sr_process_last_complaint(run);
         return sr_lack(error, "the embedded Python cannot run (%.*s): check it, and build again",
                        (int)last.length, last.bytes);
     }

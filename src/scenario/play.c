@@ -31,20 +31,23 @@ static const struct sr_layout *choose_build(const struct sr_layout *scripted,
     return layout;
 }
 
-static bool read_script(const struct sr_named_scenario *named, const struct sr_setup *setup,
-                        struct sr_case *script, struct sr_error *error) {
+static bool read_script(struct sr_stage *stage, const struct sr_setup *setup,
+                        struct sr_error *error) {
+    struct sr_case *script = &stage->script;
     struct sr_text text = {0};
-    sr_text_printf(&text, "stackrace case 1\n%s", named->scenario->script);
-    bool parsed = sr_case_parse(sr_text_slice(&text), named->name, script, NULL, error);
+    sr_text_printf(&text, "stackrace case 1\n%s", stage->scenario->script);
+    bool parsed = sr_case_parse(sr_text_slice(&text), stage->name, script, NULL, error);
     sr_text_release(&text);
     if (!parsed)
         return false;
-    script->layout = choose_build(script->layout, setup);
+    const struct sr_layout *build = choose_build(script->layout, setup);
+    stage->every_step_must_run = build == script->layout;
+    script->layout = build;
     for (size_t i = 0; i < script->steps.count; i++)
         if (sr_ops[script->steps.items[i].op].role == SR_ROLE_CORRUPTION)
-            return sr_fail_at(error, named->name, script->steps.items[i].line,
+            return sr_fail_at(error, stage->name, script->steps.items[i].line,
                               "a scenario uses reachable states only");
-    return sr_adapter_supports(setup->adapter, script->layout) ||
+    return sr_adapter_supports(setup->adapter, build) ||
            sr_fail(error, "the unwinder supports no built-in Python: give --python a layout file");
 }
 
@@ -99,14 +102,15 @@ bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_pla
         return sr_embed_play(named->scenario->python, options->free_samples, &performance->tally,
                              &performance->log, error);
     struct sr_stage stage = {
+        .name = named->name,
         .scenario = named->scenario,
         .terms = {setup->adapter, setup->strict},
         .free_samples = options->free_samples,
         .tally = sr_shared_new(sizeof *stage.tally),
         .transcript = sr_shared_new(sizeof *stage.transcript),
     };
-    bool played = read_script(named, setup, &stage.script, error) &&
-                  play_in_worker(&stage, &performance->log, error);
+    bool played =
+        read_script(&stage, setup, error) && play_in_worker(&stage, &performance->log, error);
     if (played) {
         memcpy(&performance->tally, stage.tally, sizeof *stage.tally);
         performance->tally.python = sr_layout_series(stage.script.layout);

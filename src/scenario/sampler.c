@@ -177,20 +177,20 @@ static void release_state(struct sampler *sampler) {
         adapter->release(sampler->shown.state);
 }
 
-void sr_sampler_free(struct sr_sampler *shown) {
-    struct sampler *sampler = (struct sampler *)shown;
-    release_state(sampler);
-    sr_atlas_release(&sampler->atlas);
-    sr_oracle_free(sampler->oracle);
-    sr_shared_free(sampler->host.answer, sizeof(struct sr_answer));
-    free(sampler);
+void sr_sampler_free(struct sr_sampler *sampler) {
+    struct sampler *whole = (struct sampler *)sampler;
+    release_state(whole);
+    sr_atlas_release(&whole->atlas);
+    sr_oracle_free(whole->oracle);
+    sr_shared_free(whole->host.answer, sizeof(struct sr_answer));
+    free(whole);
 }
 
-void sr_sampler_reset(struct sr_sampler *shown) {
-    struct sampler *sampler = (struct sampler *)shown;
-    release_state(sampler);
-    shown->state = enter(sampler)->reset(&sampler->host);
-    sampler->owns_state = true;
+void sr_sampler_reset(struct sr_sampler *sampler) {
+    struct sampler *whole = (struct sampler *)sampler;
+    release_state(whole);
+    sampler->state = enter(whole)->reset(&whole->host);
+    whole->owns_state = true;
 }
 
 static void begin_sample(struct sampler *sampler, const struct sr_directions *directions) {
@@ -207,20 +207,20 @@ static void begin_sample(struct sampler *sampler, const struct sr_directions *di
     sr_tally_add(&stage->tally->samples, 1);
 }
 
-uint32_t sr_sampler_take(struct sr_sampler *shown, const struct sr_directions *directions) {
-    struct sampler *sampler = (struct sampler *)shown;
-    struct sr_stage *stage = shown->stage;
-    if (atomic_exchange(&shown->reset_wanted, false))
-        sr_sampler_reset(shown);
-    begin_sample(sampler, directions);
-    sampler->sampling = true;
-    enter(sampler)->sample(shown->state, &sampler->host);
-    sampler->sampling = false;
-    if (sampler->interrupted)
-        pthread_join(sampler->intruder, NULL);
-    sr_tally_add(&stage->tally->missed_cues, sampler->prompter.cue_count - sampler->prompter.fired);
-    sampler->witness.circumstances.faulted = sampler->faulted;
-    sr_tally_judge(stage->tally, sampler->oracle, stage->terms, &stage->timeline.truth,
-                   sampler->host.answer, &sampler->witness.circumstances);
-    return sampler->prompter.counts[SR_KIND_NONE];
+uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_directions *directions) {
+    struct sampler *whole = (struct sampler *)sampler;
+    struct sr_stage *stage = sampler->stage;
+    if (atomic_exchange(&sampler->reset_wanted, false))
+        sr_sampler_reset(sampler);
+    begin_sample(whole, directions);
+    whole->sampling = true;
+    enter(whole)->sample(sampler->state, &whole->host);
+    whole->sampling = false;
+    if (whole->interrupted)
+        pthread_join(whole->intruder, NULL);
+    sr_tally_add(&stage->tally->missed_cues, whole->prompter.cue_count - whole->prompter.fired);
+    whole->witness.circumstances.faulted = whole->faulted;
+    sr_tally_judge(stage->tally, whole->oracle, stage->terms, &stage->timeline.truth,
+                   whole->host.answer, &whole->witness.circumstances);
+    return whole->prompter.counts[SR_KIND_NONE];
 }

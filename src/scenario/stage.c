@@ -31,6 +31,14 @@ static void build_timeline(struct sr_stage *stage) {
     struct sr_model *model = sr_model_new(
         &(struct sr_model_options){stage->arena.base, .symbols = stage->terms.adapter->symbols});
     sr_model_run(model, &stage->script, &stage->timeline);
+    for (size_t i = 0; i < stage->script.steps.count && stage->every_step_must_run; i++) {
+        struct sr_error error;
+        const char *reason = sr_model_skip_reason(model, i);
+        if (reason == NULL)
+            continue;
+        sr_fail_at(&error, stage->name, stage->script.steps.items[i].line, "%s", reason);
+        sr_worker_give_up(&error);
+    }
     sr_model_free(model);
 }
 

@@ -18,10 +18,12 @@ struct sr_transcript {
 };
 
 struct sr_stage {
+    const char *name;
     const struct sr_scenario *scenario;
     struct sr_terms terms;
     uint64_t free_samples; /* 0 for a stepped run */
     struct sr_case script;
+    bool every_step_must_run; /* unless it runs on another build than it was written for */
 
     /* In memory shared with the parent. */
     struct sr_tally *tally;

@@ -106,6 +106,13 @@ static void bad_input_keeps_its_exit_code(void **state) {
     (void)state;
     assert_false(capture_script("exit 2", 5));
     assert_int_equal(error.code, SR_EXIT_BAD_INPUT);
+    assert_int_equal(capture.recordings, 0);
+}
+
+static void a_spoiled_recording_is_made_again(void **state) {
+    (void)state;
+    assert_true(capture_script("echo >>runs; [ $(wc -l <runs) -gt 3 ] && echo torn; exit 1", 1));
+    assert_true(capture.failed);
     assert_int_equal(capture.recordings, 1);
 }
 
@@ -169,6 +176,7 @@ int main(void) {
         TEST(a_sanitizer_that_cannot_start_is_no_failure),
         TEST(an_error_inside_rr_is_no_failure),
         TEST(bad_input_keeps_its_exit_code),
+        TEST(a_spoiled_recording_is_made_again),
         TEST(a_replay_must_show_the_same_failure),
         TEST(a_full_disk_keeps_the_unpacked_trace),
         TEST(each_complaint_has_its_cure),

@@ -11,7 +11,10 @@
 #include "scenario/embedded/request.h"
 #include "scenario/embedded/walker.h"
 
-enum { TASK_ID = 1 };
+enum {
+    TASK_ID = 1,
+    ROUNDS_PER_SAMPLE = 10, /* bounds a free run of a task that is too brief to catch running */
+};
 
 /* The collector is off because it can run Python code, and so give up the GIL, in mid-sample. */
 static const char driver[] = "import asyncio, gc, sys\n"
@@ -182,10 +185,11 @@ static void play(void) {
     if (pthread_create(&sampler, NULL, run_sampler, NULL) != 0)
         give_up("no thread can start");
     sr_account_of_lingering_frames(); /* any that the imports left */
+    uint64_t rounds_left = ROUNDS_PER_SAMPLE * request->free_samples;
     do {
         Py_DECREF(require(PyObject_CallNoArgs(PyDict_GetItemString(globals, "play"))));
         check_for_leaks();
-    } while (request->free_samples > 0 && !has_seen_enough());
+    } while (rounds_left-- > 0 && !has_seen_enough());
     over = true;
     PyThreadState *state = PyEval_SaveThread();
     ask_for_sample();
