@@ -26,10 +26,14 @@ static void place_pages(const struct sr_timeline *timeline) {
     sr_runner_run(runner, timeline, &(struct sr_schedule){0}, &options, outcome);
     memset(places, 0, sizeof places);
     for (size_t i = 0; i < outcome->trace_count; i++) {
-        uint64_t offset = outcome->trace[i].address - SR_MODEL_BASE;
-        for (uint64_t end = offset + outcome->trace[i].copied; offset < end;
-             offset = (offset / SR_PAGE + 1) * SR_PAGE)
-            places[offset / SR_PAGE] = 1;
+        const struct sr_access *access = &outcome->trace[i];
+        /* From the object's start, so that the field stays at its offset. */
+        uint64_t first = access->object == SR_NO_INDEX
+                             ? access->address
+                             : timeline->objects.items[access->object].address;
+        uint64_t end = access->address + access->copied - SR_MODEL_BASE;
+        for (uint64_t page = (first - SR_MODEL_BASE) / SR_PAGE; page * SR_PAGE < end; page++)
+            places[page] = 1;
     }
     uint32_t count = 0;
     for (size_t page = 0; page < MODEL_PAGES; page++)

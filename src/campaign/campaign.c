@@ -15,8 +15,8 @@
 
 enum {
     /* Each slice runs the corpus again, and a first one makes a corpus of a few hundred inputs. */
-    FIRST_SLICE = 4000,
-    MOST_DOUBLINGS = 5, /* several seconds, so that the last round is not unfair by more */
+    FIRST_SLICE = 3000,
+    MOST_DOUBLINGS = 3, /* several seconds, so that the last round is not unfair by more */
     POLLS_PER_SECOND = 200,
     PROGRESS_SECONDS = 5,
 };
@@ -61,11 +61,30 @@ static void fail(struct state *state, const struct sr_error *error) {
     stop_jobs(state);
 }
 
+/* In a corrupt case only safety is judged, and most bugs give a wrong stack with no crash. So a
+ * target that never corrupts gets as much time as the four that do. */
+static unsigned weight_of(enum sr_target_id id) {
+    return sr_targets[id].kinds == 0 ? 4 : 1;
+}
+
+static uint64_t share_of(uint64_t executions, enum sr_target_id target) {
+    uint64_t total = 0;
+    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
+        total += weight_of(id);
+    return (1 + (executions - 1) / total) * weight_of(target);
+}
+
 /* Counted work must not depend on the clock. */
-static bool is_owed_more(const struct state *state, const struct turn *a, const struct turn *b) {
-    if (a->running != b->running)
-        return a->running < b->running;
-    return state->campaign->executions != 0 ? a->granted < b->granted : a->seconds < b->seconds;
+static double claim_of(const struct state *state, enum sr_target_id id) {
+    const struct turn *turn = &state->turns[id];
+    double used = state->campaign->executions != 0 ? (double)turn->granted : turn->seconds;
+    return used / weight_of(id);
+}
+
+static bool is_owed_more(const struct state *state, enum sr_target_id a, enum sr_target_id b) {
+    if (state->turns[a].running != state->turns[b].running)
+        return state->turns[a].running < state->turns[b].running;
+    return claim_of(state, a) < claim_of(state, b);
 }
 
 static enum sr_target_id choose_target(const struct state *state) {
@@ -73,21 +92,26 @@ static enum sr_target_id choose_target(const struct state *state) {
         return (enum sr_target_id)(state->campaign->target - sr_targets);
     enum sr_target_id chosen = SR_TARGET_RACE; /* a reachable finding is worth the most */
     for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
-        if (is_owed_more(state, &state->turns[id], &state->turns[chosen]))
+        if (is_owed_more(state, id, chosen))
             chosen = id;
     return chosen;
 }
 
-static uint64_t size_slice(const struct state *state, const struct turn *turn) {
+static uint64_t size_slice(const struct state *state, enum sr_target_id target) {
     const struct sr_campaign *campaign = state->campaign;
-    uint64_t slice = (uint64_t)FIRST_SLICE << SR_MIN(turn->slices, MOST_DOUBLINGS);
-    if (campaign->executions == 0)
-        return campaign->target != NULL ? UINT64_MAX : slice;
-    uint64_t share = 1 + (campaign->executions - 1) /
-                             (campaign->target != NULL ? campaign->jobs : SR_TARGET_COUNT - 1);
-    if (campaign->target == NULL)
-        share = SR_MIN(slice, share - SR_MIN(share - 1, turn->granted));
-    return SR_MIN(share, campaign->executions - state->granted);
+    const struct turn *turn = &state->turns[target];
+    uint64_t left = campaign->executions != 0 ? campaign->executions - state->granted : UINT64_MAX;
+    if (campaign->target != NULL && campaign->executions == 0)
+        return UINT64_MAX;
+    if (campaign->target != NULL)
+        return SR_MIN(left, 1 + (campaign->executions - 1) / campaign->jobs);
+    uint64_t slice = (uint64_t)FIRST_SLICE * weight_of(target)
+                     << SR_MIN(turn->slices, MOST_DOUBLINGS);
+    if (campaign->executions != 0) {
+        uint64_t share = share_of(campaign->executions, target);
+        slice = SR_MIN(slice, share > turn->granted ? share - turn->granted : share);
+    }
+    return SR_MIN(slice, left);
 }
 
 static size_t count_known(const struct sr_findings *findings) {
@@ -139,7 +163,7 @@ static void start_job(struct state *state, struct job *job) {
         .strict = campaign->setup->strict,
         .shares_corpus = campaign->jobs > (campaign->target != NULL ? 1 : SR_TARGET_COUNT - 1),
         .seed = sr_mix(sr_mix(campaign->seed) + (turn->slices << 8 | job->target)),
-        .executions = size_slice(state, turn),
+        .executions = size_slice(state, job->target),
     };
     struct sr_error error;
     if (write_known(state, &error) && sr_file_make_directory(corpus.bytes, &error) &&

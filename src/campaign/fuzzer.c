@@ -11,18 +11,18 @@
 
 enum { LIBFUZZER_TIMEOUT = 70, LIBFUZZER_OUT_OF_MEMORY = 71, LIBFUZZER_INTERRUPTED = 72 };
 
-/* fuzz/oss-fuzz/target.options gives hosted runs the same limits. */
 static const char fixed_flags[] =
     "-max_len=1024 "     /* about SR_FUZZ_STEPS steps */
     "-timeout=10 "       /* only for a loop with no reads: those with reads are counted */
     "-rss_limit_mb=512 " /* it also limits each allocation */
     "-detect_leaks=0 "   /* the runner counts leaks, for each case */
+    "-use_counters=0 "   /* hit counts reward long cases, and state features cover what matters */
     "-verbosity=0 -print_funcs=0";
 
 /* The input is run again for its report, so these runs need no stacks. A small quarantine is
  * faster, and still spans many cases. The user's own options come later, and win. */
 static const char *const sanitizer_options[][2] = {
-    {"ASAN_OPTIONS", "symbolize=0:malloc_context_size=0:quarantine_size_mb=8"},
+    {"ASAN_OPTIONS", "symbolize=0:malloc_context_size=0:quarantine_size_mb=2"},
     {"UBSAN_OPTIONS", "symbolize=0"},
     {"MSAN_OPTIONS", "symbolize=0"},
     {"TSAN_OPTIONS", "symbolize=0"},

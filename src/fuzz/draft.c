@@ -35,8 +35,13 @@ void sr_draft_choose_mix(struct sr_draft *draft) {
     uint64_t mix = sr_random_next(&draft->random);
     if (!sr_one_in(&draft->random, 4))
         mix &= sr_random_next(&draft->random);
-    for (size_t i = 0; i < draft->count; i++)
-        mix |= UINT64_C(1) << draft->steps[i].step.op;
+    draft->large_frames = sr_one_in(&draft->random, 4);
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct sr_step *step = &draft->steps[i].step;
+        mix |= UINT64_C(1) << step->op;
+        if (step->op == SR_OP_CODE && step->operands[SR_DEFINE_EXTRA_BYTES] >= SR_PAGE)
+            draft->large_frames |= sr_one_in(&draft->random, 2);
+    }
     draft->mix = (mix & admitted) | UINT64_C(1) << SR_OP_CALL;
 }
 
@@ -63,13 +68,15 @@ uint64_t sr_draft_operand(struct sr_draft *draft, const struct sr_operand_info *
     return sr_operand_pick(&draft->random, info);
 }
 
-static struct sr_step fill_step(struct sr_draft *draft, enum sr_op op) {
+struct sr_step sr_draft_step(struct sr_draft *draft, enum sr_op op) {
     struct sr_step step = sr_step_of(op);
     const struct sr_operand_info *operands = sr_ops[op].operands;
     for (size_t i = 0; operands[i].key != NULL; i++) {
         bool is_subject = i == 0 && sr_ops[op].names_subject;
         if (is_subject && operands[i].word != NULL)
             step.operands[i] = pick_name(draft, &operands[i]);
+        else if (op == SR_OP_CODE && sr_one_in(&draft->random, 16)) /* large code is cheap */
+            step.operands[i] = sr_operand_pick_large(&draft->random, &operands[i]);
         else if (is_subject || sr_one_in(&draft->random, operands[i].word != NULL ? 2 : 3))
             step.operands[i] = sr_draft_operand(draft, &operands[i]);
     }
@@ -79,12 +86,12 @@ static struct sr_step fill_step(struct sr_draft *draft, enum sr_op op) {
 struct sr_step sr_draft_program_step(struct sr_draft *draft) {
     /* Without calls and returns, little else has anything to act on. */
     if (sr_one_in(&draft->random, 4))
-        return fill_step(draft, sr_one_in(&draft->random, 3) ? SR_OP_RETURN : SR_OP_CALL);
+        return sr_draft_step(draft, sr_one_in(&draft->random, 3) ? SR_OP_RETURN : SR_OP_CALL);
     uint64_t mix = draft->mix;
     for (uint64_t skip = sr_random_below(&draft->random, (uint64_t)__builtin_popcountll(mix));
          skip > 0; skip--)
         mix &= mix - 1;
-    return fill_step(draft, (enum sr_op)__builtin_ctzll(mix));
+    return sr_draft_step(draft, (enum sr_op)__builtin_ctzll(mix));
 }
 
 static enum sr_kind pick_existing_kind(struct sr_draft *draft) {
@@ -163,13 +170,18 @@ static uint64_t pick_part(struct sr_draft *draft, enum sr_kind kind) {
     return 1 + sr_random_below(&draft->random, length >> sr_random_small(&draft->random));
 }
 
-void sr_draft_aim_read(struct sr_draft *draft, size_t sample, struct sr_step *cue) {
+void sr_draft_aim_read(struct sr_draft *draft, size_t sample, enum sr_kind kind,
+                       struct sr_step *cue) {
     const uint16_t *reads = draft->survey->reads[draft->steps[sample].sample];
-    enum sr_kind kind = pick_read_kind(draft, reads);
+    if (kind == SR_KIND_NONE || reads[kind] == 0)
+        kind = pick_read_kind(draft, reads);
     /* One more than last time: a cold cache or a retry makes more. */
     uint64_t count = reads[kind] > 0 ? reads[kind] + sr_one_in(&draft->random, 4) : TYPICAL_READS;
     cue->operands[SR_ADVANCE_OF] = kind; /* the three cues name their read alike */
     cue->operands[SR_ADVANCE_READ] = 1 + sr_random_below(&draft->random, count);
+    /* The first gap between two reads of one kind is where a check and its use come apart. */
+    if (count > 1 && sr_one_in(&draft->random, 4))
+        cue->operands[SR_ADVANCE_READ] = 2;
     if (cue->op == SR_OP_CUT)
         cue->operands[SR_CUT_BYTES] = pick_part(draft, kind);
     else if (cue->op == SR_OP_ADVANCE)

@@ -18,6 +18,7 @@ struct sr_draft {
     const struct sr_survey *survey;
     /* The program operations to draw from. Leaving most out makes the rest meet more often. */
     uint64_t mix;
+    bool large_frames; /* so that a few calls cross chunks */
     size_t count;
     struct sr_draft_step steps[SR_FUZZ_STEPS];
 };
@@ -30,14 +31,17 @@ size_t sr_draft_place(struct sr_draft *draft, size_t first, size_t last);
 
 /* Sets the mix to the operations that the draft has, and some others that the target admits. */
 void sr_draft_choose_mix(struct sr_draft *draft);
+struct sr_step sr_draft_step(struct sr_draft *draft, enum sr_op op);
 struct sr_step sr_draft_program_step(struct sr_draft *draft);
 /* A poke or a smash, likely of something that the unwinder reads. The target may not admit it. */
 struct sr_step sr_draft_corruption(struct sr_draft *draft);
 /* A value for one operand, which is often a name that another step uses. */
 uint64_t sr_draft_operand(struct sr_draft *draft, const struct sr_operand_info *info);
 
-/* Points a schedule step at a read that the sample at step `sample` is likely to make. */
-void sr_draft_aim_read(struct sr_draft *draft, size_t sample, struct sr_step *cue);
+/* Points a schedule step at a read that the sample at step `sample` is likely to make: of
+ * `kind`, unless that is SR_KIND_NONE or is not read. */
+void sr_draft_aim_read(struct sr_draft *draft, size_t sample, enum sr_kind kind,
+                       struct sr_step *cue);
 /* A number of stores that falls inside the first program step from `at` on. */
 uint64_t sr_draft_stores(struct sr_draft *draft, size_t at);
 

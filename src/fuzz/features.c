@@ -13,6 +13,7 @@ enum family {
     READ_STATE,
     READ_LENGTH,
     ADDRESS_REUSED,
+    SIZE_CHANGED,
     VERDICT,
     DEPTH,
     BREADTH,
@@ -108,6 +109,10 @@ static void note_move(const struct notes *notes, const struct sr_access *access)
     }
 }
 
+static uint32_t size_of(const struct sr_timeline *timeline, uint32_t object) {
+    return object == SR_NO_INDEX ? 0 : timeline->objects.items[object].size;
+}
+
 static void note_object(const struct notes *notes, const struct sr_access *access,
                         struct seen seen[SEEN_SLOTS]) {
     const struct sr_timeline *timeline = &notes->execution->timeline;
@@ -118,8 +123,12 @@ static void note_object(const struct notes *notes, const struct sr_access *acces
     note(notes, READ_LENGTH, access->kind, magnitude(access->length) / 2, 0);
 
     struct seen *slot = &seen[sr_mix(access->address) % SEEN_SLOTS];
-    if (slot->address == access->address && slot->object != access->object)
-        note(notes, ADDRESS_REUSED, access->kind, slot->sample == access->sample, notes->build);
+    if (slot->address == access->address && slot->object != access->object) {
+        bool same_sample = slot->sample == access->sample;
+        uint32_t before = size_of(timeline, slot->object), now = size_of(timeline, access->object);
+        note(notes, ADDRESS_REUSED, access->kind, same_sample, notes->build);
+        note(notes, SIZE_CHANGED, access->kind, same_sample, (now > before) - (now < before) + 1);
+    }
     *slot = (struct seen){access->address, access->object, access->sample};
 }
 

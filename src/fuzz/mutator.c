@@ -1,11 +1,11 @@
 #include "fuzz/mutator.h"
 
-#include "fuzz/draft.h"
+#include "fuzz/history.h"
 #include "layout/catalog.h"
 
 /* A case that costs N times this stays as large only once in N mutations. So large cases are
  * tried, yet cannot take over the time. A few calls and three samples cost about this much. */
-enum { FAIR_COST = 2000 };
+enum { FAIR_COST = 1200, LARGE_COST = 3 * FAIR_COST };
 
 /* Above this, a count or a size is taken to be what makes a case costly. */
 enum { MODEST_COUNT = 8, MODEST_BYTES = 64 };
@@ -37,14 +37,9 @@ static size_t next_sample(const struct sr_draft *draft, size_t from) {
     return from;
 }
 
-static void insert_program(struct sr_draft *draft, size_t at, size_t length) {
-    for (size_t i = 0; i < length; i++)
-        sr_draft_insert(draft, SR_MIN(at + i, draft->count), sr_draft_program_step(draft));
-}
-
 static void add_steps(struct sr_draft *draft) {
     size_t at = pick_place(draft);
-    insert_program(draft, at, pick_length(draft));
+    sr_history_add_steps(draft, at, pick_length(draft));
 }
 
 static void remove_steps(struct sr_draft *draft) {
@@ -114,38 +109,47 @@ static size_t pick_sample(struct sr_draft *draft) {
 static void add_sample(struct sr_draft *draft) {
     size_t at = insert_sample(draft);
     if (at + 1 == draft->count || sr_one_in(&draft->random, 2))
-        insert_program(draft, at + 1, 1 + pick_length(draft));
+        sr_history_add_steps(draft, at + 1, 1 + pick_length(draft));
 }
 
 static void sample_amid_step(struct sr_draft *draft) {
     size_t at = pick_sample(draft);
     if (at + 1 == draft->count)
-        insert_program(draft, at + 1, 1);
+        sr_history_add_steps(draft, at + 1, 1);
     if (op_at(draft, at) == SR_OP_SAMPLE)
         draft->steps[at].step.operands[SR_SAMPLE_STORES] = sr_draft_stores(draft, at);
 }
 
 static void insert_cue(struct sr_draft *draft, size_t sample, size_t at, enum sr_op op) {
     struct sr_step cue = sr_step_of(op);
+    bool crosses_chunks = draft->large_frames && sr_one_in(&draft->random, 2);
     at = SR_MIN(at, draft->count);
-    sr_draft_aim_read(draft, sample, &cue);
+    sr_draft_aim_read(draft, sample, crosses_chunks ? SR_KIND_CHUNK : SR_KIND_NONE, &cue);
     if (op == SR_OP_ADVANCE && sr_one_in(&draft->random, 4))
         cue.operands[SR_ADVANCE_STORES] = sr_draft_stores(draft, at);
     sr_draft_insert(draft, at, cue);
+}
+
+static void remove_cues(struct sr_draft *draft, size_t sample) {
+    for (size_t i = next_sample(draft, sample + 1) - 1; i > sample; i--)
+        if (is_schedule_at(draft, i))
+            sr_draft_remove(draft, i);
+}
+
+static void remove_sample(struct sr_draft *draft, size_t sample) {
+    remove_cues(draft, sample);
+    sr_draft_remove(draft, sample);
 }
 
 /* Contracts are strictest for few advances, so a new one mostly replaces the sample's cues. */
 static void add_advance(struct sr_draft *draft) {
     size_t sample = pick_sample(draft);
     if (!sr_one_in(&draft->random, 4))
-        for (size_t i = next_sample(draft, sample + 1) - 1; i > sample; i--)
-            if (is_schedule_at(draft, i))
-                sr_draft_remove(draft, i);
+        remove_cues(draft, sample);
     size_t end = next_sample(draft, sample + 1);
     if (end == sample + 1 || sr_one_in(&draft->random, 3)) {
-        size_t length = pick_length(draft);
-        insert_program(draft, sample + 1, length);
-        insert_cue(draft, sample, sample + 1 + length, SR_OP_ADVANCE);
+        size_t after = sr_history_add_steps(draft, sample + 1, pick_length(draft));
+        insert_cue(draft, sample, after, SR_OP_ADVANCE);
     } else {
         insert_cue(draft, sample, sr_draft_place(draft, sample + 2, end), SR_OP_ADVANCE);
     }
@@ -160,34 +164,83 @@ static void aim_cue_again(struct sr_draft *draft) {
     size_t sample = next_sample(draft, pick_step(draft));
     for (size_t i = sample + 1; i < draft->count && op_at(draft, i) != SR_OP_SAMPLE; i++) {
         if (is_schedule_at(draft, i)) {
-            sr_draft_aim_read(draft, sample, &draft->steps[i].step);
+            sr_draft_aim_read(draft, sample, SR_KIND_NONE, &draft->steps[i].step);
             return;
         }
     }
     add_advance(draft);
 }
 
-/* Mostly before a sample, and sometimes between two of its reads. */
 static void add_corruption(struct sr_draft *draft) {
     struct sr_step corruption = sr_draft_corruption(draft);
-    if (!sr_one_in(&draft->random, 5)) {
-        sr_draft_insert(draft, next_sample(draft, pick_place(draft)), corruption);
-        return;
-    }
+    sr_draft_insert(draft, next_sample(draft, pick_place(draft)), corruption);
+}
+
+/* A structure goes bad between two reads of it, or is bad at first and then mends. */
+static void corrupt_between_reads(struct sr_draft *draft) {
+    struct sr_step change = sr_draft_corruption(draft), cue = sr_step_of(SR_OP_ADVANCE);
+    uint64_t subject = change.operands[0];
     size_t sample = pick_sample(draft);
-    sr_draft_insert(draft, sample + 1, corruption);
-    insert_cue(draft, sample, sample + 2, SR_OP_ADVANCE);
+    sr_draft_aim_read(draft, sample,
+                      change.op == SR_OP_POKE ? sr_fields[subject].kind : (enum sr_kind)subject,
+                      &cue);
+    sr_draft_insert(draft, sample + 1, cue);
+    sr_draft_insert(draft, sample + 1, change);
+    if (change.op != SR_OP_POKE || sr_one_in(&draft->random, 2))
+        return;
+    if (change.operands[SR_POKE_BASE] == SR_BASE_OLD)
+        change.operands[SR_POKE_ADD] = 0 - change.operands[SR_POKE_ADD];
+    else
+        change.operands[SR_POKE_ADD] =
+            sr_draft_operand(draft, &sr_ops[SR_OP_POKE].operands[SR_POKE_ADD]);
+    sr_draft_insert(draft, sample, change);
+}
+
+static void deepen(struct sr_draft *draft) {
+    size_t at = next_sample(draft, pick_place(draft));
+    sr_history_deepen(draft, at, pick_length(draft));
+}
+
+/* The target comes back to nearly the same state: before the next sample, or during this one. */
+static void repeat_after(struct sr_draft *draft, size_t sample) {
+    size_t end = sr_history_repeat_differently(draft, sample + 1);
+    switch (sr_random_below(&draft->random, 4)) {
+    case 0:
+        insert_cue(draft, sample, end, SR_OP_ADVANCE);
+        break;
+    case 1:
+        sr_draft_insert(draft, end, sr_step_of(SR_OP_SAMPLE));
+        insert_cue(draft, sample, end + 1, sr_one_in(&draft->random, 3) ? SR_OP_FAIL : SR_OP_CUT);
+        break;
+    default:
+        if (end < draft->count)
+            sr_draft_insert(draft, end, sr_step_of(SR_OP_SAMPLE));
+    }
+}
+
+/* What followed the sample seldom fits any more, and mostly goes. */
+static void repeat_differently(struct sr_draft *draft) {
+    size_t sample = pick_sample(draft);
+    if (!sr_one_in(&draft->random, 4))
+        draft->count = sample + 1;
+    repeat_after(draft, sample);
 }
 
 static void start_afresh(struct sr_draft *draft) {
+    struct sr_random *random = &draft->random;
     draft->count = 0;
     sr_draft_choose_mix(draft);
-    sr_draft_insert(draft, 0, sr_step_of(SR_OP_CALL));
-    for (size_t left = 2 + sr_random_below(&draft->random, 14); left > 0; left--) {
-        bool samples = sr_one_in(&draft->random, 5);
-        sr_draft_insert(draft, draft->count,
-                        samples ? sr_step_of(SR_OP_SAMPLE) : sr_draft_program_step(draft));
+    for (size_t left = pick_length(draft); left > 0; left--) {
+        if ((draft->mix >> SR_OP_THREAD & 1) != 0)
+            sr_draft_insert(draft, draft->count, sr_draft_step(draft, SR_OP_THREAD));
+        sr_history_deepen(draft, draft->count, 1 + sr_random_below(random, 4));
+        sr_history_add_steps(draft, draft->count, sr_random_small(random));
     }
+    sr_draft_insert(draft, draft->count, sr_step_of(SR_OP_SAMPLE));
+    if (sr_one_in(random, 2))
+        repeat_after(draft, draft->count - 1);
+    else
+        sr_history_add_steps(draft, draft->count, 2 * pick_length(draft));
 }
 
 static const struct {
@@ -195,10 +248,11 @@ static const struct {
     unsigned weight;
     bool corrupts;
 } changes[] = {
-    {add_steps, 16, false},       {remove_steps, 12, false},   {copy_steps, 4, false},
-    {move_step, 4, false},        {change_operand, 14, false}, {add_sample, 8, false},
-    {sample_amid_step, 6, false}, {add_advance, 14, false},    {add_fault, 5, false},
-    {aim_cue_again, 8, false},    {start_afresh, 2, false},    {add_corruption, 48, true},
+    {add_steps, 16, false},          {remove_steps, 12, false},   {copy_steps, 4, false},
+    {move_step, 4, false},           {change_operand, 14, false}, {add_sample, 8, false},
+    {sample_amid_step, 6, false},    {add_advance, 14, false},    {add_fault, 5, false},
+    {aim_cue_again, 8, false},       {start_afresh, 6, false},    {deepen, 6, false},
+    {repeat_differently, 16, false}, {add_corruption, 60, true},  {corrupt_between_reads, 20, true},
 };
 
 static void apply_one_change(struct sr_draft *draft) {
@@ -238,10 +292,17 @@ static bool lower_operands(struct sr_draft *draft) {
 }
 
 static void make_cheaper(struct sr_draft *draft) {
-    if (lower_operands(draft))
+    if (draft->survey->cost > LARGE_COST && lower_operands(draft))
         return;
-    for (size_t left = 1 + draft->count / 4; left > 0 && draft->count > 1; left--)
-        sr_draft_remove(draft, pick_step(draft));
+    /* Samples cost the most, and the program stays whole without them. */
+    for (size_t i = next_sample(draft, 0); i < draft->count; i = next_sample(draft, i)) {
+        if (sr_one_in(&draft->random, 2))
+            remove_sample(draft, i);
+        else
+            i++;
+    }
+    if (sr_one_in(&draft->random, 2))
+        draft->count -= sr_random_below(&draft->random, draft->count / 2);
 }
 
 /* A cue is idle before the first sample, and if its read never came. */

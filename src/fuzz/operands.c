@@ -7,6 +7,7 @@ enum {
     CHUNK = 16384, /* CPython's smallest stack chunk */
     /* How far below a boundary a size may fall, so that a header or a few frames reach it. */
     APPROACH = 512,
+    CHEAP_COUNT = 200, /* about the frames in one chunk */
 };
 
 /* A power of two no larger than `span`, which is not 0. */
@@ -24,7 +25,7 @@ static uint64_t pick_sign(struct sr_random *random, uint64_t value) {
     return sr_one_in(random, 2) ? value : 0 - value;
 }
 
-static uint64_t pick_count(struct sr_random *random, uint64_t span) {
+static uint64_t pick_any_count(struct sr_random *random, uint64_t span) {
     switch (sr_random_below(random, 16)) {
     case 0:
     case 1:
@@ -35,6 +36,15 @@ static uint64_t pick_count(struct sr_random *random, uint64_t span) {
     default:
         return sr_random_small(random) + sr_one_in(random, 2);
     }
+}
+
+/* A count costs time in proportion, so each order of magnitude gets equal time, not equal odds. */
+static uint64_t pick_count(struct sr_random *random, uint64_t span) {
+    uint64_t count;
+    do
+        count = pick_any_count(random, span);
+    while (count > span || sr_random_below(random, count) > CHEAP_COUNT);
+    return count;
 }
 
 static uint64_t pick_bytes(struct sr_random *random, uint64_t span) {
@@ -96,6 +106,18 @@ uint64_t sr_operand_pick(struct sr_random *random, const struct sr_operand_info 
     default:
         return wrap(info, sr_random_next(random));
     }
+}
+
+uint64_t sr_operand_pick_large(struct sr_random *random, const struct sr_operand_info *info) {
+    uint64_t span = info->max - info->min;
+    return info->min + ((span - sr_random_below(random, span / 2)) >> sr_random_small(random));
+}
+
+uint64_t sr_operand_pick_chunk_sized(struct sr_random *random) {
+    uint64_t boundary = (uint64_t)SR_PAGE << sr_random_below(random, 4);
+    if (sr_one_in(random, 3))
+        return boundary - sr_random_below(random, APPROACH);
+    return boundary + sr_random_below(random, boundary / 2);
 }
 
 uint64_t sr_operand_nudge(struct sr_random *random, const struct sr_operand_info *info,

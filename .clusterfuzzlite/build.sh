@@ -1,0 +1,2 @@
+#!/bin/bash
+exec "$SRC/stackrace/fuzz/oss-fuzz/build.sh"

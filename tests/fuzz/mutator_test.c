@@ -1,0 +1,101 @@
+/* Seeded walks through the harness, with no engine: each input is a mutant of the last. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/random.h"
+#include "fuzz/harness.h"
+#include "layout/catalog.h"
+
+enum { ROUNDS = 800, INPUT_LIMIT = 1024 };
+
+struct walk {
+    struct sr_tally tally;
+    uint64_t digest;
+    uint64_t ops, builds; /* a bit for each that was seen */
+};
+
+static void check_input(struct walk *walk, struct sr_slice input, const struct sr_target *target) {
+    struct sr_case test_case = {0};
+    struct sr_text again = {0};
+    assert_ptr_equal(sr_target_of_input(input), target);
+    sr_case_decode(&test_case, input, &sr_targets[SR_TARGET_ANY]);
+    sr_case_encode(&again, &test_case, target, SIZE_MAX);
+    assert_true(sr_slice_equal(sr_text_slice(&again), input)); /* so nothing wraps round */
+    assert_in_range(test_case.steps.count, 0, SR_FUZZ_STEPS);
+    for (size_t i = 0; i < test_case.steps.count; i++) {
+        assert_true(sr_target_admits(target, &test_case.steps.items[i]));
+        walk->ops |= UINT64_C(1) << test_case.steps.items[i].op;
+    }
+    walk->builds |= UINT64_C(1) << input.bytes[1];
+    walk->digest = sr_hash(walk->digest, input.bytes, input.length);
+    sr_text_release(&again);
+    sr_case_release(&test_case);
+}
+
+static struct walk take_walk(enum sr_target_id id, const struct sr_adapter *adapter, size_t limit) {
+    static uint8_t counters[SR_FEATURE_COUNTERS];
+    struct walk walk = {0};
+    struct sr_fuzz_settings settings = {.adapter = adapter, .tally = &walk.tally};
+    struct sr_harness *harness = sr_harness_new(&sr_targets[id], &settings, counters);
+    struct sr_text input = {0}, donor = {0};
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        sr_harness_test(harness, sr_text_slice(&input));
+        struct sr_slice mutant =
+            round % 2 == 0 ? sr_harness_mutate(harness, sr_text_slice(&input), limit, sr_mix(round))
+                           : sr_harness_cross_over(harness, sr_text_slice(&input),
+                                                   sr_text_slice(&donor), limit, sr_mix(round));
+        assert_in_range(mutant.length, 2, limit);
+        check_input(&walk, mutant, &sr_targets[id]);
+        struct sr_text *kept = round % 16 == 0 ? &donor : &input;
+        sr_text_clear(kept);
+        sr_text_append(kept, mutant.bytes, mutant.length);
+    }
+    sr_text_release(&input);
+    sr_text_release(&donor);
+    sr_harness_free(harness);
+    return walk;
+}
+
+static void each_target_reaches_all_its_steps_and_builds(void **state) {
+    (void)state;
+    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++) {
+        struct walk walk = take_walk(id, &sr_core_adapter, INPUT_LIMIT);
+        assert_int_equal(walk.ops, sr_targets[id].ops & ((UINT64_C(1) << SR_OP_COUNT) - 1));
+        assert_int_equal(walk.builds, (UINT64_C(1) << sr_layout_builtin_count()) - 1);
+    }
+}
+
+static void a_walk_repeats_and_keeps_to_a_small_limit(void **state) {
+    (void)state;
+    assert_int_equal(take_walk(SR_TARGET_RACE, &sr_core_adapter, 24).digest,
+                     take_walk(SR_TARGET_RACE, &sr_core_adapter, 24).digest);
+}
+
+static void *reset_on_3_12(struct sr_host *host) {
+    assert_int_equal(sr_python_version(host) >> 16, 0x030c);
+    return sr_core_adapter.reset(host);
+}
+
+static void only_the_adapters_builds_are_run(void **state) {
+    (void)state;
+    struct sr_adapter adapter = sr_core_adapter;
+    adapter.builds = "3.12";
+    adapter.reset = reset_on_3_12;
+    struct walk walk = take_walk(SR_TARGET_RACE, &adapter, INPUT_LIMIT);
+    assert_int_equal(__builtin_popcountll(walk.builds), 1);
+    assert_in_range(walk.tally.with_frame, ROUNDS / 2, ROUNDS);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_target_reaches_all_its_steps_and_builds),
+        cmocka_unit_test(a_walk_repeats_and_keeps_to_a_small_limit),
+        cmocka_unit_test(only_the_adapters_builds_are_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
