@@ -22,8 +22,11 @@ trap 'rm -rf "$scratch"' EXIT
 for fuzzer in "$build"/fuzz-coverage/*; do
     target=$(basename "$fuzzer")
     [[ -d $corpus/$target ]] || continue
-    LLVM_PROFILE_FILE=$scratch/$target.profraw "$fuzzer" -runs=0 -artifact_prefix="$scratch/" \
-        "$corpus/$target" 2>"$scratch/log" || { cat "$scratch/log" >&2 && exit 1; }
+    for unwinder in core core-batched; do
+        STACKRACE_UNWINDER=$unwinder LLVM_PROFILE_FILE=$scratch/$target-$unwinder.profraw \
+            "$fuzzer" -runs=0 -artifact_prefix="$scratch/" "$corpus/$target" 2>"$scratch/log" ||
+            { cat "$scratch/log" >&2 && exit 1; }
+    done
 done
 "$profdata" merge -o "$scratch/all.profdata" "$scratch"/*.profraw
 

@@ -157,6 +157,7 @@ static void start_job(struct state *state, struct job *job) {
         .corpus = corpus.bytes,
         .seeds = access(sr_text_string(&seeds), R_OK) == 0 ? seeds.bytes : NULL,
         .input = job->input.bytes,
+        .unwinder = campaign->setup->adapter->name,
         .bugs = campaign->bugs,
         .python = campaign->python,
         .accepted = state->known.bytes,

@@ -63,6 +63,8 @@ static void add_settings(struct sr_words *words, const struct sr_fuzzer_order *o
     move_word(words, &word);
     sr_text_printf(&word, SR_ENV_PYTHON "=%s", order->python != NULL ? order->python : "");
     move_word(words, &word);
+    sr_text_printf(&word, SR_ENV_UNWINDER "=%s", order->unwinder);
+    move_word(words, &word);
     sr_text_printf(&word, SR_ENV_ACCEPT "=%s", order->accepted);
     move_word(words, &word);
     sr_text_printf(&word, SR_ENV_TALLY "=%d", tally);

@@ -8,9 +8,10 @@
 /* Everything is borrowed, and only until the start returns. */
 struct sr_fuzzer_order {
     const char *program;
-    const char *corpus;   /* the folder that it reads and adds to */
-    const char *seeds;    /* a folder that it only reads, or null */
-    const char *input;    /* the file for the input that ends it */
+    const char *corpus; /* the folder that it reads and adds to */
+    const char *seeds;  /* a folder that it only reads, or null */
+    const char *input;  /* the file for the input that ends it */
+    const char *unwinder;
     uint64_t bugs;        /* as in sr_bugs_on */
     const char *python;   /* a build or a layout file, or null */
     const char *accepted; /* a file of findings that it only counts */

@@ -46,14 +46,15 @@ static bool find_target(const char *name, struct sr_campaign *campaign, struct s
 /* cmake/Fuzzers.cmake names these folders. */
 static bool find_programs(const struct sr_invocation *invocation, struct sr_text *path,
                           struct sr_error *error) {
-    if (invocation->adapter != &sr_core_adapter &&
-        invocation->adapter != sr_find_unwinder(NULL, error))
+    bool is_core =
+        invocation->adapter == &sr_core_adapter || invocation->adapter == &sr_batched_core_adapter;
+    if (!is_core && invocation->adapter != sr_find_unwinder(NULL, error))
         return sr_fail(error, "fuzz needs an unwinder that is linked in: for %s, use explore",
                        invocation->adapter->name);
     if (!sr_path_of_self(path, error))
         return false;
     struct sr_text folder = {0};
-    if (invocation->adapter != &sr_core_adapter)
+    if (!is_core)
         sr_text_printf(&folder, "%s-fuzz", strrchr(path->bytes, '/') + 1);
     else if (strcmp(invocation->sanitizer, "address") != 0)
         sr_text_printf(&folder, "fuzz-%s", invocation->sanitizer);

@@ -24,7 +24,8 @@ static const struct sr_adapter *check_adapter(const struct sr_adapter *adapter,
 }
 
 const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *error) {
-    const struct sr_adapter *const linked[] = {&sr_linked_adapter, &sr_core_adapter};
+    const struct sr_adapter *const linked[] = {&sr_linked_adapter, &sr_core_adapter,
+                                               &sr_batched_core_adapter};
     for (size_t i = 0; i < SR_COUNT_OF(linked); i++) {
         if (linked[i] == NULL)
             continue;

@@ -13,12 +13,28 @@ static bool write_target(void *host, uint64_t address, const void *bytes, size_t
     return sr_write(host, address, bytes, length);
 }
 
-static void *reset(struct sr_host *host) {
+static bool read_spans(void *host, const struct sr_span *spans, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!sr_read(host, spans[i].address, spans[i].buffer, spans[i].length))
+            return false;
+    return true;
+}
+
+static void *start(struct sr_host *host, bool batched) {
     const struct sr_layout *layout = &host->timeline->layout;
     if (SR_BUG(OFFSETS_COMPILED_IN) && sr_layout_minor(layout) == 14)
         layout = sr_layout_nearest(layout->version & 0xffff0000U, layout->free_threaded);
-    struct sr_target target = {host, sr_runtime_address(host), read_target, NULL, write_target};
+    struct sr_target target = {host, sr_runtime_address(host), read_target,
+                               batched ? read_spans : NULL, write_target};
     return sr_unwinder_new(layout, &target);
+}
+
+static void *reset(struct sr_host *host) {
+    return start(host, false);
+}
+
+static void *reset_batched(struct sr_host *host) {
+    return start(host, true);
 }
 
 static void report_frames(struct sr_host *host, const struct sr_frame *frames, size_t count,
@@ -55,13 +71,10 @@ static size_t memory(void *unwinder) {
     return sr_unwinder_memory(unwinder);
 }
 
-const struct sr_adapter sr_core_adapter = {
-    .abi = SR_ADAPTER_ABI,
-    .name = "core",
-    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING},
-    .promises = {{.advances = 1}},
-    .reset = reset,
-    .sample = sample,
-    .release = release,
-    .memory = memory,
-};
+#define CORE                                                                                       \
+    .abi = SR_ADAPTER_ABI, .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING},  \
+    .promises = {{.advances = 1}}, .sample = sample, .release = release, .memory = memory
+
+const struct sr_adapter sr_core_adapter = {.name = "core", .reset = reset, CORE};
+const struct sr_adapter sr_batched_core_adapter = {
+    .name = "core-batched", .reset = reset_batched, CORE};

@@ -24,5 +24,7 @@ bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layou
 
 /* The core, behind the same interface as any other unwinder. */
 extern const struct sr_adapter sr_core_adapter;
+/* The same with read_spans, as on a live process, where it reads ahead. */
+extern const struct sr_adapter sr_batched_core_adapter;
 
 #endif

@@ -98,6 +98,13 @@ static bool map_tally(struct sr_fuzz_settings *settings, struct sr_error *error)
 
 bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_adapter *adapter,
                            const char *program, struct sr_error *error) {
+    if (adapter == &sr_core_adapter &&
+        strcmp(variable(SR_ENV_UNWINDER), sr_batched_core_adapter.name) == 0)
+        adapter = &sr_batched_core_adapter;
+    if (is_set(SR_ENV_UNWINDER) && adapter->name != NULL &&
+        strcmp(variable(SR_ENV_UNWINDER), adapter->name) != 0)
+        return sr_fail(error, SR_ENV_UNWINDER ": this program has %s, not %s", adapter->name,
+                       variable(SR_ENV_UNWINDER));
     *settings = (struct sr_fuzz_settings){.adapter = adapter,
                                           .strict = is_set(SR_ENV_STRICT),
                                           .edges_only = is_set(SR_ENV_EDGES_ONLY)};

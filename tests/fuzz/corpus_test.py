@@ -1,5 +1,7 @@
 """The committed seeds, and the scripts that merge and measure them."""
 
+import itertools
+
 import fuzzing
 import support
 
@@ -8,11 +10,11 @@ SCRIPTS = support.SOURCE / "fuzz"
 
 class CorpusTest(fuzzing.TestCase):
     def test_the_seeds_are_clean_under_the_sanitizers(self):
-        for target in fuzzing.TARGETS:
-            with self.subTest(target):
+        for target, unwinder in itertools.product(fuzzing.TARGETS, ("core", "core-batched")):
+            with self.subTest(target, unwinder=unwinder):
                 seeds = fuzzing.CORPUS / target
                 self.assertGreater(len(list(seeds.iterdir())), 10)
-                result = self.run_fuzzer(fuzzing.FUZZERS / target, "-runs=0", seeds)
+                result = self.run_fuzzer(fuzzing.FUZZERS / target, "-runs=0", seeds, STACKRACE_UNWINDER=unwinder)
                 self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_the_seeds_cover_95_percent_of_the_core(self):

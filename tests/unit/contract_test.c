@@ -1,8 +1,6 @@
 /* The core keeps its contract on random programs of every build. */
 #include "rig.h"
 
-#include <stackrace/unwind.h>
-
 #include "base/random.h"
 #include "layout/catalog.h"
 
@@ -97,32 +95,9 @@ static void one_advance_is_survived_and_no_race_poisons_a_cache(void **state) {
     for_each_program(*state, race_at_random);
 }
 
-static size_t read_some(void *host, uint64_t address, void *buffer, size_t length) {
-    return sr_read_some(host, address, buffer, length);
-}
-
-static bool read_spans(void *host, const struct sr_span *spans, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!sr_read(host, spans[i].address, spans[i].buffer, spans[i].length))
-            return false;
-    return true;
-}
-
-static bool write_whole(void *host, uint64_t address, const void *bytes, size_t length) {
-    return sr_write(host, address, bytes, length);
-}
-
-static void *reset_with_spans(struct sr_host *host) {
-    struct sr_target target = {host, sr_runtime_address(host), read_some, read_spans, write_whole};
-    return sr_unwinder_new(&host->timeline->layout, &target);
-}
-
-/* As on a live process, where it reads ahead. */
 static void batched_reads_keep_the_contract(void **state) {
     struct rig *rig = *state;
-    struct sr_adapter batching = sr_core_adapter;
-    batching.reset = reset_with_spans;
-    rig->options.adapter = &batching;
+    rig->options.adapter = &sr_batched_core_adapter;
     for_each_program(rig, sample_every_instant);
     for_each_program(rig, race_at_random);
 }
