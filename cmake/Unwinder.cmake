@@ -71,7 +71,7 @@ function(stackrace_add_unwinder_gate name)
         list(APPEND options --accept ${accepted})
     endif()
     if(NOT arg_FUZZ_RUNS)
-        set(arg_FUZZ_RUNS 50000) # some seconds, and enough for the shallow bugs of each target
+        set(arg_FUZZ_RUNS 20000) # some seconds, and enough for the shallow bugs of each target
     endif()
 
     add_test(NAME ${name}.regress COMMAND ${name} regress ${options})

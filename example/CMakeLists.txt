@@ -19,4 +19,5 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 stackrace_add_unwinder(example
     SOURCES adapter.cpp unwinder.cpp
-    LIBRARIES Python3::Module)
+    LIBRARIES Python3::Module
+    ACCEPT accepted.txt)

@@ -80,11 +80,13 @@ bool Unwinder::read_threads(uint64_t interpreter, std::vector<Stack> &stacks) {
     uint64_t address = 0;
     if (!copy(interpreter + offsetof(PyInterpreterState, threads.head), address))
         return false;
+    if (address == 0)
+        return false; /* a new interpreter, which hides the others for a moment */
     for (PyThreadState thread; address != 0; address = address_of(thread.next)) {
         if (!seen.insert(address).second || seen.size() > max_list || !copy(address, thread))
             return false;
         if (thread.native_thread_id == 0)
-            continue; /* it has not started yet */
+            return false; /* a new thread, which can do the same */
         Stack &stack = stacks.emplace_back();
         stack.thread_id = thread.native_thread_id;
 #if PY_VERSION_HEX >= 0x030d0000

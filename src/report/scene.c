@@ -125,11 +125,27 @@ static bool field_holds(struct sr_scene *scene, const struct sr_object *object, 
                          sr_fields[field].width, value);
 }
 
+/* A new state has no id at first, or on 3.11 its creator's, so look a little way ahead. */
+static uint64_t lasting_id_of(struct sr_scene *scene, const struct sr_object *state) {
+    enum { STORES_AHEAD = 64 };
+    const struct sr_timeline *timeline = scene->timeline;
+    uint64_t address = state->address + (uint64_t)timeline->layout.at[SR_THREAD_NATIVE_ID];
+    sr_instant now = sr_memory_instant(scene->memory);
+    sr_instant end = SR_MIN(sr_timeline_end(timeline), state->life.last);
+    uint64_t id = 0;
+    field_holds(scene, state, SR_THREAD_NATIVE_ID, &id);
+    for (sr_instant i = now; i < end && i - now < STORES_AHEAD; i++) {
+        const struct sr_event *event = &timeline->events.items[i];
+        if (event->address == address && event->field == SR_THREAD_NATIVE_ID && event->value != 0)
+            id = event->value;
+    }
+    return id;
+}
+
 static void say_thread_state(struct sr_scene *scene, struct sr_text *text,
                              const struct sr_object *object) {
     const struct sr_truth *truth = &scene->timeline->truth;
-    uint64_t id = 0;
-    field_holds(scene, object, SR_THREAD_NATIVE_ID, &id);
+    uint64_t id = lasting_id_of(scene, object);
     for (uint32_t i = 0; i < truth->strands.count; i++) {
         const struct sr_strand *strand = &truth->strands.items[i];
         if (strand->kind == SR_STRAND_THREAD && strand->id == id) {
@@ -138,7 +154,7 @@ static void say_thread_state(struct sr_scene *scene, struct sr_text *text,
             return;
         }
     }
-    sr_text_printf(text, "thread state with no id");
+    sr_text_printf(text, "state of an unknown thread");
 }
 
 /* A string's role shows only in the code object that points to it. */
@@ -179,7 +195,7 @@ static void say_nameless(struct sr_scene *scene, struct sr_text *text,
              (value != 0 || object->number == 1))
         sr_text_printf(text, "interpreter %" PRId64, (int64_t)value);
     else if (object->kind == SR_KIND_INTERPRETER)
-        sr_text_printf(text, "interpreter with no id");
+        sr_text_printf(text, "unnumbered interpreter");
     else if (object->kind == SR_KIND_FRAME)
         sr_text_printf(text,
                        field_holds(scene, object, SR_FRAME_OWNER, &value) && value >= SR_OWNER_ENTRY
