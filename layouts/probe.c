@@ -242,6 +242,58 @@ static void print_objects(void) {
     print("frame_object.storage", offsetof(PyFrameObject, _f_frame_data), NO_SLOT);
 }
 
+/* TaskObj is in no header. These are its members' places after the object header. */
+static void print_task(void) {
+    size_t head = sizeof(PyObject);
+    size_t waiter = head + (FROM(14) ? 104 : FROM(13) ? 96 : 112);
+    print("task.size", waiter + (FROM(14) ? 48 + 8 * FREE_THREADED : FROM(13) ? 32 : 48), NO_SLOT);
+    print("task.loop", head, NO_SLOT);
+    print("task.callback", head + 8, NO_SLOT);
+    print("task.state", head + (FROM(14) ? 88 : FROM(13) ? 80 : 72), NO_SLOT);
+    print("task.waiter", waiter, NO_SLOT);
+    print("task.coroutine", waiter + 8, NO_SLOT);
+    print("task.name", waiter + 16, NO_SLOT);
+#if FROM(14)
+    print("task.awaited_by", head + 80, NO_SLOT);
+    print("task.is_task", head + 92, NO_SLOT);
+    print("task.awaited_by_is_set", head + 93, NO_SLOT);
+    print("task.node", waiter + 32, NO_SLOT);
+    print("interpreter.tasks", offsetof(PyInterpreterState, asyncio_tasks_head), NO_SLOT);
+    print("thread.tasks", offsetof(_PyThreadStateImpl, asyncio_tasks_head), NO_SLOT);
+    print("thread.running_loop", offsetof(_PyThreadStateImpl, asyncio_running_loop), NO_SLOT);
+    print("thread.running_task", offsetof(_PyThreadStateImpl, asyncio_running_task), NO_SLOT);
+#endif
+    printf("node.size 16\nnode.next 0\nnode.prev 8\n");
+    printf("awaited.size 8\nawaited.object 0\n");
+    printf("greenlet.size 24\ngreenlet.id 0\ngreenlet.parent 8\ngreenlet.frame 16\n");
+}
+
+/* What lies between one task and another. */
+static void print_containers(void) {
+    print("type.base", offsetof(PyTypeObject, tp_base), NO_SLOT);
+    print("weakref.target", offsetof(PyWeakReference, wr_object), NO_SLOT);
+    print("function.closure", offsetof(PyFunctionObject, func_closure), NO_SLOT);
+    print("method.self", offsetof(PyMethodObject, im_self), NO_SLOT);
+    print("tuple.length", offsetof(PyVarObject, ob_size), SLOT(tuple_object.ob_size));
+    print("tuple.items", offsetof(PyTupleObject, ob_item), SLOT(tuple_object.ob_item));
+
+    print("set.size", sizeof(PySetObject), SLOT_14(set_object.size));
+    print("set.fill", offsetof(PySetObject, fill), NO_SLOT);
+    print("set.used", offsetof(PySetObject, used), SLOT_14(set_object.used));
+    print("set.mask", offsetof(PySetObject, mask), SLOT_14(set_object.mask));
+    print("set.table", offsetof(PySetObject, table), SLOT_14(set_object.table));
+    print("set.small_table", offsetof(PySetObject, smalltable), NO_SLOT);
+
+    print("int.size", sizeof(PyLongObject), SLOT(long_object.size));
+#if FROM(12)
+    print("int.tag", offsetof(PyLongObject, long_value.lv_tag), SLOT(long_object.lv_tag));
+    print("int.digits", offsetof(PyLongObject, long_value.ob_digit), SLOT(long_object.ob_digit));
+#else
+    print("int.tag", offsetof(PyVarObject, ob_size), NO_SLOT);
+    print("int.digits", offsetof(PyLongObject, ob_digit), NO_SLOT);
+#endif
+}
+
 int main(void) {
     printf("stackrace layout 1\n");
     printf("# Python %s, generated from its headers by `stackrace layout`.\n", PY_VERSION);
@@ -251,5 +303,7 @@ int main(void) {
     print_thread();
     print_code();
     print_objects();
+    print_task();
+    print_containers();
     return 0;
 }

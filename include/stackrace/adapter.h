@@ -42,6 +42,14 @@ bool sr_thread_at(const struct sr_host *host, size_t index, uint64_t *thread_id,
 
 /* Starts a thread's stack. `id` is its native_thread_id or its thread_id. Any order will do. */
 void sr_report_thread(struct sr_host *host, uint64_t id);
+/* Starts the stack of an unfinished asyncio task, whose id is its address. The stack runs from its
+ * leaf to its own coroutine. `parent` is the task that awaits it, or 0. */
+void sr_report_task(struct sr_host *host, uint64_t id, uint64_t parent, const char *name,
+                    size_t name_length);
+/* Starts the stack of a parked greenlet, which has no native markers. */
+void sr_report_greenlet(struct sr_host *host, uint64_t id, uint64_t parent);
+/* The frame last reported is an event loop's own: run_forever, or Runner.run for uvloop. */
+void sr_report_loop(struct sr_host *host);
 /* Adds a frame to the stack last started, leaf first. The bytes are copied. Line 0 is none. */
 void sr_report_frame(struct sr_host *host, const char *name, size_t name_length, const char *file,
                      size_t file_length, int32_t line);
@@ -51,7 +59,7 @@ void sr_report_native(struct sr_host *host);
 void sr_report_cut(struct sr_host *host);
 /* The stack last started could not be read. Its reported frames are ignored. */
 void sr_report_declined(struct sr_host *host);
-/* Threads may be missing from this sample: each that is not reported counts as declined. */
+/* Stacks may be missing from this sample: each that is not reported counts as declined. */
 void sr_report_partial(struct sr_host *host);
 
 /* Stored results use the names, and contracts use the numbers: both are fixed. */
@@ -80,11 +88,21 @@ enum sr_omission {
     SR_OMITS_SUBINTERPRETERS = 1 << 4, /* their threads may be left out */
 };
 
+/* What an unwinder may do beyond threads. Each is judged only if it is declared. A case with tasks
+ * or greenlets has the symbols below, which are the addresses in sr_async_roots. */
+enum sr_extra {
+    SR_SHOWS_TASKS = 1 << 0,     /* "asyncio.task_set", "asyncio.eager_set", "asyncio.offsets" */
+    SR_SHOWS_GREENLETS = 1 << 1, /* "greenlets" */
+    SR_SHOWS_PARENTS = 1 << 2,
+    SR_SHOWS_LOOPS = 1 << 3,
+};
+
 /* What the unwinder leaves out by design. All zeros means nothing. */
 struct sr_dialect {
     uint32_t omits;      /* sr_omission bits */
     uint32_t max_frames; /* it may stop at this depth, with or without saying so */
     uint32_t max_string; /* bytes; it may shorten longer text, or decline the stack */
+    uint32_t shows;      /* sr_extra bits */
 };
 
 /* "With up to `advances` moves of the target in a sample, I give only `verdicts`, exact or

@@ -48,6 +48,8 @@ enum {
     SR_MAX_SAMPLE_FRAMES = 262144, /* in one sample */
     SR_MAX_THREADS = 4096,
     SR_MAX_INTERPRETERS = 1024,
+    SR_MAX_TASKS = 65536, /* with greenlets */
+    SR_MAX_TASK_DEPTH = 256,
     SR_MAX_STRING = 65536,      /* code points in a name or a path */
     SR_MAX_LINETABLE = 4 << 20, /* bytes */
     SR_MAX_MEMORY = 128 << 20,  /* bytes that one unwinder holds */
@@ -60,6 +62,9 @@ struct sr_frame {
     uint32_t name_length, file_length;
     int32_t line; /* 0 where the instruction has none */
     bool native;  /* C code runs here: above or between Python frames, never below the root */
+    /* With sr_async_roots.tasks: the event loop's own frame. It and its callers belong under
+     * every task of that loop. */
+    bool loop;
 };
 
 enum sr_stack_status {
@@ -76,14 +81,52 @@ struct sr_thread {
     size_t frame_count;
 };
 
+/* An asyncio task that has not finished, or a parked greenlet. */
+struct sr_task {
+    uint64_t id;     /* a task's address, or the id in a greenlet's row */
+    uint64_t parent; /* the task that awaits it, directly or by gather or a TaskGroup; or 0 */
+    /* Its ancestors in this sample. SR_MAX_TASK_DEPTH stands for more, and for a deadlocked ring.
+     */
+    uint32_t depth;
+    bool greenlet;
+    bool running;
+    uint64_t loop; /* the address of a task's event loop */
+    uint64_t tid;  /* of the thread that runs it or lists it; 0 if that is unknown */
+    const char *name;
+    uint32_t name_length;
+    enum sr_stack_status status;
+    /* Leaf first, down to its own coroutine: its await chain, or its part of its thread's stack. */
+    const struct sr_frame *frames;
+    size_t frame_count;
+};
+
 struct sr_sample {
     const struct sr_thread *threads;
     size_t thread_count;
     bool partial; /* the lists could not be read whole, so threads may be missing */
+    const struct sr_task *tasks;
+    size_t task_count;
+    bool tasks_partial; /* tasks, or the links to their parents, may be missing */
+};
+
+/* Where tasks and greenlets are found. Each address may be 0. */
+struct sr_async_roots {
+    bool tasks;
+    /* Up to 3.13: the sets of tasks. These are the `data` of the WeakSet _all_tasks or
+     * _scheduled_tasks, and _eager_tasks. */
+    uint64_t task_sets[2];
+    uint64_t asyncio_offsets; /* from 3.14: the section .AsyncioDebug */
+    /* A table in the target that a greenlet switch hook keeps. It is a count, and then a row for
+     * each greenlet: an id, its parent's id, and the address of its gr_frame or 0. All are 64 bits.
+     */
+    uint64_t greenlets;
 };
 
 /* Copies *layout and *target, and reads nothing yet. Null if memory runs out. */
 struct sr_unwinder *sr_unwinder_new(const struct sr_layout *layout, const struct sr_target *target);
+
+/* Later samples have tasks or greenlets too. It copies *roots. */
+void sr_unwinder_follow(struct sr_unwinder *unwinder, const struct sr_async_roots *roots);
 
 /* Samples every thread of every interpreter. Never null. The result, with its text, lasts until
  * the next call on this unwinder. */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const char *code_word(uint64_t value) {
-    static const char *const words[SR_CODES] = {"a", "b", "c", "d", "e", "f",
-                                                "g", "h", "w", "x", "y", "z"};
+    static const char *const words[SR_CODES] = {"a", "b", "c", "d", "e", "f", "g", "h",
+                                                "w", "x", "y", "z", "p", "q", "r", "s"};
     return words[value];
 }
 
@@ -28,6 +28,35 @@ static const char *resume_via_word(uint64_t value) {
 
 static const char *text_form_word(uint64_t value) {
     static const char *const words[] = {"ascii", "latin1", "ucs2", "ucs4", "non-compact"};
+    return words[value];
+}
+
+static const char *coroutine_word(uint64_t value) {
+    return code_word(SR_FIRST_COROUTINE + value);
+}
+
+static const char *loop_word(uint64_t value) {
+    static const char *const words[] = {"asyncio", "uvloop"};
+    return words[value];
+}
+
+static const char *task_name_word(uint64_t value) {
+    static const char *const words[] = {"counted", "text", "huge"};
+    return words[value];
+}
+
+static const char *task_start_word(uint64_t value) {
+    static const char *const words[] = {"later", "eager"};
+    return words[value];
+}
+
+static const char *task_parent_word(uint64_t value) {
+    static const char *const words[] = {"none", "group"};
+    return words[value];
+}
+
+static const char *suspend_on_word(uint64_t value) {
+    static const char *const words[] = {"future", "task", "gather"};
     return words[value];
 }
 
@@ -58,6 +87,7 @@ static const char *poke_base_word(uint64_t value) {
 #define OPTIONAL_FUNCTION(key) WORDS(key, 0, SR_FUNCTIONS, optional_function_word)
 #define GENERATOR WORDS("generator", 0, SR_GENERATORS - 1, generator_word)
 #define CODE WORDS("code", 0, SR_CODES - 1, code_word)
+#define TASK COUNT("task", 1, SR_CASE_TASKS)
 #define READ COUNT("read", 1, UINT32_MAX), WORDS("of", 0, SR_KIND_COUNT - 1, kind_word)
 #define STORES COUNT("stores", 0, UINT32_MAX - 1)
 #define NTH(key) COUNT(key, 1, 256)
@@ -119,6 +149,30 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                      true,
                      {WORDS("kind", 1, SR_KIND_COUNT - 1, kind_word), NTH("nth"),
                       BYTES("offset", UINT32_MAX), BITS("value"), COUNT("bytes", 1, 8)}},
+    [SR_OP_LOOP] = {"loop", SR_ROLE_PROGRAM, true, {WORDS("kind", 0, SR_LOOP_UVLOOP, loop_word)}},
+    [SR_OP_TASK] = {"task",
+                    SR_ROLE_PROGRAM,
+                    true,
+                    {TASK, WORDS("coroutine", 0, SR_COROUTINES - 2, coroutine_word),
+                     WORDS("name", 0, SR_NAME_HUGE, task_name_word),
+                     WORDS("start", 0, SR_START_EAGER, task_start_word),
+                     WORDS("parent", 0, SR_PARENT_GROUP, task_parent_word),
+                     COUNT("times", 1, SR_CASE_TASKS)}},
+    [SR_OP_RUN] = {"run", SR_ROLE_PROGRAM, true, {TASK}},
+    [SR_OP_AWAIT] = {"await",
+                     SR_ROLE_PROGRAM,
+                     true,
+                     {WORDS("coroutine", 0, SR_COROUTINES - 1, coroutine_word),
+                      COUNT("times", 1, 4096)}},
+    [SR_OP_SUSPEND] = {"suspend",
+                       SR_ROLE_PROGRAM,
+                       false,
+                       {WORDS("on", 0, SR_ON_GATHER, suspend_on_word), TASK,
+                        COUNT("times", 1, SR_CASE_TASKS)}},
+    [SR_OP_GREENLET] = {"greenlet",
+                        SR_ROLE_PROGRAM,
+                        true,
+                        {COUNT("greenlet", 1, SR_CASE_GREENLETS)}},
 };
 
 struct sr_step sr_step_of(enum sr_op op) {

@@ -29,6 +29,12 @@ enum sr_op {
     SR_OP_END_INTERPRETER,
     SR_OP_POKE,
     SR_OP_SMASH,
+    SR_OP_LOOP,
+    SR_OP_TASK,
+    SR_OP_RUN,
+    SR_OP_AWAIT,
+    SR_OP_SUSPEND,
+    SR_OP_GREENLET,
     SR_OP_COUNT
 };
 
@@ -60,7 +66,25 @@ enum { SR_SWITCH_THREAD, SR_SWITCH_INTERPRETER };
 enum { SR_END_INTERPRETER_NUMBER };
 enum { SR_POKE_FIELD, SR_POKE_NTH, SR_POKE_BASE, SR_POKE_BASE_NTH, SR_POKE_ADD };
 enum { SR_SMASH_KIND, SR_SMASH_NTH, SR_SMASH_OFFSET, SR_SMASH_VALUE, SR_SMASH_BYTES };
+enum { SR_LOOP_KIND };
+enum {
+    SR_NEW_TASK,
+    SR_NEW_TASK_COROUTINE,
+    SR_NEW_TASK_NAME,
+    SR_NEW_TASK_START,
+    SR_NEW_TASK_PARENT,
+    SR_NEW_TASK_TIMES
+};
+enum { SR_RUN_TASK };
+enum { SR_AWAIT_COROUTINE, SR_AWAIT_TIMES };
+enum { SR_SUSPEND_ON, SR_SUSPEND_TASK, SR_SUSPEND_TIMES };
+enum { SR_SWITCH_GREENLET };
 
+enum sr_loop_kind { SR_LOOP_ASYNCIO, SR_LOOP_UVLOOP };
+enum sr_task_name { SR_NAME_COUNTED, SR_NAME_TEXT, SR_NAME_HUGE };
+enum sr_task_start { SR_START_LATER, SR_START_EAGER };
+enum sr_task_parent { SR_PARENT_NONE, SR_PARENT_GROUP };
+enum sr_suspend_on { SR_ON_FUTURE, SR_ON_TASK, SR_ON_GATHER };
 enum sr_call_via { SR_CALL_INLINE, SR_CALL_GENERIC, SR_CALL_FROM_C, SR_CALL_CONSTRUCTOR };
 enum sr_resume_via { SR_RESUME_FROM_C, SR_RESUME_LOOP, SR_RESUME_DELEGATE };
 enum sr_text_form {
@@ -77,7 +101,11 @@ enum sr_poke_base { SR_BASE_ZERO, SR_BASE_OLD, SR_BASE_OBJECT };
 enum {
     SR_FUNCTIONS = 8,  /* a to h */
     SR_GENERATORS = 4, /* w to z: each names a generator function and its one generator */
-    SR_CODES = SR_FUNCTIONS + SR_GENERATORS,
+    SR_COROUTINES = 4, /* p to r, and the async generator s */
+    SR_FIRST_COROUTINE = SR_FUNCTIONS + SR_GENERATORS,
+    SR_CODES = SR_FIRST_COROUTINE + SR_COROUTINES,
+    SR_CASE_TASKS = 2048,
+    SR_CASE_GREENLETS = 8,
     SR_CASE_THREADS = 256,
     SR_CASE_INTERPRETERS = 4,
     SR_MAX_OPERANDS = 7,

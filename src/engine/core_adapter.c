@@ -26,7 +26,16 @@ static void *start(struct sr_host *host, bool batched) {
         layout = sr_layout_nearest(layout->version & 0xffff0000U, layout->free_threaded);
     struct sr_target target = {host, sr_runtime_address(host), read_target,
                                batched ? read_spans : NULL, write_target};
-    return sr_unwinder_new(layout, &target);
+    struct sr_async_roots roots = {
+        .task_sets = {sr_symbol_address(host, "asyncio.task_set"),
+                      sr_symbol_address(host, "asyncio.eager_set")},
+        .asyncio_offsets = sr_symbol_address(host, "asyncio.offsets"),
+        .greenlets = sr_symbol_address(host, "greenlets"),
+    };
+    roots.tasks = roots.task_sets[0] != 0 || roots.asyncio_offsets != 0;
+    struct sr_unwinder *unwinder = sr_require_memory(sr_unwinder_new(layout, &target));
+    sr_unwinder_follow(unwinder, &roots);
+    return unwinder;
 }
 
 static void *reset(struct sr_host *host) {
@@ -45,6 +54,8 @@ static void report_frames(struct sr_host *host, const struct sr_frame *frames, s
         else
             sr_report_frame(host, frames[i].name, frames[i].name_length, frames[i].file,
                             frames[i].file_length, frames[i].line);
+        if (frames[i].loop)
+            sr_report_loop(host);
     }
     if (status == SR_STACK_CUT)
         sr_report_cut(host);
@@ -59,7 +70,15 @@ static void sample(void *unwinder, struct sr_host *host) {
         sr_report_thread(host, thread->tid);
         report_frames(host, thread->frames, thread->frame_count, thread->status);
     }
-    if (taken->partial)
+    for (size_t i = 0; i < taken->task_count; i++) {
+        const struct sr_task *task = &taken->tasks[i];
+        if (task->greenlet)
+            sr_report_greenlet(host, task->id, task->parent);
+        else
+            sr_report_task(host, task->id, task->parent, task->name, task->name_length);
+        report_frames(host, task->frames, task->frame_count, task->status);
+    }
+    if (taken->partial || taken->tasks_partial)
         sr_report_partial(host);
 }
 
@@ -71,8 +90,10 @@ static size_t memory(void *unwinder) {
     return sr_unwinder_memory(unwinder);
 }
 
+#define EXTRAS (SR_SHOWS_TASKS | SR_SHOWS_GREENLETS | SR_SHOWS_PARENTS | SR_SHOWS_LOOPS)
 #define CORE                                                                                       \
-    .abi = SR_ADAPTER_ABI, .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING},  \
+    .abi = SR_ADAPTER_ABI,                                                                         \
+    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING, .shows = EXTRAS},        \
     .promises = {{.advances = 1}}, .sample = sample, .release = release, .memory = memory
 
 const struct sr_adapter sr_core_adapter = {.name = "core", .reset = reset, CORE};

@@ -68,6 +68,22 @@ void sr_report_thread(struct sr_host *host, uint64_t id) {
     sr_answer_add_stack(host->answer, SR_STRAND_THREAD, id);
 }
 
+void sr_report_task(struct sr_host *host, uint64_t id, uint64_t parent, const char *name,
+                    size_t name_length) {
+    sr_answer_add_stack(host->answer, SR_STRAND_TASK, id);
+    sr_answer_describe(host->answer, parent, (struct sr_slice){name, name_length});
+}
+
+void sr_report_greenlet(struct sr_host *host, uint64_t id, uint64_t parent) {
+    sr_answer_add_stack(host->answer, SR_STRAND_GREENLET, id);
+    sr_answer_describe(host->answer, parent, sr_slice_of(""));
+}
+
+void sr_report_loop(struct sr_host *host) {
+    if (host->answer->frame_count > 0)
+        host->answer->frames[host->answer->frame_count - 1].loop = true;
+}
+
 void sr_report_frame(struct sr_host *host, const char *name, size_t name_length, const char *file,
                      size_t file_length, int32_t line) {
     sr_answer_add_frame(host->answer, (struct sr_slice){name, name_length},

@@ -16,6 +16,10 @@ enum {
     ACCESSES_PER_OBJECT = 32,
     /* Twice what the core allows itself. */
     MEMORY_BUDGET = 256 << 20,
+    /* Memory that grew in this many samples running is watched on the still target, where a cache
+     * soon stops growing and a leak does not. */
+    SUSPECT_GROWTHS = 3,
+    GROWTH_PROBES = 16,
 };
 
 struct sr_runner {
@@ -31,8 +35,10 @@ struct sr_runner {
     struct sr_prompter prompter;
     struct sr_meter meter;
     bool metered;
+    uint64_t held;    /* after the last sample */
+    unsigned growths; /* the samples running after which that was more */
     void *state;
-    bool sampling; /* false during the adapter's reset and release */
+    bool sampling; /* false during a reset, a probe and a release */
     uint64_t budget;
     jmp_buf out_of_budget;
 };
@@ -184,7 +190,7 @@ static void add_safety_finding(struct sr_outcome *outcome, enum sr_verdict verdi
                                                 SR_NO_INDEX, reason});
 }
 
-enum call { RESET, SAMPLE, RELEASE };
+enum call { RESET, SAMPLE, PROBE, RELEASE };
 
 /* False if the adapter ran out of its budget. */
 static bool call_adapter(struct sr_runner *runner, enum call call) {
@@ -199,7 +205,7 @@ static bool call_adapter(struct sr_runner *runner, enum call call) {
     enter_unwinder(runner);
     if (call == RESET)
         runner->state = adapter->reset(&runner->host);
-    else if (call == SAMPLE)
+    else if (call != RELEASE)
         adapter->sample(runner->state, &runner->host);
     else if (adapter->release != NULL)
         adapter->release(runner->state);
@@ -219,6 +225,8 @@ static void summarise_answer(struct sr_outcome *outcome, bool with_digest) {
         const struct sr_answer_stack *stack = &answer->stacks[i];
         uint32_t depth = 0;
         digest = sr_mix(digest ^ stack->id << 2 ^ (uint64_t)stack->cut << 1 ^ stack->declined);
+        if (with_digest && stack->kind != SR_STRAND_THREAD)
+            digest = digest_text(digest + stack->parent, answer, stack->name);
         for (uint32_t j = 0; j < stack->frame_count && !stack->declined; j++) {
             const struct sr_answer_frame *frame = &answer->frames[stack->first_frame + j];
             depth += !frame->native;
@@ -247,10 +255,32 @@ static void judge_answer(struct sr_runner *runner) {
     }
 }
 
-static bool is_within_memory(struct sr_runner *runner) {
+static void note_growth(struct sr_runner *runner) {
     const struct sr_adapter *adapter = runner->options->adapter;
-    uint64_t held =
-        adapter->memory != NULL ? adapter->memory(runner->state) : (uint64_t)runner->meter.peak;
+    uint64_t held = adapter->memory != NULL ? adapter->memory(runner->state)
+                                            : (uint64_t)SR_MAX(runner->meter.held, 0);
+    runner->growths = held > runner->held ? runner->growths + 1 : 0;
+    runner->held = held;
+}
+
+/* These samples are not judged, counted or traced. */
+static void probe_growth(struct sr_runner *runner) {
+    for (unsigned probe = 0; runner->growths >= SUSPECT_GROWTHS; probe++) {
+        if (probe == GROWTH_PROBES) {
+            add_safety_finding(runner->outcome, SR_BLOAT,
+                               "its memory grows with every sample of a still target");
+            return;
+        }
+        sr_answer_clear(&runner->outcome->answer);
+        if (!call_adapter(runner, PROBE))
+            return;
+        note_growth(runner);
+    }
+}
+
+static bool is_within_memory(struct sr_runner *runner) {
+    note_growth(runner);
+    uint64_t held = SR_MAX(runner->held, (uint64_t)runner->meter.peak);
     if (held > MEMORY_BUDGET)
         add_safety_finding(runner->outcome, SR_BLOAT, "it passed its budget of memory");
     else if (runner->outcome->answer.overflowed)
@@ -281,12 +311,15 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     memset(runner->outcome, 0, offsetof(struct sr_outcome, trace));
     sr_answer_clear(&runner->outcome->answer);
     runner->meter = (struct sr_meter){0};
+    runner->held = runner->growths = 0;
     sr_memory_restart(runner->memory, runner->timeline,
                       cue < schedule->cues.count ? schedule->cues.items[cue].instant : SR_FOREVER);
     if (!call_adapter(runner, RESET))
         return;
     while (take_sample(runner, schedule, cue) && cue < schedule->cues.count)
         cue = sr_schedule_next_sample(schedule, cue + 1);
+    if (runner->outcome->finding_count == 0)
+        probe_growth(runner);
     call_adapter(runner, RELEASE);
 }
 

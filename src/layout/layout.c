@@ -10,19 +10,34 @@ const struct sr_field_info sr_fields[SR_FIELD_COUNT] = {
 };
 
 const char *const sr_kind_names[SR_KIND_COUNT] = {
-    "any",  "runtime", "interpreter", "thread", "cframe",       "chunk", "frame",  "generator",
-    "code", "string",  "linetable",   "tlbc",   "frame-object", "type",  "object",
+    "any",       "runtime", "interpreter", "thread",    "cframe", "chunk",        "frame",
+    "generator", "code",    "string",      "linetable", "tlbc",   "frame-object", "type",
+    "object",    "task",    "node",        "set",       "int",    "awaited",      "greenlet",
 };
 
 enum sr_field sr_kind_size_field(enum sr_kind kind) {
     static const enum sr_field sizes[SR_KIND_COUNT] = {
-        [SR_KIND_RUNTIME] = SR_RUNTIME_SIZE,     [SR_KIND_INTERPRETER] = SR_INTERPRETER_SIZE,
-        [SR_KIND_THREAD] = SR_THREAD_SIZE,       [SR_KIND_CFRAME] = SR_CFRAME_SIZE,
-        [SR_KIND_CHUNK] = SR_CHUNK_SIZE,         [SR_KIND_FRAME] = SR_FRAME_SIZE,
-        [SR_KIND_GENERATOR] = SR_GENERATOR_SIZE, [SR_KIND_CODE] = SR_CODE_SIZE,
-        [SR_KIND_STRING] = SR_STRING_SIZE,       [SR_KIND_LINETABLE] = SR_LINETABLE_SIZE,
-        [SR_KIND_TLBC] = SR_TLBC_SIZE,           [SR_KIND_FRAME_OBJECT] = SR_FRAME_OBJECT_SIZE,
-        [SR_KIND_TYPE] = SR_TYPE_SIZE,           [SR_KIND_OBJECT] = SR_OBJECT_SIZE,
+        [SR_KIND_RUNTIME] = SR_RUNTIME_SIZE,
+        [SR_KIND_INTERPRETER] = SR_INTERPRETER_SIZE,
+        [SR_KIND_THREAD] = SR_THREAD_SIZE,
+        [SR_KIND_CFRAME] = SR_CFRAME_SIZE,
+        [SR_KIND_CHUNK] = SR_CHUNK_SIZE,
+        [SR_KIND_FRAME] = SR_FRAME_SIZE,
+        [SR_KIND_GENERATOR] = SR_GENERATOR_SIZE,
+        [SR_KIND_CODE] = SR_CODE_SIZE,
+        [SR_KIND_STRING] = SR_STRING_SIZE,
+        [SR_KIND_LINETABLE] = SR_LINETABLE_SIZE,
+        [SR_KIND_TLBC] = SR_TLBC_SIZE,
+        [SR_KIND_FRAME_OBJECT] = SR_FRAME_OBJECT_SIZE,
+        [SR_KIND_TYPE] = SR_TYPE_SIZE,
+        [SR_KIND_OBJECT] = SR_OBJECT_SIZE,
+        [SR_KIND_TASK] = SR_TASK_SIZE,
+        [SR_KIND_NODE] = SR_NODE_SIZE,
+        [SR_KIND_SET] = SR_SET_SIZE,
+        [SR_KIND_INT] = SR_INT_SIZE,
+        [SR_KIND_AWAITED] = SR_AWAITED_SIZE,
+        [SR_KIND_GREENLET] = SR_GREENLET_SIZE,
+
     };
     return sizes[kind];
 }
@@ -90,6 +105,14 @@ static enum presence presence_of(const struct sr_layout *layout, enum sr_field f
         return exactly_if(minor >= 13);
     case SR_FRAME_STACKPOINTER:
     case SR_INTERPRETER_CODE_GENERATION:
+    case SR_INTERPRETER_TASKS:
+    case SR_THREAD_TASKS:
+    case SR_THREAD_RUNNING_LOOP:
+    case SR_THREAD_RUNNING_TASK:
+    case SR_TASK_AWAITED_BY:
+    case SR_TASK_AWAITED_BY_IS_SET:
+    case SR_TASK_IS_TASK:
+    case SR_TASK_NODE:
         return exactly_if(minor >= 14);
     case SR_FRAME_TLBC_INDEX:
     case SR_CODE_TLBC:
@@ -121,6 +144,9 @@ static int32_t value_limit(const struct sr_layout *layout, enum sr_field field) 
         return SR_DEBUG_TABLE_MAX;
     case SR_THREAD_ALLOCATION:
     case SR_THREAD_BASE_FRAME_STORAGE:
+    case SR_THREAD_TASKS:
+    case SR_THREAD_RUNNING_LOOP:
+    case SR_THREAD_RUNNING_TASK:
         return 64 << 10; /* of _PyThreadStateImpl, which wraps the thread state */
     default:
         if (kind == SR_KIND_NONE)
@@ -154,6 +180,11 @@ static uint64_t table_word(const uint8_t *table, int32_t slot) {
     return word;
 }
 
+static int32_t table_value(const uint8_t *table, int32_t slot) {
+    uint64_t value = table_word(table, slot);
+    return value > INT32_MAX ? INT32_MAX : (int32_t)value;
+}
+
 bool sr_layout_correct(struct sr_layout *layout, const uint8_t *table) {
     uint64_t version = table_word(table, SR_DEBUG_VERSION);
     if (memcmp(table, SR_DEBUG_COOKIE, 8) != 0 || version >> 16 != layout->version >> 16 ||
@@ -161,10 +192,29 @@ bool sr_layout_correct(struct sr_layout *layout, const uint8_t *table) {
         return false;
     layout->version = (uint32_t)version;
     for (enum sr_field field = 0; field < SR_FIELD_COUNT; field++) {
-        if (layout->debug_slot[field] == SR_ABSENT)
-            continue;
-        uint64_t value = table_word(table, layout->debug_slot[field]);
-        layout->at[field] = value > INT32_MAX ? INT32_MAX : (int32_t)value;
+        if (layout->debug_slot[field] != SR_ABSENT)
+            layout->at[field] = table_value(table, layout->debug_slot[field]);
     }
     return true;
+}
+
+const enum sr_field sr_asyncio_table[SR_ASYNCIO_TABLE_WORDS] = {
+    SR_TASK_SIZE,
+    SR_TASK_NAME,
+    SR_TASK_AWAITED_BY,
+    SR_TASK_IS_TASK,
+    SR_TASK_AWAITED_BY_IS_SET,
+    SR_TASK_COROUTINE,
+    SR_TASK_NODE,
+    SR_INTERPRETER_SIZE,
+    SR_INTERPRETER_TASKS,
+    SR_THREAD_ALLOCATION,
+    SR_THREAD_RUNNING_LOOP,
+    SR_THREAD_RUNNING_TASK,
+    SR_THREAD_TASKS,
+};
+
+void sr_layout_correct_asyncio(struct sr_layout *layout, const uint8_t *table) {
+    for (int32_t word = 0; word < SR_ASYNCIO_TABLE_WORDS; word++)
+        layout->at[sr_asyncio_table[word]] = table_value(table, word * (int32_t)sizeof(uint64_t));
 }

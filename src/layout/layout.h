@@ -23,6 +23,12 @@ enum sr_kind {
     SR_KIND_FRAME_OBJECT,
     SR_KIND_TYPE,
     SR_KIND_OBJECT,
+    SR_KIND_TASK,
+    SR_KIND_NODE,
+    SR_KIND_SET,
+    SR_KIND_INT,
+    SR_KIND_AWAITED,
+    SR_KIND_GREENLET,
     SR_KIND_COUNT
 };
 
@@ -89,5 +95,11 @@ enum sr_field sr_layout_check(const struct sr_layout *layout);
  * at[SR_RUNTIME_DEBUG_TABLE_END] bytes. False if the table is not of this series. The values come
  * from the target, so check the layout afterwards. */
 bool sr_layout_correct(struct sr_layout *layout, const uint8_t *table);
+
+/* The same from the table in section .AsyncioDebug, from 3.14. */
+enum { SR_ASYNCIO_TABLE_WORDS = 13 };
+void sr_layout_correct_asyncio(struct sr_layout *layout, const uint8_t *table);
+/* The field that each word of that table gives. */
+extern const enum sr_field sr_asyncio_table[SR_ASYNCIO_TABLE_WORDS];
 
 #endif

@@ -3,7 +3,7 @@
 enum { CALL_UNIT = 1, YIELD_UNIT = 6, RESUME_UNIT = 7 };
 
 /* RESUME's argument says what it follows. Up to 3.12, 2 or more is the sign of an await. */
-enum { RESUME_AFTER_YIELD = 1 };
+enum { RESUME_AFTER_YIELD = 1, RESUME_AFTER_AWAIT = 3 };
 
 enum form { SHORT = 0, ONE_LINE = 10, NO_COLUMNS = 13, LONG = 14, NO_LINE = 15 };
 
@@ -67,7 +67,7 @@ void sr_bytecode_draw(const struct sr_model *model, const struct sr_model_code *
         draw_unit(model, units, i + YIELD_UNIT,
                   code->generator ? SR_OPCODE_YIELD_VALUE : SR_OPCODE_NOP, 0);
         draw_unit(model, units, i + RESUME_UNIT, code->generator ? SR_OPCODE_RESUME : SR_OPCODE_NOP,
-                  RESUME_AFTER_YIELD);
+                  code->awaits ? RESUME_AFTER_AWAIT : RESUME_AFTER_YIELD);
     }
 }
 

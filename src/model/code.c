@@ -7,13 +7,19 @@
 #include "model/strings.h"
 
 enum {
-    LOCALS = 2,
     STACK_SLOTS = 4,
     STATEMENTS = 3,
     FIRST_TLBC_SLOTS = 16,
     FUNCTION_FLAGS = 0x3, /* CO_OPTIMIZED | CO_NEWLOCALS */
-    GENERATOR_FLAG = 0x20,
 };
+
+static uint32_t flags_of(const struct sr_model_code *code) {
+    enum { CO_GENERATOR = 0x20, CO_COROUTINE = 0x80, CO_ASYNC_GENERATOR = 0x200 };
+    if (!code->awaits)
+        return FUNCTION_FLAGS | (code->generator ? CO_GENERATOR : 0);
+    return FUNCTION_FLAGS |
+           (code->generator_type == SR_TYPE_COROUTINE ? CO_COROUTINE : CO_ASYNC_GENERATOR);
+}
 
 static struct sr_true_code *truth_of(struct sr_model *model, const struct sr_model_code *code) {
     return &model->timeline->truth.codes.items[code->truth];
@@ -86,8 +92,9 @@ static void make_strings(struct sr_model *model, struct sr_model_code *code,
     append_string(text, text->length > 0 ? "/" : "");
     append_string(text, files[operands[SR_DEFINE_FILE] - 1]);
     code->file = sr_model_make_string(model, sr_text_slice(text), code->truth, data);
-    *truth_of(model, code) = (struct sr_true_code){
-        qualname, name, sr_truth_add_text(truth, sr_text_slice(text)), truth_of(model, code)->life};
+    *truth_of(model, code) =
+        (struct sr_true_code){qualname, name, sr_truth_add_text(truth, sr_text_slice(text)),
+                              .life = truth_of(model, code)->life};
 }
 
 static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, size_t slots) {
@@ -105,7 +112,8 @@ static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, 
 static void make_object(struct sr_model *model, struct sr_model_code *code, uint32_t stack_slots,
                         uint32_t version) {
     size_t size = sr_at(model, SR_CODE_BYTECODE) + (size_t)code->units * SR_UNIT_SIZE;
-    code->frame_size = sr_at(model, SR_FRAME_LOCALSPLUS) + (LOCALS + stack_slots) * SR_WORD;
+    code->frame_size =
+        sr_at(model, SR_FRAME_LOCALSPLUS) + (SR_MODEL_LOCALS + stack_slots) * SR_WORD;
     code->block = sr_model_allocate(model, SR_KIND_CODE, size, code->truth);
     code->copies.count = 0;
     if (sr_has(model, SR_CODE_TLBC))
@@ -113,9 +121,9 @@ static void make_object(struct sr_model *model, struct sr_model_code *code, uint
 
     sr_image_start_object(model, size, SR_TYPE_CODE);
     sr_image_set(model, SR_CODE_UNITS, code->units);
-    sr_image_set(model, SR_CODE_FLAGS, FUNCTION_FLAGS | (code->generator ? GENERATOR_FLAG : 0));
+    sr_image_set(model, SR_CODE_FLAGS, flags_of(code));
     sr_image_set(model, SR_CODE_STACKSIZE, stack_slots);
-    sr_image_set(model, SR_CODE_NLOCALSPLUS, LOCALS);
+    sr_image_set(model, SR_CODE_NLOCALSPLUS, SR_MODEL_LOCALS);
     sr_image_set(model, SR_CODE_FRAMESIZE, code->frame_size / SR_WORD);
     sr_image_set(model, SR_CODE_FIRST_LINE, (uint32_t)code->first_line);
     sr_image_set(model, SR_CODE_VERSION, version);
@@ -136,6 +144,10 @@ static void define(struct sr_model *model, const uint64_t *operands) {
     struct sr_model_code *code = &model->codes[slot];
     begin_life(model, code);
     code->generator = slot >= SR_FUNCTIONS;
+    code->awaits = slot >= SR_FIRST_COROUTINE;
+    code->generator_type = slot == SR_CODES - 1 ? SR_TYPE_ASYNC_GENERATOR
+                           : code->awaits       ? SR_TYPE_COROUTINE
+                                                : SR_TYPE_GENERATOR;
     /* A generator function starts with RETURN_GENERATOR and POP_TOP. Every other plain function
      * starts with a MAKE_CELL. */
     code->first_traceable = code->generator ? 2 : (int32_t)(slot % 2);
@@ -160,12 +172,32 @@ struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
 void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, const char *name) {
     begin_life(model, code);
     struct sr_true_text text = sr_truth_add_text(&model->timeline->truth, sr_slice_of(name));
-    *truth_of(model, code) = (struct sr_true_code){text, text, text, {0, SR_FOREVER}};
+    *truth_of(model, code) = (struct sr_true_code){text, text, text, .life = {0, SR_FOREVER}};
     code->units = 3;
     code->first_traceable = 4;
     make_linetable(model, code);
     code->name = sr_model_make_string(model, sr_slice_of(name), code->truth, NULL);
     make_object(model, code, 2, 0);
+}
+
+void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
+                       const char *file) {
+    struct sr_truth *truth = &model->timeline->truth;
+    begin_life(model, code);
+    struct sr_true_code *known = truth_of(model, code);
+    known->qualname = sr_truth_add_text(truth, sr_slice_of(name));
+    known->name = sr_truth_add_text(truth, sr_slice_of(strchr(name, '.') + 1));
+    known->file = sr_truth_add_text(truth, sr_slice_of(file));
+    known->loop = true;
+    code->first_line = 1;
+    code->statements = STATEMENTS;
+    code->units = 1 + STATEMENTS * SR_STATEMENT_UNITS;
+    make_linetable(model, code);
+    code->qualname =
+        sr_model_make_string(model, sr_truth_text(truth, known->qualname), code->truth, NULL);
+    code->name = sr_model_make_string(model, sr_truth_text(truth, known->name), code->truth, NULL);
+    code->file = sr_model_make_string(model, sr_truth_text(truth, known->file), code->truth, NULL);
+    make_object(model, code, STACK_SLOTS, ++model->thread->interpreter->next_code_version);
 }
 
 uint64_t sr_code_bytecode(const struct sr_model *model, const struct sr_model_code *code,

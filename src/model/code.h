@@ -10,6 +10,10 @@ struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot);
 /* Makes one of the interpreter's own codes, which never start and so are never shown. */
 void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, const char *name);
 
+/* Makes an event loop's own function. `name` is qualified. */
+void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
+                       const char *file);
+
 /* The address of the bytecode that the thread with this index runs, or 0 if it has none yet. */
 uint64_t sr_code_bytecode(const struct sr_model *model, const struct sr_model_code *code,
                           uint32_t thread_index);

@@ -1,5 +1,6 @@
 #include "model/control.h"
 
+#include "model/async.h"
 #include "model/calls.h"
 #include "model/code.h"
 #include "model/entry.h"
@@ -42,11 +43,21 @@ static void settle(struct sr_model *model, enum departure departure) {
 
 static void leave_top_frame(struct sr_model *model, uint64_t frame_object) {
     bool generator = sr_level(model, 0)->kind == SR_LEVEL_GENERATOR;
+    bool ends_task = generator && sr_level(model, 0)->generator->held_by_task;
+    if (ends_task)
+        sr_async_task_finishing(model);
     if (generator)
         sr_generator_finish(model, frame_object);
     else
         sr_call_return(model, frame_object, NULL);
     settle(model, generator ? GENERATOR_FINISHED : FUNCTION_RETURNED);
+    if (ends_task)
+        sr_async_task_finished(model);
+}
+
+void sr_control_yield(struct sr_model *model) {
+    sr_generator_yield(model);
+    settle(model, GENERATOR_YIELDED);
 }
 
 void sr_control_unwind_thread(struct sr_model *model) {
@@ -55,13 +66,11 @@ void sr_control_unwind_thread(struct sr_model *model) {
 }
 
 const char *sr_step_call(struct sr_model *model, const struct sr_step *step) {
-    /* A frame wastes at most its own size in its chunk, and may need a shim and a C stack slot. */
-    enum { MOST_EVENTS = 40, DEFAULT_FRAME = 256, MOST_EXTRA_BYTES = 1024 };
+    /* A call may need a shim and a slot on the C stack. */
+    enum { MOST_EVENTS = 40, MOST_EXTRA_BYTES = 1024 };
     size_t slot = step->operands[SR_CALL_FUNCTION];
     uint64_t times = step->operands[SR_CALL_TIMES];
-    uint64_t frame_size = model->codes[slot].exists ? model->codes[slot].frame_size : DEFAULT_FRAME;
-    if (sr_timeline_end(model->timeline) + (times - 1) * MOST_EVENTS > model->options.max_events ||
-        times * (3 * frame_size + MOST_EXTRA_BYTES) > sr_model_heap_room(model) / 2)
+    if (!sr_can_afford(model, times, MOST_EVENTS, &model->codes[slot], MOST_EXTRA_BYTES))
         return "these calls would pass the model's limit on stores or memory";
     struct sr_model_code *code = sr_code_need(model, slot);
     for (uint64_t i = 0; i < times; i++)
@@ -88,27 +97,15 @@ const char *sr_step_return(struct sr_model *model, const struct sr_step *step) {
     return NULL;
 }
 
-static struct sr_block make_frame_object(struct sr_model *model) {
-    const struct sr_model_frame *frame = &sr_level(model, 0)->frame;
-    uint32_t header = sr_at(model, SR_FRAME_OBJECT_STORAGE);
-    sr_operation_begin(model);
-    struct sr_block object = sr_model_allocate(
-        model, SR_KIND_FRAME_OBJECT, header + frame->code->frame_size, frame->code->truth);
-    sr_image_start_object(model, header, SR_TYPE_FRAME);
-    sr_image_set(model, SR_FRAME_OBJECT_FRAME, frame->block.address);
-    sr_image_put(model, object.address);
-    sr_put(model, frame->block.address, SR_FRAME_FRAME_OBJ, object.address);
-    sr_operation_end(model);
-    return object;
-}
-
 const char *sr_step_raise(struct sr_model *model, const struct sr_step *step) {
     SR_ARRAY(struct sr_block) traceback = {0};
     if (!sr_level_is_running(model))
         return no_frame;
     while (traceback.count < step->operands[SR_RAISE_FRAMES] && sr_level_is_running(model) &&
            sr_model_heap_room(model) > SR_MODEL_SPAN / 64) {
-        struct sr_block frame_object = make_frame_object(model);
+        sr_operation_begin(model);
+        struct sr_block frame_object = sr_frame_make_object(model, &sr_level(model, 0)->frame);
+        sr_operation_end(model);
         *SR_PUSH(traceback) = frame_object;
         leave_top_frame(model, frame_object.address);
     }
@@ -148,10 +145,15 @@ static const char *why_unavailable(const struct sr_model_generator *generator) {
     return generator->delegator != NULL ? "another generator delegates to this one" : NULL;
 }
 
+static bool is_in_plain_generator(const struct sr_model *model) {
+    return sr_level(model, 0)->kind == SR_LEVEL_GENERATOR &&
+           !sr_level(model, 0)->frame.code->awaits;
+}
+
 const char *sr_step_resume(struct sr_model *model, const struct sr_step *step) {
     struct sr_model_generator *generator = &model->generators[step->operands[SR_RESUME_GENERATOR]];
     enum sr_resume_via via = (enum sr_resume_via)step->operands[SR_RESUME_VIA];
-    if (via == SR_RESUME_DELEGATE && sr_level(model, 0)->kind != SR_LEVEL_GENERATOR)
+    if (via == SR_RESUME_DELEGATE && !is_in_plain_generator(model))
         return "only a running generator can delegate";
     const char *obstacle =
         generator->exists ? why_unavailable(generator) : sr_step_create(model, step);
@@ -162,10 +164,9 @@ const char *sr_step_resume(struct sr_model *model, const struct sr_step *step) {
 
 const char *sr_step_yield(struct sr_model *model, const struct sr_step *step) {
     (void)step;
-    if (sr_level(model, 0)->kind != SR_LEVEL_GENERATOR)
+    if (!is_in_plain_generator(model))
         return "the running frame is not a generator";
-    sr_generator_yield(model);
-    settle(model, GENERATOR_YIELDED);
+    sr_control_yield(model);
     return NULL;
 }
 

@@ -16,6 +16,8 @@ const char *sr_step_yield(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_throw(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_close(struct sr_model *model, const struct sr_step *step);
 
+/* Yields from the generator on top, and from those that delegate to it. */
+void sr_control_yield(struct sr_model *model);
 /* Returns from every frame of the current thread. */
 void sr_control_unwind_thread(struct sr_model *model);
 

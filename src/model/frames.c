@@ -2,8 +2,9 @@
 
 #include "model/code.h"
 #include "model/datastack.h"
+#include "model/heap.h"
 
-enum { LOCALS = 2, NULL_REFERENCE = 1 };
+enum { NULL_REFERENCE = 1 };
 
 uint64_t sr_frame_reference(const struct sr_model *model, uint64_t object, bool immortal) {
     /* Free-threaded code and functions have deferred counts, and are tagged like immortals. */
@@ -24,15 +25,15 @@ static void fill(struct sr_model *model, const struct sr_model_frame *frame, uin
     sr_put(model, address, SR_FRAME_BUILTINS, model->globals);
     sr_put(model, address, SR_FRAME_LOCALS, 0);
     sr_put(model, address, SR_FRAME_FRAME_OBJ, 0);
-    sr_put(model, address, SR_FRAME_STACKTOP, LOCALS);
-    sr_put(model, address, SR_FRAME_STACKPOINTER, locals + (uint64_t)LOCALS * SR_WORD);
+    sr_put(model, address, SR_FRAME_STACKTOP, SR_MODEL_LOCALS);
+    sr_put(model, address, SR_FRAME_STACKPOINTER, locals + (uint64_t)SR_MODEL_LOCALS * SR_WORD);
     sr_put(model, address, SR_FRAME_INSTRUCTION, instruction_of(model, frame));
     sr_put(model, address, SR_FRAME_TLBC_INDEX, frame->copy);
     sr_put(model, address, SR_FRAME_RETURN_OFFSET, 0);
     sr_put(model, address, SR_FRAME_IS_ENTRY, 0);
     sr_put(model, address, SR_FRAME_OWNER, SR_OWNER_THREAD);
-    uint64_t values[LOCALS] = {sr_frame_reference(model, model->none, true),
-                               model->minor >= 14 ? NULL_REFERENCE : 0};
+    uint64_t values[SR_MODEL_LOCALS] = {sr_frame_reference(model, model->none, true),
+                                        model->minor >= 14 ? NULL_REFERENCE : 0};
     sr_put_bytes(model, locals, values, sizeof values);
 }
 
@@ -79,6 +80,17 @@ void sr_frame_pop(struct sr_model *model, const struct sr_model_frame *frame) {
     frame->code->users--;
     sr_object_end(model, frame->block.object);
     sr_datastack_pop(model, frame->block.address);
+}
+
+struct sr_block sr_frame_make_object(struct sr_model *model, const struct sr_model_frame *frame) {
+    uint32_t header = sr_at(model, SR_FRAME_OBJECT_STORAGE);
+    struct sr_block object = sr_model_allocate(
+        model, SR_KIND_FRAME_OBJECT, header + frame->code->frame_size, frame->code->truth);
+    sr_image_start_object(model, header, SR_TYPE_FRAME);
+    sr_image_set(model, SR_FRAME_OBJECT_FRAME, frame->block.address);
+    sr_image_put(model, object.address);
+    sr_put(model, frame->block.address, SR_FRAME_FRAME_OBJ, object.address);
+    return object;
 }
 
 /* Renews the top level's true frame after its instruction has moved. */

@@ -17,6 +17,9 @@ void sr_frame_copy_to(struct sr_model *model, const struct sr_model_frame *frame
 void sr_frame_clear(struct sr_model *model, const struct sr_model_frame *frame);
 void sr_frame_pop(struct sr_model *model, const struct sr_model_frame *frame);
 
+/* Makes the PyFrameObject of a live frame. */
+struct sr_block sr_frame_make_object(struct sr_model *model, const struct sr_model_frame *frame);
+
 /* A reference as a frame holds it: from 3.14 it may be tagged. */
 uint64_t sr_frame_reference(const struct sr_model *model, uint64_t object, bool immortal);
 

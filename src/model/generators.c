@@ -37,7 +37,7 @@ static void make_object(struct sr_model *model, struct sr_model_generator *gener
         .frame = *frame,
     };
     code->users++;
-    sr_image_start_object(model, frame_offset, SR_TYPE_GENERATOR);
+    sr_image_start_object(model, frame_offset, code->generator_type);
     sr_image_set(model, SR_GENERATOR_CODE, code->block.address);
     sr_image_set(model, SR_GENERATOR_NAME, code->name.address);
     sr_image_set(model, SR_GENERATOR_QUALNAME,
@@ -92,25 +92,45 @@ static void resume_one(struct sr_model *model, struct sr_model_generator *genera
     sr_operation_end(model);
 }
 
+void sr_generator_set_awaited(struct sr_model *model, uint64_t object) {
+    struct sr_model_generator *generator = sr_level(model, 0)->generator;
+    uint64_t frame = generator->frame.block.address;
+    uint64_t slots = frame + sr_at(model, SR_FRAME_LOCALSPLUS);
+    uint64_t depth =
+        SR_MODEL_LOCALS + (model->minor >= 15 ? 2 : 1); /* 3.15 keeps an index above it */
+    if (generator->awaited.address == 0)
+        generator->awaited =
+            sr_block_begin(model, SR_KIND_AWAITED, slots + (uint64_t)SR_MODEL_LOCALS * SR_WORD,
+                           SR_WORD, generator->frame.code->truth);
+    sr_put(model, generator->awaited.address, SR_AWAITED_OBJECT, object);
+    sr_put(model, frame, SR_FRAME_STACKTOP, depth);
+    sr_put(model, frame, SR_FRAME_STACKPOINTER, slots + depth * SR_WORD);
+}
+
 void sr_generator_resume(struct sr_model *model, struct sr_model_generator *generator,
                          enum sr_resume_via via) {
     if (via == SR_RESUME_DELEGATE) {
         generator->delegator = sr_level(model, 0)->generator;
         generator->delegator->delegate = generator;
+        sr_generator_set_awaited(
+            model,
+            (generator->wrapper.address != 0 ? generator->wrapper : generator->block).address);
     }
     if (via == SR_RESUME_LOOP && model->minor == 13 && model->layout->free_threaded)
         via = SR_RESUME_FROM_C; /* that build does not specialise */
     for (; generator != NULL; generator = generator->delegate, via = SR_RESUME_DELEGATE)
         resume_one(model, generator,
-                   via == SR_RESUME_FROM_C || model->minor == 11 || !sr_level_is_running(model));
+                   via == SR_RESUME_FROM_C || model->minor == 11 ||
+                       generator->wrapper.address != 0 || !sr_level_is_running(model));
 }
 
 void sr_generator_yield(struct sr_model *model) {
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_YIELD);
     struct sr_model_generator *generator = sr_level_pop(model).generator;
-    enum sr_generator_state state =
-        generator->delegate == NULL ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
+    enum sr_generator_state state = generator->delegate == NULL && !generator->frame.code->awaits
+                                        ? SR_GEN_SUSPENDED
+                                        : SR_GEN_DELEGATING;
     if (model->minor <= 14)
         sr_generator_set_state(model, generator, state);
     move_anchor_to_top(model, generator->frame.block.address, SR_BUG(ANCHOR_STAYS_ON_YIELD));
@@ -124,13 +144,16 @@ void sr_generator_yield(struct sr_model *model) {
     sr_operation_end(model);
 }
 
-static void free_object(struct sr_model *model, struct sr_model_generator *generator) {
+void sr_generator_free(struct sr_model *model, struct sr_model_generator *generator) {
     if (generator->delegator != NULL)
         generator->delegator->delegate = NULL;
     sr_put(model, generator->block.address, SR_OBJECT_REFCOUNT, 0);
     sr_frame_clear(model, &generator->frame);
     generator->frame.code->users--;
     sr_object_end(model, generator->frame.block.object);
+    if (generator->awaited.address != 0)
+        sr_object_end(model, generator->awaited.object);
+    sr_model_deallocate(model, &generator->wrapper);
     sr_model_deallocate(model, &generator->block);
     generator->exists = false;
 }
@@ -148,7 +171,8 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
     if (model->minor != 11)
         put_previous(model, generator, 0);
     sr_call_hand_over(model, &generator->frame, frame_object);
-    free_object(model, generator);
+    if (!generator->held_by_task)
+        sr_generator_free(model, generator);
     sr_operation_end(model);
 }
 
@@ -201,6 +225,6 @@ void sr_generator_discard(struct sr_model *model, struct sr_model_generator *gen
     if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_CLEAR))
         sr_chain_move_anchor(model, generator->frame.block.address, 0);
     put_previous(model, generator, 0);
-    free_object(model, generator);
+    sr_generator_free(model, generator);
     sr_operation_end(model);
 }

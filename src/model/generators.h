@@ -22,6 +22,12 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
 /* Clears and frees a generator that is not on any chain. */
 void sr_generator_discard(struct sr_model *model, struct sr_model_generator *generator);
 
+/* These are parts of operations. */
+
+/* Puts what the generator on top is about to await on its value stack. */
+void sr_generator_set_awaited(struct sr_model *model, uint64_t object);
+/* Frees a generator that has finished. */
+void sr_generator_free(struct sr_model *model, struct sr_model_generator *generator);
 /* Stores gi_frame_state. */
 void sr_generator_set_state(struct sr_model *model, struct sr_model_generator *generator,
                             enum sr_generator_state state);

@@ -87,7 +87,8 @@ static bool is_raw(enum sr_kind kind) {
 }
 
 static uint32_t header_before(const struct sr_model *model, enum sr_kind kind) {
-    bool container = kind == SR_KIND_GENERATOR || kind == SR_KIND_FRAME_OBJECT;
+    bool container =
+        kind == SR_KIND_GENERATOR || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_TASK;
     return container && !model->layout->free_threaded ? GC_HEADER : 0;
 }
 

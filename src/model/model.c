@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "model/async.h"
 #include "model/code.h"
 #include "model/control.h"
 #include "model/corruption.h"
@@ -33,11 +34,18 @@ static const char *(*const handlers[SR_OP_COUNT])(struct sr_model *, const struc
     [SR_OP_END_INTERPRETER] = sr_step_end_interpreter,
     [SR_OP_POKE] = sr_step_poke,
     [SR_OP_SMASH] = sr_step_smash,
+    [SR_OP_LOOP] = sr_step_loop,
+    [SR_OP_TASK] = sr_step_task,
+    [SR_OP_RUN] = sr_step_run,
+    [SR_OP_AWAIT] = sr_step_await,
+    [SR_OP_SUSPEND] = sr_step_suspend,
+    [SR_OP_GREENLET] = sr_step_greenlet,
 };
 
 struct sr_model *sr_model_new(const struct sr_model_options *options) {
     struct sr_model *model = sr_alloc(sizeof *model);
     model->options = *options;
+    model->async = sr_async_new();
     if (options->base == 0)
         model->options.base = SR_MODEL_BASE;
     if (options->max_events == 0)
@@ -48,11 +56,9 @@ struct sr_model *sr_model_new(const struct sr_model_options *options) {
 void sr_model_free(struct sr_model *model) {
     if (model == NULL)
         return;
-    for (size_t i = 0; i < SR_CASE_THREADS; i++) {
-        SR_RELEASE(model->threads[i].levels);
-        SR_RELEASE(model->threads[i].chunks);
-        SR_RELEASE(model->threads[i].c_slots);
-    }
+    for (size_t i = 0; i < SR_CASE_THREADS; i++)
+        sr_thread_release(&model->threads[i]);
+    sr_async_free(model->async);
     for (size_t i = 0; i < SR_CODES; i++)
         SR_RELEASE(model->codes[i].copies);
     sr_model_heap_release(&model->heap);
@@ -84,7 +90,8 @@ static const char *run_step(struct sr_model *model, const struct sr_step *step) 
     const struct sr_timeline *timeline = model->timeline;
     if (handlers[step->op] == NULL)
         return NULL;
-    if (timeline->events.count + timeline->bytes.length / BYTES_PER_EVENT >
+    if (SR_MAX(timeline->events.count, timeline->truth.frames.count) +
+                timeline->bytes.length / BYTES_PER_EVENT >
             model->options.max_events ||
         sr_model_heap_room(model) < ROOM_FOR_A_STEP)
         return "the program has passed the model's limit on stores or memory";
@@ -100,7 +107,8 @@ void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
     forget_last_run(model);
 
     struct sr_step main_thread = sr_step_of(SR_OP_THREAD);
-    sr_statics_make(model);
+    sr_statics_make(model, sr_async_reset(model, test_case));
+    sr_async_make_roots(model);
     sr_step_thread(model, &main_thread);
     timeline->start = sr_timeline_end(timeline);
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "model/async.h"
+#include "model/heap.h"
+
 static uint32_t current_strand(const struct sr_model *model) {
     return model->thread == NULL ? SR_NO_INDEX : model->thread->strand;
 }
@@ -72,6 +75,30 @@ void sr_object_end(struct sr_model *model, uint32_t object) {
         model->timeline->objects.items[object].life.last = sr_timeline_end(model->timeline);
 }
 
+bool sr_can_afford(const struct sr_model *model, uint64_t times, uint64_t events,
+                   const struct sr_model_code *code, uint64_t bytes) {
+    /* A frame wastes at most its own size in its chunk or its pool. */
+    enum { DEFAULT_FRAME = 256 };
+    uint64_t frame_size = code->exists ? code->frame_size : DEFAULT_FRAME;
+    return sr_timeline_end(model->timeline) + (times - 1) * events <= model->options.max_events &&
+           times * (3 * frame_size + bytes) <= sr_model_heap_room(model) / 2;
+}
+
+void sr_thread_release(struct sr_model_thread *thread) {
+    SR_RELEASE(thread->levels);
+    SR_RELEASE(thread->chunks);
+    SR_RELEASE(thread->c_slots);
+}
+
+void sr_list_operation_begin(struct sr_model *model) {
+    *SR_PUSH(model->timeline->truth.list_operations) =
+        (struct sr_period){sr_timeline_end(model->timeline), SR_FOREVER};
+}
+
+void sr_list_operation_end(struct sr_model *model) {
+    SR_LAST(model->timeline->truth.list_operations).last = sr_timeline_end(model->timeline);
+}
+
 static struct sr_strand *strand_of(struct sr_model *model) {
     return &model->timeline->truth.strands.items[model->thread->strand];
 }
@@ -82,6 +109,7 @@ void sr_operation_begin(struct sr_model *model) {
 
 void sr_operation_end(struct sr_model *model) {
     sr_set_true_leaf(model, sr_level(model, 0)->true_leaf);
+    sr_async_follow_operation(model);
     sr_strand_end(strand_of(model), sr_timeline_end(model->timeline));
 }
 

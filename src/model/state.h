@@ -5,7 +5,7 @@
 
 #include "model/model.h"
 
-enum { SR_WORD = 8 };
+enum { SR_WORD = 8, SR_MODEL_LOCALS = 2 /* in every frame */ };
 
 enum sr_model_type {
     SR_TYPE_TYPE,
@@ -17,6 +17,20 @@ enum sr_model_type {
     SR_TYPE_FRAME,
     SR_TYPE_GENERATOR,
     SR_TYPE_NONE,
+    /* The rest exist only in a case with tasks. */
+    SR_TYPE_COROUTINE,
+    SR_TYPE_ASYNC_GENERATOR,
+    SR_TYPE_ASEND,
+    SR_TYPE_TASK,
+    SR_TYPE_FUTURE,
+    SR_TYPE_FUTURE_ITERATOR,
+    SR_TYPE_TASK_GROUP,
+    SR_TYPE_INT,
+    SR_TYPE_SET,
+    SR_TYPE_WEAKREF,
+    SR_TYPE_METHOD,
+    SR_TYPE_CELL,
+    SR_TYPE_TUPLE,
     SR_TYPE_COUNT
 };
 
@@ -28,7 +42,10 @@ struct sr_block {
 };
 
 struct sr_model_code {
-    bool exists, generator;
+    bool exists;
+    bool generator; /* or a coroutine, or an async generator */
+    bool awaits;    /* one of those two */
+    enum sr_model_type generator_type;
     unsigned lives; /* how many codes have had this name */
     unsigned users; /* frames and generators */
     uint32_t truth;
@@ -65,6 +82,9 @@ struct sr_model_generator {
     struct sr_block block;
     struct sr_model_frame frame; /* while it runs, the copy in its level is the current one */
     struct sr_model_generator *delegate, *delegator;
+    struct sr_block awaited; /* its slot for what it delegates to, once that is used */
+    struct sr_block wrapper; /* of an async generator: the asend object */
+    bool held_by_task;       /* it outlives its last frame */
 };
 
 enum sr_level_kind {
@@ -166,6 +186,7 @@ struct sr_model {
     struct sr_model_generator generators[SR_GENERATORS];
     struct sr_model_interpreter interpreters[SR_CASE_INTERPRETERS], *newest_interpreter;
     struct sr_model_thread threads[SR_CASE_THREADS], *thread;
+    struct sr_model_async *async;
     size_t thread_slots_used;
     uint64_t next_interpreter_id, next_tid;
     uint32_t next_activation;
@@ -189,6 +210,16 @@ void sr_image_put(struct sr_model *model, uint64_t address);
 struct sr_block sr_block_begin(struct sr_model *model, enum sr_kind kind, uint64_t address,
                                size_t size, uint32_t code);
 void sr_object_end(struct sr_model *model, uint32_t object);
+
+/* Whether `times` things fit the limits, if each takes `events` stores, and `bytes` beyond a few
+ * frames of `code`. */
+bool sr_can_afford(const struct sr_model *model, uint64_t times, uint64_t events,
+                   const struct sr_model_code *code, uint64_t bytes);
+void sr_thread_release(struct sr_model_thread *thread);
+
+/* An operation on the lists of interpreters, threads or tasks. */
+void sr_list_operation_begin(struct sr_model *model);
+void sr_list_operation_end(struct sr_model *model);
 
 /* An operation of the current thread. */
 void sr_operation_begin(struct sr_model *model);

@@ -26,6 +26,19 @@ static const struct {
     [SR_TYPE_FRAME] = {"PyFrame_Type", "frame", 0},
     [SR_TYPE_GENERATOR] = {"PyGen_Type", "generator", 0},
     [SR_TYPE_NONE] = {"_PyNone_Type", "NoneType", 0},
+    [SR_TYPE_COROUTINE] = {"PyCoro_Type", "coroutine", 0},
+    [SR_TYPE_ASYNC_GENERATOR] = {"PyAsyncGen_Type", "async_generator", 0},
+    [SR_TYPE_ASEND] = {"_PyAsyncGenASend_Type", "async_generator_asend", 0},
+    [SR_TYPE_TASK] = {"_asyncio.Task", "_asyncio.Task", 0},
+    [SR_TYPE_FUTURE] = {"_asyncio.Future", "_asyncio.Future", 0},
+    [SR_TYPE_FUTURE_ITERATOR] = {"_asyncio.FutureIter", "_asyncio.FutureIter", 0},
+    [SR_TYPE_TASK_GROUP] = {"asyncio.TaskGroup", "TaskGroup", 0},
+    [SR_TYPE_INT] = {"PyLong_Type", "int", SUBCLASS_FLAG(24)},
+    [SR_TYPE_SET] = {"PySet_Type", "set", 0},
+    [SR_TYPE_WEAKREF] = {"_PyWeakref_RefType", "weakref.ReferenceType", 0},
+    [SR_TYPE_METHOD] = {"PyMethod_Type", "method", 0},
+    [SR_TYPE_CELL] = {"PyCell_Type", "cell", 0},
+    [SR_TYPE_TUPLE] = {"PyTuple_Type", "tuple", SUBCLASS_FLAG(26)},
 };
 
 /* Returns the address that the adapter wants for the symbol, now mapped, or else `fallback`. */
@@ -54,20 +67,20 @@ static void put_static_object(struct sr_model *model, uint64_t address, enum sr_
     sr_image_set(model, SR_OBJECT_REFCOUNT, IMMORTAL_REFCOUNT);
 }
 
-static void make_types_and_singletons(struct sr_model *model) {
+static void make_types_and_singletons(struct sr_model *model, size_t count) {
     size_t type_size = sr_at(model, SR_TYPE_SIZE);
-    uint64_t names = sr_model_map(model, SR_TYPE_COUNT * (NAME_ROOM + type_size) +
+    uint64_t names = sr_model_map(model, count * (NAME_ROOM + type_size) +
                                              (size_t)PLAIN_OBJECTS * PLAIN_OBJECT_SIZE);
-    uint64_t next = names + (uint64_t)SR_TYPE_COUNT * NAME_ROOM;
+    uint64_t next = names + count * NAME_ROOM;
     /* Mapping clears a page, so all are placed before any is written. */
-    for (size_t type = 0; type < SR_TYPE_COUNT; type++, next += type_size)
+    for (size_t type = 0; type < count; type++, next += type_size)
         model->types[type] = place_symbol(model, types[type].symbol, type_size, next);
     model->none = place_symbol(model, "_Py_NoneStruct", PLAIN_OBJECT_SIZE, next);
     model->function = next + PLAIN_OBJECT_SIZE;
     model->globals = model->function + PLAIN_OBJECT_SIZE;
     model->entry_instruction = model->globals + PLAIN_OBJECT_SIZE;
 
-    for (size_t type = 0; type < SR_TYPE_COUNT; type++) {
+    for (size_t type = 0; type < count; type++) {
         sr_put_bytes(model, names + type * NAME_ROOM, types[type].name, strlen(types[type].name));
         put_static_object(model, model->types[type], SR_TYPE_TYPE, type_size);
         sr_image_set(model, SR_TYPE_NAME, names + type * NAME_ROOM);
@@ -110,8 +123,8 @@ static void make_runtime(struct sr_model *model) {
     sr_image_put(model, runtime);
 }
 
-void sr_statics_make(struct sr_model *model) {
-    make_types_and_singletons(model);
+void sr_statics_make(struct sr_model *model, bool with_tasks) {
+    make_types_and_singletons(model, with_tasks ? SR_TYPE_COUNT : SR_TYPE_NONE + 1);
     make_runtime(model);
     if (model->minor == 12)
         sr_code_make_hidden(model, &model->trampoline, "<interpreter trampoline>");

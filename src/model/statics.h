@@ -4,6 +4,6 @@
 
 #include "model/state.h"
 
-void sr_statics_make(struct sr_model *model);
+void sr_statics_make(struct sr_model *model, bool with_tasks);
 
 #endif

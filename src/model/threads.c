@@ -1,5 +1,6 @@
 #include "model/threads.h"
 
+#include "model/async.h"
 #include "model/control.h"
 #include "model/datastack.h"
 #include "model/entry.h"
@@ -12,15 +13,6 @@ enum { INITIALIZED = 1, BOUND = 2, ACTIVE = 16, CLEARED = 64 };
 /* A pthread_t is an address that differs from thread to thread. */
 #define FIRST_PTHREAD UINT64_C(0x7f5a00000700)
 #define PTHREAD_STRIDE UINT64_C(0x801000)
-
-static void begin_list_operation(struct sr_model *model) {
-    *SR_PUSH(model->timeline->truth.list_operations) =
-        (struct sr_period){sr_timeline_end(model->timeline), SR_FOREVER};
-}
-
-static void end_list_operation(struct sr_model *model) {
-    SR_LAST(model->timeline->truth.list_operations).last = sr_timeline_end(model->timeline);
-}
 
 static uint64_t thread_address(const struct sr_model_thread *thread) {
     return thread == NULL ? 0 : thread->block.address;
@@ -46,15 +38,16 @@ static void start_interpreter(struct sr_model *model, struct sr_model_interprete
     };
     model->newest_interpreter = interpreter;
     uint64_t address = interpreter->block.address;
-    begin_list_operation(model);
+    sr_list_operation_begin(model);
     sr_put(model, runtime, SR_RUNTIME_NEXT_ID, model->next_interpreter_id);
     if (main)
         sr_put(model, runtime, SR_RUNTIME_MAIN, address);
     sr_put(model, runtime, SR_RUNTIME_INTERPRETERS, address);
+    sr_async_start_interpreter(model, interpreter);
     sr_put(model, address, SR_INTERPRETER_RUNTIME, runtime);
     sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
     sr_put(model, address, SR_INTERPRETER_NEXT, interpreter_address(interpreter->older));
-    end_list_operation(model);
+    sr_list_operation_end(model);
 }
 
 static uint32_t lowest_free_index(const struct sr_model *model) {
@@ -181,8 +174,9 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     const struct sr_model_thread *creator = tid == SR_MODEL_FIRST_TID ? NULL : model->thread;
     model->thread = thread;
     sr_operation_begin(model);
-    begin_list_operation(model);
+    sr_list_operation_begin(model);
     allocate_state(model, thread);
+    sr_async_start_thread(model);
     uint32_t lent = fill_and_link_state(model, thread, creator);
     sr_put(model, thread->block.address, SR_THREAD_PTHREAD, pthread);
     sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
@@ -193,7 +187,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     if (tid == SR_MODEL_FIRST_TID)
         sr_put(model, interpreter->block.address, SR_INTERPRETER_MAIN_THREAD,
                thread->block.address);
-    end_list_operation(model);
+    sr_list_operation_end(model);
     sr_operation_end(model);
 }
 
@@ -231,14 +225,15 @@ static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
     model->thread = thread;
     sr_control_unwind_thread(model);
     sr_operation_begin(model);
-    begin_list_operation(model);
+    sr_list_operation_begin(model);
     if (model->minor != 11)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | CLEARED);
+    sr_async_end_thread(model);
     unlink_state(model, thread);
     sr_datastack_destroy(model);
     free_state(model, thread);
     sr_entry_destroy_stack(model);
-    end_list_operation(model);
+    sr_list_operation_end(model);
     sr_strand_end_and_vanish(&model->timeline->truth.strands.items[thread->strand],
                              sr_timeline_end(model->timeline));
 }
@@ -272,6 +267,8 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
         &model->interpreters[step->operands[SR_END_INTERPRETER_NUMBER]];
     if (!interpreter->exists)
         return "there is no such interpreter";
+    if (sr_async_holds_tasks(model, interpreter))
+        return "this interpreter still has tasks";
     struct sr_model_thread *survivor =
         model->thread->interpreter == interpreter ? &model->threads[0] : model->thread;
     while (interpreter->newest_thread != NULL)
@@ -282,7 +279,7 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
     for (struct sr_model_interpreter *other = model->newest_interpreter; other != interpreter;
          other = other->older)
         newer = other;
-    begin_list_operation(model);
+    sr_list_operation_begin(model);
     if (newer == NULL) {
         sr_put(model, model->timeline->runtime, SR_RUNTIME_INTERPRETERS,
                interpreter_address(interpreter->older));
@@ -293,7 +290,7 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
         newer->older = interpreter->older;
     }
     sr_model_deallocate(model, &interpreter->block);
-    end_list_operation(model);
+    sr_list_operation_end(model);
     interpreter->exists = false;
     return NULL;
 }

@@ -38,6 +38,14 @@ static struct sr_answer_text keep_text(struct sr_answer *answer, struct sr_slice
     return kept;
 }
 
+void sr_answer_describe(struct sr_answer *answer, uint64_t parent, struct sr_slice name) {
+    if (answer->stack_count == 0)
+        return;
+    struct sr_answer_stack *stack = &answer->stacks[answer->stack_count - 1];
+    stack->parent = parent;
+    stack->name = keep_text(answer, name, stack->name);
+}
+
 static struct sr_answer_frame *push_frame(struct sr_answer *answer) {
     answer->overflowed |= answer->frame_count == SR_ANSWER_FRAMES;
     if (answer->overflowed || answer->stack_count == 0)
@@ -56,7 +64,7 @@ void sr_answer_add_frame(struct sr_answer *answer, struct sr_slice name, struct 
     frame->name = keep_text(answer, name, frame->name);
     frame->file = keep_text(answer, file, frame->file);
     frame->line = line;
-    frame->native = false;
+    frame->native = frame->loop = false;
 }
 
 void sr_answer_add_native(struct sr_answer *answer) {

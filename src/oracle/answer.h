@@ -6,7 +6,7 @@
 #include "base/slice.h"
 #include "timeline/truth.h"
 
-enum { SR_ANSWER_STACKS = 8192, SR_ANSWER_FRAMES = 1 << 19, SR_ANSWER_TEXT = 32 << 20 };
+enum { SR_ANSWER_STACKS = 1 << 17, SR_ANSWER_FRAMES = 1 << 19, SR_ANSWER_TEXT = 32 << 20 };
 
 struct sr_answer_text {
     uint32_t offset, length;
@@ -15,12 +15,13 @@ struct sr_answer_text {
 struct sr_answer_frame {
     struct sr_answer_text name, file;
     int32_t line;
-    bool native;
+    bool native, loop;
 };
 
 struct sr_answer_stack {
     enum sr_strand_kind kind;
-    uint64_t id;
+    uint64_t id, parent;
+    struct sr_answer_text name;
     uint32_t first_frame, frame_count; /* leaf first */
     bool cut, declined;
 };
@@ -39,6 +40,7 @@ struct sr_answer {
 void sr_answer_clear(struct sr_answer *answer);
 void sr_answer_add_stack(struct sr_answer *answer, enum sr_strand_kind kind, uint64_t id);
 /* These add to the last stack, and do nothing if there is none. */
+void sr_answer_describe(struct sr_answer *answer, uint64_t parent, struct sr_slice name);
 void sr_answer_add_frame(struct sr_answer *answer, struct sr_slice name, struct sr_slice file,
                          int32_t line);
 void sr_answer_add_native(struct sr_answer *answer);

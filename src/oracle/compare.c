@@ -53,11 +53,15 @@ bool sr_lines_agree(const struct sr_comparison *comparison, int32_t reported, in
            (reported <= 0 && true_line <= 0);
 }
 
-static bool texts_agree(const struct sr_comparison *comparison, struct sr_answer_text reported,
-                        struct sr_slice true_text) {
+bool sr_texts_agree(const struct sr_comparison *comparison, struct sr_answer_text reported,
+                    struct sr_slice true_text) {
     if (reported.length >= sr_promised_text(comparison, true_text).length)
         true_text.length = SR_MIN(true_text.length, reported.length);
     return sr_slice_equal(sr_answer_slice(comparison->answer, reported), true_text);
+}
+
+bool sr_loop_marks_agree(const struct sr_comparison *comparison, bool reported, bool truly) {
+    return reported == truly || (comparison->dialect->shows & SR_SHOWS_LOOPS) == 0;
 }
 
 static bool frames_agree(const struct sr_comparison *comparison,
@@ -67,8 +71,9 @@ static bool frames_agree(const struct sr_comparison *comparison,
         return reported->native && frame->code == SR_NO_INDEX;
     const struct sr_true_code *code = &comparison->truth->codes.items[frame->code];
     return sr_lines_agree(comparison, reported->line, frame->line) &&
-           texts_agree(comparison, reported->name, sr_true_name(comparison, code)) &&
-           texts_agree(comparison, reported->file, sr_truth_text(comparison->truth, code->file));
+           sr_loop_marks_agree(comparison, reported->loop, code->loop) &&
+           sr_texts_agree(comparison, reported->name, sr_true_name(comparison, code)) &&
+           sr_texts_agree(comparison, reported->file, sr_truth_text(comparison->truth, code->file));
 }
 
 size_t sr_count_agreement(const struct sr_comparison *comparison, uint32_t true_leaf, bool *exact) {

@@ -31,6 +31,9 @@ uint32_t sr_shown_true_frame(const struct sr_comparison *comparison, uint32_t fr
 struct sr_slice sr_promised_text(const struct sr_comparison *comparison, struct sr_slice text);
 struct sr_slice sr_true_name(const struct sr_comparison *comparison,
                              const struct sr_true_code *code);
+bool sr_texts_agree(const struct sr_comparison *comparison, struct sr_answer_text reported,
+                    struct sr_slice true_text);
+bool sr_loop_marks_agree(const struct sr_comparison *comparison, bool reported, bool truly);
 bool sr_lines_agree(const struct sr_comparison *comparison, int32_t reported, int32_t true_line);
 
 /* How many frames agree with the true stack, from the leaf. *exact says whether that is all. */

@@ -91,7 +91,11 @@ static void gather_sightings(struct sr_diagnosis *diagnosis,
                                                         : frame)
                     ->activation;
             *SR_PUSH(diagnosis->sightings) =
-                (struct sr_sighting){true_key(comparison, frame), activation, frame->line, native,
+                (struct sr_sighting){true_key(comparison, frame),
+                                     activation,
+                                     frame->line,
+                                     native,
+                                     !native && truth->codes.items[frame->code].loop,
                                      .lasting = diagnosis->path.count - depth <= lasting};
         }
     }
@@ -208,6 +212,8 @@ static bool blame_python_frame(struct sr_diagnosis *diagnosis,
         return blame_text(comparison, frame, judgement);
     if (!match_one_activation(group))
         return rule(judgement, SR_PHANTOM, "a frame more often than it was on the stack");
+    if (!sr_loop_marks_agree(comparison, frame->loop, group.first->loop))
+        return rule(judgement, SR_GARBLED, "a stack that is split at the wrong frame");
     return !has_line(comparison, group, frame->line) &&
            rule(judgement, SR_GARBLED, "a line that the frame was never on");
 }

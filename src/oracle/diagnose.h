@@ -9,7 +9,7 @@ struct sr_sighting {
     uint64_t key; /* of the name and the file; for a marker, of the frame below it */
     uint32_t activation;
     int32_t line;
-    bool native;
+    bool native, loop;
     bool lasting; /* live all through the window */
     bool matched; /* a reported frame stands for its activation */
 };

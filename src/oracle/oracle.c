@@ -86,6 +86,47 @@ static void judge_refusal(const struct sr_oracle *oracle, bool said_so,
             said_so ? "a stack at rest was declined without cause" : "a stack at rest is missing";
 }
 
+static bool has_true_parent(const struct sr_oracle *oracle) {
+    const struct sr_comparison *comparison = &oracle->comparison;
+    uint64_t parent = comparison->reported->parent;
+    for (size_t i = 0; i < comparison->stack_count; i++)
+        if (comparison->stacks[i].parent == parent)
+            return true;
+    /* The link is in the parent, which may be among what the unwinder could not read. */
+    return (comparison->dialect->shows & SR_SHOWS_PARENTS) == 0 ||
+           (parent == 0 &&
+            (oracle->faulted || (oracle->lists_changing && comparison->answer->partial)));
+}
+
+static bool is_name_of_dead_task(const struct sr_comparison *comparison) {
+    const struct sr_truth *truth = comparison->truth;
+    for (size_t i = 0; i < truth->strands.count; i++) {
+        const struct sr_strand *strand = &truth->strands.items[i];
+        if (strand->kind == SR_STRAND_TASK && strand->stacks.count > 0 &&
+            SR_LAST(strand->stacks).period.last < comparison->window.first &&
+            sr_texts_agree(comparison, comparison->reported->name,
+                           sr_truth_text(truth, strand->name)))
+            return true;
+    }
+    return false;
+}
+
+/* For a stack whose frames are right. */
+static void judge_name_and_parent(const struct sr_oracle *oracle, struct sr_judgement *judgement) {
+    const struct sr_comparison *comparison = &oracle->comparison;
+    const struct sr_truth *truth = comparison->truth;
+    if (!sr_texts_agree(comparison, comparison->reported->name,
+                        sr_truth_text(truth, truth->strands.items[judgement->strand].name))) {
+        bool stale = is_name_of_dead_task(comparison);
+        judgement->verdict = stale ? SR_STALE : SR_GARBLED;
+        judgement->reason = stale ? "the name of a task that had finished" : "a wrong task name";
+    } else if (!has_true_parent(oracle)) {
+        bool missing = comparison->reported->parent == 0;
+        judgement->verdict = missing ? SR_ERASED : SR_PHANTOM;
+        judgement->reason = missing ? "its parent is missing" : "a parent that it did not have";
+    }
+}
+
 /* Judges the loaded stack as that of the selected strand. */
 static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     const struct sr_comparison *comparison = &oracle->comparison;
@@ -105,7 +146,9 @@ static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     }
     if (exact && comparison->reported->cut) {
         judge_refusal(oracle, true, judgement);
-    } else if (!exact) {
+    } else if (exact) {
+        judge_name_and_parent(oracle, judgement);
+    } else {
         if (best < comparison->frames.count)
             judgement->frame = comparison->frames.items[best];
         sr_diagnose(&oracle->diagnosis, comparison, judgement);
@@ -148,6 +191,11 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
     return best;
 }
 
+static bool is_shown(const struct sr_dialect *dialect, enum sr_strand_kind kind) {
+    return kind == SR_STRAND_THREAD ||
+           (dialect->shows & (kind == SR_STRAND_TASK ? SR_SHOWS_TASKS : SR_SHOWS_GREENLETS)) != 0;
+}
+
 /* A thread state has no id until its thread runs, and an unwinder may list it so. */
 static bool says_nothing(const struct sr_comparison *comparison) {
     return comparison->reported->id == 0 &&
@@ -166,7 +214,7 @@ static void judge_all_with(struct sr_oracle *oracle, enum detail detail) {
                                                     : HAS_FRAMES))
             continue;
         sr_comparison_load(comparison, reported);
-        if (says_nothing(comparison))
+        if (says_nothing(comparison) || !is_shown(comparison->dialect, reported->kind))
             continue;
         struct sr_judgement judgement = judge_reported(oracle, stack);
         *SR_PUSH(oracle->judgements) = judgement;
@@ -177,7 +225,8 @@ static void judge_all_with(struct sr_oracle *oracle, enum detail detail) {
 static bool may_be_left_out(const struct sr_comparison *comparison,
                             const struct sr_strand *strand) {
     uint32_t omits = comparison->dialect->omits;
-    if (comparison->stacks[0].period.first > comparison->window.first ||
+    if (!is_shown(comparison->dialect, strand->kind) ||
+        comparison->stacks[0].period.first > comparison->window.first ||
         comparison->stacks[comparison->stack_count - 1].period.last < comparison->window.last ||
         ((omits & SR_OMITS_SUBINTERPRETERS) != 0 && strand->interpreter != 0))
         return true;

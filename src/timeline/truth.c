@@ -57,10 +57,10 @@ void sr_strand_begin(struct sr_strand *strand, sr_instant now) {
 
 void sr_strand_set_stack(struct sr_strand *strand, uint32_t leaf) {
     if (strand->stacks.count > 0 && SR_LAST(strand->stacks).period.last == SR_FOREVER &&
-        SR_LAST(strand->stacks).leaf == leaf)
+        SR_LAST(strand->stacks).leaf == leaf && SR_LAST(strand->stacks).parent == strand->parent)
         return;
     sr_instant first = SR_LAST(strand->operations).first + 1;
-    *SR_PUSH(strand->stacks) = (struct sr_true_stack){{first, SR_FOREVER}, leaf};
+    *SR_PUSH(strand->stacks) = (struct sr_true_stack){{first, SR_FOREVER}, leaf, strand->parent};
 }
 
 /* Closes the open stacks but the last `kept`, and drops those that were never true. */

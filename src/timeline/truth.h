@@ -33,6 +33,7 @@ struct sr_true_text {
 struct sr_true_code {
     struct sr_true_text qualname, name, file;
     struct sr_period life;
+    bool loop; /* an event loop's own function */
 };
 
 /* Frames are immutable and stacks share their callers. A new line makes a new frame. */
@@ -45,17 +46,20 @@ struct sr_true_frame {
 
 struct sr_true_stack {
     struct sr_period period;
-    uint32_t leaf; /* SR_NO_INDEX for an empty stack */
+    uint32_t leaf;   /* SR_NO_INDEX for an empty stack */
+    uint64_t parent; /* the id of a task's or a greenlet's parent, or 0 */
 };
 
-enum sr_strand_kind { SR_STRAND_THREAD };
+enum sr_strand_kind { SR_STRAND_THREAD, SR_STRAND_TASK, SR_STRAND_GREENLET };
 
 /* Something that has a stack. */
 struct sr_strand {
     enum sr_strand_kind kind;
-    uint64_t id;    /* native_thread_id */
+    uint64_t id;    /* native_thread_id, or the address of a task or a greenlet */
     uint64_t alias; /* thread_id */
     int64_t interpreter;
+    struct sr_true_text name; /* of a task */
+    uint64_t parent;          /* for the stacks that are set from now on */
     /* It exists wherever it has a stack. Both ends of the periods only ever rise. */
     SR_ARRAY(struct sr_true_stack) stacks;
     /* From the instant before an operation's first store to the instant after its last. */
@@ -67,7 +71,7 @@ struct sr_truth {
     SR_ARRAY(struct sr_true_code) codes;
     SR_ARRAY(struct sr_true_frame) frames;
     SR_ARRAY(struct sr_strand) strands;
-    /* Operations on the lists of threads and interpreters, which can hide any thread. */
+    /* Operations on the lists of interpreters, threads and tasks, which can hide any of them. */
     SR_ARRAY(struct sr_period) list_operations;
 };
 

@@ -33,7 +33,7 @@ static void copy_body(struct sr_reader *reader, struct sr_chunk_copy *chunk, uin
             sr_peek(reader, &(struct sr_view){.bytes = chunk->copy.bytes}, SR_CHUNK_LENGTH);
     if (SR_BUG(CHUNK_SHORT_READ) && chunk->usable > 0 && chunk->usable < wanted) {
         sr_buffer_resize(&reader->heap, &chunk->copy, chunk->usable = wanted);
-        sr_journal_waive(&reader->journal);
+        sr_journal_waive(&reader->journal, reader->journal.account);
     }
 }
 
@@ -68,7 +68,7 @@ bool sr_chunks_find_frame(const struct sr_chunks *chunks, struct sr_reader *read
         return true;
     bool found = find_in(&chunks->older, reader, address, frame);
     if (SR_BUG(CHUNK_STALE_PREVIOUS) && found && chunks->ring.steps == 0)
-        sr_journal_waive(&reader->journal);
+        sr_journal_waive(&reader->journal, reader->journal.account);
     return found;
 }
 

@@ -123,6 +123,21 @@ static const uint8_t *read_linetable(struct sr_reader *reader, uint64_t address,
                          *length);
 }
 
+/* uvloop's loop is C, so the last Python frame before its tasks is the runner's. */
+static bool is_event_loop(const char *name, const char *file, size_t file_length) {
+    static const struct {
+        const char *name, *file_end;
+    } loops[] = {{"BaseEventLoop.run_forever", "asyncio/base_events.py"},
+                 {"Runner.run", "asyncio/runners.py"}};
+    for (size_t i = 0; i < sizeof loops / sizeof loops[0]; i++) {
+        size_t length = strlen(loops[i].file_end);
+        if (file_length >= length && strcmp(name, loops[i].name) == 0 &&
+            strcmp(file + file_length - length, loops[i].file_end) == 0)
+            return true;
+    }
+    return false;
+}
+
 static struct sr_code *decode(struct sr_code_cache *cache, struct sr_reader *reader,
                               uint64_t address, const struct sr_code_header *header) {
     struct sr_code decoded = {.address = address, .header = *header};
@@ -134,6 +149,8 @@ static struct sr_code *decode(struct sr_code_cache *cache, struct sr_reader *rea
     if (!sr_string_read(reader, header->filename, text))
         return NULL;
     decoded.file_length = (uint32_t)text->count - decoded.name_length - 2;
+    decoded.runs_loop =
+        is_event_loop(text->items, text->items + decoded.name_length + 1, decoded.file_length);
     uint64_t table_length = 0;
     const uint8_t *table = read_linetable(reader, header->linetable, &table_length);
     decoded.table_length = (uint32_t)table_length;

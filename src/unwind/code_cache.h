@@ -30,6 +30,7 @@ struct sr_code {
     struct {
         int32_t index, line;
     } memo[SR_LINE_MEMO];
+    bool runs_loop; /* it is an event loop's own function */
     uint32_t name_length, file_length, table_length;
     char data[]; /* the name and the file, each terminated, and the location table */
 };

@@ -3,9 +3,6 @@
 #include "bugs/bugs.h"
 #include "unwind/linetable.h"
 
-/* From 3.14 the low bits of the executable are a tag, and a cleared one is 1. */
-#define TAG_BITS UINT64_C(3)
-
 static bool points_into(const struct sr_link *link, uint64_t instruction) {
     /* Up to 3.12 a frame starts one unit before its code. */
     uint64_t distance = instruction - (link->bytecode - SR_CODE_UNIT);
@@ -58,9 +55,9 @@ bool sr_frame_decode(struct sr_reader *reader, struct sr_code_cache *codes,
     if (link->owner != SR_OWNER_THREAD && link->owner != SR_OWNER_GENERATOR)
         return false;
 
-    uint64_t executable = sr_take(reader, frame, SR_FRAME_EXECUTABLE) & ~TAG_BITS;
+    uint64_t executable = sr_take(reader, frame, SR_FRAME_EXECUTABLE) & ~SR_TAG_BITS;
     if (SR_BUG(CLEARED_FRAME_AS_NATIVE) && executable == 0) {
-        sr_journal_waive(&reader->journal);
+        sr_journal_waive(&reader->journal, reader->journal.account);
         return link->entered_from_c = true;
     }
     /* 3.11 always enters a generator from C, and sets the flag only after publishing it. */

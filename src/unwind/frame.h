@@ -4,6 +4,9 @@
 
 #include "unwind/code_cache.h"
 
+/* From 3.14 the low bits of a frame's references are a tag, and a cleared one is 1. */
+#define SR_TAG_BITS UINT64_C(3)
+
 /* One frame of a chain, whether or not it is shown. */
 struct sr_link {
     uint64_t address, previous;

@@ -10,7 +10,7 @@ enum {
 };
 
 void sr_journal_restart(struct sr_journal *journal) {
-    journal->exhausted = false;
+    journal->exhausted = journal->any_broken = false;
     journal->standings.count = journal->claims.count = journal->blocks.count = 0;
 }
 
@@ -60,9 +60,9 @@ void sr_journal_loosen(struct sr_journal *journal, size_t claim) {
         journal->claims.items[claim].loose = true;
 }
 
-void sr_journal_waive(struct sr_journal *journal) {
+void sr_journal_waive(struct sr_journal *journal, sr_account account) {
     if (!journal->exhausted)
-        journal->standings.items[journal->account] = SR_WAIVED;
+        journal->standings.items[account] = SR_WAIVED;
 }
 
 static bool absorb(struct sr_span *span, const struct sr_claim *claim) {
@@ -146,8 +146,10 @@ void sr_journal_verify(struct sr_journal *journal, const struct sr_target *targe
     read_spans(journal, target);
     for (size_t i = 0; i < journal->claims.count; i++) {
         uint8_t *standing = &journal->standings.items[journal->claims.items[i].account];
-        if (*standing == SR_HELD && !confirm(journal, &journal->claims.items[i]))
+        if (*standing == SR_HELD && !confirm(journal, &journal->claims.items[i])) {
             *standing = SR_BROKEN;
+            journal->any_broken = true;
+        }
     }
 }
 

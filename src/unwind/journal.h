@@ -40,6 +40,7 @@ struct sr_journal {
     struct sr_heap *heap;
     sr_account account; /* new claims are charged to it */
     bool exhausted;     /* memory ran out, so nothing can be verified */
+    bool any_broken;    /* the second reading found that the target had moved */
     SR_VECTOR(uint8_t) standings;
     SR_VECTOR(struct sr_claim) claims;
     SR_VECTOR(uint8_t) blocks;
@@ -61,8 +62,8 @@ void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const 
  * reading, so the new value belongs with whatever else holds. */
 void sr_journal_loosen(struct sr_journal *journal, size_t claim);
 
-/* The current account holds whatever the second reading says. For bug switches only. */
-void sr_journal_waive(struct sr_journal *journal);
+/* The account holds whatever the second reading says. For bug switches only. */
+void sr_journal_waive(struct sr_journal *journal, sr_account account);
 
 void sr_journal_verify(struct sr_journal *journal, const struct sr_target *target);
 /* After sr_journal_verify: whether every claim of the account held. */

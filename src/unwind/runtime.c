@@ -3,6 +3,15 @@
 #include "bugs/bugs.h"
 #include "unwind/ring.h"
 
+enum { THREAD_INITIALIZED = 1 }; /* in its status */
+
+static bool adopt(struct sr_reader *reader, const struct sr_layout *layout) {
+    if (!SR_BUG(DEBUG_OFFSETS_UNCHECKED) && sr_layout_check(layout) != SR_NO_FIELD)
+        return false;
+    reader->layout = *layout;
+    return true;
+}
+
 bool sr_runtime_correct_layout(struct sr_runtime *runtime, struct sr_reader *reader) {
     if (runtime->corrected || !sr_layout_has(&reader->layout, SR_RUNTIME_DEBUG_TABLE_END) ||
         SR_BUG(OFFSETS_COMPILED_IN))
@@ -10,12 +19,24 @@ bool sr_runtime_correct_layout(struct sr_runtime *runtime, struct sr_reader *rea
     struct sr_buffer *table = &reader->scratch[SR_KIND_RUNTIME];
     size_t length = (size_t)reader->layout.at[SR_RUNTIME_DEBUG_TABLE_END];
     struct sr_layout layout = reader->layout;
-    if (sr_copy(reader, reader->target.runtime, length, table) != length ||
-        !sr_layout_correct(&layout, table->bytes) ||
-        (!SR_BUG(DEBUG_OFFSETS_UNCHECKED) && sr_layout_check(&layout) != SR_NO_FIELD))
+    runtime->corrected = sr_copy(reader, reader->target.runtime, length, table) == length &&
+                         sr_layout_correct(&layout, table->bytes) && adopt(reader, &layout);
+    return runtime->corrected;
+}
+
+bool sr_runtime_correct_asyncio(struct sr_runtime *runtime, struct sr_reader *reader,
+                                uint64_t address) {
+    if (runtime->asyncio_corrected || address == 0 ||
+        !sr_layout_has(&reader->layout, SR_TASK_NODE) || SR_BUG(OFFSETS_COMPILED_IN))
+        return true;
+    struct sr_buffer *table = &reader->scratch[SR_KIND_RUNTIME];
+    size_t length = SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t);
+    struct sr_layout layout = reader->layout;
+    if (sr_copy(reader, address, length, table) != length)
         return false;
-    reader->layout = layout;
-    return runtime->corrected = true;
+    sr_layout_correct_asyncio(&layout, table->bytes);
+    runtime->asyncio_corrected = adopt(reader, &layout);
+    return runtime->asyncio_corrected;
 }
 
 struct listing {
@@ -117,4 +138,41 @@ void sr_runtime_read(struct sr_runtime *runtime, struct sr_reader *reader,
         !SR_BUG(CODE_ADDRESS_REUSE))
         sr_code_cache_retire_all(codes);
     sr_code_cache_start_attempt(codes, evidence, listing.generations);
+}
+
+/* 3.11 publishes a thread state before its `next`. Later versions keep other, busier bits in the
+ * same word, and publish a state only when it is whole, so there the word is not claimed. */
+static bool is_initialized(struct sr_reader *reader, const struct sr_view *thread) {
+    bool published_early = sr_layout_minor(&reader->layout) == 11;
+    uint64_t status = published_early ? sr_take(reader, thread, SR_THREAD_STATUS)
+                                      : sr_peek(reader, thread, SR_THREAD_STATUS);
+    return (status & THREAD_INITIALIZED) != 0;
+}
+
+static bool visit_list(struct sr_reader *reader, const struct sr_interpreter *interpreter,
+                       sr_thread_visitor *visit, void *context) {
+    sr_account lists = reader->journal.account;
+    struct sr_ring_guard ring = {0};
+    bool whole = true;
+    for (uint64_t address = interpreter->first_thread; address != 0 && whole;) {
+        struct sr_view thread;
+        if ((sr_ring_closes(&ring, address) && !SR_BUG(THREAD_LIST_CYCLE)) ||
+            !sr_view_whole(reader, SR_KIND_THREAD, address, &thread))
+            return false;
+        bool member = sr_take(reader, &thread, SR_THREAD_INTERPRETER) == interpreter->address;
+        uint64_t tid = sr_take(reader, &thread, SR_THREAD_NATIVE_ID); /* 0 until it runs */
+        address = sr_take(reader, &thread, SR_THREAD_NEXT);
+        whole = is_initialized(reader, &thread) && member &&
+                (tid == 0 || visit(context, interpreter, &thread, tid));
+        reader->journal.account = lists;
+    }
+    return whole;
+}
+
+bool sr_runtime_visit_threads(const struct sr_runtime *runtime, struct sr_reader *reader,
+                              sr_thread_visitor *visit, void *context) {
+    bool whole = runtime->whole;
+    for (size_t i = 0; i < runtime->interpreters.count; i++)
+        whole &= visit_list(reader, &runtime->interpreters.items[i], visit, context);
+    return whole;
 }

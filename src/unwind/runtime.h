@@ -1,4 +1,4 @@
-/* Reads _PyRuntime: its offset table and its list of interpreters. */
+/* Reads _PyRuntime: its offset tables and its lists of interpreters and threads. */
 #ifndef SR_UNWIND_RUNTIME_H
 #define SR_UNWIND_RUNTIME_H
 
@@ -12,7 +12,7 @@ struct sr_interpreter {
 
 /* All zeros is ready for use. */
 struct sr_runtime {
-    bool corrected; /* the layout has been through the offset table */
+    bool corrected, asyncio_corrected; /* the layout has been through each offset table */
     SR_VECTOR(struct sr_interpreter) interpreters;
     uint64_t next_id;
     bool whole; /* the last reading reached the main interpreter */
@@ -22,9 +22,22 @@ struct sr_runtime {
  * False if the table is unreadable, is of another series or holds unsafe values. */
 bool sr_runtime_correct_layout(struct sr_runtime *runtime, struct sr_reader *reader);
 
+/* The same for the table of the asyncio module, which is at `address` or, with 0, is unknown. */
+bool sr_runtime_correct_asyncio(struct sr_runtime *runtime, struct sr_reader *reader,
+                                uint64_t address);
+
 /* Reads the list anew, charging its links to the current account, and starts an attempt of the
  * code cache. The cache is emptied if any interpreter may have freed code since the last call. */
 void sr_runtime_read(struct sr_runtime *runtime, struct sr_reader *reader,
                      struct sr_code_cache *codes);
+
+/* Gets a view of the whole thread state, and may open accounts. Returns false to give up. */
+typedef bool sr_thread_visitor(void *context, const struct sr_interpreter *interpreter,
+                               struct sr_view *thread, uint64_t tid);
+
+/* Visits each thread that has started, charging the lists to the current account. Returns whether
+ * every list was whole. */
+bool sr_runtime_visit_threads(const struct sr_runtime *runtime, struct sr_reader *reader,
+                              sr_thread_visitor *visit, void *context);
 
 #endif

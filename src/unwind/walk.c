@@ -103,7 +103,7 @@ static enum sr_stack_status add_known_callers(struct walk *walk) {
 static bool ends_at_root(struct walk *walk) {
     const struct sr_link *root = last_link(walk);
     if (SR_BUG(CHAIN_CUT_BY_YIELD) && root != NULL && root->owner == SR_OWNER_GENERATOR) {
-        sr_journal_waive(&walk->reader->journal);
+        sr_journal_waive(&walk->reader->journal, walk->reader->journal.account);
         return true;
     }
     return !walk->seeking_outer_frame && (root == NULL || root->entered_from_c);
@@ -115,6 +115,7 @@ static enum sr_stack_status follow_links(struct walk *walk) {
     struct sr_link link = {.previous = walk->leaf};
     for (uint64_t address; (address = link.previous) != 0;) {
         struct sr_view frame;
+        walk->chain->last_address = address;
         if (sr_ring_closes(&ring, address) || !view_frame(walk, address, &frame) ||
             !sr_frame_decode(walk->reader, &walk->walker->codes, &frame, &link) ||
             !is_plausible(walk, &link, last_link(walk)))
@@ -148,7 +149,7 @@ void sr_walk_thread(struct sr_walker *walker, struct sr_view *thread, int64_t in
     *chain = (struct sr_chain){SR_STACK_UNREADABLE, reader->journal.account,
                                .first_link = walker->links.count};
     if (SR_BUG(FRAME_SLOT_REUSED))
-        sr_journal_waive(&reader->journal);
+        sr_journal_waive(&reader->journal, reader->journal.account);
     if (sr_anchor_plan(&walker->anchors, reader, &walker->codes, interpreter, thread,
                        &chain->plan) &&
         find_leaf(&walk, thread))
@@ -159,15 +160,20 @@ void sr_walk_thread(struct sr_walker *walker, struct sr_view *thread, int64_t in
         sr_journal_loosen(&reader->journal, leaf->instruction_claim);
 }
 
-bool sr_walk_confirm(struct sr_walker *walker, const struct sr_chain *chain) {
-    const struct sr_journal *journal = &walker->reader.journal;
-    if (!sr_journal_held(journal, chain->account))
-        return false;
-    for (size_t i = 0; i < chain->fresh_count; i++) {
-        const struct sr_code *code = walker->links.items[chain->first_link + i].code;
-        if (code != NULL && !sr_journal_held(journal, code->account))
+bool sr_walk_code_held(const struct sr_walker *walker, size_t first_link, size_t count) {
+    for (size_t i = first_link; i < first_link + count; i++) {
+        const struct sr_code *code = walker->links.items[i].code;
+        if (code != NULL && !sr_journal_held(&walker->reader.journal, code->account))
             return false;
     }
+    return true;
+}
+
+bool sr_walk_confirm(struct sr_walker *walker, const struct sr_chain *chain) {
+    const struct sr_journal *journal = &walker->reader.journal;
+    if (!sr_journal_held(journal, chain->account) ||
+        !sr_walk_code_held(walker, chain->first_link, chain->fresh_count))
+        return false;
     struct sr_link *leaf = running_leaf(walker, chain);
     if (leaf != NULL &&
         !(sr_frame_set_instruction(leaf, journal->claims.items[leaf->instruction_claim].value) &&

@@ -21,6 +21,7 @@ struct sr_chain {
     size_t first_link, link_count; /* leaf first */
     size_t fresh_count;            /* the links that were read; the rest came by the anchor */
     struct sr_anchor_plan plan;
+    uint64_t last_address; /* of the last frame that it tried to read */
 };
 
 /* Walks at most `most_frames` shown frames from *thread, a view of the whole thread state. Claims
@@ -31,6 +32,9 @@ void sr_walk_thread(struct sr_walker *walker, struct sr_view *thread, int64_t in
 /* After the second reading: whether the chain and all its code held. It then takes the leaf's
  * newest instruction. */
 bool sr_walk_confirm(struct sr_walker *walker, const struct sr_chain *chain);
+
+/* The same for links that were read one by one: whether the code of each held. */
+bool sr_walk_code_held(const struct sr_walker *walker, size_t first_link, size_t count);
 
 void sr_walker_free(struct sr_walker *walker);
 

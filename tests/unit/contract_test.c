@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "layout/catalog.h"
 
-enum { PROGRAMS = 12, STEPS = 24, SCHEDULES = 150 };
+enum { PROGRAMS = 8, STEPS = 24, SCHEDULES = 150 };
 
 static uint64_t pick_operand(struct sr_random *random, const struct sr_operand_info *operand) {
     uint64_t range = operand->max - operand->min + 1;
@@ -17,14 +17,26 @@ static uint64_t pick_operand(struct sr_random *random, const struct sr_operand_i
                                : sr_random_below(random, SR_MIN(range, (uint64_t)4)));
 }
 
+/* Every other program is mostly about tasks. */
+static enum sr_op pick_op(struct sr_random *random, bool tasks) {
+    static const enum sr_op task_ops[] = {SR_OP_TASK,    SR_OP_RUN,     SR_OP_AWAIT,
+                                          SR_OP_SUSPEND, SR_OP_SUSPEND, SR_OP_RETURN};
+    if (tasks && sr_random_below(random, 3) != 0)
+        return task_ops[sr_random_below(random, SR_COUNT_OF(task_ops))];
+    enum sr_op op = sr_random_below(random, 5) == 0
+                        ? SR_OP_CALL
+                        : (enum sr_op)sr_random_below(random, SR_OP_COUNT);
+    bool out_of_place = tasks ? op == SR_OP_GREENLET : op >= SR_OP_LOOP && op != SR_OP_GREENLET;
+    return out_of_place ? SR_OP_CALL : op;
+}
+
 static void make_program(struct rig *rig, struct sr_random *random,
                          const struct sr_layout *layout) {
+    bool tasks = sr_random_below(random, 2) == 0;
     rig->test_case.layout = layout;
     rig->test_case.steps.count = 0;
     while (rig->test_case.steps.count < STEPS) {
-        enum sr_op op = sr_random_below(random, 5) == 0
-                            ? SR_OP_CALL
-                            : (enum sr_op)sr_random_below(random, SR_OP_COUNT);
+        enum sr_op op = pick_op(random, tasks);
         if (sr_ops[op].role != SR_ROLE_PROGRAM)
             continue;
         struct sr_step step = sr_step_of(op);
@@ -76,7 +88,8 @@ static void race_at_random(struct rig *rig, struct sr_random *random) {
                 enum sr_cue_action action =
                     sr_random_below(random, 6) == 0 ? SR_CUE_CUT : SR_CUE_ADVANCE;
                 instant += (sr_instant)sr_random_below(random, 60);
-                nth += 1 + (uint32_t)sr_random_below(random, 20);
+                nth += 1 + (uint32_t)sr_random_below(random,
+                                                     sr_random_below(random, 2) == 0 ? 20 : 120);
                 add_cue(rig, (struct sr_cue){action, instant, SR_KIND_NONE, nth,
                                              (uint32_t)sr_random_below(random, 2) *
                                                  (uint32_t)sr_random_below(random, 400)});

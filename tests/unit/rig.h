@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -82,8 +83,9 @@ static inline void rig_expect_clean(struct rig *rig) {
     const struct sr_finding *finding = &rig->outcome->findings[0];
     sr_case_with_schedule(&found, &rig->test_case, &rig->timeline, &rig->schedule);
     sr_case_write(&text, &found, NULL, NULL);
-    fail_msg("%s in sample %u: %s\n%s", sr_verdict_names[finding->judgement.verdict],
-             finding->sample, finding->judgement.reason, text.bytes);
+    fputs(text.bytes, stdout);
+    fail_msg("%s in sample %u: %s", sr_verdict_names[finding->judgement.verdict], finding->sample,
+             finding->judgement.reason);
 }
 
 #endif

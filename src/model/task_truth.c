@@ -1,0 +1,103 @@
+#include "model/task_truth.h"
+
+#include "model/async.h"
+#include "model/bytecode.h"
+
+static struct sr_strand *strand_of(struct sr_model *model, uint32_t strand) {
+    return &model->timeline->truth.strands.items[strand];
+}
+
+static uint32_t build_await_chain(struct sr_model *model, const struct sr_model_task *task) {
+    uint32_t leaf = SR_NO_INDEX;
+    for (const struct sr_model_generator *link = task->coroutine; link != NULL;
+         link = link->delegate) {
+        const struct sr_model_frame *frame = &link->frame;
+        leaf = sr_truth_add_frame(
+            &model->timeline->truth,
+            (struct sr_true_frame){leaf, frame->code->truth,
+                                   sr_bytecode_line(frame->code, frame->index), frame->activation});
+    }
+    return leaf;
+}
+
+void sr_task_appear(struct sr_model *model, struct sr_model_task *task, struct sr_slice name) {
+    struct sr_truth *truth = &model->timeline->truth;
+    task->strand = sr_truth_add_strand(truth, SR_STRAND_TASK, task->block.address);
+    SR_LAST(truth->strands).name = sr_truth_add_text(truth, name);
+    SR_LAST(truth->strands).interpreter = (int64_t)model->thread->interpreter->id;
+    sr_task_begin(model, task);
+}
+
+void sr_task_begin(struct sr_model *model, struct sr_model_task *task) {
+    if (task->phase != SR_TASK_DONE)
+        sr_strand_begin(strand_of(model, task->strand), sr_timeline_end(model->timeline));
+}
+
+void sr_task_end(struct sr_model *model, struct sr_model_task *task) {
+    struct sr_strand *strand = strand_of(model, task->strand);
+    if (task->phase == SR_TASK_DONE)
+        return;
+    strand->parent = task->parent == NULL ? 0 : task->parent->block.address;
+    sr_strand_set_stack(strand, strand->stacks.count == 0 ? build_await_chain(model, task)
+                                                          : SR_LAST(strand->stacks).leaf);
+    sr_strand_end(strand, sr_timeline_end(model->timeline));
+}
+
+/* The thread's stack from `leaf` down to the task's coroutine, or SR_NO_INDEX if that is not in it.
+ * Copies are remembered, so that a deep stack is not copied for each call. */
+static uint32_t copy_own_part(struct sr_model *model, const struct sr_model_task *task,
+                              uint32_t leaf) {
+    struct sr_model_async *async = model->async;
+    struct sr_truth *truth = &model->timeline->truth;
+    while (async->copies.count < truth->frames.count)
+        *SR_PUSH(async->copies) = (struct sr_frame_copy){SR_NO_INDEX, SR_NO_INDEX};
+    uint32_t copy = SR_NO_INDEX;
+    async->path.count = 0;
+    for (uint32_t frame = leaf;; frame = truth->frames.items[frame].caller) {
+        if (frame == SR_NO_INDEX)
+            return SR_NO_INDEX;
+        if (async->copies.items[frame].strand == task->strand) {
+            copy = async->copies.items[frame].frame;
+            break;
+        }
+        *SR_PUSH(async->path) = frame;
+        if (truth->frames.items[frame].activation == task->coroutine->frame.activation)
+            break;
+    }
+    for (; async->path.count > 0; async->path.count--) {
+        struct sr_true_frame frame = truth->frames.items[SR_LAST(async->path)];
+        frame.caller = copy;
+        copy = sr_truth_add_frame(truth, frame);
+        async->copies.items[SR_LAST(async->path)] = (struct sr_frame_copy){task->strand, copy};
+    }
+    return copy;
+}
+
+static void follow(struct sr_model *model, const struct sr_model_task *task) {
+    const struct sr_strand *thread = strand_of(model, model->thread->strand);
+    struct sr_strand *strand = strand_of(model, task->strand);
+    if (SR_LAST(strand->stacks).period.last != SR_FOREVER)
+        return; /* it has finished, and its thread is on the way out of it */
+    sr_strand_begin(strand, SR_LAST(thread->operations).first);
+    size_t first = thread->stacks.count;
+    while (first > 0 &&
+           thread->stacks.items[first - 1].period.first > SR_LAST(thread->operations).first)
+        first--;
+    for (size_t i = first; i < thread->stacks.count; i++) {
+        uint32_t leaf = copy_own_part(model, task, thread->stacks.items[i].leaf);
+        if (leaf != SR_NO_INDEX)
+            sr_strand_set_stack(strand, leaf);
+    }
+    if (task->coroutine->state == SR_GEN_DELEGATING)
+        sr_strand_set_stack(strand, build_await_chain(model, task));
+    if (task->coroutine->state == SR_GEN_CLEARED)
+        sr_strand_end_and_vanish(strand, sr_timeline_end(model->timeline));
+    else
+        sr_strand_end(strand, sr_timeline_end(model->timeline));
+}
+
+void sr_async_follow_operation(struct sr_model *model) {
+    for (const struct sr_model_task *task = *sr_running_task(model); task != NULL;
+         task = task->outer)
+        follow(model, task);
+}
