@@ -42,7 +42,8 @@ endif()
 # For fuzz/coverage.sh.
 add_library(sr_measured_core OBJECT ${core_sources})
 stackrace_own_code(sr_measured_core)
-target_compile_options(sr_measured_core PRIVATE -O0 -fprofile-instr-generate -fcoverage-mapping)
+target_compile_options(sr_measured_core PRIVATE
+    -O0 -fprofile-instr-generate -fcoverage-mapping -fcoverage-compilation-dir=${PROJECT_BINARY_DIR})
 target_link_options(sr_measured_core PUBLIC -fprofile-instr-generate)
 stackrace_add_fuzzers(fuzz-coverage none sr_measured_core)
 

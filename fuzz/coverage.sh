@@ -30,7 +30,8 @@ for fuzzer in "$build"/fuzz-coverage/*; do
 done
 "$profdata" merge -o "$scratch/all.profdata" "$scratch"/*.profraw
 
-subject=("$build/fuzz-coverage/race" -instr-profile="$scratch/all.profdata" "$root/src/unwind")
+subject=("$build/fuzz-coverage/race" -instr-profile="$scratch/all.profdata"
+    -ignore-filename-regex="src/(bugs|layout)/[^/]*$")
 "$cov" report -show-region-summary=false "${subject[@]}"
 if (($# > 2)); then
     "$cov" show -format=html -output-dir="$3" "${subject[@]}"

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import fuzzing
+
 import support
 
 EASY_BUG = "non-ascii-name"
@@ -50,7 +51,9 @@ class CommandTest(fuzzing.TestCase):
     def test_keep_going_lists_each_finding_once_and_accept_passes_over_them(self):
         arguments = ("race", "--runs", 3000, "--bug", f"{EASY_BUG},base-frame-first")
         summary = self.fuzz(*arguments, "--keep-going", code=1)
-        lines = [f"{finding['verdict']}: {finding['reason']} # known" for finding in summary["findings"]]
+        lines = [
+            f"{finding['verdict']}: {finding['reason']} # known" for finding in summary["findings"]
+        ]
         self.assertEqual(len(lines), len(set(lines)))
         self.assertGreaterEqual(len(lines), 2)
         self.assertEqual(summary["executions"], 3000)
@@ -115,7 +118,10 @@ class ProgramTest(fuzzing.TestCase):
         return self.run_fuzzer(self.race, *flags, STACKRACE_BUG=bug, **variables)
 
     def test_each_verdict_has_its_own_message_and_function(self):
-        for bug, name in (("code-address-reuse", "stale_name"), ("base-frame-first", "lost_thread")):
+        for bug, name in (
+            ("code-address-reuse", "stale_name"),
+            ("base-frame-first", "lost_thread"),
+        ):
             with self.subTest(bug):
                 log = self.crash(bug).stderr
                 self.assertRegex(log, rf"\A(?:(?!DEDUP_TOKEN).*\n)*DEDUP_TOKEN: {name}\n")

@@ -3,6 +3,7 @@
 import itertools
 
 import fuzzing
+
 import support
 
 SCRIPTS = support.SOURCE / "fuzz"
@@ -14,7 +15,9 @@ class CorpusTest(fuzzing.TestCase):
             with self.subTest(target, unwinder=unwinder):
                 seeds = fuzzing.CORPUS / target
                 self.assertGreater(len(list(seeds.iterdir())), 10)
-                result = self.run_fuzzer(fuzzing.FUZZERS / target, "-runs=0", seeds, STACKRACE_UNWINDER=unwinder)
+                result = self.run_fuzzer(
+                    fuzzing.FUZZERS / target, "-runs=0", seeds, STACKRACE_UNWINDER=unwinder
+                )
                 self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_the_seeds_cover_95_percent_of_the_core(self):

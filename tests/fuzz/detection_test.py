@@ -1,6 +1,7 @@
 """Known bugs are found from an empty corpus. The work is counted, and bench/ has the times."""
 
 import fuzzing
+
 import support
 
 # Many times what any of these needs, and under a minute on one core.

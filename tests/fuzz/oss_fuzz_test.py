@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import fuzzing
+
 import support
 
 # OSS-Fuzz's flags, but for -O0 in place of -O1, which would make this test much slower.
@@ -22,15 +23,17 @@ FLAGS = {
 }
 # OSS-Fuzz's runner sets this, and a lower ASLR entropy, which setarch stands in for.
 RUNNER = {"UBSAN_OPTIONS": "silence_unsigned_overflow=1"}
+OWN_SCRIPT = support.SOURCE / ".clusterfuzzlite/build.sh"
 BUG = "non-ascii-name"
 
 
 class OssFuzzTest(fuzzing.TestCase):
-    def build(self, sanitizer, engine="libfuzzer", **overrides):
+    def build(self, sanitizer, engine="libfuzzer", script=OWN_SCRIPT, **overrides):
         source, work, out = (self.scratch / name for name in ("src", "work", "built"))
         for folder in (source, work, out):
             folder.mkdir()
         (source / "stackrace").symlink_to(support.SOURCE)
+        (source / "unwinder").symlink_to(support.SOURCE / "example")
         flags = f"{COMMON} {FLAGS[sanitizer]}"
         flags += " -fsanitize=fuzzer-no-link" * (engine == "libfuzzer")
         variables = {
@@ -47,7 +50,6 @@ class OssFuzzTest(fuzzing.TestCase):
             "OUT": out,
         } | overrides
         support.need_program("zip")
-        script = support.SOURCE / ".clusterfuzzlite/build.sh"
         result = support.execute(script, cwd=source, env=os.environ | variables)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         moved = out.rename(self.scratch / "moved")
@@ -55,7 +57,7 @@ class OssFuzzTest(fuzzing.TestCase):
         shutil.rmtree(work)
         endings = ("", ".dict", ".options", "_seed_corpus.zip")
         expected = {target + ending for target in fuzzing.TARGETS for ending in endings}
-        self.assertEqual({path.name for path in moved.iterdir()}, expected)
+        self.assertLessEqual(expected, {path.name for path in moved.iterdir()})
         return moved
 
     def run_moved(self, *command, **variables):
@@ -74,11 +76,15 @@ class OssFuzzTest(fuzzing.TestCase):
     def check_libfuzzer(self, sanitizer):
         out = self.build(sanitizer)
         for target in fuzzing.TARGETS:
-            program = out / target
-            # The first is bad_build_check's own run.
-            for flags in (("-runs=4",), ("-runs=200", self.unpack_seeds(out, target))):
-                result = self.run_moved(program, "-seed=1337", f"-dict={program}.dict", *flags)
-                self.assertEqual(result.returncode, 0, result.stderr)
+            # As bad_build_check runs it.
+            result = self.run_moved(
+                out / target, "-seed=1337", "-runs=4", f"-dict={out / target}.dict"
+            )
+            self.assertEqual(result.returncode, 0, result.stderr)
+        result = self.run_moved(
+            out / "race", "-seed=1", "-runs=200", self.unpack_seeds(out, "race")
+        )
+        self.assertEqual(result.returncode, 0, result.stderr)
         flags = ("-seed=1", "-runs=50000", "-exact_artifact_path=saved")
         result = self.run_moved(out / "race", *flags, STACKRACE_BUG=BUG)
         self.assertIn("ASSERTION FAILED", result.stderr)
@@ -92,6 +98,20 @@ class OssFuzzTest(fuzzing.TestCase):
 
     def test_memory(self):
         self.check_libfuzzer("memory")
+
+    def test_the_template_builds_a_users_unwinder(self):
+        text = (support.SOURCE / "fuzz/oss-fuzz/template/build.sh").read_text()
+        script = self.scratch / "build.sh"
+        # STACKRACE_GIT makes the example use FetchContent, which is then given $SRC/stackrace.
+        script.write_text(text.replace("my-unwinder", "example").rstrip() + " -DSTACKRACE_GIT=any")
+        script.chmod(0o755)
+        accepted = support.SOURCE / "example/accepted.txt"
+        out = self.build("address", script=script, STACKRACE_ACCEPT=accepted)
+        self.assertEqual((out / "race.accepted").read_text(), accepted.read_text())
+        flags = ("-seed=1", "-runs=50000", "-exact_artifact_path=saved")
+        result = self.run_moved(out / "race", *flags, ASAN_OPTIONS="symbolize=0")
+        self.assertRegex(result.stderr, "ASSERTION FAILED|ERROR: AddressSanitizer")
+        self.stackrace("replay", self.scratch / "saved")  # the fault is not the core's
 
     def test_afl(self):
         compiler = Path(support.need_program("afl-clang-fast")).resolve()

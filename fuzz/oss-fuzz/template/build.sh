@@ -5,4 +5,5 @@ set -eu
 name=my-unwinder
 # Uncomment to pass over known findings.
 # export STACKRACE_ACCEPT=$SRC/unwinder/accepted.txt
+# Options for CMake may follow.
 "$SRC/stackrace/fuzz/oss-fuzz/build_fuzzers.sh" "$SRC/unwinder" "$name-fuzz"
