@@ -102,7 +102,9 @@ void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr
     const struct sr_object *object = sr_scene_object_at(scene, access->address);
     if (moment->from_byte > 0)
         sr_text_printf(text, "the rest of ");
-    if (object == NULL) {
+    if (access->address == 0) {
+        sr_text_printf(text, "NULL");
+    } else if (object == NULL) {
         sr_say_count(text, access->length, "byte");
         sr_text_printf(text, " at %#" PRIx64 ", where no object is", access->address);
     } else {

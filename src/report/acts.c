@@ -113,6 +113,43 @@ static void say_operands(struct sr_text *text, const struct sr_step *step) {
     sr_text_release(&written);
 }
 
+static void say_suspension(struct sr_text *text, const struct sr_step *step) {
+    sr_text_printf(text, " suspends the running task, ");
+    if (step->operands[SR_SUSPEND_ON] == 0)
+        sr_text_printf(text, "to wait for a future");
+    else
+        sr_text_printf(text, "to %s task %" PRIu64,
+                       step->operands[SR_SUSPEND_ON] == 1 ? "wait for" : "gather from",
+                       step->operands[SR_SUSPEND_TASK]);
+}
+
+static void say_async_step(struct sr_text *text, const struct sr_step *step) {
+    switch (step->op) {
+    case SR_OP_LOOP:
+        sr_text_printf(text, " starts an event loop (%s)", word_of(step, SR_LOOP_KIND));
+        break;
+    case SR_OP_TASK:
+        sr_text_printf(text, " creates task %" PRIu64, step->operands[0]);
+        say_operands(text, step);
+        break;
+    case SR_OP_RUN:
+        sr_text_printf(text, " runs task %" PRIu64, step->operands[SR_RUN_TASK]);
+        break;
+    case SR_OP_AWAIT:
+        sr_text_printf(text, " awaits coroutine %s", word_of(step, SR_AWAIT_COROUTINE));
+        say_operands(text, step);
+        break;
+    case SR_OP_SUSPEND:
+        say_suspension(text, step);
+        break;
+    case SR_OP_GREENLET:
+        sr_text_printf(text, " switches to greenlet %" PRIu64, step->operands[SR_SWITCH_GREENLET]);
+        break;
+    default:
+        say_plain_step(text, step);
+    }
+}
+
 static void say_step(const struct sr_scene *scene, struct sr_text *text, const struct sr_step *step,
                      struct change change) {
     static const char *const call_manners[] = {[SR_CALL_INLINE] = "",
@@ -174,7 +211,7 @@ static void say_step(const struct sr_scene *scene, struct sr_text *text, const s
         sr_text_printf(text, " ends subinterpreter %" PRIu64, step->operands[0]);
         break;
     default:
-        say_plain_step(text, step);
+        say_async_step(text, step);
     }
 }
 

@@ -7,6 +7,7 @@
 enum {
     MOST_BEATS = 30,   /* with the stacks, about one screen */
     MOST_DETAILS = 60, /* lines under one beat of a page */
+    MOST_KINDS = 6,    /* named in a fold, so that it fits one line */
     NEAR = 3,          /* this many moments at the edge of a run set its scene */
 };
 
@@ -174,13 +175,18 @@ static void say_kinds_read(struct sr_text *text, const struct sr_moment *first,
     size_t counts[SR_KIND_COUNT] = {0};
     for (const struct sr_moment *moment = first; moment < end; moment++)
         counts[moment->access->kind]++;
-    for (enum sr_kind kind = 0; kind < SR_KIND_COUNT; kind++) {
-        if (counts[kind] == 0)
+    size_t listed = 0, others = 0;
+    for (enum sr_kind kind = SR_KIND_NONE + 1; kind < SR_KIND_COUNT; kind++) {
+        if (counts[kind] == 0 || listed++ >= MOST_KINDS) {
+            others += counts[kind];
             continue;
+        }
         sr_text_printf(text, "%s%s", text->length > 0 ? ", " : "", sr_kind_noun(kind));
         if (counts[kind] > 1)
             sr_text_printf(text, " x%zu", counts[kind]);
     }
+    if (others + counts[SR_KIND_NONE] > 0)
+        sr_text_printf(text, "%sother x%zu", listed > 0 ? ", " : "", others + counts[SR_KIND_NONE]);
 }
 
 static void summarise_fold(struct sr_beat *beat, const struct sr_moment *first,

@@ -10,6 +10,7 @@ enum {
     SCORE_DEAD_NAME = 16,   /* outweighs that: the answer names the very code that was replaced */
     SCORE_DEAD_CODE = 4,    /* the code object says that more plainly than its tables do */
     SCORE_WRONG_FRAME = 3,  /* the bytes belong to the first wrong frame, or pointed to it */
+    SCORE_LAST_WORK = 3,    /* they pointed to the kind of thing that it hung reading */
     SCORE_SAME_STRAND = 2,  /* the store is by the strand that was misjudged */
     SCORE_LASTS = 3,        /* the old value does not come back */
     SCORE_NOT_REREAD = 1,   /* the unwinder never learns the new value */
@@ -58,6 +59,14 @@ static sr_instant find_horizon(const struct sr_timeline *timeline, sr_instant en
     return SR_MIN(horizon, sr_timeline_end(timeline));
 }
 
+/* The head of a list of tasks lies inside its thread state or its interpreter. */
+static bool is_in_list_head(const struct sr_layout *layout, const struct sr_object *object,
+                            uint64_t address) {
+    enum sr_field head = object->kind == SR_KIND_THREAD ? SR_THREAD_TASKS : SR_INTERPRETER_TASKS;
+    return sr_fields[head].kind == object->kind && sr_layout_has(layout, head) &&
+           address - object->address - (uint64_t)layout->at[head] < sizeof address;
+}
+
 /* A byte weighs what it was when it was read. */
 static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uint64_t address) {
     const struct sr_timeline *timeline = inquiry->scene->timeline;
@@ -68,6 +77,8 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
     enum sr_field field = sr_field_at(&timeline->layout, object->kind, address - object->address);
     if (field != SR_NO_FIELD)
         return sr_field_lore(&timeline->layout, field).weight;
+    if (is_in_list_head(&timeline->layout, object, address))
+        return sr_field_lore(&timeline->layout, SR_NODE_NEXT).weight;
     enum sr_field data = object->kind == SR_KIND_STRING ? SR_STRING_ASCII_DATA : SR_LINETABLE_DATA;
     bool contents = (object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE) &&
                     address - object->address >= (uint64_t)timeline->layout.at[data];
@@ -135,6 +146,15 @@ static bool is_named_in_answer(const struct inquiry *inquiry, uint32_t code) {
            sr_slice_equal(name, sr_truth_text(truth, truth->codes.items[code].name));
 }
 
+static bool hung_reading(const struct inquiry *inquiry, enum sr_kind kind) {
+    enum { LAST_READS = 4 }; /* one turn of a loop */
+    const struct sr_outcome *outcome = inquiry->outcome;
+    for (uint32_t i = 1; i <= SR_MIN(outcome->trace_count, LAST_READS); i++)
+        if (outcome->trace[outcome->trace_count - i].kind == kind)
+            return inquiry->judgement->verdict == SR_HANG;
+    return false;
+}
+
 /* 0 clears the suspect. The scene stands at the horizon. */
 static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
     const struct sr_timeline *timeline = inquiry->scene->timeline;
@@ -162,7 +182,9 @@ static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
     /* Any operation moves some counter or bound, so a late store to one proves nothing. */
     if (!in_time && suspect->weight <= 1)
         return 0;
-    return suspect->weight + (dead_name && object->kind == SR_KIND_CODE ? SCORE_DEAD_CODE : 0) +
+    return suspect->weight +
+           (pointee != NULL && hung_reading(inquiry, pointee->kind) ? SCORE_LAST_WORK : 0) +
+           (dead_name && object->kind == SR_KIND_CODE ? SCORE_DEAD_CODE : 0) +
            (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) + (dead_name ? SCORE_DEAD_NAME : 0) +
            (echoed ? SCORE_WRONG_FRAME : 0) +
            (event->strand == inquiry->judgement->strand ? SCORE_SAME_STRAND : 0) +

@@ -10,22 +10,25 @@ enum { LONGEST_TEXT = 36 };
 /* From 3.14 the low bits of f_executable are a tag. */
 enum { TAG_BITS = 3 };
 
-/* A case numbers its threads as it likes: find the step that starts each. */
+/* A case numbers its threads and greenlets as it likes: find the step that starts each. */
 static void number_strands(struct sr_scene *scene) {
     const struct sr_timeline *timeline = scene->timeline;
     const struct sr_case *test_case = scene->source->test_case;
     size_t steps =
         test_case == NULL ? 0 : SR_MIN(test_case->steps.count, timeline->step_starts.count);
     size_t next = 0;
+    uint32_t threads = 0, greenlets = 0;
     for (uint32_t i = 0; i < timeline->truth.strands.count; i++) {
         const struct sr_strand *strand = &timeline->truth.strands.items[i];
         sr_instant born = strand->stacks.count > 0 ? strand->stacks.items[0].period.first : 0;
         while (next < steps && timeline->step_starts.items[next] < born)
             next++;
         const struct sr_step *step = next > 0 ? &test_case->steps.items[next - 1] : NULL;
-        bool named = step != NULL && step->op == SR_OP_THREAD;
-        *SR_PUSH(scene->strand_numbers) =
-            named ? (uint32_t)step->operands[SR_SWITCH_THREAD] : i + 1;
+        bool greenlet = strand->kind == SR_STRAND_GREENLET;
+        uint32_t count = greenlet ? ++greenlets : (threads += strand->kind == SR_STRAND_THREAD);
+        bool named =
+            count > 1 && step != NULL && step->op == (greenlet ? SR_OP_GREENLET : SR_OP_THREAD);
+        *SR_PUSH(scene->strand_numbers) = named ? (uint32_t)step->operands[0] : count;
     }
 }
 
@@ -101,10 +104,32 @@ void sr_say_code(const struct sr_scene *scene, struct sr_text *text, uint32_t co
 }
 
 void sr_say_strand(const struct sr_scene *scene, struct sr_text *text, uint32_t strand) {
-    if (strand >= scene->strand_numbers.count)
+    const struct sr_truth *truth = &scene->timeline->truth;
+    if (strand >= truth->strands.count) {
         sr_text_printf(text, "the interpreter");
-    else
-        sr_text_printf(text, "thread %" PRIu32, scene->strand_numbers.items[strand]);
+    } else if (truth->strands.items[strand].kind == SR_STRAND_TASK) {
+        sr_text_printf(text, "task ");
+        sr_say_text(text, sr_truth_text(truth, truth->strands.items[strand].name));
+    } else {
+        sr_text_printf(text, "%s %" PRIu32, sr_strand_noun(truth->strands.items[strand].kind),
+                       scene->strand_numbers.items[strand]);
+    }
+}
+
+const char *sr_strand_noun(enum sr_strand_kind kind) {
+    return kind == SR_STRAND_TASK ? "task" : kind == SR_STRAND_GREENLET ? "greenlet" : "thread";
+}
+
+uint32_t sr_scene_find_strand(const struct sr_scene *scene, uint64_t id, sr_instant instant) {
+    const struct sr_truth *truth = &scene->timeline->truth;
+    uint32_t found = SR_NO_INDEX;
+    for (uint32_t i = 0; i < truth->strands.count; i++) {
+        const struct sr_strand *strand = &truth->strands.items[i];
+        bool started = strand->stacks.count > 0 && strand->stacks.items[0].period.first <= instant;
+        if (strand->id == id && (found == SR_NO_INDEX || started))
+            found = i;
+    }
+    return found;
 }
 
 void sr_say_count(struct sr_text *text, uint64_t count, const char *noun) {
@@ -113,7 +138,8 @@ void sr_say_count(struct sr_text *text, uint64_t count, const char *noun) {
 
 const char *sr_kind_noun(enum sr_kind kind) {
     static const char *const nouns[SR_KIND_COUNT] = {
-        [SR_KIND_NONE] = "unknown place",  [SR_KIND_THREAD] = "thread state",
+        [SR_KIND_NONE] = "other",          [SR_KIND_NODE] = "list node",
+        [SR_KIND_AWAITED] = "value stack", [SR_KIND_THREAD] = "thread state",
         [SR_KIND_CODE] = "code object",    [SR_KIND_LINETABLE] = "line table",
         [SR_KIND_TLBC] = "bytecode table", [SR_KIND_FRAME_OBJECT] = "frame object"};
     return nouns[kind] != NULL ? nouns[kind] : sr_kind_names[kind];
@@ -144,17 +170,11 @@ static uint64_t lasting_id_of(struct sr_scene *scene, const struct sr_object *st
 
 static void say_thread_state(struct sr_scene *scene, struct sr_text *text,
                              const struct sr_object *object) {
-    const struct sr_truth *truth = &scene->timeline->truth;
-    uint64_t id = lasting_id_of(scene, object);
-    for (uint32_t i = 0; i < truth->strands.count; i++) {
-        const struct sr_strand *strand = &truth->strands.items[i];
-        if (strand->kind == SR_STRAND_THREAD && strand->id == id) {
-            sr_text_printf(text, "state of ");
-            sr_say_strand(scene, text, i);
-            return;
-        }
-    }
-    sr_text_printf(text, "state of an unknown thread");
+    uint32_t strand =
+        sr_scene_find_strand(scene, lasting_id_of(scene, object), sr_memory_instant(scene->memory));
+    sr_text_printf(text, strand == SR_NO_INDEX ? "state of an unknown thread" : "state of ");
+    if (strand != SR_NO_INDEX)
+        sr_say_strand(scene, text, strand);
 }
 
 /* A string's role shows only in the code object that points to it. */
@@ -212,6 +232,15 @@ void sr_say_object(struct sr_scene *scene, struct sr_text *text, const struct sr
         sr_text_printf(text, "%s ",
                        object->kind == SR_KIND_FRAME || object->kind == SR_KIND_CFRAME ? "dead"
                                                                                        : "freed");
+    uint32_t task =
+        object->kind == SR_KIND_TASK
+            ? sr_scene_find_strand(scene, object->address,
+                                   SR_MIN(object->life.last, sr_memory_instant(scene->memory)))
+            : SR_NO_INDEX;
+    if (task != SR_NO_INDEX) {
+        sr_say_strand(scene, text, task);
+        return;
+    }
     if (object->code == SR_NO_INDEX) {
         say_nameless(scene, text, object);
         return;

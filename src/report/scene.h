@@ -28,11 +28,14 @@ bool sr_scene_peek(struct sr_scene *scene, uint64_t address, size_t width, uint6
 /* What lies there now, or lay there last, or null. A dead frame is preferred to its chunk. */
 const struct sr_object *sr_scene_object_at(struct sr_scene *scene, uint64_t address);
 
+/* The strand that had this id last by `instant`, or that gets it first. SR_NO_INDEX if none. */
+uint32_t sr_scene_find_strand(const struct sr_scene *scene, uint64_t id, sr_instant instant);
+
 /* A name or a path, shortened in the middle if it is long. */
 void sr_say_text(struct sr_text *text, struct sr_slice untrusted);
 /* "f": the qualified name of a true code, or "<native>" for SR_NO_INDEX. */
 void sr_say_code(const struct sr_scene *scene, struct sr_text *text, uint32_t code);
-/* "thread 1". */
+/* "thread 1", "task Task-1". */
 void sr_say_strand(const struct sr_scene *scene, struct sr_text *text, uint32_t strand);
 /* "chunk 1", "frame of f", "freed code f". */
 void sr_say_object(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object);
@@ -43,5 +46,6 @@ void sr_say_value(struct sr_scene *scene, struct sr_text *text, enum sr_field fi
 void sr_say_count(struct sr_text *text, uint64_t count, const char *noun);
 /* "code object", for SR_KIND_CODE. */
 const char *sr_kind_noun(enum sr_kind kind);
+const char *sr_strand_noun(enum sr_strand_kind kind);
 
 #endif

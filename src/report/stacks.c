@@ -12,6 +12,7 @@ struct line {
     struct sr_slice name, file;
     int32_t number;
     bool native;
+    bool loop; /* where a stack splits between the event loop and its task */
 };
 
 struct column {
@@ -29,7 +30,8 @@ struct pairs {
 };
 
 static void gather_truth(struct column *column, const struct sr_truth *truth, uint32_t leaf,
-                         uint32_t omits) {
+                         const struct sr_dialect *dialect) {
+    uint32_t omits = dialect->omits;
     for (uint32_t i = leaf; i != SR_NO_INDEX; i = truth->frames.items[i].caller) {
         const struct sr_true_frame *frame = &truth->frames.items[i];
         if (frame->code != SR_NO_INDEX) {
@@ -37,7 +39,8 @@ static void gather_truth(struct column *column, const struct sr_truth *truth, ui
             struct sr_true_text name = omits & SR_OMITS_QUALIFIERS ? code->name : code->qualname;
             *SR_PUSH(column->lines) =
                 (struct line){sr_truth_text(truth, name), sr_truth_text(truth, code->file),
-                              omits & SR_OMITS_LINES ? 0 : frame->line, false};
+                              omits & SR_OMITS_LINES ? 0 : frame->line, false,
+                              code->loop && (dialect->shows & SR_SHOWS_LOOPS)};
         } else if (!(omits & SR_OMITS_NATIVE)) {
             *SR_PUSH(column->lines) = (struct line){.native = true};
         }
@@ -45,13 +48,15 @@ static void gather_truth(struct column *column, const struct sr_truth *truth, ui
 }
 
 static void gather_answer(struct column *column, const struct sr_answer *answer,
-                          const struct sr_answer_stack *stack, uint32_t omits) {
+                          const struct sr_answer_stack *stack, const struct sr_dialect *dialect) {
+    uint32_t omits = dialect->omits;
     for (uint32_t i = 0; i < stack->frame_count && !stack->declined; i++) {
         const struct sr_answer_frame *frame = &answer->frames[stack->first_frame + i];
         if (!frame->native)
             *SR_PUSH(column->lines) = (struct line){
                 sr_answer_slice(answer, frame->name), sr_answer_slice(answer, frame->file),
-                omits & SR_OMITS_LINES ? 0 : frame->line, false};
+                omits & SR_OMITS_LINES ? 0 : frame->line, false,
+                frame->loop && (dialect->shows & SR_SHOWS_LOOPS)};
         else if (!(omits & SR_OMITS_NATIVE))
             *SR_PUSH(column->lines) = (struct line){.native = true};
     }
@@ -60,7 +65,7 @@ static void gather_answer(struct column *column, const struct sr_answer *answer,
 static bool same_line(const struct line *a, const struct line *b) {
     if (a == NULL || b == NULL || a->native || b->native)
         return a != NULL && b != NULL && a->native == b->native;
-    return a->number == b->number && sr_slice_equal(a->name, b->name) &&
+    return a->number == b->number && a->loop == b->loop && sr_slice_equal(a->name, b->name) &&
            sr_slice_equal(a->file, b->file);
 }
 
@@ -103,6 +108,8 @@ static void say_line(struct sr_text *text, const struct line *line) {
     sr_say_text(text, line->file);
     if (line->number != 0)
         sr_text_printf(text, ":%" PRId32, line->number);
+    if (line->loop)
+        sr_text_printf(text, "  [event loop]");
 }
 
 static struct sr_stack_row *add_row(struct sr_story *story, bool differs) {
@@ -197,7 +204,7 @@ static void tell_history(struct sr_story *story, const struct sr_scene *scene,
 /* Says why a column is empty or short, where its frames do not. */
 static void add_remarks(struct sr_story *story, const struct sr_judgement *judgement,
                         const struct sr_answer_stack *stack, const struct column *truth) {
-    const char *true_remark = judgement->strand == SR_NO_INDEX ? "(no such thread)"
+    const char *true_remark = judgement->strand == SR_NO_INDEX ? "(it did not exist)"
                               : truth->lines.count == 0        ? "(no frames)"
                                                                : "";
     const char *remark = judgement->verdict >= SR_CRASH ? "(the sample did not finish)"
@@ -215,33 +222,75 @@ static void add_remarks(struct sr_story *story, const struct sr_judgement *judge
     sr_text_printf(&row->reported, "%s", remark);
 }
 
+static void say_parent(const struct sr_scene *scene, struct sr_text *text, uint64_t parent) {
+    uint32_t strand =
+        sr_scene_find_strand(scene, parent, scene->source->outcome->circumstances.window.last);
+    sr_text_printf(text, "parent: ");
+    if (parent == 0)
+        sr_text_printf(text, "none");
+    else if (strand == SR_NO_INDEX)
+        sr_text_printf(text, "%#" PRIx64, parent);
+    else
+        sr_say_strand(scene, text, strand);
+}
+
+static void add_name_and_parent(struct sr_story *story, const struct sr_scene *scene,
+                                const struct sr_strand *strand,
+                                const struct sr_answer_stack *stack) {
+    const struct sr_outcome *outcome = scene->source->outcome;
+    if (strand->kind == SR_STRAND_TASK) {
+        struct sr_slice name = sr_truth_text(&scene->timeline->truth, strand->name);
+        struct sr_slice reported = sr_answer_slice(&outcome->answer, stack->name);
+        struct sr_stack_row *row = add_row(story, !sr_slice_equal(name, reported));
+        sr_text_printf(&row->truth, "name: ");
+        sr_say_text(&row->truth, name);
+        sr_text_printf(&row->reported, "name: ");
+        sr_say_text(&row->reported, reported);
+    }
+    size_t count = 0;
+    const struct sr_true_stack *stacks =
+        sr_strand_stacks_in(strand, outcome->circumstances.window, &count);
+    if (count == 0 || !(scene->source->adapter->dialect.shows & SR_SHOWS_PARENTS))
+        return;
+    while (count > 1 && stacks[count - 1].parent != stack->parent)
+        count--;
+    struct sr_stack_row *row = add_row(story, stacks[count - 1].parent != stack->parent);
+    say_parent(scene, &row->truth, stacks[count - 1].parent);
+    say_parent(scene, &row->reported, stack->parent);
+}
+
 void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
                     const struct sr_judgement *judgement) {
     const struct sr_truth *truth = &scene->timeline->truth;
     const struct sr_answer *answer = &scene->source->outcome->answer;
     const struct sr_answer_stack *stack =
         judgement->stack < answer->stack_count ? &answer->stacks[judgement->stack] : NULL;
-    uint32_t omits = scene->source->adapter->dialect.omits;
+    const struct sr_dialect *dialect = &scene->source->adapter->dialect;
     struct column true_column = {0};
     struct column reported_column = {0};
     struct pairs pairs = {0};
     if (judgement->strand != SR_NO_INDEX) {
         const struct sr_strand *strand = &truth->strands.items[judgement->strand];
         sr_say_strand(scene, &story->strand, judgement->strand);
-        sr_text_printf(&story->strand, " (id %" PRIu64 ")", strand->id);
-        gather_truth(&true_column, truth, judgement->true_leaf, omits);
+        if (strand->kind == SR_STRAND_THREAD)
+            sr_text_printf(&story->strand, " (id %" PRIu64 ")", strand->id);
+        gather_truth(&true_column, truth, judgement->true_leaf, dialect);
         if (judgement->verdict < SR_CRASH)
             tell_history(story, scene, strand);
     } else if (stack != NULL) {
-        sr_text_printf(&story->strand, "id %" PRIu64, stack->id);
+        sr_text_printf(&story->strand, "the %s with id %" PRIu64, sr_strand_noun(stack->kind),
+                       stack->id);
     } else {
         return;
     }
     if (stack != NULL)
-        gather_answer(&reported_column, answer, stack, omits);
+        gather_answer(&reported_column, answer, stack, dialect);
     align(&pairs, &true_column, &reported_column);
     add_rows(story, &pairs, judgement->verdict < SR_CRASH);
     add_remarks(story, judgement, stack, &true_column);
+    if (judgement->strand != SR_NO_INDEX && stack != NULL && !stack->declined &&
+        stack->kind != SR_STRAND_THREAD)
+        add_name_and_parent(story, scene, &truth->strands.items[judgement->strand], stack);
     SR_RELEASE(true_column.lines);
     SR_RELEASE(reported_column.lines);
     SR_RELEASE(pairs.list);

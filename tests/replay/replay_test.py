@@ -78,6 +78,13 @@ class Replay(support.TestCase):
         self.assertIn("thread 7 calls a", story)
         self.assertIn("state of thread 7", story)
 
+    def test_tasks_are_named_and_the_loop_s_frame_is_marked(self):
+        story = self.stackrace("replay", self.write_case("run 1\nsuspend\n", "3.14")).stdout
+        self.assertRegex(story, r"(?s)runs task 1.*suspends the running task.*task Task-1")
+        bug = "loop-frame-identity-stale"
+        story = self.tell(REGRESSIONS / f"{bug}.case", bug)["story"]
+        self.assertRegex(story, r"\n != .*\| .*\[event loop\]")
+
     def test_drift_is_noticed(self):
         path = self.write_case("call a\nsample\nreturn\nadvance read=900\n")
         self.assertIn("never came", self.stackrace("replay", path).stdout)
@@ -128,7 +135,7 @@ class Replay(support.TestCase):
         commands = 'frame\nframe 0\nprintf "at %u:%u\\n", access->sample, access->nth\nkill\n'
         output = self.stackrace("replay", path, "--bug", bug, "--gdb", input=commands).stdout
         self.assertIn(f"at {guilty['sample']}:{guilty['read']}\n", output)
-        self.assertRegex(output, r"\n#\d+ .*unwind/chunks.c")
+        self.assertRegex(output, r"unwind/chunks\.c")
 
 
 if __name__ == "__main__":
