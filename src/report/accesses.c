@@ -120,7 +120,11 @@ struct sr_place sr_place_at(struct sr_scene *scene, uint64_t address) {
     struct sr_place place = {sr_scene_object_at(scene, address), SR_NO_FIELD, 0};
     if (place.object == NULL)
         return place;
-    enum sr_field field = sr_field_at(layout, place.object->kind, address - place.object->address);
+    uint64_t offset = address - place.object->address;
+    if (sr_is_in_list_head(layout, place.object->kind, offset) &&
+        sr_scene_peek(scene, address - offset % sizeof address, sizeof address, &place.value))
+        place.field = SR_NODE_NEXT;
+    enum sr_field field = sr_field_at(layout, place.object->kind, offset);
     if (field != SR_NO_FIELD &&
         sr_scene_peek(scene, place.object->address + (uint64_t)layout->at[field],
                       sr_fields[field].width, &place.value))

@@ -91,8 +91,11 @@ void sr_say_cause(struct sr_scene *scene, struct sr_text *text, const struct sr_
     }
     const struct sr_access *access = guilt->read->access;
     if (guilt->kind == SR_GUILT_MISREAD) {
-        sr_text_printf(text, "No race: nothing that the unwinder uses changed under it. Start at "
-                             "the marked read.");
+        sr_text_printf(
+            text,
+            "No race was found: the unwinder misreads what is there%s. Start at the marked read.",
+            scene->source->outcome->samples > 1 ? ", or keeps something from an earlier sample"
+                                                : "");
         return;
     }
     say_which_read(scene, text, access);

@@ -83,3 +83,9 @@ struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field
         lore.word = "prev_instr";
     return lore;
 }
+
+bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset) {
+    enum sr_field head = kind == SR_KIND_THREAD ? SR_THREAD_TASKS : SR_INTERPRETER_TASKS;
+    return sr_fields[head].kind == kind && sr_layout_has(layout, head) &&
+           offset - (uint64_t)layout->at[head] < sizeof offset;
+}

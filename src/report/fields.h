@@ -22,4 +22,7 @@ struct sr_field_lore {
 /* Any field has an answer: those with no entry get their layout name and a weight of 0. */
 struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field);
 
+/* The head of a list of tasks lies inside its thread state or its interpreter, and is no field. */
+bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);
+
 #endif

@@ -59,14 +59,6 @@ static sr_instant find_horizon(const struct sr_timeline *timeline, sr_instant en
     return SR_MIN(horizon, sr_timeline_end(timeline));
 }
 
-/* The head of a list of tasks lies inside its thread state or its interpreter. */
-static bool is_in_list_head(const struct sr_layout *layout, const struct sr_object *object,
-                            uint64_t address) {
-    enum sr_field head = object->kind == SR_KIND_THREAD ? SR_THREAD_TASKS : SR_INTERPRETER_TASKS;
-    return sr_fields[head].kind == object->kind && sr_layout_has(layout, head) &&
-           address - object->address - (uint64_t)layout->at[head] < sizeof address;
-}
-
 /* A byte weighs what it was when it was read. */
 static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uint64_t address) {
     const struct sr_timeline *timeline = inquiry->scene->timeline;
@@ -77,7 +69,7 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
     enum sr_field field = sr_field_at(&timeline->layout, object->kind, address - object->address);
     if (field != SR_NO_FIELD)
         return sr_field_lore(&timeline->layout, field).weight;
-    if (is_in_list_head(&timeline->layout, object, address))
+    if (sr_is_in_list_head(&timeline->layout, object->kind, address - object->address))
         return sr_field_lore(&timeline->layout, SR_NODE_NEXT).weight;
     enum sr_field data = object->kind == SR_KIND_STRING ? SR_STRING_ASCII_DATA : SR_LINETABLE_DATA;
     bool contents = (object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE) &&
