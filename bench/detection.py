@@ -18,9 +18,8 @@ from pathlib import Path
 import detection_plot
 from fuzzers import BUILD, ROOT, Run, describe_machine, run_baseline, run_ours, stackrace
 
-# No case can show these: they need an embedded interpreter, or real threads and forks.
-NEED_SCENARIO = {"lazy-frame-fields", "frame-ref-leak", "frame-ref-overrelease"}
-NEED_SCENARIO |= {"state-shared-by-samplers", "state-cleared-mid-sample", "fork-mid-sample"}
+# These walk PyFrameObjects under the GIL, so only an embedded interpreter shows them.
+NEED_PYTHON = {"lazy-frame-fields", "frame-ref-leak", "frame-ref-overrelease"}
 Rows = dict[str, tuple[list[Run], list[Run]]]
 
 PAGE = """\
@@ -46,7 +45,7 @@ fuzzers' CPU seconds, without shrinking. Medians count a miss as endless.
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bugs", help="NAME,NAME; the default is all, with their sites")
+    parser.add_argument("--bugs", help="NAME,NAME:SITE,...; the default is every whole bug")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--seconds", type=int, default=60, help="the cap on each run")
     parser.add_argument("--baseline-seeds", type=int, help="0 leaves it out; default: --seeds")
@@ -64,8 +63,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def list_bugs() -> list[str]:
-    bugs = [bug for bug in stackrace("bugs")["bugs"] if bug["name"] not in NEED_SCENARIO]
-    return [entry["name"] for bug in bugs for entry in (bug, *bug["sites"])]
+    return [bug["name"] for bug in stackrace("bugs")["bugs"] if bug["name"] not in NEED_PYTHON]
 
 
 def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
@@ -139,6 +137,7 @@ def main() -> None:
         values = {name: getattr(arguments, name) for name in limits}
         flags = [f"--{name.replace('_', '-')} {value}" for name, value in values.items()]
         command = " ".join(["bench/detection.py", *flags, "--docs"])
+        command += f" --bugs {arguments.bugs}" if arguments.bugs else ""
         page = PAGE.format(table=table, machine=describe_machine(), command=command, **values)
         longest = max(arguments.seconds, arguments.baseline_seconds)
         (ROOT / "docs/detection.md").write_text(page)
