@@ -7,6 +7,9 @@ static struct sr_snapshot_options wanted;
 
 static const struct sr_option options[] = {
     {"native", NULL, NULL, "Show <native> where C code runs.", .flag = &wanted.native},
+    {"tasks", NULL, NULL, "Show the tree of asyncio tasks too.", .flag = &wanted.tasks},
+    {"greenlets", "ADDRESS", NULL, "Show the parked greenlets in the table at this address.",
+     .number = &wanted.greenlets, .least = 1},
     {0},
 };
 
@@ -55,6 +58,93 @@ static void print_stack(const json_t *owner, int indent) {
         printf("%*s[no Python frame]\n", indent, "");
 }
 
+static void print_task(const json_t *task, size_t depth, const json_t *parent) {
+    enum { DEEPEST_INDENT = 16 }; /* past it, a task names its parent */
+    int indent = 4 * (int)SR_MIN(depth, DEEPEST_INDENT);
+    struct sr_text line = {0};
+    if (json_is_true(json_object_get(task, "greenlet"))) {
+        sr_text_printf(&line, "Greenlet %lld", get_number(task, "id"));
+    } else {
+        sr_text_printf(&line, "Task ");
+        sr_text_append_printable(&line, get_text(task, "name"));
+    }
+    if (json_is_true(json_object_get(task, "running")))
+        sr_text_printf(&line, ", running in thread %lld", get_number(task, "tid"));
+    if (parent != NULL && (depth == 0 || depth > DEEPEST_INDENT)) {
+        sr_text_printf(&line, ", under ");
+        sr_text_append_printable(&line, get_text(parent, "name"));
+    }
+    printf("%s%*s%s\n", depth == 0 ? "\n" : "", indent, "", line.bytes);
+    sr_text_release(&line);
+    print_stack(task, indent + 4);
+}
+
+struct task_node {
+    const json_t *task;
+    struct task_node *parent, *first_child, *next_sibling;
+    bool printed;
+};
+
+static int compare_ids(const void *left, const void *right) {
+    json_int_t a = get_number(((const struct task_node *)left)->task, "id");
+    json_int_t b = get_number(((const struct task_node *)right)->task, "id");
+    return (a > b) - (a < b);
+}
+
+static struct task_node *link_tasks(const json_t *tasks) {
+    size_t count = json_array_size(tasks);
+    struct task_node *nodes = sr_alloc((count + 1) * sizeof *nodes);
+    for (size_t i = 0; i < count; i++)
+        nodes[i].task = json_array_get(tasks, i);
+    qsort(nodes, count, sizeof *nodes, compare_ids);
+    for (size_t i = count; i > 0; i--) {
+        struct task_node *node = &nodes[i - 1];
+        json_t *key = json_pack("{sI}", "id", get_number(node->task, "parent"));
+        node->parent =
+            bsearch(&(struct task_node){.task = key}, nodes, count, sizeof *nodes, compare_ids);
+        json_decref(key);
+        if (node->parent != NULL) {
+            node->next_sibling = node->parent->first_child;
+            node->parent->first_child = node;
+        }
+    }
+    return nodes;
+}
+
+/* Without recursion, because each task may await the next. It uses up the lists of children. */
+static void print_tree(struct task_node *node) {
+    for (size_t depth = 0;;) {
+        if (!node->printed)
+            print_task(node->task, depth, node->parent != NULL ? node->parent->task : NULL);
+        node->printed = true;
+        struct task_node *child = node->first_child;
+        if (child == NULL && depth == 0)
+            return;
+        if (child == NULL) {
+            node = node->parent;
+            depth--;
+            continue;
+        }
+        node->first_child = child->next_sibling;
+        if (!child->printed) {
+            node = child;
+            depth++;
+        }
+    }
+}
+
+static void print_tasks(const json_t *tasks) {
+    struct task_node *nodes = link_tasks(tasks);
+    for (size_t i = 0; i < json_array_size(tasks); i++)
+        if (nodes[i].parent == NULL)
+            print_tree(&nodes[i]);
+    for (size_t i = 0; i < json_array_size(tasks); i++) /* tasks that await one another in a ring */
+        print_tree(&nodes[i]);
+    if (json_array_size(tasks) == 0)
+        printf("\n[no task]\n");
+    free(nodes);
+}
+
 static void print_snapshot(const json_t *snapshot) {
     sr_print_line("Process %lld: Python %s, in %s", get_number(snapshot, "pid"),
                   get_text(snapshot, "python").bytes, get_text(snapshot, "runtime").bytes);
@@ -69,6 +159,10 @@ static void print_snapshot(const json_t *snapshot) {
     }
     if (json_is_true(json_object_get(snapshot, "partial")))
         printf("\n[the list of threads could not be read whole, so some may be missing]\n");
+    if (json_object_get(snapshot, "tasks") != NULL)
+        print_tasks(json_object_get(snapshot, "tasks"));
+    if (json_is_true(json_object_get(snapshot, "tasks_partial")))
+        printf("\n[some tasks, or the links between them, may be missing]\n");
 }
 
 static bool parse_pid(const char *word, pid_t *pid, struct sr_error *error) {

@@ -56,24 +56,19 @@ static bool load_modules(struct sr_attached *process, struct sr_error *error) {
     return !empty || explain_empty(process->pid, error);
 }
 
-static uint64_t read_word(pid_t pid, uint64_t address) {
-    uint64_t word;
-    return sr_remote_read(pid, address, &word, sizeof word) ? word : 0;
-}
-
 /* 0 before 3.11, which added Py_Version. Sets *free_threaded. */
 static uint32_t read_version(const struct sr_attached *process, const struct sr_module *module,
                              uint64_t runtime, bool *free_threaded) {
-    uint64_t cookie = read_word(process->pid, runtime);
+    uint64_t cookie = sr_remote_word(process->pid, runtime);
     *free_threaded = false;
     if (memcmp(&cookie, SR_DEBUG_COOKIE, sizeof cookie) == 0) {
-        *free_threaded = read_word(process->pid, runtime + SR_DEBUG_FREE_THREADED) != 0;
-        return (uint32_t)read_word(process->pid, runtime + SR_DEBUG_VERSION);
+        *free_threaded = sr_remote_word(process->pid, runtime + SR_DEBUG_FREE_THREADED) != 0;
+        return (uint32_t)sr_remote_word(process->pid, runtime + SR_DEBUG_VERSION);
     }
     uint64_t address = sr_module_symbol(module, "Py_Version");
     if (address == 0) /* the executable may hold a relocated copy of _PyRuntime alone */
         address = sr_modules_symbol(&process->modules, "Py_Version");
-    return (uint32_t)read_word(process->pid, address);
+    return (uint32_t)sr_remote_word(process->pid, address);
 }
 
 static bool refuse_old(pid_t pid, const struct sr_module *module, struct sr_error *error) {
@@ -132,7 +127,7 @@ static bool find_runtime(struct sr_attached *process, const struct sr_layout *gi
         if (!choose_layout(process, module, given, cause))
             continue;
         uint64_t head = process->runtime + process->layout.at[SR_RUNTIME_INTERPRETERS];
-        if (read_word(process->pid, head) != 0)
+        if (sr_remote_word(process->pid, head) != 0)
             return true;
         sr_fail(cause, "process %d holds Python %s, which has not started or has finished",
                 process->pid, sr_layout_release(&process->layout).text);

@@ -45,6 +45,11 @@ bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length) {
     return read_some((void *)(intptr_t)pid, address, buffer, length) == length;
 }
 
+uint64_t sr_remote_word(pid_t pid, uint64_t address) {
+    uint64_t word;
+    return sr_remote_read(pid, address, &word, sizeof word) ? word : 0;
+}
+
 struct sr_target sr_remote_target(pid_t pid, uint64_t runtime) {
     return (struct sr_target){.context = (void *)(intptr_t)pid,
                               .runtime = runtime,

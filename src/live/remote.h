@@ -7,6 +7,8 @@
 
 /* All or nothing. After a failure errno says why. */
 bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length);
+/* 0 after a failure. */
+uint64_t sr_remote_word(pid_t pid, uint64_t address);
 
 /* For the core. It cannot write. */
 struct sr_target sr_remote_target(pid_t pid, uint64_t runtime);

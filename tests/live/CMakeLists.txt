@@ -1,4 +1,5 @@
 stackrace_python_test(dump dump_test.py)
+stackrace_python_test(dump_tasks tasks_test.py)
 stackrace_python_test(layout_command layout_test.py)
 stackrace_python_test(doctor doctor_test.py)
 
