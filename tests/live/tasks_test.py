@@ -1,5 +1,7 @@
 """dump --tasks against asyncio's own account, and --greenlets against gr_frame."""
 
+import os
+
 import live
 
 import support
@@ -82,9 +84,10 @@ class Tasks(live.TestCase):
                 self.assertEqual((dump["tasks"], dump["tasks_partial"]), ([], False))
 
     def test_greenlets_agree_with_gr_frame(self):
+        settings = os.environ | {"PYTHONPATH": str(support.SOURCE / "scripts")}
         for python in need_pythons_with("greenlet"):
             with self.subTest(python.release):
-                process = self.start(python.path, live.TARGETS / "greenlets.py")
+                process = self.start(python.path, "-B", live.TARGETS / "greenlets.py", env=settings)
                 expected = self.ask(process)
                 tasks = self.dump(process, "--greenlets", hex(expected["table"]))["tasks"]
                 found = {str(task["id"]): task["frames"] for task in tasks}

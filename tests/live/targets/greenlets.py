@@ -1,13 +1,13 @@
-"""Parks greenlets, and keeps the table that a profiler's switch hook would.
+"""Parks greenlets under the switch hook of scripts/.
 
 Each line on standard input is answered by one line of JSON: the table's address and each gr_frame.
 """
 
-import ctypes
 import json
 import sys
 
 from greenlet import getcurrent, greenlet
+from greenlet_table import Table
 
 
 def park():
@@ -40,8 +40,11 @@ def describe(frame):
         frame = frame.f_back
 
 
+table = Table()
 parked = []
 for story in [
+    park,
+    park,
     park,
     lambda: recurse(600),
     lambda: next(generator()),
@@ -52,9 +55,10 @@ for story in [
     parked.append(greenlet(story))
     parked[-1].switch()
 
-words = [word for each in parked for word in (id(each), id(each.parent), id(each.gr_frame))]
-table = (ctypes.c_uint64 * (1 + len(words)))(len(parked), *words)
+parked.pop(0).switch()  # finishes
+parked.pop(0)  # is collected
+
 print("ready", flush=True)
 for _ in sys.stdin:
     stacks = {id(each): list(describe(each.gr_frame)) for each in parked}
-    print(json.dumps({"table": ctypes.addressof(table), "stacks": stacks}), flush=True)
+    print(json.dumps({"table": table.address, "stacks": stacks}), flush=True)
