@@ -1,0 +1,146 @@
+/* Layout files, and their correction by a target's offset table. */
+#include "rig.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/random.h"
+#include "layout/catalog.h"
+
+static void read_layout_file(const char *name, struct sr_text *text) {
+    struct sr_text path = {0};
+    struct sr_error error;
+    sr_text_printf(&path, "%s/layouts/%s.layout", SOURCE_DIR, name);
+    assert_true(sr_file_read(path.bytes, SR_LAYOUT_FILE_LIMIT, text, &error));
+    sr_text_release(&path);
+}
+
+static void every_committed_layout_parses_and_is_built_in(void **state) {
+    (void)state;
+    static const char *const names[] = {"3.11",  "3.12", "3.13",   "3.13t", "3.14",
+                                        "3.14t", "3.15", "3.13.0", "3.14.0"};
+    struct sr_text text = {0};
+    for (size_t i = 0; i < SR_COUNT_OF(names); i++) {
+        struct sr_layout layout;
+        struct sr_error error;
+        read_layout_file(names[i], &text);
+        if (!sr_layout_parse(sr_text_slice(&text), names[i], &layout, &error))
+            fail_msg("%s", error.text);
+        assert_ptr_equal(sr_layout_named(sr_slice_of(names[i])), sr_layout_builtin(i));
+        assert_memory_equal(layout.at, sr_layout_builtin(i)->at, sizeof layout.at);
+    }
+    sr_text_release(&text);
+    assert_ptr_equal(sr_layout_nearest(0x030e01f0, false), sr_layout_named(sr_slice_of("3.14.0")));
+    assert_null(sr_layout_nearest(0x030a00f0, false));
+}
+
+static bool parse_with(const char *from, const char *to, struct sr_layout *layout,
+                       struct sr_error *error) {
+    struct sr_text text = {0};
+    struct sr_text edited = {0};
+    read_layout_file("3.13", &text);
+    const char *rest = text.bytes;
+    for (const char *found; (found = strstr(rest, from)) != NULL; rest = found + strlen(from))
+        sr_text_printf(&edited, "%.*s%s", (int)(found - rest), rest, to);
+    sr_text_printf(&edited, "%s", rest);
+    bool parsed = sr_layout_parse(sr_text_slice(&edited), "my.layout", layout, error);
+    sr_text_release(&text);
+    sr_text_release(&edited);
+    return parsed;
+}
+
+static void ordinary_variants_mean_the_same(void **state) {
+    (void)state;
+    static const char *const variants[][2] = {{"\n", "\r\n"},
+                                              {"\n", "\r"},
+                                              {"\n", " \n\n"},
+                                              {" ", "\t"},
+                                              {" ", "\xc2\xa0"},
+                                              {"frame.", "FRAME."},
+                                              {"stackrace layout", "\xef\xbb\xbfStackrace Layout"}};
+    for (size_t i = 0; i < SR_COUNT_OF(variants); i++) {
+        struct sr_layout layout;
+        struct sr_error error;
+        assert_true(parse_with(variants[i][0], variants[i][1], &layout, &error));
+        assert_memory_equal(layout.at, sr_layout_named(sr_slice_of("3.13"))->at, sizeof layout.at);
+    }
+}
+
+static void an_error_names_the_line_and_the_cause(void **state) {
+    (void)state;
+    static const char *const faults[][3] = {
+        {"layout 1", "layout 2", "my.layout:1: this release reads layout format 1 only"},
+        {"frame.size", "frame.girth", "my.layout:5: unknown field 'frame.girth'"},
+        {"frame.executable 0", "frame.executable x", "my.layout:6: expected a number"},
+        {"frame.executable 0", "frame.executable 80",
+         "my.layout:6: field 'frame.executable' does not fit Python 3.13"},
+        {"frame.executable 0", "frame.size 80", "my.layout:6: repeated field 'frame.size'"},
+        {"chunk.top", "#", "field 'chunk.top' is missing"},
+    };
+    for (size_t i = 0; i < SR_COUNT_OF(faults); i++) {
+        struct sr_layout layout;
+        struct sr_error error;
+        assert_false(parse_with(faults[i][0], faults[i][1], &layout, &error));
+        if (strstr(error.text, faults[i][2]) == NULL)
+            fail_msg("%s", error.text);
+    }
+}
+
+/* Whatever the parser accepts must be safe for the model and the core, though it may be nonsense.
+ */
+static void damaged_layouts_are_refused_or_safe(void **state) {
+    struct rig *rig = *state;
+    struct sr_random random = {1};
+    struct sr_text text = {0};
+    size_t accepted = 0;
+    rig_load(rig, "3.15",
+             "call a\ncall b via=constructor\nresume w\nthread 2 interpreter=1\nrun 1\nawait "
+             "q\nraise\nsuspend\n");
+    for (unsigned i = 0; i < 3000; i++) {
+        struct sr_layout layout;
+        struct sr_error error;
+        read_layout_file(sr_layout_series(sr_layout_builtin(i % SR_MAIN_BUILDS)).text, &text);
+        for (unsigned changes = 0; changes < 1 + i % 2;) {
+            char *byte = &text.bytes[sr_random_below(&random, text.length)];
+            if (i % 8 != 0 && (*byte < '0' || *byte > '9'))
+                continue;
+            *byte =
+                (char)(i % 8 == 0 ? sr_random_next(&random) : '0' + sr_random_below(&random, 10));
+            changes++;
+        }
+        if (!sr_layout_parse(sr_text_slice(&text), "damaged", &layout, &error))
+            continue;
+        accepted++;
+        rig->test_case.layout = &layout;
+        rig_stage(rig);
+        rig_run(rig);
+        assert_int_equal(rig->outcome->verdicts[SR_HANG] + rig->outcome->verdicts[SR_BLOAT], 0);
+    }
+    assert_in_range(accepted, 300, 2900);
+    sr_text_release(&text);
+}
+
+static void the_target_corrects_a_layout_of_another_patch_release(void **state) {
+    struct rig *rig = *state;
+    rig_load(rig, "3.14.8", "");
+    struct sr_layout layout = *sr_layout_named(sr_slice_of("3.14.0"));
+    const struct sr_event *table = rig->timeline.events.items;
+    while (table->kind != SR_EVENT_STORE || table->address != rig->timeline.runtime)
+        table++;
+    assert_int_equal(layout.at[SR_INTERPRETER_CODE_GENERATION], 7968);
+    assert_true(sr_layout_correct(&layout, sr_event_bytes(&rig->timeline, table)));
+    assert_int_equal(layout.at[SR_INTERPRETER_CODE_GENERATION], 7992);
+    layout = *sr_layout_named(sr_slice_of("3.14t"));
+    assert_false(sr_layout_correct(&layout, sr_event_bytes(&rig->timeline, table)));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_committed_layout_parses_and_is_built_in),
+        cmocka_unit_test(ordinary_variants_mean_the_same),
+        cmocka_unit_test(an_error_names_the_line_and_the_cause),
+        RIG_TEST(damaged_layouts_are_refused_or_safe),
+        RIG_TEST(the_target_corrects_a_layout_of_another_patch_release),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,120 @@
+/* Paged memory, and what the runner's cues do to reads of it. */
+#include "rig.h"
+
+#include <string.h>
+
+#include "base/random.h"
+#include "timeline/memory.h"
+
+enum { COMPARED = 640 << 10 };
+
+static uint64_t hash_memory(struct sr_memory *memory) {
+    uint64_t hash = 0;
+    for (uint64_t offset = 0; offset < COMPARED; offset += SR_PAGE) {
+        uint64_t page[SR_PAGE / sizeof(uint64_t)];
+        size_t words =
+            sr_memory_read(memory, SR_MODEL_BASE + offset, page, sizeof page) / sizeof page[0];
+        hash = sr_mix(hash + words);
+        for (size_t i = 0; i < words; i++)
+            hash = hash * 31 + page[i];
+    }
+    return hash;
+}
+
+static void going_back_gives_the_same_bytes_as_starting_afresh(void **state) {
+    struct rig *rig = *state;
+    rig_load(rig, "3.15",
+             "code a extra-bytes=9000\ncall a times=3\nthread 2\ncall a\nexit\nreturn "
+             "times=3\nfree a\ncall b\nresume w\n");
+    struct sr_memory *reused = sr_memory_new();
+    struct sr_random random = {1};
+    for (unsigned i = 0; i < 40; i++) {
+        sr_instant instant = (sr_instant)sr_random_below(&random, sr_timeline_end(&rig->timeline));
+        struct sr_memory *fresh = sr_memory_new();
+        sr_memory_restart(fresh, &rig->timeline, instant);
+        sr_memory_restart(reused, &rig->timeline, instant);
+        assert_int_equal(hash_memory(reused), hash_memory(fresh));
+        sr_memory_write(reused, rig->timeline.runtime + 4090, "scribbled over", 14);
+        sr_memory_advance(reused, instant + (sr_instant)sr_random_below(&random, 50));
+        sr_memory_free(fresh);
+    }
+    sr_memory_free(reused);
+}
+
+/* What the probing adapter reads, and what it got. */
+static struct {
+    uint64_t address;
+    uint8_t bytes[3 * SR_PAGE];
+    size_t length, copied;
+    bool done;
+} probe;
+
+static void *reset_probe(struct sr_host *host) {
+    (void)host;
+    probe.done = false;
+    return NULL;
+}
+
+static void read_once(void *state, struct sr_host *host) {
+    (void)state;
+    if (!probe.done) {
+        sr_read_some(host, sr_runtime_address(host), probe.bytes, 1);
+        probe.copied = sr_read_some(host, probe.address, probe.bytes, probe.length);
+    }
+    probe.done = true;
+}
+
+/* Two words of ones become twos, on a page with no mapping after it. */
+static const struct sr_access *run_probe(struct rig *rig, struct sr_cue cue, size_t length) {
+    static const struct sr_adapter adapter = {SR_ADAPTER_ABI, "probe", .reset = reset_probe,
+                                              .sample = read_once};
+    uint8_t bytes[16];
+    rig_load(rig, "3.13", "");
+    probe.address = SR_MODEL_BASE + SR_MODEL_SPAN;
+    probe.length = length;
+    *SR_PUSH(rig->timeline.events) =
+        (struct sr_event){probe.address, .size = SR_PAGE, .kind = SR_EVENT_MAP};
+    sr_timeline_store(&rig->timeline, 0, probe.address, memset(bytes, 1, sizeof bytes),
+                      sizeof bytes);
+    *SR_PUSH(rig->schedule.cues) =
+        (struct sr_cue){SR_CUE_SAMPLE, .instant = sr_timeline_end(&rig->timeline)};
+    sr_timeline_store(&rig->timeline, 0, probe.address, memset(bytes, 2, sizeof bytes),
+                      sizeof bytes);
+    cue.instant = SR_FOREVER;
+    *SR_PUSH(rig->schedule.cues) = cue;
+    rig->options = (struct sr_run_options){&adapter, .strict = true, .trace = true};
+    rig_run(rig);
+    return &rig->outcome->trace[1];
+}
+
+static void an_advance_tears_a_read_between_words(void **state) {
+    struct rig *rig = *state;
+    assert_int_equal(
+        run_probe(rig, (struct sr_cue){SR_CUE_ADVANCE, .nth = 2, .bytes = 11}, 16)->torn_at, 8);
+    assert_memory_equal(probe.bytes, "\1\1\1\1\1\1\1\1\2\2\2\2\2\2\2\2", 16);
+    assert_int_equal(rig->outcome->findings[0].circumstances.advances, 1);
+
+    run_probe(rig, (struct sr_cue){SR_CUE_ADVANCE, .nth = 1}, 16);
+    assert_int_equal(probe.bytes[0], 2);
+    assert_int_equal(rig->outcome->findings[0].circumstances.advances, 0);
+}
+
+static void a_read_stops_at_a_cut_or_an_unmapped_page(void **state) {
+    struct rig *rig = *state;
+    assert_true(run_probe(rig, (struct sr_cue){SR_CUE_CUT, .nth = 2, .bytes = 5}, 16)->faulted);
+    assert_int_equal(probe.copied, 5);
+    assert_int_equal(run_probe(rig, (struct sr_cue){SR_CUE_FAIL, .nth = 2}, 16)->copied, 0);
+    assert_false(
+        run_probe(rig, (struct sr_cue){SR_CUE_FAIL, .nth = 3}, sizeof probe.bytes)->faulted);
+    assert_int_equal(probe.copied, SR_PAGE);
+    assert_int_equal(rig->outcome->missed_cues, 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(going_back_gives_the_same_bytes_as_starting_afresh),
+        RIG_TEST(an_advance_tears_a_read_between_words),
+        RIG_TEST(a_read_stops_at_a_cut_or_an_unmapped_page),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
