@@ -105,14 +105,28 @@ static size_t read_constants(struct sr_lookalike *lookalike,
     return copied;
 }
 
+/* How much of a read to ask of the timeline. In a story, a read of the constant pages that it
+ * lacks would look like a failure. */
+static size_t measure_timeline_part(struct sr_lookalike *lookalike, uint64_t address,
+                                    size_t length) {
+    if (find_constant_mapping(lookalike, address) == NULL)
+        return length;
+    size_t part = 0;
+    while (part < length && is_recorded(lookalike, address + part))
+        part += SR_PAGE - (address + part) % SR_PAGE;
+    return SR_MIN(part, length);
+}
+
 size_t sr_lookalike_read(struct sr_lookalike *lookalike, struct sr_host *host, uint64_t address,
                          void *buffer, size_t length) {
     char *bytes = buffer;
     size_t done = 0;
     while (done < length) {
-        done += host != NULL ? sr_read_some(host, address + done, bytes + done, length - done)
-                             : sr_memory_read(lookalike->opening, address + done, bytes + done,
-                                              length - done);
+        size_t part = measure_timeline_part(lookalike, address + done, length - done);
+        if (part > 0 && host != NULL)
+            done += sr_read_some(host, address + done, bytes + done, part);
+        else if (part > 0)
+            done += sr_memory_read(lookalike->opening, address + done, bytes + done, part);
         /* A copy that stopped on a recorded page was cut by the schedule. */
         if (done == length || is_recorded(lookalike, address + done))
             break;

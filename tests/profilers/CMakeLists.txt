@@ -5,3 +5,6 @@ foreach(name output template)
     target_link_libraries(profiler_${name}_test PRIVATE sr_tools_address PkgConfig::cmocka)
     add_test(NAME profilers.${name} COMMAND profiler_${name}_test)
 endforeach()
+
+stackrace_python_test(profilers.interception interception_test.py)
+stackrace_python_test(profilers.released released_test.py)

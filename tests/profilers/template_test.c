@@ -87,6 +87,8 @@ static void names_the_line_and_the_cause(void **state) {
         {"stackrace profiler 1\nmax-frames -1", "f:2: '-1' should be a number"},
         {"stackrace profiler 1\nenvironment A", "f:2: 'A' should be NAME=VALUE"},
         {"stackrace profiler 1\ncolour red", "f:2: unknown setting 'colour'"},
+        {"stackrace profiler 1\nlike perf", "f:2: there is no built-in profiler 'perf'"},
+        {"stackrace profiler 1\nname x\nlike austin", "f:3: 'like' must be the first"},
         {"stackrace profiler 1\nname", "f:2: 'name' needs a value"},
     };
     for (size_t i = 0; i < SR_COUNT_OF(wrong); i++) {

@@ -1,0 +1,180 @@
+"""What a profiler sees under stackrace, and what becomes of one that misbehaves."""
+
+import os
+import select
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import support
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = support.SOURCE / "scenarios/workloads"
+
+
+def mock(act, *arguments):
+    words = [sys.executable, "-IS", HERE / "mock_profiler.py", act, "{pid}", *arguments]
+    return " ".join(f'"{word}"' for word in words)
+
+
+class Recorded(support.TestCase):
+    """One recording of the tests' own interpreter or a newer one, shared by the tests."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(tempfile.mkdtemp(prefix="stackrace é "))
+        cls.addClassCleanup(shutil.rmtree, cls.folder)
+        cls.python = support.pythons()[0].path
+        cls.recording = cls.folder / "calls.rec"
+        record = ("record", "-o", cls.recording, "--", cls.python, "-B", WORKLOADS / "calls.py", 1)
+        support.execute(support.STACKRACE, *record, check=True)
+        cls.case = cls.folder / "one sample.case"
+        cls.case.write_text("stackrace case 1\nrecording calls.rec\nsample\n")
+
+    def find(self, unwinder, verdict):
+        """Gives the story of the one finding."""
+        report = self.stackrace_json("replay", self.case, "--unwinder", unwinder, code=1)
+        (finding,) = report["findings"]
+        self.assertEqual(finding["verdict"], verdict, finding["story"])
+        return finding["story"]
+
+    def write_profiler(self, *settings):
+        path = self.temporary_directory() / "my.profiler"
+        path.write_text("\n".join(["stackrace profiler 1", *settings]))
+        return path
+
+
+class Interception(Recorded):
+    def test_every_route_to_memory_gives_the_recording(self):
+        self.assertIn("every route agrees", self.find(mock("routes", self.python), "lost"))
+
+    def test_nothing_reaches_another_process(self):
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as bystander:
+            self.assertIn("all was refused", self.find(mock("meddle", bystander.pid), "lost"))
+            self.assertEqual(bystander.communicate(b"alive")[0], b"alive")
+
+    def test_each_copy_finds_its_files_as_they_were(self):
+        report = self.explore(mock("rewound"), "--to", 1, code=1)
+        self.assertEqual([finding["verdict"] for finding in report["findings"]], ["lost"])
+
+    def explore(self, unwinder, *options, code):
+        return self.stackrace_json(
+            "explore",
+            *(self.recording, "--unwinder", unwinder, "--out", self.temporary_directory()),
+            *("--advances", 0, "--caches", "cold", *options),
+            code=code,
+        )
+
+    def test_dump_is_a_profiler_like_any_other(self):
+        """Forked from a frozen copy or started afresh by a wrapper, it is judged alike."""
+        dump = [f"{support.STACKRACE}-none", "dump", "--json", "--native", "{pid}"]
+        direct = " ".join(f'"{word}"' for word in dump)
+        wrapped = f"sh -c '\"$@\"; exit' sh {direct}"
+        window = ("--no-faults", "--from", 300, "--to", 330)
+        verdicts = [self.explore(each, *window, code=0)["verdicts"] for each in (direct, wrapped)]
+        self.assertEqual(verdicts[0], verdicts[1])
+        self.assertGreater(verdicts[0]["exact"], 10)
+
+    def test_works_for_an_ordinary_user(self):
+        folder = self.temporary_directory()
+        for source in support.STACKRACE, self.recording, self.case, HERE / "mock_profiler.py":
+            shutil.copy(source, folder)
+        for path in folder, *folder.iterdir():
+            path.chmod(0o755)
+        unwinder = mock("routes", self.python).replace(str(HERE), str(folder))
+        nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+        if support.execute(
+            "test", "-x", self.python, "-a", "-x", sys.executable, **nobody
+        ).returncode:
+            support.skip("these Pythons are root's alone")
+        replay = (folder / "stackrace", "replay", self.case.name, "--unwinder", unwinder)
+        result = support.execute(*replay, cwd=folder, **nobody)
+        self.assertIn("every route agrees", result.stdout, result.stderr)
+
+
+class Misbehaviour(Recorded):
+    def test_a_fatal_signal_is_a_crash_with_its_story(self):
+        story = self.find(mock("abort"), "crash")
+        self.assertRegex(story, r"(?s)crash: ABRT.*read 1.*last words")
+
+    def test_an_uncaught_exception_is_a_crash(self):
+        self.assertIn("crash: uncaught IndexError", self.find(mock("raise"), "crash"))
+
+    def test_a_spin_is_a_hang(self):
+        self.assertIn("read 1", self.find(mock("spin"), "hang"))
+
+    def test_endless_reading_is_a_hang(self):
+        self.assertIn("budget", self.find(mock("read_on"), "hang"))
+
+    def test_an_error_fails_the_sample(self):
+        self.assertIn("Error: a torn frame", self.find(mock("exit"), "lost"))
+
+    def test_a_sampler_that_exits_has_lost_its_samples(self):
+        profiler = self.write_profiler(f"command {mock('exit')}", "samples sleep", "name mock")
+        self.assertIn("mock has stopped sampling: Error: a torn", self.find(profiler, "lost"))
+
+    def test_sigkill_leaves_no_process(self):
+        fifo = self.temporary_directory() / "pids"
+        os.mkfifo(fifo)
+        command = [support.STACKRACE, "replay", self.case, "--unwinder", mock("linger", fifo)]
+        with subprocess.Popen(command, start_new_session=True) as stackrace:
+            watches = [os.pidfd_open(int(pid)) for pid in fifo.read_text().split()]
+            os.killpg(stackrace.pid, signal.SIGKILL)
+        self.assertEqual(len(watches), 3)
+        for watch in watches:
+            self.assertTrue(select.select([watch], [], [], support.PATIENCE_SECONDS)[0])
+            os.close(watch)
+
+
+class Refusals(Recorded):
+    def refuse(self, unwinder, cause, code, case=None, **options):
+        arguments = ("replay", case or self.case, "--unwinder", unwinder)
+        self.assert_refused(*arguments, cause=cause, code=code, **options)
+
+    def test_a_missing_profiler(self):
+        empty = {"PATH": str(self.temporary_directory())}
+        self.refuse("py-spy", "cannot find the program py-spy: .*pip install", 3, env=empty)
+        self.refuse("no-such-profiler {pid}", "cannot find the program no-such-profiler", 3)
+
+    def test_another_release_of_the_profiler(self):
+        profiler = self.write_profiler(f"command {mock('exit')}", "version echo mock 2.0")
+        self.refuse(f"{profiler}@1.0", r"needs \S+ 1\.0, and the one here is 2\.0", 3)
+        out = self.temporary_directory()
+        result = self.stackrace("shrink", self.case, "--unwinder", profiler, "--out", out, code=1)
+        self.assertIn(shlex.quote(f"{profiler}@2.0"), result.stdout)
+
+    def test_a_python_that_changed_or_went(self):
+        folder = self.temporary_directory()
+        python = Path(shutil.copy(self.python, folder / "python"))
+        home = os.environ | {"PYTHONHOME": support.pythons()[0].evaluate("sys.base_prefix")}
+        recording = folder / "copy.rec"
+        self.stackrace(
+            "record", "-o", recording, "--", python, "-B", WORKLOADS / "calls.py", env=home
+        )
+        with python.open("ab") as file:
+            file.write(b"patched")
+        self.refuse(mock("exit"), "python.* changed", 3, recording)
+        python.unlink()
+        self.refuse(mock("exit"), "/python", 3, recording)
+
+    def test_a_profiler_that_cannot_attach(self):
+        self.refuse(mock("refuse"), "cannot attach .*: Error: unsupported Python", 3)
+
+    def test_output_in_another_format(self):
+        self.refuse(mock("babble"), "output of .* is not in its format: line 1", 2)
+
+    def test_a_case_of_the_model(self):
+        case = self.temporary_directory() / "model.case"
+        case.write_text("stackrace case 1\npython 3.13\ncall a\nsample\n")
+        self.refuse(mock("exit"), "only on a recording", 2, case)
+
+    def test_a_bad_file(self):
+        self.refuse(self.write_profiler("", "omits all"), r"my\.profiler:3: unknown word 'all'", 2)
+
+
+if __name__ == "__main__":
+    support.main()
