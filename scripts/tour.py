@@ -124,6 +124,17 @@ def fuzz_for_a_known_bug() -> str:
     return f"{bug} found from an empty corpus, and shrunk"
 
 
+def race_a_released_profiler() -> str:
+    """Shows the first of these that is installed. A later release may have fixed its bug."""
+    script = shorten(ROOT / "scenarios/profilers/reproduce.py")
+    environment = os.environ | {"STACKRACE_BUILD": str(BUILD)}
+    for name in "py-spy-wrong-caller", "tachyon-native-frame-first":
+        command = [sys.executable, script, name, "--out", shorten(OUT)]
+        if subprocess.run(command, env=environment).returncode == CLEAN:
+            return f"{name} recorded, found and replayed"
+    raise Lacking("it needs py-spy 0.4.2 with Python 3.13, or Python 3.15.1")
+
+
 @dataclass
 class Trial:
     """One way to show a bug, tried with the bug on and with it off."""
@@ -176,6 +187,7 @@ STEPS: list[tuple[str, Callable[[], str]]] = [
     ("Replay the corpus", replay_corpus),
     ("Fuzz every target", fuzz_every_target),
     ("Fuzz with a bug on", fuzz_for_a_known_bug),
+    ("Race a released profiler", race_a_released_profiler),
     ("Known bugs, on and off", tabulate_bugs),
 ]
 
