@@ -3,7 +3,7 @@
 #   . .ci/environment.sh && install_conda_environments && use_conda_environments
 
 ci_cache=${STACKRACE_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stackrace-ci}
-ci_packages=(afl++ clang-format clang-tidy shellcheck git zip)
+ci_packages=(afl++ chromium clang-format clang-tidy gdb git patch shellcheck zip)
 
 # A folder's name, then its packages from conda-forge. The pinned interpreters are the ones that
 # layouts/ came from. 3.10 is there to be refused.
