@@ -61,24 +61,18 @@ static void fail(struct state *state, const struct sr_error *error) {
     stop_jobs(state);
 }
 
-/* In a corrupt case only safety is judged, and most bugs give a wrong stack with no crash. So a
- * target that never corrupts gets as much time as the four that do. */
-static unsigned weight_of(enum sr_target_id id) {
-    return sr_targets[id].kinds == 0 ? 4 : 1;
-}
-
 static uint64_t share_of(uint64_t executions, enum sr_target_id target) {
     uint64_t total = 0;
     for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
-        total += weight_of(id);
-    return (1 + (executions - 1) / total) * weight_of(target);
+        total += sr_targets[id].share;
+    return (1 + (executions - 1) / total) * sr_targets[target].share;
 }
 
 /* Counted work must not depend on the clock. */
 static double claim_of(const struct state *state, enum sr_target_id id) {
     const struct turn *turn = &state->turns[id];
     double used = state->campaign->executions != 0 ? (double)turn->granted : turn->seconds;
-    return used / weight_of(id);
+    return used / sr_targets[id].share;
 }
 
 static bool is_owed_more(const struct state *state, enum sr_target_id a, enum sr_target_id b) {
@@ -105,7 +99,7 @@ static uint64_t size_slice(const struct state *state, enum sr_target_id target) 
         return UINT64_MAX;
     if (campaign->target != NULL)
         return SR_MIN(left, 1 + (campaign->executions - 1) / campaign->jobs);
-    uint64_t slice = (uint64_t)FIRST_SLICE * weight_of(target)
+    uint64_t slice = (uint64_t)FIRST_SLICE * sr_targets[target].share
                      << SR_MIN(turn->slices, MOST_DOUBLINGS);
     if (campaign->executions != 0) {
         uint64_t share = share_of(campaign->executions, target);

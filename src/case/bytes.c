@@ -15,32 +15,44 @@ _Static_assert(SR_MAX_OPERANDS <= 8, "one byte says which operands are present")
 #define THREADS (OP(THREAD) | OP(EXIT) | OP(END_INTERPRETER))
 #define GENERATORS (OP(CREATE) | OP(RESUME) | OP(YIELD) | OP(THROW) | OP(CLOSE))
 #define FRAMES (CALLS | GENERATORS | OP(STEP) | OP(RAISE) | OP(MISCALL))
+#define TASKS (OP(LOOP) | OP(TASK) | OP(RUN) | OP(AWAIT) | OP(SUSPEND) | OP(GREENLET))
 #define CORRUPTION (OP(POKE) | OP(SMASH))
 
 const struct sr_target sr_targets[SR_TARGET_COUNT] = {
-    [SR_TARGET_ANY] = {"any", UINT64_MAX, UINT64_MAX, {SR_NO_FIELD}},
+    [SR_TARGET_ANY] = {"any", 0, UINT64_MAX, UINT64_MAX, {SR_NO_FIELD}},
     [SR_TARGET_INTERPRETER] = {"interpreter",
+                               1,
                                SCHEDULE | CALLS | OP(FREE) | THREADS | CORRUPTION,
                                KIND(NONE) | KIND(RUNTIME) | KIND(INTERPRETER) | KIND(THREAD) |
                                    KIND(CFRAME),
                                {SR_NO_FIELD}},
     [SR_TARGET_STACK_CHUNK] = {"stack_chunk",
+                               1,
                                SCHEDULE | CALLS | OP(THREAD) | OP(EXIT) | CORRUPTION,
                                KIND(CHUNK),
                                {SR_THREAD_CHUNK, SR_THREAD_TOP, SR_THREAD_LIMIT,
                                 SR_THREAD_CURRENT_FRAME, SR_CFRAME_CURRENT_FRAME,
                                 SR_FRAME_PREVIOUS}},
     [SR_TARGET_FRAME] = {"frame",
+                         1,
                          SCHEDULE | FRAMES | CORRUPTION,
                          KIND(FRAME) | KIND(CFRAME) | KIND(GENERATOR) | KIND(FRAME_OBJECT),
                          {SR_THREAD_CURRENT_FRAME, SR_THREAD_BASE_FRAME, SR_THREAD_ANCHOR,
                           SR_THREAD_ANCHOR_SEQ}},
     [SR_TARGET_CODE] = {"code",
+                        1,
                         SCHEDULE | CALLS | OP(FREE) | OP(STEP) | OP(THREAD) | CORRUPTION,
                         KIND(CODE) | KIND(STRING) | KIND(LINETABLE) | KIND(TLBC) | KIND(TYPE) |
                             KIND(OBJECT),
                         {SR_FRAME_EXECUTABLE, SR_FRAME_INSTRUCTION, SR_FRAME_TLBC_INDEX}},
-    [SR_TARGET_RACE] = {"race", SCHEDULE | FRAMES | OP(FREE) | THREADS, 0, {SR_NO_FIELD}},
+    [SR_TARGET_RACE] = {"race", 4, SCHEDULE | FRAMES | OP(FREE) | THREADS, 0, {SR_NO_FIELD}},
+    [SR_TARGET_TASKS] = {"tasks",
+                         3,
+                         SCHEDULE | CALLS | OP(FREE) | OP(STEP) | THREADS | TASKS | CORRUPTION,
+                         KIND(TASK) | KIND(NODE) | KIND(SET) | KIND(INT) | KIND(AWAITED) |
+                             KIND(GREENLET) | KIND(GENERATOR),
+                         {SR_FRAME_STACKTOP, SR_FRAME_STACKPOINTER, SR_FRAME_PREVIOUS,
+                          SR_FRAME_INSTRUCTION}},
 };
 
 const struct sr_target *sr_target_named(const char *name) {

@@ -21,6 +21,7 @@ enum sr_target_id {
     SR_TARGET_FRAME,
     SR_TARGET_CODE,
     SR_TARGET_RACE,
+    SR_TARGET_TASKS,
     SR_TARGET_COUNT
 };
 
@@ -29,6 +30,9 @@ enum { SR_TARGET_EXTRA_FIELDS = 6 };
 /* The part of all cases that one fuzzer searches. A target may grow, but never shrink. */
 struct sr_target {
     const char *name;
+    /* Its part of a campaign's time. In a corrupt case only safety is judged, and most bugs give a
+     * wrong stack with no crash, so a target with a larger share also corrupts less often. */
+    unsigned share;
     uint64_t ops;   /* a bit for each enum sr_op */
     uint64_t kinds; /* a bit for each enum sr_kind that it may smash, or poke a field of */
     enum sr_field extra_fields[SR_TARGET_EXTRA_FIELDS]; /* links into those kinds from others */

@@ -153,8 +153,8 @@ const struct sr_command sr_fuzz_command = {
     .name = "fuzz",
     .summary = "Search for wrong stacks and crashes, guided by coverage.",
     .usage = "[TARGET] [OPTION...]",
-    .details = "The targets are race, interpreter, stack_chunk, frame and code. With none named,\n"
-               "all share the time. Each finding is shrunk and saved as a .case file.",
+    .details = "The targets are race, interpreter, stack_chunk, frame, code and tasks. With none\n"
+               "named, all share the time. Each finding is shrunk and saved as a .case file.",
     .example = "stackrace fuzz race --seconds 10\n"
                "stackrace fuzz --empty-corpus --bug code-address-reuse",
     .options = options,

@@ -42,6 +42,9 @@ void sr_draft_choose_mix(struct sr_draft *draft) {
         if (step->op == SR_OP_CODE && step->operands[SR_DEFINE_EXTRA_BYTES] >= SR_PAGE)
             draft->large_frames |= sr_one_in(&draft->random, 2);
     }
+    /* The steps of tasks do little without one another. */
+    if (!sr_one_in(&draft->random, 4))
+        mix |= UINT64_C(1) << SR_OP_TASK | UINT64_C(1) << SR_OP_RUN | UINT64_C(1) << SR_OP_SUSPEND;
     draft->mix = (mix & admitted) | UINT64_C(1) << SR_OP_CALL;
 }
 
@@ -113,6 +116,13 @@ static uint64_t pick_base(struct sr_draft *draft, const struct sr_field_info *fi
     return SR_BASE_OBJECT + kind - 1;
 }
 
+static bool can_poke(const struct sr_draft *draft, enum sr_field field) {
+    bool is_in_table = sr_fields[field].width == 0;
+    return sr_layout_has(draft->layout, field) &&
+           (is_in_table ? draft->layout->debug_slot[field] != SR_ABSENT
+                        : draft->survey->objects[sr_fields[field].kind] > 0);
+}
+
 static struct sr_step make_poke(struct sr_draft *draft) {
     struct sr_random *random = &draft->random;
     const struct sr_operand_info *operands = sr_ops[SR_OP_POKE].operands;
@@ -121,7 +131,7 @@ static struct sr_step make_poke(struct sr_draft *draft) {
     for (size_t tries = 0; tries < TRIES; tries++) {
         values[SR_POKE_FIELD] = sr_operand_pick(random, &operands[SR_POKE_FIELD]);
         if (sr_target_admits(draft->target, &step) &&
-            sr_layout_has(draft->layout, (enum sr_field)values[SR_POKE_FIELD]))
+            can_poke(draft, (enum sr_field)values[SR_POKE_FIELD]))
             break;
     }
     values[SR_POKE_NTH] = 1 + sr_random_small(random);

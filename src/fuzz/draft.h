@@ -23,6 +23,10 @@ struct sr_draft {
     struct sr_draft_step steps[SR_FUZZ_STEPS];
 };
 
+static inline bool sr_draft_mixes(const struct sr_draft *draft, enum sr_op op) {
+    return (draft->mix >> op & 1) != 0;
+}
+
 /* Does nothing to a full draft. */
 void sr_draft_insert(struct sr_draft *draft, size_t at, struct sr_step step);
 void sr_draft_remove(struct sr_draft *draft, size_t at);

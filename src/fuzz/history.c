@@ -21,18 +21,32 @@ static bool admits(const struct sr_draft *draft, enum sr_op op) {
 }
 
 static uint64_t code_run_by(const struct sr_step *entry) {
-    return entry->operands[0] + (entry->op == SR_OP_RESUME ? SR_FUNCTIONS : 0);
+    switch (entry->op) {
+    case SR_OP_CALL:
+        return entry->operands[SR_CALL_FUNCTION];
+    case SR_OP_RESUME:
+        return SR_FUNCTIONS + entry->operands[SR_RESUME_GENERATOR];
+    case SR_OP_AWAIT:
+        return SR_FIRST_COROUTINE + entry->operands[SR_AWAIT_COROUTINE];
+    default:
+        return SR_FIRST_COROUTINE;
+    }
 }
 
 static struct sr_step entry_for(struct sr_draft *draft, uint64_t code) {
-    struct sr_step entry = sr_draft_step(draft, code < SR_FUNCTIONS ? SR_OP_CALL : SR_OP_RESUME);
-    entry.operands[0] = code < SR_FUNCTIONS ? code : code - SR_FUNCTIONS;
+    enum sr_op op = code < SR_FUNCTIONS         ? SR_OP_CALL
+                    : code < SR_FIRST_COROUTINE ? SR_OP_RESUME
+                                                : SR_OP_AWAIT;
+    struct sr_step entry = sr_draft_step(draft, op);
+    entry.operands[0] = code - (op == SR_OP_CALL     ? 0
+                                : op == SR_OP_RESUME ? SR_FUNCTIONS
+                                                     : SR_FIRST_COROUTINE);
     return entry;
 }
 
 /* Any name will do for new code, and one that no frame runs is better than a favourite. */
 static uint64_t pick_any_code(struct sr_draft *draft) {
-    bool generator = (draft->mix >> SR_OP_RESUME & 1) != 0 && sr_one_in(&draft->random, 3);
+    bool generator = sr_draft_mixes(draft, SR_OP_RESUME) && sr_one_in(&draft->random, 3);
     return generator ? SR_FUNCTIONS + sr_random_below(&draft->random, SR_GENERATORS)
                      : sr_random_below(&draft->random, SR_FUNCTIONS);
 }
@@ -55,12 +69,31 @@ size_t sr_history_add_steps(struct sr_draft *draft, size_t at, size_t length) {
         at = put(draft, at, step);
         if (runs)
             at = put(draft, at, entry_for(draft, step.operands[SR_DEFINE_CODE]));
+        if (step.op == SR_OP_SUSPEND && sr_one_in(&draft->random, 2))
+            at = put(draft, at, sr_draft_step(draft, SR_OP_RUN));
     }
     return at;
 }
 
+/* Runs a task into some awaits, and mostly parks it there. */
+static size_t add_task(struct sr_draft *draft, size_t at) {
+    struct sr_random *random = &draft->random;
+    struct sr_step task = sr_draft_step(draft, SR_OP_TASK), run = sr_step_of(SR_OP_RUN);
+    run.operands[SR_RUN_TASK] = task.operands[SR_NEW_TASK];
+    if (sr_one_in(random, 2))
+        at = put(draft, at, task);
+    at = put(draft, at, run);
+    for (uint64_t left = sr_random_small(random); left > 0; left--)
+        at = put(draft, at, sr_draft_step(draft, SR_OP_AWAIT));
+    return sr_one_in(random, 3) ? at : put(draft, at, sr_draft_step(draft, SR_OP_SUSPEND));
+}
+
 size_t sr_history_deepen(struct sr_draft *draft, size_t at, size_t depth) {
     for (; depth > 0; depth--) {
+        if (sr_draft_mixes(draft, SR_OP_RUN) && !sr_one_in(&draft->random, 3)) {
+            at = add_task(draft, at);
+            continue;
+        }
         uint64_t code = pick_any_code(draft);
         bool large = draft->large_frames && code < SR_FUNCTIONS && !sr_one_in(&draft->random, 3);
         if (large || sr_one_in(&draft->random, 8))
@@ -75,6 +108,9 @@ static void follow_step(struct stack *stack, const struct sr_step *step) {
     switch (step->op) {
     case SR_OP_CALL:
     case SR_OP_RESUME:
+    case SR_OP_LOOP:
+    case SR_OP_RUN:
+    case SR_OP_AWAIT:
         if (stack->depth == REMEMBERED_FRAMES)
             stack->depth = 0;
         stack->entries[stack->depth++] = *step;
@@ -84,6 +120,12 @@ static void follow_step(struct stack *stack, const struct sr_step *step) {
     case SR_OP_YIELD:
         stack->depth -= stack->depth > 0;
         break;
+    case SR_OP_SUSPEND:
+        for (size_t i = stack->depth; i > 0; i--)
+            if (stack->entries[i - 1].op == SR_OP_RUN)
+                stack->depth = i - 1;
+        break;
+    case SR_OP_GREENLET:
     case SR_OP_THREAD:
     case SR_OP_EXIT:
         stack->depth = 0;
@@ -98,6 +140,8 @@ static void follow_step(struct stack *stack, const struct sr_step *step) {
 static struct sr_step exit_for(struct sr_draft *draft, const struct sr_step *entry) {
     if (entry->op == SR_OP_RESUME && !sr_one_in(&draft->random, 4))
         return sr_step_of(SR_OP_YIELD);
+    if (entry->op == SR_OP_RUN && !sr_one_in(&draft->random, 4))
+        return sr_step_of(SR_OP_SUSPEND);
     struct sr_step step = sr_step_of(SR_OP_RETURN);
     if (entry->op == SR_OP_CALL)
         step.operands[SR_RETURN_TIMES] = entry->operands[SR_CALL_TIMES];

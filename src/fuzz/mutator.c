@@ -231,7 +231,7 @@ static void start_afresh(struct sr_draft *draft) {
     draft->count = 0;
     sr_draft_choose_mix(draft);
     for (size_t left = pick_length(draft); left > 0; left--) {
-        if ((draft->mix >> SR_OP_THREAD & 1) != 0)
+        if (sr_draft_mixes(draft, SR_OP_THREAD))
             sr_draft_insert(draft, draft->count, sr_draft_step(draft, SR_OP_THREAD));
         sr_history_deepen(draft, draft->count, 1 + sr_random_below(random, 4));
         sr_history_add_steps(draft, draft->count, sr_random_small(random));
@@ -255,15 +255,20 @@ static const struct {
     {repeat_differently, 16, false}, {add_corruption, 60, true},  {corrupt_between_reads, 20, true},
 };
 
+static unsigned weight_of(size_t change, const struct sr_target *target) {
+    if (!changes[change].corrupts)
+        return changes[change].weight;
+    return target->kinds == 0 ? 0 : changes[change].weight / SR_MAX(target->share, 1);
+}
+
 static void apply_one_change(struct sr_draft *draft) {
-    bool may_corrupt = draft->target->kinds != 0;
     unsigned total = 0;
     for (size_t i = 0; i < SR_COUNT_OF(changes); i++)
-        total += changes[i].corrupts && !may_corrupt ? 0 : changes[i].weight;
+        total += weight_of(i, draft->target);
     uint64_t ticket = sr_random_below(&draft->random, total);
     size_t chosen = 0;
-    for (; ticket >= changes[chosen].weight; chosen++) /* those that corrupt come last */
-        ticket -= changes[chosen].weight;
+    for (; ticket >= weight_of(chosen, draft->target); chosen++)
+        ticket -= weight_of(chosen, draft->target);
     changes[chosen].apply(draft);
 }
 
@@ -338,10 +343,13 @@ static void begin_draft(struct sr_draft *draft, const struct sr_case *test_case,
     draft->survey = survey;
     draft->count = 0;
     size_t samples = 0;
+    /* Or else every descendant of a corrupt case would go unjudged. */
+    bool mends = sr_random_below(&draft->random, 8) < mutation->target->share;
     for (size_t i = 0; i < SR_MIN(test_case->steps.count, SR_FUZZ_STEPS); i++) {
         const struct sr_step *step = &test_case->steps.items[i];
         uint16_t row = (uint16_t)SR_MIN(samples, SR_SURVEY_SAMPLES - 1);
-        if (survey->stores[i] != SR_STEP_SKIPPED && !is_idle_cue(step, survey, samples))
+        bool dropped = mends && sr_ops[step->op].role == SR_ROLE_CORRUPTION;
+        if (!dropped && survey->stores[i] != SR_STEP_SKIPPED && !is_idle_cue(step, survey, samples))
             draft->steps[draft->count++] = (struct sr_draft_step){*step, survey->stores[i], row};
         samples += step->op == SR_OP_SAMPLE;
     }
@@ -357,7 +365,7 @@ static void begin_draft(struct sr_draft *draft, const struct sr_case *test_case,
 static void finish_draft(struct sr_draft *draft, struct sr_case *test_case) {
     bool calls = false;
     for (size_t i = 0; i < draft->count; i++)
-        calls = calls || op_at(draft, i) == SR_OP_CALL;
+        calls = calls || op_at(draft, i) == SR_OP_CALL || op_at(draft, i) == SR_OP_RUN;
     if (!calls && !sr_one_in(&draft->random, 4))
         sr_draft_insert(draft, 0, sr_step_of(SR_OP_CALL));
     test_case->layout = draft->layout;

@@ -22,7 +22,7 @@ def list_files(folder):
 class CommandTest(fuzzing.TestCase):
     def test_all_targets_share_the_runs_and_leave_nothing_behind(self):
         before = list_files(fuzzing.CORPUS)
-        expected = {name: 1200 if name == "race" else 300 for name in fuzzing.TARGETS}
+        expected = dict.fromkeys(fuzzing.TARGETS, 250) | {"race": 1000, "tasks": 750}
         runs = sum(expected.values())
         summary = self.fuzz("--runs", runs, "--jobs", 2, env=os.environ | {"TMPDIR": self.scratch})
         shares = {name: counts["executions"] for name, counts in summary["targets"].items()}

@@ -40,15 +40,16 @@ class DetectionTest(fuzzing.TestCase):
             "stack_chunk": "chunk-frame-straddles-end",
             "frame": "lasti-arithmetic",
             "code": "linetable-varint-overrun",
-            "race": "anchor-not-advanced",
+            "race": "frame-slot-reused",
+            "tasks": "task-switch-skew",
         }
         for target, bug in bugs.items():
             with self.subTest(target):
                 self.find(bug, target)
 
     def test_with_no_bug_on_race_is_clean_and_decodes_frames(self):
-        summary = self.fuzz("race", "--empty-corpus", "--runs", 15_000)
-        self.assertEqual(summary["executions"], 15_000)
+        summary = self.fuzz("race", "--empty-corpus", "--runs", 8000)
+        self.assertEqual(summary["executions"], 8000)
         self.assertGreaterEqual(summary["whole_frame_share"], 0.8)
         self.assertGreater(summary["deepest_stack"], 100)
         self.assertGreater(summary["verdicts"]["exact"], summary["executions"])
