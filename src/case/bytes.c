@@ -52,7 +52,7 @@ const struct sr_target sr_targets[SR_TARGET_COUNT] = {
                          KIND(TASK) | KIND(NODE) | KIND(SET) | KIND(INT) | KIND(AWAITED) |
                              KIND(GREENLET) | KIND(GENERATOR),
                          {SR_FRAME_STACKTOP, SR_FRAME_STACKPOINTER, SR_FRAME_PREVIOUS,
-                          SR_FRAME_INSTRUCTION}},
+                          SR_FRAME_INSTRUCTION, SR_THREAD_RUNNING_LOOP, SR_THREAD_RUNNING_TASK}},
 };
 
 const struct sr_target *sr_target_named(const char *name) {

@@ -4,8 +4,8 @@
 #include "layout/catalog.h"
 
 /* A case that costs N times this stays as large only once in N mutations. So large cases are
- * tried, yet cannot take over the time. A few calls and three samples cost about this much. */
-enum { FAIR_COST = 1200, LARGE_COST = 3 * FAIR_COST };
+ * tried, yet cannot take over the time. A few calls and two samples cost about this much. */
+enum { FAIR_COST = 700, LARGE_COST = 5 * FAIR_COST };
 
 /* Above this, a count or a size is taken to be what makes a case costly. */
 enum { MODEST_COUNT = 8, MODEST_BYTES = 64 };

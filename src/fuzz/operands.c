@@ -69,9 +69,11 @@ static uint64_t pick_bytes(struct sr_random *random, uint64_t span) {
 }
 
 static uint64_t pick_bits(struct sr_random *random) {
-    switch (sr_random_below(random, 8)) {
-    case 0:
+    switch (sr_random_below(random, 9)) {
+    case 0: /* a count that wraps round when it is multiplied by a small size */
+        return UINT64_C(1) << (63 - sr_random_below(random, 5));
     case 1:
+    case 7:
         return pick_sign(random, 1 + sr_random_small(random));
     case 2:
         return pick_sign(random, WORD * (1 + sr_random_below(random, 16)));
