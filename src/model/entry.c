@@ -20,7 +20,7 @@ static struct sr_c_slot *take_slot(struct sr_model *model) {
 }
 
 /* The same caller finds the slot as it left it. Another reaches it through other C functions,
- * whose saved registers hold pointers to older frames. */
+ * whose saved registers hold pointers to older frames, or else zeros and the thread state. */
 static void scribble_on_slot(struct sr_model *model, struct sr_c_slot *slot) {
     uint32_t caller = sr_level(model, 0)->frame.activation;
     if (slot->last_caller == caller)
@@ -29,7 +29,8 @@ static void scribble_on_slot(struct sr_model *model, struct sr_c_slot *slot) {
     uint64_t older_frame = model->thread->levels.count > 1 ? sr_level(model, 1)->current_frame : 0;
     uint64_t garbage[USED_WORDS];
     for (size_t i = 0; i < USED_WORDS; i++)
-        garbage[i] = older_frame != 0 ? older_frame : model->thread->block.address;
+        garbage[i] = older_frame != 0 && caller % 3 != 2 ? older_frame
+                                                         : i % 2 * model->thread->block.address;
     sr_put_bytes(model, slot->address, garbage, sizeof garbage);
 }
 

@@ -18,20 +18,29 @@ static struct sr_link *last_link(const struct walk *walk) {
     return links->count > walk->chain->first_link ? &links->items[links->count - 1] : NULL;
 }
 
-/* A cframe is published before it is filled, so its current frame may be stack garbage. The real
+/* Only the root cframe has no current frame, and the one that a greenlet starts on above it. */
+static bool is_bottom_cframe(struct walk *walk, uint64_t address, uint64_t root) {
+    uint64_t outer;
+    return address == root ||
+           (sr_fetch(walk->reader, address, SR_CFRAME_PREVIOUS, &outer) && outer == root);
+}
+
+/* A cframe is published before it is filled, so both its words may be stack garbage. The real
  * one leads to an entry whose caller is the current frame of the cframe before. */
-static bool read_cframes(struct walk *walk, uint64_t address) {
+static bool read_cframes(struct walk *walk, uint64_t address, uint64_t root) {
     struct sr_view cframe;
     if (!sr_view_whole(walk->reader, SR_KIND_CFRAME, address, &cframe))
         return false;
     walk->leaf = sr_take(walk->reader, &cframe, SR_CFRAME_CURRENT_FRAME);
     uint64_t outer = sr_take(walk->reader, &cframe, SR_CFRAME_PREVIOUS);
-    if (outer == 0 || SR_BUG(CFRAME_UNFILLED))
+    if (address == root || SR_BUG(CFRAME_UNFILLED))
         return true;
-    bool readable = sr_fetch(walk->reader, outer, SR_CFRAME_CURRENT_FRAME, &walk->outer_frame);
-    /* A new greenlet has a cframe of its own and no frame yet. */
-    walk->seeking_outer_frame = walk->leaf != 0 || walk->outer_frame != 0;
-    return readable;
+    /* A new greenlet has a cframe of its own, and no frame or data stack yet. */
+    if (walk->leaf == 0)
+        return walk->top == 0;
+    walk->seeking_outer_frame = true;
+    return sr_fetch(walk->reader, outer, SR_CFRAME_CURRENT_FRAME, &walk->outer_frame) &&
+           (walk->outer_frame != 0 || is_bottom_cframe(walk, outer, root));
 }
 
 static bool find_leaf(struct walk *walk, const struct sr_view *thread) {
@@ -43,7 +52,8 @@ static bool find_leaf(struct walk *walk, const struct sr_view *thread) {
                          walk->top))
         return false;
     if (sr_layout_has(&reader->layout, SR_THREAD_CFRAME))
-        return read_cframes(walk, sr_take(reader, thread, SR_THREAD_CFRAME));
+        return read_cframes(walk, sr_take(reader, thread, SR_THREAD_CFRAME),
+                            thread->address + reader->layout.at[SR_THREAD_ROOT_CFRAME]);
     walk->leaf = sr_take(reader, thread, SR_THREAD_CURRENT_FRAME);
     return !(SR_BUG(BASE_FRAME_FIRST) && walk->leaf != 0 && walk->leaf == walk->base_frame);
 }
