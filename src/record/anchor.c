@@ -9,8 +9,12 @@ enum { ZERO_FLAG = 1 << 6, WORD = 8 };
 /* A thread state is known by the pointer to its own base frame. */
 static bool is_thread_state(const struct sr_anchor_update *update, uint64_t address) {
     const int32_t *at = update->timeline->layout.at;
-    return sr_mirror_word(update->mirror, address + at[SR_THREAD_BASE_FRAME]) ==
-           address + at[SR_THREAD_BASE_FRAME_STORAGE];
+    uint64_t base = address + at[SR_THREAD_BASE_FRAME_STORAGE];
+    return sr_mirror_word(update->mirror, address + at[SR_THREAD_BASE_FRAME]) == base &&
+           (uint8_t)sr_mirror_word(update->mirror, base + at[SR_FRAME_OWNER]) == SR_OWNER_ENTRY &&
+           sr_mirror_word(update->mirror, base + at[SR_FRAME_PREVIOUS]) == 0 &&
+           sr_mirror_word(update->mirror, base + at[SR_FRAME_STACKPOINTER]) ==
+               base + at[SR_FRAME_LOCALSPLUS];
 }
 
 static void append_event(struct sr_anchor_update *update, enum sr_event_kind kind, uint64_t address,

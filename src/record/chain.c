@@ -39,7 +39,8 @@ static void follow_cframe(const struct look *look, uint64_t cframe) {
     bool seen = sr_census_find(look->census, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
     if (seen && chain->cframe != 0)
         sr_census_bury(look->census, sr_census_find(look->census, SR_KIND_CFRAME, chain->cframe));
-    chain->entering = !seen && chain->known && chain->cframe != 0;
+    chain->entering =
+        !seen && chain->known && chain->cframe != 0 && sr_layout_minor(look->frozen->layout) == 12;
     /* 3.12 publishes a cframe before it writes anything there. */
     bool filled = sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
     sr_instant earliest = filled ? chain->linked : sr_census_now(look->census) - 1;
@@ -123,8 +124,9 @@ static bool follows_from_last_stack(const struct look *look) {
     if (!chain->known)
         return look->count == 0 || frame_at(look, 0)->from_c || frame_at(look, 0)->generator == 0;
     size_t survivors = count_survivors(look, chain->real);
+    /* Garbage can pass for a pop. A new greenlet has a new cframe too, but no data stack. */
     if (survivors == look->count)
-        return !chain->entering || survivors == chain->real;
+        return !chain->entering || survivors == chain->real || chain->datastack.chunk == 0;
     for (size_t depth = survivors; depth < look->count; depth++)
         if (has_run(frame_at(look, depth)))
             return false;
@@ -216,6 +218,20 @@ static void relink(const struct look *look) {
         chain->linked = sr_census_now(look->census);
 }
 
+/* The chain that is now seen to run was already true before its leaf moved. */
+static void arrive(const struct look *look) {
+    struct sr_followed_chain *chain = look->chain;
+    struct sr_frozen_frame *leaf = &chain->fresh.items[0];
+    if (chain->state != SR_CHAIN_BROKEN || chain->fresh.count == 0 ||
+        !is_same_frame(leaf, &chain->stray))
+        return;
+    struct sr_frozen_frame moved = *leaf;
+    *leaf = chain->stray;
+    relink(look);
+    chain->arrival = SR_LAST(chain->links).top;
+    *leaf = moved;
+}
+
 static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is_whole) {
     static const struct sr_chain_link idle = {.top = SR_NO_INDEX};
     const struct sr_chain_link *leaf = chain->links.count == 0 ? &idle : &SR_LAST(chain->links);
@@ -223,10 +239,13 @@ static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is
     chain->leaf = leaf->top;
     if (hidden && chain->links.count > chain->real)
         return SR_CHAIN_STARTING;
-    chain->entering &= leaf->frame.code == 0 || chain->links.count == chain->real;
+    chain->entering &=
+        chain->datastack.chunk != 0 && (leaf->frame.code == 0 || chain->links.count == chain->real);
     chain->real = chain->intact = chain->links.count;
     chain->known = true;
-    bool half_pushed = leaf->stack_end != 0 && leaf->stack_end != chain->datastack.top;
+    bool half_pushed = leaf == &idle
+                           ? chain->datastack.frames.count > 0
+                           : leaf->stack_end != 0 && leaf->stack_end != chain->datastack.top;
     return hidden || half_pushed || leaf->frame.halfway || chain->entering || !state_is_whole
                ? SR_CHAIN_BUSY
                : SR_CHAIN_AT_REST;
@@ -247,12 +266,18 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
                       SR_LAST(chain->links).frame.address == current &&
                       SR_LAST(chain->links).frame.previous !=
                           sr_frozen_field(look.frozen, current, SR_FRAME_PREVIOUS);
+    bool follows = walked && follows_from_last_stack(&look);
     bool running = walked && runs_leaf(&look, event);
-    if (!running && !(walked && follows_from_last_stack(&look))) {
+    chain->arrival = SR_NO_INDEX;
+    if (!follows && !running) {
+        chain->stray = walked && look.count > 0 ? *frame_at(&look, look.count - 1)
+                                                : (struct sr_frozen_frame){0};
         chain->moved = true;
         chain->state = SR_CHAIN_BROKEN;
         return;
     }
+    if (!follows)
+        arrive(&look);
     chain->entering &= !running;
     relink(&look);
     /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */

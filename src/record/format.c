@@ -226,16 +226,20 @@ static void code_truth(struct coder *coder, struct sr_truth *truth) {
         COLUMN(struct sr_true_code, name.offset),     COLUMN(struct sr_true_code, name.length),
         COLUMN(struct sr_true_code, file.offset),     COLUMN(struct sr_true_code, file.length),
         COLUMN(struct sr_true_code, life.first),      COLUMN(struct sr_true_code, life.last),
+        BOUNDED(struct sr_true_code, loop, 1),
     };
     static const struct column frame[] = {
         COLUMN(struct sr_true_frame, caller), COLUMN(struct sr_true_frame, code),
         COLUMN(struct sr_true_frame, line), COLUMN(struct sr_true_frame, activation)};
-    static const struct column strand[] = {
-        BOUNDED(struct sr_strand, kind, SR_STRAND_THREAD), COLUMN(struct sr_strand, id),
-        COLUMN(struct sr_strand, alias), COLUMN(struct sr_strand, interpreter)};
-    static const struct column stack[] = {COLUMN(struct sr_true_stack, period.first),
-                                          COLUMN(struct sr_true_stack, period.last),
-                                          COLUMN(struct sr_true_stack, leaf)};
+    static const struct column strand[] = {BOUNDED(struct sr_strand, kind, SR_STRAND_GREENLET),
+                                           COLUMN(struct sr_strand, id),
+                                           COLUMN(struct sr_strand, alias),
+                                           COLUMN(struct sr_strand, interpreter),
+                                           COLUMN(struct sr_strand, name.offset),
+                                           COLUMN(struct sr_strand, name.length)};
+    static const struct column stack[] = {
+        COLUMN(struct sr_true_stack, period.first), COLUMN(struct sr_true_stack, period.last),
+        COLUMN(struct sr_true_stack, leaf), COLUMN(struct sr_true_stack, parent)};
     code_text(coder, &truth->text);
     CODE_TABLE(coder, truth->codes, SR_RECORDING_EVENT_LIMIT, code);
     CODE_TABLE(coder, truth->frames, SR_RECORDING_EVENT_LIMIT, frame);

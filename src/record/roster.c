@@ -38,6 +38,8 @@ static void write_strand(struct sr_roster *roster, struct sr_member *member) {
         sr_strand_set_stack(strand, member->unproven);
     member->has_unproven = chain->state == SR_CHAIN_STARTING;
     member->unproven = chain->leaf;
+    if (chain->arrival != SR_NO_INDEX)
+        sr_strand_set_stack(strand, chain->arrival);
     if (chain->state <= SR_CHAIN_BUSY)
         sr_strand_set_stack(strand, chain->leaf);
     if (chain->state == SR_CHAIN_AT_REST) {
@@ -195,7 +197,7 @@ static void call_roll(struct sr_roster *roster, bool first) {
     bool lost = roll.interpreters.count < roster->interpreters.count;
     for (size_t i = 0; i < roster->present.count; i++)
         lost |= !present_member(roster, i)->listed;
-    roster->hiding = lost && (roll.gained || roster->hiding);
+    roster->hiding = lost && roll.disordered && (roll.gained || roster->hiding);
     if (!roster->hiding)
         dismiss_unlisted(roster, &roll);
     bool changed = !first && (roll.gained || lost || strands != truth->strands.count);

@@ -119,7 +119,8 @@ static bool is_strand_sound(const struct sr_strand *strand, const struct sr_time
             !is_index(stacks[i].leaf, timeline->truth.frames.count) ||
             (i > 0 && !follows(stacks[i].period, stacks[i - 1].period)))
             return false;
-    return are_operations_sound(strand->operations.items, strand->operations.count, timeline);
+    return is_text(strand->name, &timeline->truth) &&
+           are_operations_sound(strand->operations.items, strand->operations.count, timeline);
 }
 
 static const char *find_truth_fault(const struct sr_timeline *timeline) {
