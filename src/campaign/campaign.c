@@ -15,8 +15,8 @@
 
 enum {
     /* Each slice runs the corpus again, and a first one makes a corpus of a few hundred inputs. */
-    FIRST_SLICE = 3000,
-    MOST_DOUBLINGS = 3, /* several seconds, so that the last round is not unfair by more */
+    FIRST_SLICE = 1500,
+    MOST_DOUBLINGS = 4, /* several seconds, so that the last round is not unfair by more */
     POLLS_PER_SECOND = 200,
     PROGRESS_SECONDS = 5,
 };
@@ -61,11 +61,11 @@ static void fail(struct state *state, const struct sr_error *error) {
     stop_jobs(state);
 }
 
-static uint64_t share_of(uint64_t executions, enum sr_target_id target) {
-    uint64_t total = 0;
-    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
-        total += sr_targets[id].share;
-    return (1 + (executions - 1) / total) * sr_targets[target].share;
+static unsigned count_shares(void) {
+    unsigned total = 0;
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        total += sr_targets[i].share;
+    return total;
 }
 
 /* Counted work must not depend on the clock. */
@@ -78,13 +78,14 @@ static double claim_of(const struct state *state, enum sr_target_id id) {
 static bool is_owed_more(const struct state *state, enum sr_target_id a, enum sr_target_id b) {
     if (state->turns[a].running != state->turns[b].running)
         return state->turns[a].running < state->turns[b].running;
-    return claim_of(state, a) < claim_of(state, b);
+    double claim_a = claim_of(state, a), claim_b = claim_of(state, b);
+    return claim_a != claim_b ? claim_a < claim_b : sr_targets[a].share > sr_targets[b].share;
 }
 
 static enum sr_target_id choose_target(const struct state *state) {
     if (state->campaign->target != NULL)
         return (enum sr_target_id)(state->campaign->target - sr_targets);
-    enum sr_target_id chosen = SR_TARGET_RACE; /* a reachable finding is worth the most */
+    enum sr_target_id chosen = SR_TARGET_ANY + 1;
     for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
         if (is_owed_more(state, id, chosen))
             chosen = id;
@@ -102,7 +103,8 @@ static uint64_t size_slice(const struct state *state, enum sr_target_id target) 
     uint64_t slice = (uint64_t)FIRST_SLICE * sr_targets[target].share
                      << SR_MIN(turn->slices, MOST_DOUBLINGS);
     if (campaign->executions != 0) {
-        uint64_t share = share_of(campaign->executions, target);
+        uint64_t share =
+            (1 + (campaign->executions - 1) / count_shares()) * sr_targets[target].share;
         slice = SR_MIN(slice, share > turn->granted ? share - turn->granted : share);
     }
     return SR_MIN(slice, left);
@@ -226,6 +228,15 @@ static bool has_work_left(const struct state *state) {
     return !state->stopping && (executions == 0 || state->granted < executions);
 }
 
+/* In a short run or with a slow unwinder, one slice could take the time of all the targets. */
+static bool has_overstayed(const struct state *state, const struct job *job) {
+    const struct sr_campaign *campaign = state->campaign;
+    double share = (double)sr_targets[job->target].share / count_shares();
+    return campaign->target == NULL && campaign->seconds != 0 && campaign->executions == 0 &&
+           job->fuzzer.tally->executions > 0 &&
+           sr_now() - job->started > (double)campaign->seconds * campaign->jobs * share;
+}
+
 /* Returns whether any job runs. */
 static bool tend_jobs(struct state *state) {
     bool busy = false;
@@ -233,6 +244,8 @@ static bool tend_jobs(struct state *state) {
         struct job *job = &state->jobs[i];
         if (job->fuzzer.tally != NULL && sr_child_has_ended(&job->fuzzer.child))
             finish_job(state, job);
+        if (job->fuzzer.tally != NULL && has_overstayed(state, job))
+            sr_fuzzer_stop(&job->fuzzer);
         if (sr_should_stop(state->deadline))
             stop_jobs(state);
         if (job->fuzzer.tally == NULL && has_work_left(state))

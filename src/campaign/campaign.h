@@ -1,8 +1,8 @@
 /* Shares time among fuzz targets, and turns what ends a fuzzer into findings.
  *
  * Targets take turns in slices that start short and double, so a bug that any one of them finds
- * fast is found fast. Slices are counted in executions: with one job, a seed gives each target the
- * same inputs on every run. */
+ * fast is found fast. Slices are counted in executions: with one job and a limit on
+ * executions, a seed gives each target the same inputs on every run. */
 #ifndef SR_CAMPAIGN_CAMPAIGN_H
 #define SR_CAMPAIGN_CAMPAIGN_H
 

@@ -18,7 +18,7 @@ static const struct sr_option options[] = {
     {"seconds", "N", NULL, "Stop after this long. Default: 60, unless --runs is given.",
      .number = &seconds, .least = 1},
     {"runs", "N", NULL, "Stop after this many executions.", .number = &runs, .least = 1},
-    {"seed", "N", "1", "With one job, a seed repeats its search.", .number = &seed},
+    {"seed", "N", "1", "With --runs and one job, a seed repeats its search.", .number = &seed},
     {"jobs", "N", "1", "Fuzzers to run at once.", .number = &jobs, .least = 1,
      .most = SR_CAMPAIGN_JOBS, .letter = 'j'},
     {"empty-corpus", NULL, NULL, "Start without the supplied seeds.", .flag = &empty_corpus},
