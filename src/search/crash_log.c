@@ -210,8 +210,8 @@ static void read_line(struct parser *parser, const char *line) {
         return;
     read_headline(parser, line);
     read_bare_frame(parser, line);
-    if (parser->crashed_thread != 0 && strstr(line, " (") != NULL &&
-        find_thread_number(line) == parser->crashed_thread)
+    if (parser->crashed_thread != 0 && find_thread_number(line) == parser->crashed_thread &&
+        find_fatal_signal(line) == NULL)
         parser->pending_clues |= IN_NAMED_THREAD;
     /* gdb wraps a long frame. */
     if (stack->depth > 0 && stack->frames[stack->depth - 1].line == 0 && strstr(line, "   at "))

@@ -60,7 +60,8 @@ struct sr_explore_options {
     /* Optional. About ten times a second. */
     void (*on_progress)(void *context, const struct sr_exploration *so_far);
     /* Optional. Runs in a child, after each schedule that does not crash, and turns `trace` on. */
-    void (*on_outcome)(void *context, const struct sr_outcome *outcome);
+    void (*on_outcome)(void *context, const struct sr_schedule *schedule,
+                       const struct sr_outcome *outcome);
 };
 
 /* Replaces *exploration. False if the harness broke. */

@@ -80,6 +80,6 @@ void sr_explore_job_run(void *context) {
         sr_worker_run(job->worker, plan->tree.timeline, &schedule, &run_options);
         sr_explore_job_count(job, outcome);
         if (plan->options->on_outcome != NULL && sr_tree_at_leaf(&job->walk))
-            plan->options->on_outcome(plan->options->context, outcome);
+            plan->options->on_outcome(plan->options->context, &schedule, outcome);
     }
 }

@@ -97,18 +97,26 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
     if (sr_findings_accept(findings, subject, NULL, identity, setup))
         return true;
     struct sr_found *found = sr_findings_find(findings, identity);
-    if (found != NULL) {
-        found->hits++;
-        return true;
-    }
-    found = sr_findings_note(findings, subject, identity, "");
+    if (found == NULL) {
+ found = sr_findings_note(findings, subject, identity, "");
+ } else {
+ found->hits++;
+ if (!found->corrupt || subject->timeline.corrupt) return true;
+ }
     const char *verdict = sr_verdict_names[identity->verdict];
     char stem[48]; /* with the pid, so that the file removed below is no other run's */
     snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
     save(found, subject, setup, stem);
     char *unshrunk = sr_strdup(sr_text_string(&found->path));
-    bool shrunk = sr_shrink(subject, identity, setup, &found->shrink_runs, error);
+    struct sr_shrinking shrinking;
+    bool shrunk = sr_shrink(subject, identity, setup, &shrinking, error);
+    found->shrink_runs = shrinking.runs;
     save(found, subject, setup, verdict);
+    if (shrunk && !shrinking.recurred)
+        sr_text_printf(&found->trouble,
+                       "%sit did not recur in a fresh process: the unwinder may use uninitialised "
+                       "memory, or keep state between cases",
+                       found->trouble.length > 0 ? "; " : "");
     if (found->path.length == 0)
         sr_text_printf(&found->path, "%s", unshrunk);
     else if (unshrunk[0] != '\0')
@@ -135,7 +143,7 @@ void sr_findings_forget(struct sr_findings *findings) {
         sr_text_release(&findings->found.items[i].path);
         sr_text_release(&findings->found.items[i].text);
         sr_text_release(&findings->found.items[i].trouble);
-    }
+        }
     SR_RELEASE(findings->found);
 }
 

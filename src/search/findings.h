@@ -14,7 +14,7 @@ struct sr_found {
     struct sr_build_name python;
     struct sr_text path;    /* empty if it could not be saved */
     struct sr_text text;    /* the case, for when it could not */
-    struct sr_text trouble; /* why it is not in the directory that was asked for, or empty */
+    struct sr_text trouble; /* why it is not where it was asked for, or may not recur; or empty */
 };
 
 /* All zeros is empty. The search adds to the counts itself. */

@@ -68,7 +68,8 @@ void __sanitizer_on_print(const char *text) {
     if (strstr(text, "Sanitizer: ") == NULL && strstr(text, "runtime error: ") == NULL)
         return;
     last_words->death = SR_DEATH_SANITIZER;
-    take_fingerprint(hash_wording(text));
+    memcpy(last_words->headline, text, strnlen(text, sizeof last_words->headline - 1));
+ take_fingerprint(hash_wording(text));
     if (is_known_crash(last_words->fingerprint))
         _exit(EXIT_FAILURE);
 }

@@ -49,6 +49,10 @@ void sr_sandbox_free(struct sr_sandbox *sandbox) {
     free(sandbox);
 }
 
+void sr_sandbox_renew(struct sr_sandbox *sandbox) {
+    sr_worker_retire(sandbox->worker);
+}
+
 static void post_request(struct sr_sandbox *sandbox, const struct sr_case *test_case) {
     struct request *request = sandbox->request;
     uint64_t recording = test_case->layout == NULL ? sandbox->subject->timeline.revision : 0;

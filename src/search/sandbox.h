@@ -34,6 +34,9 @@ struct sr_sandbox;
 struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, const struct sr_run_options *options);
 void sr_sandbox_free(struct sr_sandbox *sandbox);
 
+/* Gives the next run a fresh child, whose heap holds nothing from earlier runs. */
+void sr_sandbox_renew(struct sr_sandbox *sandbox);
+
 /* Runs `variant` as sr_subject_set_case would set it, or the subject's own case if it is null.
  * The subject is not changed. False if the fault is not the unwinder's: the harness crashed, or
  * the child could not start or lacked something. */

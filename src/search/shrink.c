@@ -113,7 +113,14 @@ bool sr_shrinker_try(struct sr_shrinker *shrinker) {
     uint64_t *slot = find_slot(shrinker, &hash);
     if (*slot == hash)
         return false;
-    if (!keeps_finding(shrinker, &shrinker->draft, &trial)) {
+    bool came_first = shrinker->comes_first;
+    bool kept = keeps_finding(shrinker, &shrinker->draft, &trial);
+    if (kept) { /* it may have needed what an earlier draft left in the heap */
+        sr_sandbox_renew(shrinker->sandbox);
+        kept = keeps_finding(shrinker, &shrinker->draft, &trial);
+    }
+    if (!kept) {
+        shrinker->comes_first = came_first;
         *slot = hash;
         return false;
     }
@@ -169,7 +176,8 @@ static void run_passes(struct sr_shrinker *shrinker) {
 }
 
 bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
-               const struct sr_setup *setup, uint64_t *executions, struct sr_error *error) {
+               const struct sr_setup *setup, struct sr_shrinking *shrinking,
+               struct sr_error *error) {
     struct sr_run_options options = sr_setup_run_options(setup);
     options.trace = options.keep_going = true;
     struct sr_shrinker shrinker = {
@@ -181,11 +189,12 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
         .error = error,
     };
     struct sr_trial trial;
-    if (keeps_finding(&shrinker, NULL, &trial))
+    shrinking->recurred = keeps_finding(&shrinker, NULL, &trial);
+    if (shrinking->recurred)
         run_passes(&shrinker);
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);
     free(shrinker.rejected);
-    *executions += shrinker.runs;
+    shrinking->runs = shrinker.runs;
     return !shrinker.broken;
 }

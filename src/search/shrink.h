@@ -5,10 +5,17 @@
 #include "search/identity.h"
 #include "search/subject.h"
 
-/* The subject must give a finding with this identity. Leaves in it the simplest case found that
- * still does: reachable before corrupt, then fewest steps, then smallest operands. Ctrl-C stops
- * it early. Adds its runs to *executions. */
+struct sr_shrinking {
+    
+    uint64_t runs;
+    bool recurred; /* the subject gave the finding in a fresh process; if not, it is left alone */
+};
+
+/* Leaves in the subject the simplest case found that still gives the finding: reachable before
+ * corrupt, then fewest steps, then smallest operands. Ctrl-C stops it early. False if the harness
+ * broke. */
 bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
-               const struct sr_setup *setup, uint64_t *executions, struct sr_error *error);
+               const struct sr_setup *setup, struct sr_shrinking *shrinking,
+               struct sr_error *error);
 
 #endif

@@ -1,0 +1,153 @@
+#include <string.h>
+
+#include "base/file.h"
+#include "profilers/damage.h"
+#include "search/crash_log.h"
+#include "search/subjects.h"
+
+static const struct sample {
+    const char *file, *description;
+    const char *second_place; /* of frames[1] */
+    bool numbered;
+} samples[] = {
+    {"asan",
+     "heap-buffer-overflow in prof::Walker::peek < prof::Walker::operator() < sample_thread < "
+     "start_thread",
+     "walker.cc:140", true},
+    {"ubsan", "signed integer overflow in line_of < read_frame < main", "frames.c:77", true},
+    {"tsan", "data race in cache_get < resolve < sample_loop", "walk.c:60", true},
+    {"gdb-threads", "SEGV in Slot::load < walk < Sampler::tick", "walk.cc:203", true},
+    {"gdb-core", "SEGV in copy_name < prof::Walker::next < tick", ":0", true},
+    {"lldb", "BUS in Chunk::at < walk < tick", ":0", true},
+    {"crash-tracker",
+     "SEGV in Frame::read < unwind_frame < std::_Function_handler::_M_invoke < run_loop", ":0",
+     true},
+    {"recursion", "stack-overflow in follow_task < visit_waiter < follow_task < visit_waiter",
+     "a.c:11", true},
+    {"rust", "crash in spy::table::next_varint < spy::table::line_of < spy::walk", ":0", false},
+    {"names", "crash in Slot::load < walk < Sampler::tick", ":0", false},
+};
+
+static struct sr_text read_sample(const struct sample *sample) {
+    struct sr_text path = {0}, log = {0};
+    struct sr_error error;
+    sr_text_printf(&path, HERE "/logs/%s.log", sample->file);
+    assert_true(sr_file_read(path.bytes, SR_CRASH_LOG_LIMIT, &log, &error));
+    sr_text_release(&path);
+    return log;
+}
+
+static struct sr_crash parse(const char *log) {
+    struct sr_crash crash;
+    assert_true(sr_crash_log_parse(sr_slice_of(log), &crash));
+    return crash;
+}
+
+static void expect(const struct sr_text *log, const struct sample *sample) {
+    struct sr_crash crash = parse(log->bytes);
+    struct sr_text text = {0};
+    sr_crash_describe(&crash, &text);
+    assert_string_equal(text.bytes, sample->description);
+    sr_text_clear(&text);
+    sr_text_printf(&text, "%s:%u", crash.frames[1].file, crash.frames[1].line);
+    assert_string_equal(text.bytes, sample->second_place);
+    sr_text_release(&text);
+}
+
+static void reads_each_log_however_it_was_pasted(void **state) {
+    (void)state;
+    static const struct {
+        const char *before, *after;
+        bool needs_numbers;
+    } dressings[] = {
+        {"", "\n", false},
+        {"", "\r\n\r\n", false},
+        {"\t\033[1;31m", "\033[0m \n", false},
+        {"^[[32m", "^[[0m\n", false},
+        {"2031-03-04T05:06:07.1234567Z ", "\n", true},
+        {"test (3.14)\tRun tests\t2031-03-04T05:06:07Z 12: ", "\n", true},
+        {"#14 3.217 ", "\n", true},
+        {"Mar  4 05:06:07 host app[812]: ", "\n", true},
+        {"[gw0] web_1  | ", "\r", true},
+        {"> ", "\n", true},
+    };
+    for (const struct sample *sample = samples; sample < samples + SR_COUNT_OF(samples); sample++) {
+        struct sr_text plain = read_sample(sample);
+        for (size_t i = 0; i < SR_COUNT_OF(dressings); i++) {
+            struct sr_text log = {0};
+            struct sr_lines lines = sr_lines_of(sr_text_slice(&plain));
+            sr_text_printf(&log, "%s", i % 2 == 1 ? "\xef\xbb\xbf" : "");
+            for (struct sr_slice line; sr_lines_next(&lines, &line);)
+                sr_text_printf(&log, "%s%.*s%s", dressings[i].before, (int)line.length, line.bytes,
+                               dressings[i].after);
+            if (sample->numbered || !dressings[i].needs_numbers)
+                expect(&log, sample);
+            sr_text_release(&log);
+        }
+        sr_text_release(&plain);
+    }
+}
+
+static void finds_no_stack_in_prose(void **state) {
+    (void)state;
+    static const char *const texts[] = {"", "\n\n", "It crashed again.\nSee the report\n",
+                                        "Segmentation fault (core dumped)\n",
+                                        "#2\tINITED cov: 3\n#9\tNEW cov: 4\n"};
+    struct sr_crash crash;
+    for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
+        assert_false(sr_crash_log_parse(sr_slice_of(texts[i]), &crash));
+}
+
+static enum sr_likeness liken(const char *reported) {
+    struct sr_crash found = parse("ERROR: AddressSanitizer: SEGV on unknown address\n"
+                                  "#0 0x1 in peek a.h:3\n#1 0x1 in load a.c:10\n"
+                                  "#2 0x2 in walk a.c:20\n#3 0x3 in tick a.c:30\n"
+                                  "#4 0x4 in call_adapter runner.c:1\n");
+    struct sr_crash crash = parse(reported);
+    return sr_crash_compare(&crash, &found);
+}
+
+static void grades_how_alike_two_crashes_are(void **state) {
+    (void)state;
+    assert_int_equal(
+        liken("#0 peek a.h:3\n#1 load a.c:10\n#2 walk a.c:20\n#3 tick a.c:30\n#4 main"),
+        SR_SAME_LINES);
+    assert_int_equal(liken("#0 0x1 load\n#1 0x2 walk\n#2 0x3 tick"), SR_SAME_LINES);
+    assert_int_equal(liken("#0 peek a.h:3\n#1 load a.c:11\n#2 walk a.c:21"), SR_SAME_KIND);
+    assert_int_equal(liken("SIGBUS\n#0 peek a.h:3\n#1 load a.c:10"), SR_SAME_FRAMES);
+    assert_int_equal(liken("#0 load a.c:10\n#1 walk a.c:20\n#2 tick a.c:30"), SR_UNLIKE);
+    assert_int_equal(liken("#0 peek\n#1 store\n#2 walk"), SR_UNLIKE);
+}
+
+static void survives_damaged_logs(void **state) {
+    (void)state;
+    struct sr_random random = {1};
+    size_t parsed = 0;
+    for (const struct sample *sample = samples; sample < samples + SR_COUNT_OF(samples); sample++) {
+        struct sr_text valid = read_sample(sample);
+        for (int i = 0; i < 1000; i++) {
+            struct sr_crash crash;
+            struct sr_slice log = damage(valid.bytes, &random);
+            parsed += sr_crash_log_parse(log, &crash);
+            assert_in_range(crash.frame_count, 0, SR_CRASH_FRAMES);
+            for (size_t j = 0; j < crash.frame_count; j++)
+                assert_in_range(strlen(crash.frames[j].function), 1,
+                                sizeof crash.frames[j].function - 1);
+            if (crash.frame_count > 0)
+                assert_int_equal(sr_crash_compare(&crash, &crash), SR_SAME_LINES);
+            free((void *)log.bytes);
+        }
+        sr_text_release(&valid);
+    }
+    assert_true(parsed > 5000);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_each_log_however_it_was_pasted),
+        cmocka_unit_test(finds_no_stack_in_prose),
+        cmocka_unit_test(grades_how_alike_two_crashes_are),
+        cmocka_unit_test(survives_damaged_logs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,94 @@
+"""From a crash log to a case."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import searching
+import support
+from searching import identities, ready_case
+
+LOGS = Path(__file__).parent / "logs"
+DOUBLE_FETCH = "chunk-size-double-fetch"
+# The searches are bounded by counted runs. This only keeps a slow machine from cutting them short.
+PATIENT = ("--seconds", "250")
+
+
+class Reproduce(searching.TestCase):
+    def write_log(self, program, *arguments, **options):
+        """Keeps the sanitizer's own report of a crash, as a CI service would show it."""
+        command = (program, "shrink", "--json", "--out", self.folder / "first", *arguments)
+        found = json.loads(support.execute(*command, **options).stdout)["findings"][0]
+        log = self.folder / "ci log.txt"
+        lines = found["log"].splitlines()
+        log.write_text("".join(f"2031-03-04T05:06:07Z \x1b[31m{line}\x1b[0m\r\n" for line in lines))
+        return log, ("crash", found["reason"])
+
+    def log_double_fetch(self):
+        return self.write_log(support.STACKRACE, ready_case(DOUBLE_FETCH), "--bug", DOUBLE_FETCH)
+
+    def check_case(self, result, crash):
+        self.assertEqual(identities(result), [crash])
+        self.assertEqual(result["match"], "lines")
+        case = result["findings"][0]["case"]
+        again = self.search("replay", case, "--bug", DOUBLE_FETCH, code=1)
+        self.assertEqual(identities(again), [crash])
+        self.search("replay", case)
+
+    def test_tells_the_crash_from_another_in_the_same_frames(self):
+        log, crash = self.log_double_fetch()
+        bugs = ("--bug", f"{DOUBLE_FETCH},chunk-frame-straddles-end")
+        result = self.search("reproduce", log, *bugs, *PATIENT, code=1)
+        self.check_case(result, crash)
+        self.assertIn(DOUBLE_FETCH, [bug["name"] for bug in result["known_bugs"]])
+
+    def test_needs_no_stored_case(self):
+        log, crash = self.log_double_fetch()
+        bugs = ("--bug", f"{DOUBLE_FETCH},linetable-varint-overrun")
+        bound = ("--empty-corpus", "--executions=1000000", *PATIENT)
+        self.check_case(self.search("reproduce", log, *bugs, *bound, code=1), crash)
+
+    def test_finds_a_fault_that_it_has_never_seen(self):
+        case = self.write_case("code b text=ucs4\ncall a times=3\ncall a via=c\ncall b\n")
+        environment = os.environ | {"ALTERATION": "labels"}
+        log, crash = self.write_log(support.BUILD / "tests/search/altered", case, env=environment)
+        bound = ("--empty-corpus", "--executions=200000", *PATIENT)
+        result = self.altered("labels", "reproduce", log, *bound, code=1)
+        self.assertEqual(identities(result), [crash])
+        self.assertIn("copy_leaf_name", crash[1])
+        self.assertEqual(result["known_bugs"], [])
+
+    def test_passes_over_other_crashes_and_says_when_it_finds_none(self):
+        arguments = (LOGS / "asan.log", "--bug", "lasti-arithmetic", "--executions=40", *PATIENT)
+        text = self.stackrace("reproduce", *arguments, "--out", self.out).stdout
+        self.assertIn("No known bug has this signature.", text)
+        self.assertIn("Passed over: signed integer overflow", text)
+        self.assertIn("No case found", text)
+        self.assertFalse(self.out.exists())
+
+    def test_lists_the_bugs_reported_with_a_signature(self):
+        result = self.search("reproduce", "-", input=(LOGS / "crash-tracker.log").read_text())
+        self.assertEqual(result["frames"][:2], ["Frame::read", "unwind_frame"])
+        self.assertEqual(
+            [bug["name"] for bug in result["known_bugs"]],
+            [DOUBLE_FETCH, "chunk-frame-straddles-end", "chunk-stale-previous"],
+        )
+        for bug in result["known_bugs"]:
+            self.assertEqual(support.execute("sh", "-c", bug["replay"]).returncode, 1)
+
+    def test_each_signature_is_of_a_bug_with_a_case(self):
+        table = (support.SOURCE / "src/bugs/signatures.def").read_text()
+        names = set(re.findall(r'^SR_SIGNATURE\("([^"]+)"', table, re.MULTILINE))
+        self.assertLessEqual(names, {bug["name"] for bug in self.bugs_with_cases()})
+
+    def test_refuses_a_log_that_it_cannot_use(self):
+        log = self.folder / "log"
+        log.write_text("It crashed on Tuesday.\n")
+        self.assert_refused("reproduce", log, cause="log: no native stack")
+        log.write_text("#0 0x55aa (/app/prof+0x1234)\n")
+        self.assert_refused("reproduce", log, cause=r"prof\+0x1234, has no name")
+
+
+if __name__ == "__main__":
+    support.main()
