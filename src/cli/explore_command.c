@@ -15,8 +15,8 @@ enum {
     MAX_SHARDS = 65536,
 };
 
-static uint64_t advances, seconds, jobs, from, to = UINT32_MAX, span = UINT64_MAX;
-static const char *shard, *caches;
+static uint64_t advances, seconds, jobs, to = UINT32_MAX, span = UINT64_MAX;
+static const char *first_start, *shard, *caches;
 static bool no_tears, no_faults, stop_at_first;
 
 static const struct sr_option options[] = {
@@ -28,9 +28,8 @@ static const struct sr_option options[] = {
     {"jobs", "N", "1", "Processes that share the work.", .number = &jobs, .least = 1,
      .most = SR_MAX_JOBS},
     {"shard", "I/N", "1/1", "Do only the Ith of N parts of the work.", .text = &shard},
-    {"from", "N", NULL, "Start samples no earlier than N stores into the timeline.",
-     .number = &from, .most = UINT32_MAX},
-    {"to", "N", NULL, "Start them no later than that.", .number = &to, .most = UINT32_MAX},
+    {"from", "N", "0", "Start no sample before N stores. 'sample' is the case's last.", .text = &first_start},
+    {"to", "N", NULL, "Start none after N stores.", .number = &to, .most = UINT32_MAX},
     {"span", "N", NULL, "Stores in one sample; 0 is any. Default: 0, or 10000 in a recording.",
      .number = &span, .most = UINT32_MAX},
     {"caches", "STATE", "both", "cold, warm or both.", .text = &caches},
@@ -71,10 +70,23 @@ static bool parse_caches(struct sr_explore_options *chosen, struct sr_error *err
            sr_fail(error, "--caches takes cold, warm or both, not '%s'", caches);
 }
 
+static bool parse_first_start(const struct sr_subject *subject, uint64_t *stores, struct sr_error *error) {
+    if (first_start[0] != '-' && sr_slice_number(sr_slice_of(first_start), stores))
+        return true;
+    if (strcasecmp(first_start, "sample") != 0)
+        return sr_fail(error, "--from takes a number of stores or 'sample', not '%s'", first_start);
+    for (size_t i = 0; i < subject->schedule.cues.count; i++)
+        if (subject->schedule.cues.items[i].action == SR_CUE_SAMPLE)
+            *stores = subject->schedule.cues.items[i].instant - subject->timeline.start;
+    return true;
+}
+
 static bool choose_instants(struct session *session) {
     const struct sr_timeline *timeline = &session->subject.timeline;
     uint64_t length = sr_timeline_end(timeline) - timeline->start;
-    if (from > SR_MIN(to, length))
+    uint64_t from = 0;
+ if (!parse_first_start(&session->subject, &from, &session->error)) return false;
+ if (from > SR_MIN(to, length))
         return sr_fail(&session->error, "--from %" PRIu64 " is past %s, which is %" PRIu64, from,
                        from > to ? "--to" : "the timeline's last store", SR_MIN(to, length));
     session->starts = (struct sr_period){(sr_instant)(timeline->start + from),

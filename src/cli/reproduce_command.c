@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "cli/explain.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/suspects.h"
@@ -160,6 +161,10 @@ static void print_text(const struct inquiry *inquiry) {
         sr_print_line("No case found that crashes the unwinder '%s' in those frames.",
                       inquiry->setup.adapter->name);
         return;
+    }
+    if (result->findings.found.items[0].path.length > 0 && !sr_interrupted()) {
+        sr_print_line("%s", "");
+        sr_print_story_of_file(result->findings.found.items[0].path.bytes, &inquiry->setup);
     }
     sr_print_line("Reproduced, with %s:", conclusions[result->likeness]);
     sr_summary_print_finding(&result->findings.found.items[0], &inquiry->setup);

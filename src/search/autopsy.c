@@ -75,8 +75,9 @@ void sr_autopsy(const struct sr_last_words *words, int status, struct sr_text *l
         sr_text_append(log, sr_text_string(&known->log), known->log.length);
         return;
     }
-    if (strstr(sr_text_string(log), words->headline) == NULL) sr_text_printf(log, "%s\n", words->headline);
- bool traced = sr_crash_log_parse(sr_text_slice(log), crash) &&
+    if (strstr(sr_text_string(log), words->headline) == NULL)
+        sr_text_printf(log, "%s\n", words->headline);
+    bool traced = sr_crash_log_parse(sr_text_slice(log), crash) &&
                   sr_crash_frame_has_symbol(&crash->frames[0]) && words->death != SR_DEATH_SIGNAL;
     name_cause(words, status, crash);
     if (!traced && words->frame_count > 0)

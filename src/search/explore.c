@@ -51,23 +51,25 @@ static void plan_stages(struct sr_exploration *exploration,
     }
 }
 
-static void record_hits(struct explorer *explorer, struct sr_explore_job *job,
-                        struct sr_sighting sighting, uint64_t count) {
-    const struct sr_explore_options *options = explorer->plan.options;
-    struct sr_exploration *exploration = explorer->exploration;
+static void count_hits(struct sr_exploration *exploration, const struct sr_identity *identity,
+                       uint64_t count) {
     size_t i = 0;
     while (i < exploration->hits.count &&
-           !sr_identity_equal(&exploration->hits.items[i].identity, &sighting.identity))
+           !sr_identity_equal(&exploration->hits.items[i].identity, identity))
         i++;
-    bool is_new = i == exploration->hits.count;
-    if (is_new)
-        *SR_PUSH(exploration->hits) = (struct sr_hits){sighting.identity, 0};
+    if (i == exploration->hits.count)
+        *SR_PUSH(exploration->hits) = (struct sr_hits){*identity, 0};
     exploration->hits.items[i].count += count;
-    if (options->on_finding == NULL || (!is_new && sighting.crash == NULL))
-        return;
+}
+
+/* The job's walk is still at the schedule that gave the finding. */
+static void pass_on(struct explorer *explorer, struct sr_explore_job *job,
+                    const struct sr_identity *identity, const struct sr_crash *crash) {
+    const struct sr_explore_options *options = explorer->plan.options;
+    struct sr_sighting sighting = {*identity, crash, &explorer->witness};
     sr_tree_schedule(&explorer->plan.tree, &job->walk, &explorer->witness);
-    sighting.schedule = &explorer->witness;
-    explorer->stopped |= !options->on_finding(options->context, &sighting);
+    if (options->on_finding != NULL && !explorer->broken)
+        explorer->stopped |= !options->on_finding(options->context, &sighting);
 }
 
 static void record_death(struct explorer *explorer, struct sr_explore_job *job,
@@ -78,7 +80,8 @@ static void record_death(struct explorer *explorer, struct sr_explore_job *job,
     if (!sr_tree_at_leaf(&job->walk)) /* an earlier stage counted it */
         return;
     job->tally.verdicts[result->identity.verdict]++;
-    record_hits(explorer, job, (struct sr_sighting){result->identity, result->crash, NULL}, 1);
+    count_hits(explorer->exploration, &result->identity, 1);
+ pass_on(explorer, job, &result->identity, result->crash);
 }
 
 static void collect(struct explorer *explorer, size_t stage, struct sr_explore_job *job,
@@ -93,8 +96,10 @@ static void collect(struct explorer *explorer, size_t stage, struct sr_explore_j
         record_death(explorer, job, result);
     for (uint32_t i = 0; i < job->breach_count; i++) {
         struct sr_breach_count *breach = &job->breaches[i];
-        struct sr_sighting sighting = {.identity = sr_identity_of(breach->verdict, breach->reason)};
-        record_hits(explorer, job, sighting, breach->count);
+        struct sr_identity identity = sr_identity_of(breach->verdict, breach->reason);
+ count_hits(exploration, &identity, breach->count);
+ if (!breach->passed_on) pass_on(explorer, job, &identity, NULL);
+ breach->passed_on = true;
         breach->count = 0;
     }
     exploration->schedules += job->tally.schedules;

@@ -55,7 +55,8 @@ struct sr_explore_options {
     uint64_t work_limit; /* 0 for none; in runs of a small case, and repeatable with one job */
 
     void *context;
-    /* For each crash, and the first time that any other finding is seen. False stops the search. */
+    /* For each crash, and for any other finding once or more: at least once for each way of
+ * disturbing a read that gives it. False stops the search. */
     bool (*on_finding)(void *context, const struct sr_sighting *sighting);
     /* Optional. About ten times a second. */
     void (*on_progress)(void *context, const struct sr_exploration *so_far);

@@ -33,16 +33,25 @@ static bool find_next_schedule(struct sr_explore_job *job) {
     return true;
 }
 
+/* Tells apart still samples, failed reads, cut reads, plain advances and tears. */
+static unsigned find_shape(const struct sr_tree_walk *walk) {
+    bool inside_read = false;
+    for (uint32_t i = 1; i <= walk->depth; i++)
+        inside_read |= walk->path[i].byte > 0;
+    return (unsigned)(walk->depth > 0) << 2 | (unsigned)walk->stage.faults << 1 | inside_read;
+}
+
 static void count_breach(struct sr_explore_job *job, const struct sr_judgement *judgement) {
+unsigned shape = find_shape(&job->walk);
     struct sr_breach_count *breach = job->breaches;
     struct sr_breach_count *end = job->breaches + job->breach_count;
     while (breach < end &&
-           (breach->verdict != judgement->verdict || breach->reason != judgement->reason))
+           (breach->verdict != judgement->verdict || breach->reason != judgement->reason || breach->shape != shape))
         breach++;
     if (breach == job->breaches + SR_JOB_BREACHES)
         return;
     if (breach == end) {
-        *breach = (struct sr_breach_count){judgement->verdict, judgement->reason, 0};
+        *breach = (struct sr_breach_count){judgement->verdict, judgement->reason, shape, false, 0};
         job->breach_count++;
     }
     breach->count++;

@@ -26,13 +26,15 @@ struct sr_explore_tally {
     uint64_t verdicts[SR_VERDICT_COUNT];
 };
 
-/* More than the oracle has reasons. */
-enum { SR_JOB_BREACHES = 128 };
+/* More than the oracle has reasons, times the shapes. */
+enum { SR_JOB_BREACHES = 512 };
 
 struct sr_breach_count {
     enum sr_verdict verdict;
     const char *reason;
-    uint64_t count;
+ unsigned shape; /* of the schedule, as an accepted finding may be limited to one */
+ bool passed_on;
+ uint64_t count;
 };
 
 /* In shared memory. The parent touches it only between jobs. */

@@ -98,11 +98,12 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
         return true;
     struct sr_found *found = sr_findings_find(findings, identity);
     if (found == NULL) {
- found = sr_findings_note(findings, subject, identity, "");
- } else {
- found->hits++;
- if (!found->corrupt || subject->timeline.corrupt) return true;
- }
+        found = sr_findings_note(findings, subject, identity, "");
+    } else {
+        found->hits++;
+        if (!found->corrupt || subject->timeline.corrupt)
+            return true;
+    }
     const char *verdict = sr_verdict_names[identity->verdict];
     char stem[48]; /* with the pid, so that the file removed below is no other run's */
     snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
@@ -143,7 +144,7 @@ void sr_findings_forget(struct sr_findings *findings) {
         sr_text_release(&findings->found.items[i].path);
         sr_text_release(&findings->found.items[i].text);
         sr_text_release(&findings->found.items[i].trouble);
-        }
+    }
     SR_RELEASE(findings->found);
 }
 

@@ -39,10 +39,10 @@ bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *s
                         const struct sr_setup *setup);
 
 /* Takes in a subject that gives this finding. An accepted one is only listed as such. One seen
- * before only gains a hit. A new one is saved in setup->out at once, so that a kill cannot lose it,
- * then shrunk in place and saved again. If that directory cannot be written it goes to the
- * temporary one, and failing that stays in `text`. False only if the harness broke while shrinking,
- * and the finding is kept even then. */
+ * before only gains a hit, unless this case is reachable and that one was corrupt. A new one is
+ * saved in setup->out at once, so that a kill cannot lose it, then shrunk in place and saved again.
+ * If that directory cannot be written it goes to the temporary one, and failing that stays in
+ * `text`. False only if the harness broke while shrinking, and the finding is kept even then. */
 bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
                      const struct sr_identity *identity, const struct sr_setup *setup,
                      struct sr_error *error);

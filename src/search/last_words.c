@@ -69,7 +69,7 @@ void __sanitizer_on_print(const char *text) {
         return;
     last_words->death = SR_DEATH_SANITIZER;
     memcpy(last_words->headline, text, strnlen(text, sizeof last_words->headline - 1));
- take_fingerprint(hash_wording(text));
+    take_fingerprint(hash_wording(text));
     if (is_known_crash(last_words->fingerprint))
         _exit(EXIT_FAILURE);
 }

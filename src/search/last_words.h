@@ -20,9 +20,9 @@ enum sr_death {
 struct sr_last_words {
     enum sr_death death;
     int signal;
-    char kind[64];         /* with SR_DEATH_ELSEWHERE */
+    char kind[64];      /* with SR_DEATH_ELSEWHERE */
     char headline[256]; /* with SR_DEATH_SANITIZER, whose log_path may take the report elsewhere */
- struct sr_error error; /* with SR_DEATH_GAVE_UP */
+    struct sr_error error; /* with SR_DEATH_GAVE_UP */
     uint64_t fingerprint;  /* of the kind of crash and `frames`; 0 if they are unknown */
     uint32_t frame_count;
     uintptr_t frames[SR_LAST_FRAMES]; /* addresses inside instructions, innermost first */

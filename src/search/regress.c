@@ -38,22 +38,28 @@ static bool save(struct checker *checker, const struct sr_sighting *sighting,
     return shrunk;
 }
 
+/* One that is added stands as accepted. */
+static struct sr_check_finding *find_or_add(struct sr_check *check, const struct sr_identity *identity, bool stored) {
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (sr_identity_equal(&check->findings.items[i].identity, identity))
+            return &check->findings.items[i];
+    *SR_PUSH(check->findings) = (struct sr_check_finding){*identity, SR_ACCEPTED, stored, 0};
+    return &SR_LAST(check->findings);
+}
+
 /* A sighting with no schedule is of the stored one. */
 static bool take_in(void *context, const struct sr_sighting *sighting) {
     struct checker *checker = context;
     struct sr_check *check = checker->check;
     struct sr_findings *findings = &checker->regression->findings;
-    for (size_t i = 0; i < check->findings.count; i++)
-        if (sr_identity_equal(&check->findings.items[i].identity, &sighting->identity))
-            return true;
-    struct sr_check_finding *finding = SR_PUSH(check->findings);
+    struct sr_check_finding *finding = find_or_add(check, &sighting->identity, sighting->schedule == NULL);
+    /* An entry may accept it under one schedule and not under another. */
+    if (finding->standing == SR_NEW ||
+        sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
+                           checker->setup))
+        return true;
     *finding = (struct sr_check_finding){sighting->identity, SR_NEW, sighting->schedule == NULL,
                                          findings->found.count};
-    if (sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
-                           checker->setup)) {
-        finding->standing = SR_ACCEPTED;
-        return true;
-    }
     struct sr_found *listed =
         sr_findings_note(findings, &checker->subject, &sighting->identity, check->file->path);
     if (!finding->stored && !save(checker, sighting, listed))

@@ -3,12 +3,15 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "case/cues.h"
+#include "search/explore.h"
 #include "search/shrinker.h"
 #include "search/stop.h"
 #include "search/work.h"
 
 enum {
     WORK_LIMIT = 60000,
+    HONEST_WORK = 4000,       /* about the schedules of a small case from one start */
     REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
 };
 
@@ -85,14 +88,23 @@ struct sr_step *sr_shrinker_draft(struct sr_shrinker *shrinker) {
     return shrinker->draft.steps.items;
 }
 
+void sr_shrinker_draft_without(struct sr_shrinker *shrinker, enum sr_op_role role) {
+    struct sr_step *steps = sr_shrinker_draft(shrinker);
+    size_t kept = 0;
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++)
+        if (sr_ops[steps[i].op].role != role)
+            steps[kept++] = steps[i];
+    shrinker->draft.steps.count = kept;
+}
+
 static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *test_case,
                           struct sr_trial *trial) {
     const struct sr_timeline *timeline = &shrinker->subject->timeline;
     shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
     shrinker->runs++;
     shrinker->work += trial->work + sr_work_of_timeline(timeline);
-    if (shrinker->same_lines_as != NULL && trial->crash != NULL &&
-        sr_crash_compare(shrinker->same_lines_as, trial->crash) != SR_SAME_LINES)
+    if (shrinker->setup->same_lines_as != NULL && trial->crash != NULL &&
+        sr_crash_compare(shrinker->setup->same_lines_as, trial->crash) != SR_SAME_LINES)
         return false;
     /* A replay stops at the first finding, so once ours comes first it must stay there. */
     for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
@@ -156,6 +168,49 @@ static void anchor_cues(struct sr_shrinker *shrinker) {
     sr_shrinker_try(shrinker);
 }
 
+struct honest_search {
+    struct sr_shrinker *shrinker;
+    struct sr_subject subject; /* the simplest case, less its corrupting steps */
+};
+
+static bool try_honest_schedule(void *context, const struct sr_sighting *sighting) {
+    struct honest_search *search = context;
+    struct sr_shrinker *shrinker = search->shrinker;
+    if (!sr_identity_equal(&sighting->identity, shrinker->identity))
+        return true;
+    sr_case_with_schedule(&shrinker->draft, &search->subject.test_case, &search->subject.timeline,
+                          sighting->schedule);
+    return !sr_shrinker_try(shrinker);
+}
+
+/* A poke may only stand in for a race that the program can have by itself. */
+static void race_without_corruption(struct sr_shrinker *shrinker) {
+    struct honest_search search = {.shrinker = shrinker};
+    struct sr_exploration exploration = {0};
+    struct sr_explore_options options = {
+        .advances = 1,
+        .work_limit = HONEST_WORK,
+        .context = &search,
+        .on_finding = try_honest_schedule,
+    };
+    if (!shrinker->subject->timeline.corrupt || shrinker->subject->test_case.layout == NULL)
+        return;
+    sr_shrinker_draft_without(shrinker, SR_ROLE_CORRUPTION);
+    sr_subject_from_case(&search.subject, &shrinker->draft, shrinker->setup->adapter);
+    const struct sr_schedule *own = &search.subject.schedule;
+    struct sr_period start = {0};
+    for (size_t i = 0; i < own->cues.count; i++) {
+        if (own->cues.items[i].action == SR_CUE_SAMPLE) {
+            start.first = start.last = own->cues.items[i].instant;
+            options.starts = &start;
+        }
+    }
+    shrinker->broken |=
+        !sr_explore(&search.subject, shrinker->setup, &options, &exploration, shrinker->error);
+    sr_exploration_release(&exploration);
+    sr_subject_release(&search.subject);
+}
+
 /* Goes back to the cheap passes as soon as a dearer one succeeds. */
 static void run_passes(struct sr_shrinker *shrinker) {
     static void (*const passes[])(struct sr_shrinker *) = {
@@ -183,15 +238,18 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
     struct sr_shrinker shrinker = {
         .subject = subject,
         .identity = identity,
-        .same_lines_as = setup->same_lines_as,
+        .setup = setup,
         .sandbox = sr_sandbox_new(subject, &options),
         .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
         .error = error,
     };
     struct sr_trial trial;
     shrinking->recurred = keeps_finding(&shrinker, NULL, &trial);
-    if (shrinking->recurred)
+    if (shrinking->recurred) {
+        race_without_corruption(
+            &shrinker); /* first, while the steps that it needs are still there */
         run_passes(&shrinker);
+    }
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);
     free(shrinker.rejected);

@@ -6,7 +6,7 @@
 #include "search/subject.h"
 
 struct sr_shrinking {
-    
+
     uint64_t runs;
     bool recurred; /* the subject gave the finding in a fresh process; if not, it is left alone */
 };

@@ -23,19 +23,11 @@ static void delete_steps(struct sr_case *draft, size_t first, size_t count) {
             (draft->steps.count - first) * sizeof(struct sr_step));
 }
 
-static void delete_every(struct sr_shrinker *shrinker, enum sr_op_role role) {
-    struct sr_step *steps = sr_shrinker_draft(shrinker);
-    size_t kept = 0;
-    for (size_t i = 0; i < shrinker->draft.steps.count; i++)
-        if (sr_ops[steps[i].op].role != role)
-            steps[kept++] = steps[i];
-    shrinker->draft.steps.count = kept;
-    sr_shrinker_try(shrinker);
-}
-
 void sr_shrink_by_deleting(struct sr_shrinker *shrinker) {
-    delete_every(shrinker, SR_ROLE_CORRUPTION);
-    delete_every(shrinker, SR_ROLE_SCHEDULE);
+    sr_shrinker_draft_without(shrinker, SR_ROLE_CORRUPTION);
+    sr_shrinker_try(shrinker);
+    sr_shrinker_draft_without(shrinker, SR_ROLE_SCHEDULE);
+    sr_shrinker_try(shrinker);
     for (size_t size = (count_steps(shrinker) + 1) / 2; size > 0; size /= 2) {
         for (size_t first = 0; first < count_steps(shrinker);) {
             sr_shrinker_draft(shrinker);

@@ -8,7 +8,7 @@ struct sr_shrinker {
     struct sr_subject *subject; /* the simplest so far */
     struct sr_case draft;
     const struct sr_identity *identity;
-    const struct sr_crash *same_lines_as;
+    const struct sr_setup *setup;
     struct sr_sandbox *sandbox;
     uint64_t *rejected; /* a hash table of drafts that lost the finding */
     uint64_t runs, work;
@@ -19,6 +19,7 @@ struct sr_shrinker {
 
 /* Makes the draft a copy of the simplest case, and returns its steps. */
 struct sr_step *sr_shrinker_draft(struct sr_shrinker *shrinker);
+void sr_shrinker_draft_without(struct sr_shrinker *shrinker, enum sr_op_role role);
 /* Adopts the draft if it is simpler and keeps the finding, and says whether it did. */
 bool sr_shrinker_try(struct sr_shrinker *shrinker);
 /* Whether the work is used up or the user has interrupted. No draft is adopted after that. */

@@ -19,7 +19,8 @@ static const struct link_map *find_module(uintptr_t address) {
 static void ask_addr2line(const struct link_map *module, const uintptr_t *addresses, size_t count,
                           struct sr_text *reply) {
     struct sr_text command = {0};
-    sr_text_printf(&command, "exec 2>/dev/null; addr2line -a -f -i -C -e ");
+    /* GNU's misses the functions that clang inlined. */
+ sr_text_printf(&command, "exec 2>/dev/null; \"$(command -v llvm-addr2line || echo addr2line)\" -a -f -i -C -e ");
     if (module->l_name[0] == '\0')
         sr_text_printf(&command, "/proc/%d/exe", getpid());
     else

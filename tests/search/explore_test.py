@@ -78,7 +78,17 @@ class Explore(searching.TestCase):
         lines = [f"{verdict} python=3.13: {reason} # known\n" for verdict, reason in found]
         accepted.write_text("stackrace accepted 1\n" + "".join(lines))
         self.assertEqual(len(self.search(*arguments, "--accept", accepted)["accepted"]), len(found))
-        self.search(*arguments, "--accept", accepted, "--python=3.14", code=1)
+        self.search(*arguments, "--accept", accepted, "--python=3.13t", code=1)
+
+    def test_a_finding_accepted_for_one_trigger_is_reported_for_another(self):
+        case = self.write_case("call a\ncall b\nsample\nreturn\nstep\n", python="3.14")
+        arguments = (case, "--bug", "cleared-frame-as-native", *FAST)
+        [(verdict, reason)] = identities(self.search("explore", *arguments, code=1))
+        accepted = self.folder / "accepted.txt"
+        for words, code in (("byte=*", 1), ("advance", 0)):
+            accepted.write_text(f"stackrace accepted 1\n{verdict} with={words}: {reason} # known")
+            for command in ("explore", "regress"):
+                self.search(command, *arguments, "--accept", accepted, code=code)
 
     def test_explores_a_recording(self):
         recording = self.folder / "calls.rec"
@@ -112,6 +122,17 @@ class Shrink(searching.TestCase):
         self.assertLessEqual(first["steps"], 7)
         self.assertEqual(self.search(*arguments, code=1)["findings"], [first])
         self.search("replay", first["case"])
+
+    def test_turns_a_poke_into_the_race_that_it_stands_for(self):
+        steps = ready_case("chunk-size-double-fetch").read_text().split("\n", 2)[2]
+        steps = steps[: steps.index("advance")].replace(
+            "sample\n",
+            "sample\npoke chunk.length add=32768\n"
+            "poke cframe.current_frame base=chunk add=16400\nadvance read=2 of=chunk\n",
+        )
+        arguments = (self.write_case(steps, python="3.12"), "--bug", "chunk-size-double-fetch")
+        self.assertFalse(self.search("replay", *arguments, code=1)["findings"][0]["reachable"])
+        self.assertTrue(self.search("shrink", *arguments, code=1)["findings"][0]["reachable"])
 
     def test_a_clean_case_has_nothing_to_shrink(self):
         self.assertEqual(self.search("shrink", self.write_case(SLOT_CASE))["findings"], [])

@@ -16,14 +16,14 @@ PATIENT = ("--seconds", "250")
 
 
 class Reproduce(searching.TestCase):
-    def write_log(self, program, *arguments, **options):
+    def write_log(self, program, *arguments, alteration=""):
         """Keeps the sanitizer's own report of a crash, as a CI service would show it."""
-        command = (program, "shrink", "--json", "--out", self.folder / "first", *arguments)
-        found = json.loads(support.execute(*command, **options).stdout)["findings"][0]
+        settings = {"ALTERATION": alteration, "ASAN_OPTIONS": f"log_path='{self.folder}/asan'"}
+        result = support.execute(program, "replay", "--json", *arguments, env=os.environ | settings)
+        lines = next(self.folder.glob("asan.*")).read_text().splitlines()
         log = self.folder / "ci log.txt"
-        lines = found["log"].splitlines()
         log.write_text("".join(f"2031-03-04T05:06:07Z \x1b[31m{line}\x1b[0m\r\n" for line in lines))
-        return log, ("crash", found["reason"])
+        return log, identities(json.loads(result.stdout))[0]
 
     def log_double_fetch(self):
         return self.write_log(support.STACKRACE, ready_case(DOUBLE_FETCH), "--bug", DOUBLE_FETCH)
@@ -51,8 +51,7 @@ class Reproduce(searching.TestCase):
 
     def test_finds_a_fault_that_it_has_never_seen(self):
         case = self.write_case("code b text=ucs4\ncall a times=3\ncall a via=c\ncall b\n")
-        environment = os.environ | {"ALTERATION": "labels"}
-        log, crash = self.write_log(support.BUILD / "tests/search/altered", case, env=environment)
+        log, crash = self.write_log(support.BUILD / "tests/search/altered", case, alteration="labels")
         bound = ("--empty-corpus", "--executions=200000", *PATIENT)
         result = self.altered("labels", "reproduce", log, *bound, code=1)
         self.assertEqual(identities(result), [crash])

@@ -11,7 +11,7 @@
 static bool covers(struct sr_accepted *accepted, enum sr_verdict verdict, const char *reason,
                    struct sr_build_name python, const char *path) {
     struct sr_identity identity = sr_identity_of(verdict, reason);
-    return sr_accepted_find(accepted, &identity, python, path) != NULL;
+    return sr_accepted_find(accepted, &identity, python, path, NULL) != NULL;
 }
 
 static void expect_frozen_entries(struct sr_accepted *accepted) {
@@ -56,7 +56,7 @@ static void a_suggested_entry_covers_its_finding(void **state) {
     assert_string_equal(error.text, "f:2: say why this is accepted, after a '#'");
     sr_text_printf(&text, " known");
     assert_true(sr_accepted_parse(sr_text_slice(&text), "f", &accepted, &error));
-    assert_non_null(sr_accepted_find(&accepted, &identity, python, path));
+    assert_non_null(sr_accepted_find(&accepted, &identity, python, path, NULL));
     sr_accepted_release(&accepted);
     sr_text_release(&text);
 }
