@@ -28,7 +28,8 @@ static const struct sr_option options[] = {
     {"jobs", "N", "1", "Processes that share the work.", .number = &jobs, .least = 1,
      .most = SR_MAX_JOBS},
     {"shard", "I/N", "1/1", "Do only the Ith of N parts of the work.", .text = &shard},
-    {"from", "N", "0", "Start no sample before N stores. 'sample' is the case's last.", .text = &first_start},
+    {"from", "N", "0", "Start no sample before N stores. 'sample' is the case's last.",
+     .text = &first_start},
     {"to", "N", NULL, "Start none after N stores.", .number = &to, .most = UINT32_MAX},
     {"span", "N", NULL, "Stores in one sample; 0 is any. Default: 0, or 10000 in a recording.",
      .number = &span, .most = UINT32_MAX},
@@ -70,7 +71,8 @@ static bool parse_caches(struct sr_explore_options *chosen, struct sr_error *err
            sr_fail(error, "--caches takes cold, warm or both, not '%s'", caches);
 }
 
-static bool parse_first_start(const struct sr_subject *subject, uint64_t *stores, struct sr_error *error) {
+static bool parse_first_start(const struct sr_subject *subject, uint64_t *stores,
+                              struct sr_error *error) {
     if (first_start[0] != '-' && sr_slice_number(sr_slice_of(first_start), stores))
         return true;
     if (strcasecmp(first_start, "sample") != 0)
@@ -85,8 +87,9 @@ static bool choose_instants(struct session *session) {
     const struct sr_timeline *timeline = &session->subject.timeline;
     uint64_t length = sr_timeline_end(timeline) - timeline->start;
     uint64_t from = 0;
- if (!parse_first_start(&session->subject, &from, &session->error)) return false;
- if (from > SR_MIN(to, length))
+    if (!parse_first_start(&session->subject, &from, &session->error))
+        return false;
+    if (from > SR_MIN(to, length))
         return sr_fail(&session->error, "--from %" PRIu64 " is past %s, which is %" PRIu64, from,
                        from > to ? "--to" : "the timeline's last store", SR_MIN(to, length));
     session->starts = (struct sr_period){(sr_instant)(timeline->start + from),

@@ -81,7 +81,7 @@ static void record_death(struct explorer *explorer, struct sr_explore_job *job,
         return;
     job->tally.verdicts[result->identity.verdict]++;
     count_hits(explorer->exploration, &result->identity, 1);
- pass_on(explorer, job, &result->identity, result->crash);
+    pass_on(explorer, job, &result->identity, result->crash);
 }
 
 static void collect(struct explorer *explorer, size_t stage, struct sr_explore_job *job,
@@ -97,9 +97,10 @@ static void collect(struct explorer *explorer, size_t stage, struct sr_explore_j
     for (uint32_t i = 0; i < job->breach_count; i++) {
         struct sr_breach_count *breach = &job->breaches[i];
         struct sr_identity identity = sr_identity_of(breach->verdict, breach->reason);
- count_hits(exploration, &identity, breach->count);
- if (!breach->passed_on) pass_on(explorer, job, &identity, NULL);
- breach->passed_on = true;
+        count_hits(exploration, &identity, breach->count);
+        if (!breach->passed_on)
+            pass_on(explorer, job, &identity, NULL);
+        breach->passed_on = true;
         breach->count = 0;
     }
     exploration->schedules += job->tally.schedules;

@@ -56,7 +56,7 @@ struct sr_explore_options {
 
     void *context;
     /* For each crash, and for any other finding once or more: at least once for each way of
- * disturbing a read that gives it. False stops the search. */
+     * disturbing a read that gives it. False stops the search. */
     bool (*on_finding)(void *context, const struct sr_sighting *sighting);
     /* Optional. About ten times a second. */
     void (*on_progress)(void *context, const struct sr_exploration *so_far);

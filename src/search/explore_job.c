@@ -37,16 +37,16 @@ static bool find_next_schedule(struct sr_explore_job *job) {
 static unsigned find_shape(const struct sr_tree_walk *walk) {
     bool inside_read = false;
     for (uint32_t i = 1; i <= walk->depth; i++)
-        inside_read |= walk->path[i].byte > 0;
+        inside_read |= sr_tree_cue_bytes(&walk->path[i]) > 0;
     return (unsigned)(walk->depth > 0) << 2 | (unsigned)walk->stage.faults << 1 | inside_read;
 }
 
 static void count_breach(struct sr_explore_job *job, const struct sr_judgement *judgement) {
-unsigned shape = find_shape(&job->walk);
+    unsigned shape = find_shape(&job->walk);
     struct sr_breach_count *breach = job->breaches;
     struct sr_breach_count *end = job->breaches + job->breach_count;
-    while (breach < end &&
-           (breach->verdict != judgement->verdict || breach->reason != judgement->reason || breach->shape != shape))
+    while (breach < end && (breach->verdict != judgement->verdict ||
+                            breach->reason != judgement->reason || breach->shape != shape))
         breach++;
     if (breach == job->breaches + SR_JOB_BREACHES)
         return;

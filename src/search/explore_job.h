@@ -32,9 +32,9 @@ enum { SR_JOB_BREACHES = 512 };
 struct sr_breach_count {
     enum sr_verdict verdict;
     const char *reason;
- unsigned shape; /* of the schedule, as an accepted finding may be limited to one */
- bool passed_on;
- uint64_t count;
+    unsigned shape; /* of the schedule, as an accepted finding may be limited to one */
+    bool passed_on;
+    uint64_t count;
 };
 
 /* In shared memory. The parent touches it only between jobs. */

@@ -39,7 +39,8 @@ static bool save(struct checker *checker, const struct sr_sighting *sighting,
 }
 
 /* One that is added stands as accepted. */
-static struct sr_check_finding *find_or_add(struct sr_check *check, const struct sr_identity *identity, bool stored) {
+static struct sr_check_finding *find_or_add(struct sr_check *check,
+                                            const struct sr_identity *identity, bool stored) {
     for (size_t i = 0; i < check->findings.count; i++)
         if (sr_identity_equal(&check->findings.items[i].identity, identity))
             return &check->findings.items[i];
@@ -52,7 +53,8 @@ static bool take_in(void *context, const struct sr_sighting *sighting) {
     struct checker *checker = context;
     struct sr_check *check = checker->check;
     struct sr_findings *findings = &checker->regression->findings;
-    struct sr_check_finding *finding = find_or_add(check, &sighting->identity, sighting->schedule == NULL);
+    struct sr_check_finding *finding =
+        find_or_add(check, &sighting->identity, sighting->schedule == NULL);
     /* An entry may accept it under one schedule and not under another. */
     if (finding->standing == SR_NEW ||
         sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,

@@ -33,7 +33,8 @@ struct sr_tree_read {
 struct sr_tree_node {
     uint32_t read, byte; /* where its own cue acts: an index among the racing sample's reads */
     sr_instant instant;
-    bool abandoned;         /* its reads are too many to follow */
+    sr_instant tears_from; /* an advance to before this could as well come before the whole read */
+bool abandoned;         /* its reads are too many to follow */
     bool wrote;             /* the unwinder did, so no store is known to be idle */
     uint32_t warming_reads; /* the first of `reads`: those of a sample that moves with the start */
     uint32_t read_count;
@@ -57,6 +58,8 @@ void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm
 bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk);
 /* Whether the node is one of the stage's schedules, and not only on the way to them. */
 bool sr_tree_at_leaf(const struct sr_tree_walk *walk);
+/* The `bytes` of the node's cue. */
+uint32_t sr_tree_cue_bytes(const struct sr_tree_node *node);
 /* Replaces *schedule with the node's. */
 void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
                       struct sr_schedule *schedule);

@@ -20,7 +20,9 @@ static void ask_addr2line(const struct link_map *module, const uintptr_t *addres
                           struct sr_text *reply) {
     struct sr_text command = {0};
     /* GNU's misses the functions that clang inlined. */
- sr_text_printf(&command, "exec 2>/dev/null; \"$(command -v llvm-addr2line || echo addr2line)\" -a -f -i -C -e ");
+    sr_text_printf(
+        &command,
+        "exec 2>/dev/null; \"$(command -v llvm-addr2line || echo addr2line)\" -a -f -i -C -e ");
     if (module->l_name[0] == '\0')
         sr_text_printf(&command, "/proc/%d/exe", getpid());
     else
@@ -38,15 +40,15 @@ static void ask_addr2line(const struct link_map *module, const uintptr_t *addres
 }
 
 /* Consumes the reply for one address, and returns how many frames it named. */
-static unsigned append_functions(struct sr_lines *reply, uintptr_t address, unsigned number,
-                                 struct sr_text *backtrace) {
+static unsigned append_functions(struct sr_lines *reply, uintptr_t address, bool in_library,
+                                 unsigned number, struct sr_text *backtrace) {
     struct sr_slice function;
     struct sr_slice place;
     unsigned named = 0;
     while (sr_lines_next(reply, &function) && (function.length == 0 || function.bytes[0] != '0') &&
            sr_lines_next(reply, &place)) {
-        /* With no line, the name is only that of the nearest exported symbol. */
-        if (sr_slice_is(function, "??") || sr_slice_is(place, "??:0"))
+        /* In a stripped library, the name may be only that of the nearest exported symbol. */
+        if (sr_slice_is(function, "??") || (in_library && sr_slice_is(place, "??:0")))
             continue;
         sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " in %.*s %.*s\n", number + named++,
                        address, (int)function.length, function.bytes, (int)place.length,
@@ -63,7 +65,8 @@ static unsigned append_module(const struct link_map *module, const uintptr_t *ad
     struct sr_lines lines = sr_lines_of(sr_text_slice(&reply));
     sr_lines_next(&lines, &first_address);
     for (size_t i = 0; i < count; i++) {
-        unsigned named = append_functions(&lines, addresses[i], number, backtrace);
+        unsigned named =
+            append_functions(&lines, addresses[i], module->l_name[0] != '\0', number, backtrace);
         if (named == 0)
             sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " (%s+0x%" PRIxPTR ")\n", number,
                            addresses[i], module->l_name[0] == '\0' ? "program" : module->l_name,
