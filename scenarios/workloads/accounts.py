@@ -7,9 +7,6 @@ class Größe:
     def __init__(self):
         window.give_account()
 
-    def __del__(self):
-        window.give_account()
-
 
 def 鍵(item):
     window.give_account()

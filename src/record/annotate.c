@@ -115,8 +115,9 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
     struct cast cast = {0};
     size_t accounts = 0;
     bool agrees = true;
-    while (cast.acting.count < trace->tids.count)
+    do /* there is always a main thread */
         *SR_PUSH(cast.acting) = SR_NO_INDEX;
+    while (cast.acting.count < trace->tids.count);
     sr_memory_restart(census.frozen.memory, timeline, timeline->start);
     note_fixtures(&census);
     sr_roster_follow(&roster, NULL);

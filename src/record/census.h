@@ -39,7 +39,7 @@ void sr_census_note_frame_object(struct sr_census *census, const struct sr_froze
 /* Says that one object is part of another, and so as old. Accepts SR_NO_INDEX. */
 void sr_census_embed(struct sr_census *census, uint32_t inner, uint32_t outer);
 /* The latest event ended the object's life. Accepts SR_NO_INDEX. */
-void sr_census_bury(struct sr_census *census, uint32_t object);
+void sr_census_bury(struct sr_census *census, uint32_t index);
 
 /* Puts the objects in order of birth, labels the events, and releases the census. */
 void sr_census_finish(struct sr_census *census);

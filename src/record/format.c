@@ -257,12 +257,11 @@ static void code_symbols(struct coder *coder, struct sr_timeline *timeline) {
         struct sr_timeline_symbol symbol = {0};
         if (coder->output != NULL)
             symbol = timeline->symbols.items[i];
-        char *name = symbol.name;
-        code_string(coder, &name);
+        struct sr_slice name = code_slice(coder, sr_slice_of(symbol.name));
         symbol.address = code_number(coder, symbol.address, UINT64_MAX);
         if (coder->output == NULL) {
-            sr_timeline_add_symbol(timeline, name, symbol.address);
-            free(name);
+            memcpy(symbol.name, name.bytes, SR_MIN(name.length, sizeof symbol.name - 1));
+            *SR_PUSH(timeline->symbols) = symbol;
         }
     }
 }

@@ -274,13 +274,12 @@ static void log_rseq_area(struct stepper *stepper, size_t index) {
 }
 
 static bool close_window(struct stepper *stepper) {
-    const struct sr_traced_thread *main_thread = traced(stepper, 0);
     if (is_interrupted(stepper))
         return sr_fail(stepper->error, "interrupted");
     if (stepper->failed)
         return false;
     sr_tracee_stop_all(stepper->tracee);
-    main_thread = traced(stepper, 0);
+    const struct sr_traced_thread *main_thread = traced(stepper, 0);
     if (main_thread->state != SR_TASK_STOPPED)
         return sr_fail(stepper->error,
                        "the program %s, %" PRIu64 " instructions into the window; a smaller "

@@ -171,7 +171,7 @@ if __name__ == "__main__":
     import window
 
     spaces = [{} for _ in OPERATIONS]
-    for space, (_, source) in zip(spaces, OPERATIONS.values()):
+    for space, (_, source) in zip(spaces, OPERATIONS.values(), strict=True):
         exec(source, space)
     operations = [space["h"] for space in spaces]
 

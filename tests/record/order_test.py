@@ -4,9 +4,10 @@ import difflib
 import re
 
 import operations
-import support
 from operations import OPERATIONS
 from orders import Order, read_timeline
+
+import support
 
 # As large as operations.py makes b.
 PRELUDE = "code b extra-bytes=5970; call g"

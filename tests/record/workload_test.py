@@ -1,0 +1,110 @@
+"""Records each workload on each build: the truth is the program's, and the core agrees with it."""
+
+import support
+
+RACE = support.BUILD / "tests/record/record_race"
+WORKLOADS = support.SOURCE / "scenarios/workloads"
+SCHEDULES = 100
+LAP = "<module>;record;repeat;lap"
+
+# Every stack above lap, without native markers. Some builds add what follows a "|".
+STACKS = {
+    "calls": "a a;a_leaf b b;b_leaf",
+    "callbacks": "f count",
+    "generators": "loop loop;outer loop;outer;inner interrupt interrupt;outer interrupt;outer;inner"
+    " | interrupt;inner",
+    "exceptions": "middle middle;thrower holder Mortal.__del__",
+    "constructors": "Line.__init__ Line.__init__;Point.__init__",
+    "chunks": " ".join(";".join(["descend"] * depth) for depth in range(1, 6)),
+    "code_churn": "churned_0 churned_1",
+    "threads": "leaf is_alone",
+    "base_frame": "leaf",
+}
+
+
+class WorkloadTest(support.TestCase):
+    def record(self, python, workload, *options):
+        path = self.temporary_directory() / f"{workload}.rec"
+        command = (*options, "--", python.path, "-B", "-S", WORKLOADS / f"{workload}.py")
+        return path, self.stackrace_json("record", "-o", path, *command)
+
+    def race(self, path):
+        """Runs the core against the recording, and returns its true stacks."""
+        result = support.execute(RACE, path, SCHEDULES)
+        lines = result.stdout.splitlines()
+        story = [line for line in lines if not line.startswith("stack ")]
+        self.assertEqual(result.returncode, 0, "\n".join(story) + result.stderr)
+        verdicts = {line.split()[1]: int(line.split()[2]) for line in story}
+        # An operation is cause to decline, so a truth that was always busy would test nothing.
+        self.assertGreater(verdicts["exact"], 2 * verdicts["declined"])
+        return {line.removeprefix("stack ") for line in lines if line.startswith("stack ")}
+
+    def check_stacks(self, workload, stacks):
+        required, _, optional = (set(part.split()) for part in STACKS[workload].partition("|"))
+        plain = {stack.replace(";<native>", "") for stack in stacks}
+        above = {stack.removeprefix(f"{LAP};") for stack in plain if stack.startswith(f"{LAP};")}
+        self.assertEqual(above - optional, required)
+        if workload == "calls":
+            self.assertNotIn("<native>", "".join(stacks))
+        if workload == "callbacks":
+            self.assertLessEqual({f"{LAP};<native>;f", f"{LAP};<native>;count"}, stacks)
+        if workload == "threads":
+            self.assertLessEqual({"", "worker", "worker;leaf"}, stacks)
+        if workload == "base_frame":
+            self.assertIn("", stacks)
+
+    def test_every_workload_on_every_build(self):
+        for python in support.main_pythons():
+            for workload in STACKS:
+                with self.subTest(python=python.release, workload=workload):
+                    path, result = self.record(python, workload, "--instructions", 2000000)
+                    self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
+                    self.check_stacks(workload, self.race(path))
+
+    def test_the_truth_agrees_with_the_interpreters_accounts(self):
+        for python in support.main_pythons():
+            with self.subTest(python=python.release):
+                _, result = self.record(python, "accounts", "--instructions", 2000000)
+                self.assertEqual((result["ending"], result["accounts"]), ("signal", 4))
+
+    def test_asyncio(self):
+        path, _ = self.record(support.main_pythons()[-1], "tasks")
+        self.assertTrue(
+            any(
+                stack.endswith("pause;sleep;__sleep0")
+                for stack in (stack.replace(";<native>", "") for stack in self.race(path))
+            )
+        )
+
+    def test_a_greenlet_switch_hides_a_native_marker(self):
+        """A listed limit. If this starts to pass cleanly, take it off the list."""
+        for series, code in (("3.12", 0), ("3.13", 1)):
+            python = support.need_python(series)
+            if not python.has_module("greenlet"):
+                support.skip(f"Python {series} has no greenlet")
+            path = self.temporary_directory() / "greenlets.rec"
+            self.stackrace(
+                "record", "-o", path, "--", python.path, "-B", WORKLOADS / "greenlets.py"
+            )
+            options = ("--advances", 0, "--no-faults", "--out", path.parent)
+            findings = self.stackrace_json("explore", path, *options, code=code)["findings"]
+            self.assertEqual([finding["verdict"] for finding in findings], ["torn"] * code)
+
+    def test_known_bugs_show_in_real_interpreters(self):
+        for bug, series, workload, advances, verdict in (
+            ("frame-slot-reused", "3.13", "calls", 1, "torn"),
+            ("native-frame-first", "3.15", "callbacks", 0, "lost"),
+            ("base-frame-first", "3.15", "base_frame", 0, "lost"),
+            ("chain-cut-by-yield", "3.12", "callbacks", 0, "erased"),
+        ):
+            with self.subTest(bug=bug):
+                path, _ = self.record(support.need_python(series), workload)
+                options = ("--bug", bug, "--advances", advances, "--first", "--no-faults")
+                options += ("--no-tears", "--sanitizer", "none", "--out", path.parent)
+                (finding,) = self.stackrace_json("explore", path, *options, code=1)["findings"]
+                self.assertEqual(finding["verdict"], verdict)
+                self.stackrace("replay", finding["case"], "--out", path.parent)
+
+
+if __name__ == "__main__":
+    support.main()
