@@ -17,7 +17,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(sys.argv[1]).resolve()
 OUT = BUILD / "tour"
-FUZZ_SECONDS = 12
+FUZZ_SECONDS = 15
+REGRESS_EFFORT = 20  # schedules around each case: a hundredth of the gate's
 CLEAN, FINDING, LACKING = 0, 1, 3
 
 # It lets any process read it, because under Yama only its ancestors could.
@@ -77,10 +78,10 @@ def measure(*arguments: object) -> Any:
     command = make_command(*arguments, "--json")
     print(f"$ {shlex.join(command)}", flush=True)
     result = subprocess.run(command, stdout=subprocess.PIPE)
-    if result.returncode != CLEAN:
-        print(result.stdout.decode(), flush=True)
+    report = json.loads(result.stdout or "{}")
+    for finding in report.get("findings", []):
+        print(f"{finding['verdict']}: {finding['reason']}\n  {finding['replay']}")
     check_exit(command, result.returncode, CLEAN)
-    report = json.loads(result.stdout)
     print("verdicts:", ", ".join(f"{n:,} {name}" for name, n in report["verdicts"].items() if n))
     return report
 
@@ -109,8 +110,14 @@ def dump_live_processes() -> str:
 
 
 def replay_corpus() -> str:
-    report = measure("regress", ROOT / "corpus", "--out", OUT)
+    report = measure("regress", ROOT / "corpus", "--effort", REGRESS_EFFORT, "--out", OUT)
     return f"{report['executions']:,} executions, no finding"
+
+
+def explain_a_crash() -> str:
+    bug = "chunk-size-double-fetch"
+    show("replay", ROOT / f"corpus/regressions/{bug}.case", "--bug", bug, "--out", OUT, expect=1)
+    return f"{bug} replayed under ASan"
 
 
 def fuzz_every_target() -> str:
@@ -185,6 +192,7 @@ def tabulate_bugs() -> str:
 STEPS: list[tuple[str, Callable[[], str]]] = [
     ("Dump a live Python", dump_live_processes),
     ("Replay the corpus", replay_corpus),
+    ("Explain a race", explain_a_crash),
     ("Fuzz every target", fuzz_every_target),
     ("Fuzz with a bug on", fuzz_for_a_known_bug),
     ("Race a released profiler", race_a_released_profiler),
@@ -208,7 +216,7 @@ def main() -> int:
     for title, step in STEPS:
         start = time.monotonic()
         status, detail = run_step(title, step)
-        lines.append(f"{title:<25}{status:<8}{time.monotonic() - start:3.0f} s  {detail}")
+        lines.append(f"{title:<26}{status:<8}{time.monotonic() - start:3.0f} s  {detail}")
         failed |= status == "FAILED"
     print("\n== Summary", *lines, sep="\n")
     print(f"\nFindings are in {shorten(OUT)}. Next: {shlex.join(make_command('--help'))}")
