@@ -5,6 +5,7 @@
 enum {
     TYPICAL_STORES = 24, /* of a step that has not run yet */
     TYPICAL_READS = 24,  /* of a sample that has not run yet */
+    NEAR_START = 512,    /* bytes: a header and a few frames */
     TRIES = 64,          /* to draw something that fits, before anything will do */
 };
 
@@ -179,7 +180,8 @@ static enum sr_kind pick_read_kind(struct sr_draft *draft, const uint16_t reads[
 /* Somewhere in the read, and often near its start, where the part in use lies. */
 static uint64_t pick_part(struct sr_draft *draft, enum sr_kind kind) {
     uint64_t length = SR_MAX(draft->survey->longest_read[kind], 2 * sizeof(uint64_t));
-    return 1 + sr_random_below(&draft->random, length >> sr_random_small(&draft->random));
+    uint64_t reach = sr_one_in(&draft->random, 2) ? length : SR_MIN(length, NEAR_START);
+    return 1 + sr_random_below(&draft->random, reach >> sr_random_small(&draft->random));
 }
 
 void sr_draft_aim_read(struct sr_draft *draft, size_t sample, enum sr_kind kind,
