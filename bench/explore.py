@@ -100,7 +100,9 @@ def compare_scales(folder: Path, rounds: int, limit: str) -> None:
     print("\n| Ten times the | Time per schedule | Peak memory |\n|---|--:|--:|")
     for name, write_program in programs.items():
         usual, tenfold = (write_case(folder, f"x{n}", write_program(n) + CHANGES) for n in (1, 10))
-        compare_scale(name, usual, tenfold, rounds, limit, "--from=sample", "--advances=3", "--caches=warm")
+        compare_scale(
+            name, usual, tenfold, rounds, limit, "--from=sample", "--advances=3", "--caches=warm"
+        )
     recordings = (record(folder, 10), record(folder, 100))
     compare_scale("recording, 10 to 100 laps", *recordings, rounds, limit, "--span=200")
 

@@ -32,7 +32,9 @@ FOUNDING_BUGS = (
 
 def find(*arguments: str) -> Any:
     """The first finding of a command, or None."""
-    result = subprocess.run([str(STACKRACE), *arguments, "--json"], capture_output=True, check=False)
+    result = subprocess.run(
+        [str(STACKRACE), *arguments, "--json"], capture_output=True, check=False
+    )
     if result.returncode > 1:
         sys.exit(result.stderr.decode())
     return next(iter(json.loads(result.stdout)["findings"]), None)
@@ -47,7 +49,10 @@ def check(bug: str, seeds: int, runs: int, out: str) -> bool:
             steps.append(found["steps"])
             repeats += (find(*fuzz, f"--out={out}") or {}).get("case") == found["case"]
             cleans += find("replay", found["case"]) is None
-    print(f"| `{bug}` | {len(steps)} | {', '.join(map(str, steps))} | {repeats} | {cleans} |", flush=True)
+    print(
+        f"| `{bug}` | {len(steps)} | {', '.join(map(str, steps))} | {repeats} | {cleans} |",
+        flush=True,
+    )
     return all(count <= MOST_STEPS for count in steps) and repeats == cleans == len(steps)
 
 

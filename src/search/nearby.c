@@ -4,7 +4,10 @@
 #include "search/stop.h"
 #include "search/work.h"
 
-enum { EXPLORED_STARTS = 4 };
+enum {
+    EXPLORED_STARTS = 4,
+    LEAST_WORK_PER_START = 400, /* less would not repay the fork */
+};
 
 /* A cue, and how many reads its sample made. */
 struct movable_cue {
@@ -107,7 +110,9 @@ static void explore_samples(struct search *search) {
     const struct sr_schedule *own = &search->nearby->subject->schedule;
     sr_instant starts[EXPLORED_STARTS];
     size_t used = 0;
-    for (size_t i = own->cues.count; i-- > 0 && used < EXPLORED_STARTS;) {
+    size_t most =
+        SR_MIN(1 + search->nearby->work / (LEAST_WORK_PER_START + 1), (uint64_t)EXPLORED_STARTS);
+    for (size_t i = own->cues.count; i-- > 0 && used < most;) {
         const struct sr_cue *cue = &own->cues.items[i];
         if (cue->action == SR_CUE_SAMPLE && (used == 0 || starts[used - 1] != cue->instant))
             starts[used++] = cue->instant;

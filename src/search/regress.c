@@ -5,7 +5,7 @@
 #include "search/nearby.h"
 #include "search/stop.h"
 
-enum { INPUT_EFFORT_DIVISOR = 10 };
+enum { INPUT_EFFORT_DIVISOR = 20 };
 
 const char *const sr_standing_names[SR_STANDING_COUNT] = {"new", "unchanged", "fixed", "accepted"};
 

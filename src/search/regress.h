@@ -48,7 +48,7 @@ struct sr_regression {
 };
 
 /* Appends a check of the file, which must outlive it. `effort` is the work, as in work.h, to spend
- * around a written case. A fuzzer's input gets a tenth of it, as there are many of those. */
+ * around a written case. A fuzzer's input gets a twentieth of it, as there are many of those. */
 struct sr_check *sr_regress_check(struct sr_regression *regression,
                                   const struct sr_corpus_file *file, const struct sr_setup *setup,
                                   uint64_t effort);

@@ -125,7 +125,8 @@ static bool place_in_read(const struct sr_tree *tree, const struct sr_tree_walk 
 
 /* The first instant by which a byte of the read before the child's own has changed. */
 static sr_instant find_first_tear(const struct sr_tree *tree, const struct sr_tree_walk *walk,
-                                  const struct sr_tree_node *parent, const struct sr_tree_node *child) {
+                                  const struct sr_tree_node *parent,
+                                  const struct sr_tree_node *child) {
     uint32_t count;
     struct sr_tree_read head = racing_reads(parent, &count)[child->read];
     head.length = child->byte;
@@ -133,7 +134,8 @@ static sr_instant find_first_tear(const struct sr_tree *tree, const struct sr_tr
     if (child->byte == 0 || child->read == parent->read)
         return 0;
     sr_instant now = parent->instant;
-    while (now < walk->horizon && (is_idle(tree, parent, now) || !touches(&tree->timeline->events.items[now], &head, 0)))
+    while (now < walk->horizon &&
+           (is_idle(tree, parent, now) || !touches(&tree->timeline->events.items[now], &head, 0)))
         now++;
     return now + 1;
 }
@@ -146,8 +148,12 @@ static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk 
                           const struct sr_tree_node *parent, struct sr_tree_node *child) {
     uint32_t count;
     racing_reads(parent, &count);
-    for (; parent->instant < walk->horizon && child->read < count; child->read++, child->byte = 0)
-        { if (place_in_read(tree, walk, parent, child)) { child->tears_from = find_first_tear(tree, walk, parent, child); return true; } }
+    for (; parent->instant < walk->horizon && child->read < count; child->read++, child->byte = 0) {
+        if (place_in_read(tree, walk, parent, child)) {
+            child->tears_from = find_first_tear(tree, walk, parent, child);
+            return true;
+        }
+    }
     return false;
 }
 
@@ -170,7 +176,9 @@ static bool descend(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     racing_reads(parent, &count);
     child->read = parent->read;
     child->byte = walk->depth == 0 ? 0 : parent->byte + 1;
-    child->instant = parent->instant; child->tears_from = 0; bool placed = walk->stage.faults ? count > 0 : place_advance(tree, walk, parent, child);
+    child->instant = parent->instant;
+    child->tears_from = 0;
+    bool placed = walk->stage.faults ? count > 0 : place_advance(tree, walk, parent, child);
     walk->depth += placed;
     return placed;
 }

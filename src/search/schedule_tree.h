@@ -33,8 +33,8 @@ struct sr_tree_read {
 struct sr_tree_node {
     uint32_t read, byte; /* where its own cue acts: an index among the racing sample's reads */
     sr_instant instant;
-    sr_instant tears_from; /* an advance to before this could as well come before the whole read */
-bool abandoned;         /* its reads are too many to follow */
+    sr_instant tears_from;  /* an advance to before this could as well come before the whole read */
+    bool abandoned;         /* its reads are too many to follow */
     bool wrote;             /* the unwinder did, so no store is known to be idle */
     uint32_t warming_reads; /* the first of `reads`: those of a sample that moves with the start */
     uint32_t read_count;

@@ -5,8 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 import searching
-import support
 from searching import SLOT_CASE, identities, ready_case
+
+import support
 
 FAST = ("--sanitizer", "none")
 SLOT_BUG = ("--bug", "frame-slot-reused")

@@ -1,8 +1,9 @@
 """However the unwinder dies, that is a finding, and the search goes on."""
 
 import searching
-import support
 from searching import identities
+
+import support
 
 THREE_FRAMES = "call a\ncall b\nsample\ncall c\n"
 

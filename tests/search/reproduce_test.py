@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 import searching
-import support
 from searching import identities, ready_case
+
+import support
 
 LOGS = Path(__file__).parent / "logs"
 DOUBLE_FETCH = "chunk-size-double-fetch"
@@ -51,7 +52,9 @@ class Reproduce(searching.TestCase):
 
     def test_finds_a_fault_that_it_has_never_seen(self):
         case = self.write_case("code b text=ucs4\ncall a times=3\ncall a via=c\ncall b\n")
-        log, crash = self.write_log(support.BUILD / "tests/search/altered", case, alteration="labels")
+        log, crash = self.write_log(
+            support.BUILD / "tests/search/altered", case, alteration="labels"
+        )
         bound = ("--empty-corpus", "--executions=200000", *PATIENT)
         result = self.altered("labels", "reproduce", log, *bound, code=1)
         self.assertEqual(identities(result), [crash])

@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 import searching
-import support
 from searching import SLOT_CASE
+
+import support
 
 BUG = ("--bug", "frame-slot-reused", "--sanitizer", "none")
 
