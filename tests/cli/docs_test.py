@@ -37,6 +37,8 @@ class Manual(support.TestCase):
                 count += 1
                 if "--seconds" in self.stackrace("help", name).stdout:
                     rest = " --seconds 1" + re.sub(r" --seconds[ =]\d+", "", rest)
+                if name == "regress" and "--effort" not in rest:
+                    rest = " --effort 1" + rest
                 line = f"{prefix}build/stackrace {name}{rest}"
                 with self.subTest(f"{page.name}: {line}"):
                     result = support.execute("bash", "-c", line, cwd=folder, env=settings)
