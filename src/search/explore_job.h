@@ -51,8 +51,8 @@ struct sr_explore_job {
     struct sr_tree_walk walk;
 };
 
-/* A worker's job: runs schedules for a short while. */
-void sr_explore_job_run(void *job);
+/* A worker's job, whose context is an sr_explore_job: runs schedules for a short while. */
+void sr_explore_job_run(void *context);
 /* Counts the run of the walk's node. The parent calls it if the child died there. */
 void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *outcome);
 

@@ -65,7 +65,7 @@ void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
                       struct sr_schedule *schedule);
 
 /* An `on_access` for the node's run, whose context is the walk. */
-void sr_tree_note_access(void *walk, const struct sr_access *access);
+void sr_tree_note_access(void *context, const struct sr_access *access);
 /* The node's run was a hang, so its reads mean nothing and it gets no children. */
 void sr_tree_abandon_node(struct sr_tree_walk *walk);
 

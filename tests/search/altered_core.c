@@ -140,7 +140,9 @@ static size_t memory(void *unwinder) {
 const struct sr_adapter sr_linked_adapter = {
     .abi = SR_ADAPTER_ABI,
     .name = "altered",
-    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING},
+    .dialect = {.max_frames = SR_MAX_FRAMES,
+                .max_string = SR_MAX_STRING,
+                .shows = SR_SHOWS_GREENLETS | SR_SHOWS_LOOPS | SR_SHOWS_PARENTS | SR_SHOWS_TASKS},
     .promises = {{.advances = 1}},
     .reset = reset,
     .sample = sample,

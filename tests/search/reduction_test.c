@@ -227,6 +227,8 @@ int main(void) {
         TRIAL("a chunk is unmapped", "3.11", NULL,
               "code a extra-bytes=9000\ncall a times=2\nsample\nreturn\ncall a\n", 1, false),
         TRIAL("a thread ends", "3.14t", NULL, "call a\nthread 2\ncall b\nsample\nexit\n", 1, false),
+        TRIAL("tasks switch", "3.14", "task-switch-skew",
+              "task 1\ntask 2 coroutine=q\nrun 1\nsample\nsuspend\nrun 2\n", 1, false),
         TRIAL("two advances", "3.14", "cleared-frame-as-native",
               "call a\ncall b\nsample\nreturn\nstep\n", 2, false),
         TRIAL("two advances that may tear", "3.13", NULL, "call a\ncall b\nsample\nreturn\nstep\n",
