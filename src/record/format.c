@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "base/uninstrumented.h"
 #include "layout/catalog.h"
 #include "record/recording.h"
 #include "record/validate.h"
@@ -371,7 +372,11 @@ static const char *decode_frame(struct sr_slice frame, struct sr_recording *reco
         return "it is larger than the limit of 1 GiB";
     char *body = sr_alloc(length);
     const char *fault = "its checksum does not match";
-    if (ZSTD_decompress(body, length, frame.bytes, frame.length) == length) {
+    sr_uninstrumented_begin();
+    size_t unpacked = ZSTD_decompress(body, length, frame.bytes, frame.length);
+    sr_uninstrumented_end();
+    sr_mark_initialized(body, length);
+    if (unpacked == length) {
         struct coder coder = {.input = {body, length}};
         code_process(&coder, recording);
         code_timeline(&coder, &recording->timeline);

@@ -19,8 +19,10 @@ enum {
     CACHE_SLOTS = 1 << 15, /* more than the instructions in a typical window */
     SHORT_REPEAT = 4,      /* a longer string instruction is run to a breakpoint */
     BREAKPOINT = 0xcc,
-    GET_RSEQ_CONFIGURATION = 0x420f, /* a ptrace request from Linux 5.13 */
 };
+
+/* A ptrace request from Linux 5.13, which older headers lack. */
+#define GET_RSEQ_CONFIGURATION 0x420f
 
 /* A thread that has not returned by now is looked at, to see whether it sleeps. */
 #define SYSCALL_PATIENCE 50e-6
@@ -58,9 +60,10 @@ static void adopt_new_threads(struct stepper *stepper) {
     while (stepper->threads.count < stepper->tracee->threads.count) {
         uint32_t index = (uint32_t)stepper->threads.count;
         pid_t tid = traced(stepper, index)->tid;
+        int signal = sr_pending_signal(traced(stepper, index));
         *SR_PUSH(stepper->trace->tids) = (uint32_t)tid;
         *SR_PUSH(stepper->threads) = (struct thread){
-            .signal = sr_pending_signal(traced(stepper, index)),
+            .signal = signal == SIGSTOP ? 0 : signal,
             .anchor = {tid, index, stepper->mirror, &stepper->trace->timeline, 0, 0}};
     }
 }
