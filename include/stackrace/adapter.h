@@ -86,6 +86,8 @@ enum sr_omission {
     SR_OMITS_QUALIFIERS = 1 << 2,      /* names are co_name, not co_qualname */
     SR_OMITS_IDLE_THREADS = 1 << 3,    /* a thread with no Python frame may be left out */
     SR_OMITS_SUBINTERPRETERS = 1 << 4, /* their threads may be left out */
+    SR_OMITS_THREADS = 1 << 5,         /* it reports only tasks or greenlets */
+    SR_OMITS_RUNNING_TASKS = 1 << 6,   /* a task may have only its own coroutine while it runs */
 };
 
 /* What an unwinder may do beyond threads. Each is judged only if it is declared. A case with tasks

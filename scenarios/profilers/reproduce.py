@@ -60,6 +60,8 @@ FINDINGS = {
         Finding("tachyon", "3.15", "constructors", "phantom", FIRST_IN_LAP, SHIM),
     "tachyon-torn":
         Finding("tachyon", "3.15", "calls", "torn", f"{TEARS} --from 432 --to 432 --span 160"),
+    "tachyon-await-generator":
+        Finding("tachyon-async", "3.15", "tasks", "erased", f"{STILL} --first", "!= __sleep0"),
     "tachyon-stops-at-c":
         Finding("tachyon", "3.14", "callbacks", "erased", FIRST_IN_LAP, reported("f")),
     "tachyon-accents":

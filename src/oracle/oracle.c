@@ -127,6 +127,37 @@ static void judge_name_and_parent(const struct sr_oracle *oracle, struct sr_judg
     }
 }
 
+static bool is_on_a_thread(const struct sr_comparison *comparison, uint32_t activation) {
+    const struct sr_truth *truth = comparison->truth;
+    for (size_t i = 0; i < truth->strands.count; i++) {
+        if (truth->strands.items[i].kind != SR_STRAND_THREAD)
+            continue;
+        size_t count = 0;
+        const struct sr_true_stack *stacks =
+            sr_strand_stacks_in(&truth->strands.items[i], comparison->window, &count);
+        for (size_t j = 0; j < count; j++)
+            for (uint32_t frame = stacks[j].leaf; frame != SR_NO_INDEX;
+                 frame = truth->frames.items[frame].caller)
+                if (truth->frames.items[frame].activation == activation)
+                    return true;
+    }
+    return false;
+}
+
+/* Whether the dialect lets the reported stack be the root frame alone of this true one. */
+static bool is_root_of_running_task(const struct sr_comparison *comparison, uint32_t leaf) {
+    if ((comparison->dialect->omits & SR_OMITS_RUNNING_TASKS) == 0 ||
+        comparison->reported->kind != SR_STRAND_TASK || leaf == SR_NO_INDEX)
+        return false;
+    const struct sr_true_frame *frames = comparison->truth->frames.items;
+    uint32_t root = leaf;
+    while (frames[root].caller != SR_NO_INDEX)
+        root = frames[root].caller;
+    bool exact = false;
+    sr_count_agreement(comparison, root, &exact);
+    return exact && is_on_a_thread(comparison, frames[root].activation);
+}
+
 /* Judges the loaded stack as that of the selected strand. */
 static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     const struct sr_comparison *comparison = &oracle->comparison;
@@ -139,6 +170,7 @@ static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     bool exact = false;
     for (size_t i = comparison->stack_count; i > 0 && !exact; i--) {
         size_t agreement = sr_count_agreement(comparison, comparison->stacks[i - 1].leaf, &exact);
+        exact = exact || is_root_of_running_task(comparison, comparison->stacks[i - 1].leaf);
         if (exact || agreement > best) {
             best = agreement;
             judgement->true_leaf = comparison->stacks[i - 1].leaf;
@@ -192,8 +224,9 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
 }
 
 static bool is_shown(const struct sr_dialect *dialect, enum sr_strand_kind kind) {
-    return kind == SR_STRAND_THREAD ||
-           (dialect->shows & (kind == SR_STRAND_TASK ? SR_SHOWS_TASKS : SR_SHOWS_GREENLETS)) != 0;
+    if (kind == SR_STRAND_THREAD)
+        return (dialect->omits & SR_OMITS_THREADS) == 0;
+    return (dialect->shows & (kind == SR_STRAND_TASK ? SR_SHOWS_TASKS : SR_SHOWS_GREENLETS)) != 0;
 }
 
 /* A thread state has no id until its thread runs, and an unwinder may list it so. */

@@ -86,11 +86,11 @@ static int32_t get_line(const json_t *frame) {
     return line < 0 ? 0 : line < INT32_MAX ? (int32_t)line : INT32_MAX;
 }
 
-static bool report_frames(const json_t *thread, const char *file_key, struct sr_host *host,
+static bool report_frames(const json_t *stack, const char *file_key, struct sr_host *host,
                           struct sr_error *error) {
-    const json_t *frames = json_object_get(thread, "frames");
+    const json_t *frames = json_object_get(stack, "frames");
     if (!json_is_array(frames))
-        return sr_fail(error, "a thread has no array 'frames'");
+        return sr_fail(error, "a thread or a task has no array 'frames'");
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const json_t *frame = json_array_get(frames, i);
         if (json_is_true(json_object_get(frame, "native"))) {
@@ -107,11 +107,9 @@ static bool report_frames(const json_t *thread, const char *file_key, struct sr_
     return true;
 }
 
-static bool report_thread(const json_t *thread, struct sr_host *host, struct sr_error *error) {
-    if (!json_is_number(json_object_get(thread, "tid")))
-        return sr_fail(error, "a thread has no number 'tid'");
-    sr_report_thread(host, get_id(thread, "tid"));
-    struct sr_slice status = get_text(thread, "status");
+/* The status and the frames of the thread or task last started. */
+static bool report_stack(const json_t *stack, struct sr_host *host, struct sr_error *error) {
+    struct sr_slice status = get_text(stack, "status");
     if (sr_slice_is(status, "unreadable")) {
         sr_report_declined(host);
         return true;
@@ -120,19 +118,42 @@ static bool report_thread(const json_t *thread, struct sr_host *host, struct sr_
         sr_report_cut(host);
     else if (status.length > 0 && !sr_slice_is(status, "whole"))
         return sr_fail(error, "'status' should be whole, cut or unreadable");
-    return report_frames(thread, "file", host, error);
+    return report_frames(stack, "file", host, error);
+}
+
+static bool report_thread(const json_t *thread, struct sr_host *host, struct sr_error *error) {
+    if (!json_is_number(json_object_get(thread, "tid")))
+        return sr_fail(error, "a thread has no number 'tid'");
+    sr_report_thread(host, get_id(thread, "tid"));
+    return report_stack(thread, host, error);
+}
+
+static bool report_task(const json_t *task, struct sr_host *host, struct sr_error *error) {
+    if (!json_is_number(json_object_get(task, "id")))
+        return sr_fail(error, "a task has no number 'id'");
+    struct sr_slice name = get_text(task, "name");
+    if (json_is_true(json_object_get(task, "greenlet")))
+        sr_report_greenlet(host, get_id(task, "id"), get_id(task, "parent"));
+    else
+        sr_report_task(host, get_id(task, "id"), get_id(task, "parent"), name.bytes, name.length);
+    return report_stack(task, host, error);
 }
 
 static bool report_sample(const json_t *sample, struct sr_host *host, struct sr_error *error) {
     const json_t *threads = json_object_get(sample, "threads");
+    const json_t *tasks = json_object_get(sample, "tasks");
     if (json_is_string(json_object_get(sample, "error")))
         sr_output_report_failure(host, get_text(sample, "error"));
-    else if (!json_is_array(threads))
-        return sr_fail(error, "it has neither an array 'threads' nor a string 'error'");
-    if (json_is_true(json_object_get(sample, "partial")))
+    else if (!json_is_array(threads) && !json_is_array(tasks))
+        return sr_fail(error, "it has no array 'threads' or 'tasks', and no string 'error'");
+    if (json_is_true(json_object_get(sample, "partial")) ||
+        json_is_true(json_object_get(sample, "tasks_partial")))
         sr_report_partial(host);
     for (size_t i = 0; i < json_array_size(threads); i++)
         if (!report_thread(json_array_get(threads, i), host, error))
+            return false;
+    for (size_t i = 0; i < json_array_size(tasks); i++)
+        if (!report_task(json_array_get(tasks, i), host, error))
             return false;
     return true;
 }

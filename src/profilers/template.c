@@ -15,8 +15,10 @@ static const char *const pace_names[] = {"once", "sleep", "request"};
 static const char *const attach_sign_names[] = {"start", "task-list", "output"};
 static const char *const format_names[] = {"json", "py-spy", "austin", "pystack"};
 /* In the order of the sr_omission bits. */
-static const char *const omission_names[] = {"native", "lines", "qualifiers", "idle-threads",
-                                             "subinterpreters"};
+static const char *const omission_names[] = {
+    "native", "lines", "qualifiers", "idle-threads", "subinterpreters", "threads", "running-tasks"};
+/* In the order of the sr_extra bits. */
+static const char *const extra_names[] = {"tasks", "greenlets", "parents"};
 
 bool sr_words_mention(const struct sr_words *words, const char *placeholder) {
     for (size_t i = 0; i < words->count; i++)
@@ -209,6 +211,9 @@ static bool apply_setting(struct sr_template *template, struct sr_slice line, bo
     if (sr_slice_is(key, "omits"))
         return add_bits(&template->dialect.omits, value, omission_names,
                         SR_COUNT_OF(omission_names), error);
+    if (sr_slice_is(key, "shows"))
+        return add_bits(&template->dialect.shows, value, extra_names, SR_COUNT_OF(extra_names),
+                        error);
     if (sr_slice_is(key, "max-frames"))
         return set_number(&template->dialect.max_frames, value, error);
     if (sr_slice_is(key, "max-string"))

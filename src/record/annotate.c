@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "record/roster.h"
+#include "record/task_truth.h"
 
 static void append_true_text(struct sr_text *text, const struct sr_truth *truth,
                              struct sr_true_text part) {
@@ -112,6 +112,7 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
     struct sr_census census = {.frozen = {sr_memory_new(), &timeline->layout},
                                .timeline = timeline};
     struct sr_roster roster = {.census = &census};
+    struct sr_task_truth *tasks = sr_task_truth_new(&roster);
     struct cast cast = {0};
     size_t accounts = 0;
     bool agrees = true;
@@ -121,6 +122,7 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
     sr_memory_restart(census.frozen.memory, timeline, timeline->start);
     note_fixtures(&census);
     sr_roster_follow(&roster, NULL);
+    sr_task_truth_follow(tasks, NULL);
     for (sr_instant now = timeline->start;; now++) {
         for (; agrees && accounts < trace->accounts.count &&
                trace->accounts.items[accounts].instant == now;
@@ -132,8 +134,10 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
         sr_memory_advance(census.frozen.memory, now + 1);
         sr_census_follow(&census, event);
         sr_roster_follow(&roster, event);
+        sr_task_truth_follow(tasks, event);
         cast_event(&cast, &roster, trace, event->strand);
     }
+    sr_task_truth_free(tasks);
     sr_roster_release(&roster);
     recast_events(timeline, &cast);
     sr_census_finish(&census);

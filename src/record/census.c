@@ -153,6 +153,24 @@ static struct sr_true_text note_text(struct sr_census *census, uint64_t address,
     return (struct sr_true_text){(uint32_t)offset, (uint32_t)(text->length - offset)};
 }
 
+static bool is_function_in(const struct sr_truth *truth, const struct sr_true_code *code,
+                           const char *qualname, const char *file_end) {
+    struct sr_slice file = sr_truth_text(truth, code->file);
+    struct sr_slice end = sr_slice_of(file_end);
+    return sr_slice_equal(sr_truth_text(truth, code->qualname), sr_slice_of(qualname)) &&
+           file.length >= end.length &&
+           sr_slice_equal((struct sr_slice){file.bytes + file.length - end.length, end.length},
+                          end);
+}
+
+/* An event loop's frame is marked only where tasks are recorded. */
+static bool runs_event_loop(const struct sr_timeline *timeline, const struct sr_true_code *code) {
+    const struct sr_truth *truth = &timeline->truth;
+    return (is_function_in(truth, code, "BaseEventLoop.run_forever", "asyncio/base_events.py") ||
+            is_function_in(truth, code, "Runner.run", "asyncio/runners.py")) &&
+           sr_timeline_symbol(timeline, "asyncio.offsets") != 0;
+}
+
 uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {
     const struct sr_frozen *frozen = &census->frozen;
     const int32_t *at = frozen->layout->at;
@@ -166,6 +184,7 @@ uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {
     noted.qualname = note_text(census, address, SR_CODE_QUALNAME, code);
     noted.name = note_text(census, address, SR_CODE_NAME, code);
     noted.file = note_text(census, address, SR_CODE_FILENAME, code);
+    noted.loop = runs_event_loop(census->timeline, &noted);
     *SR_PUSH(truth->codes) = noted;
     uint64_t table = sr_frozen_field(frozen, address, SR_CODE_LINETABLE);
     note_part(census, SR_KIND_LINETABLE, table,

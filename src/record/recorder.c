@@ -81,6 +81,23 @@ static bool correct_layout(struct sr_attached *process, struct sr_error *error) 
                    process->path, sr_layout_release(layout).text);
 }
 
+/* From 3.14, in a program that has loaded asyncio. The symbol says that tasks are recorded. */
+static void find_asyncio(const struct sr_attached *process, struct sr_timeline *timeline) {
+    uint8_t table[SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t)];
+    for (size_t i = 0; i < process->modules.list.count; i++) {
+        uint64_t address = sr_module_section(&process->modules.list.items[i], ".AsyncioDebug");
+        if (address == 0 || !sr_remote_read(process->pid, address, table, sizeof table))
+            continue;
+        struct sr_layout layout = timeline->layout;
+        sr_layout_correct_asyncio(&layout, table);
+        if (sr_layout_check(&layout) != SR_NO_FIELD)
+            return;
+        timeline->layout = layout;
+        sr_timeline_add_symbol(timeline, "asyncio.offsets", address);
+        return;
+    }
+}
+
 static bool find_interpreter(pid_t pid, const struct sr_layout *layout,
                              struct sr_timeline *timeline, struct sr_error *error) {
     struct sr_attached process;
@@ -94,6 +111,7 @@ static bool find_interpreter(pid_t pid, const struct sr_layout *layout,
         if (address != 0)
             sr_timeline_add_symbol(timeline, symbol_names[i], address);
     }
+    find_asyncio(&process, timeline);
     sr_attached_release(&process);
     return found;
 }

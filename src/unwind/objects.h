@@ -16,6 +16,7 @@ enum sr_class {
     SR_CLASS_FUNCTION,
     SR_CLASS_METHOD,
     SR_CLASS_INT,
+    SR_CLASS_NONE,
 };
 
 enum { SR_KNOWN_TYPES = 32 };

@@ -90,6 +90,7 @@ static enum sr_parked follow_awaitable(struct sr_walker *walker, struct sr_objec
                                        uint64_t *object) {
     switch (sr_class_of(objects, *object)) {
     case SR_CLASS_UNREADABLE:
+    case SR_CLASS_NONE: /* what a task sends is pushed before its coroutine's state changes */
         return SR_PARKED_UNREADABLE;
     case SR_CLASS_GENERATOR:
         return add_generator(walker, *object, object);

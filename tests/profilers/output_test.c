@@ -32,6 +32,11 @@ static const struct example examples[] = {
      "{\"threads\": [{\"tid\": 18446744073709551615, \"frames\": [{\"name\": "
      "\"\\udc80\xff\\\\udc80\\ud83d\\ude00\", \"file\": \"\", \"line\": -1}]}]}",
      "[18446744073709551615 \xef\xbf\xbd\xef\xbf\xbd\\udc80\xf0\x9f\x98\x80||0]"},
+    {SR_OUTPUT_JSON,
+     "{\"tasks_partial\": true, \"tasks\": [{\"id\": 16, \"name\": \"T\", \"parent\": 32, "
+     "\"frames\": "
+     "[{\"name\": \"f\", \"file\": \"a\"}]}, {\"id\": 32, \"parent\": null, \"frames\": []}]}",
+     "partial [16 task 'T' of 32 f|a|0] [32 task '' of 0]"},
     {SR_OUTPUT_PY_SPY,
      "[{\"pid\": 1, \"thread_id\": 140111948932352, \"os_thread_id\": 42, \"frames\": [\n"
      "  {\"name\": \"leaf\", \"filename\": \"/w.py\", \"short_filename\": \"w.py\", \"line\": 2},\n"
@@ -74,6 +79,9 @@ static void describe_answer(const struct sr_answer *answer, struct sr_text *text
         const struct sr_answer_stack *stack = &answer->stacks[i];
         sr_text_printf(text, "%s[%" PRIu64 "%s%s", text->length > 0 ? " " : "", stack->id,
                        stack->cut ? " cut" : "", stack->declined ? " declined" : "");
+        if (stack->kind == SR_STRAND_TASK)
+            sr_text_printf(text, " task '%.*s' of %" PRIu64,
+                           SR_SLICE_ARGS(sr_answer_slice(answer, stack->name)), stack->parent);
         for (uint32_t j = 0; j < stack->frame_count; j++) {
             const struct sr_answer_frame *frame = &answer->frames[stack->first_frame + j];
             if (frame->native)

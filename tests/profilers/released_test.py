@@ -47,6 +47,25 @@ class Released(support.TestCase):
         self.check_still_target("tachyon", "3.14 3.14t 3.15")
         self.check_still_target("tachyon-native", "3.15")
 
+    def test_tachyon_and_the_core_agree_with_the_recorded_tasks(self):
+        """A task starts, is awaited and ends. Each sample judges one or two tasks."""
+        folder = self.temporary_directory()
+        recording = folder / "tasks.rec"
+        script = REPRODUCE.with_name("task_tree.py")
+        python = support.need_python("3.15").path
+        stores = self.stackrace_json("record", "-o", recording, "--", python, script)["stores"]
+        samples = [f"sample stores={store}" for store in range(0, stores, 23)]
+        case = folder / "tasks.case"
+        case.write_text("\n".join(["stackrace case 1", "recording tasks.rec", *samples]))
+        tasks = self.stackrace_json("replay", case, "--unwinder", "tachyon-async")["verdicts"]
+        self.assertGreater(tasks["exact"], 1.3 * len(samples))
+        with_threads = self.stackrace_json("replay", case)["verdicts"]
+        self.assertGreater(with_threads["exact"], 2.3 * len(samples))
+
+    def test_tachyon_misses_an_awaited_generator(self):
+        support.need_python("3.15.1")
+        self.reproduce("tachyon-await-generator")
+
     def test_py_spy_reads_a_still_target(self):
         self.need_release("py-spy", "0.4.2")
         self.check_still_target("py-spy", "3.11 3.12 3.13 3.14")
@@ -69,7 +88,7 @@ class Released(support.TestCase):
         environment = os.environ | {"STACKRACE_BUILD": str(support.BUILD)}
         result = support.execute(sys.executable, REPRODUCE, name, "--out", out, env=environment)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
-        self.assertIn("Stacks of thread", result.stdout)
+        self.assertIn("Stacks of ", result.stdout)
         return out
 
     def assert_replays_alike(self, out, verdict, *options):

@@ -125,7 +125,7 @@ static void every_built_in_file_parses(void **state) {
     (void)state;
     struct sr_text names = {0};
     sr_profiler_list(&names);
-    assert_string_equal(names.bytes, " austin py-spy pystack tachyon-native tachyon");
+    assert_string_equal(names.bytes, " austin py-spy pystack tachyon-async tachyon-native tachyon");
     sr_text_release(&names);
 }
 

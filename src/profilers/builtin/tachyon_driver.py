@@ -1,6 +1,6 @@
 """Drives this interpreter's Tachyon for stackrace, by the requests of docs/profilers.md.
 
-Usage: python tachyon_driver.py PID [native]
+Usage: python tachyon_driver.py PID [native | async]
 """
 
 import importlib
@@ -24,18 +24,26 @@ def describe_frame(frame: Any) -> dict[str, object]:
     return {"name": frame.funcname, "file": frame.filename, "line": line}
 
 
-def sample(unwinder: Any) -> dict[str, object]:
+def describe_thread(thread: Any) -> dict[str, object]:
+    return {"tid": thread.thread_id, "frames": [describe_frame(f) for f in thread.frame_info]}
+
+
+def describe_task(task: Any) -> dict[str, object]:
+    frames = [describe_frame(f) for part in task.coroutine_stack for f in part.call_stack]
+    # A waiter's task_name is its address. Of several, the sampler too takes the lowest.
+    parent = min((waiter.task_name for waiter in task.awaited_by), default=None)
+    return {"id": task.task_id, "name": task.task_name, "parent": parent, "frames": frames}
+
+
+def sample(unwinder: Any, tasks: bool) -> dict[str, object]:
     try:
-        result = unwinder.get_stack_trace()
+        result = unwinder.get_all_awaited_by() if tasks else unwinder.get_stack_trace()
     except FAILED_SAMPLE as error:
         return {"error": f"{type(error).__name__}: {error}"}
+    if tasks:
+        return {"tasks": [describe_task(task) for part in result for task in part.awaited_by]}
     threads = [thread for part in result for thread in part.threads] if HAS_SAMPLER else result
-    return {
-        "threads": [
-            {"tid": thread.thread_id, "frames": [describe_frame(f) for f in thread.frame_info]}
-            for thread in threads
-        ]
-    }
+    return {"threads": [describe_thread(thread) for thread in threads]}
 
 
 def main() -> None:
@@ -50,7 +58,7 @@ def main() -> None:
             unwinder = module.RemoteUnwinder(pid, **options)
             reply = b"ready\n"
         else:
-            reply = json.dumps(sample(unwinder)).encode() + b"\n"
+            reply = json.dumps(sample(unwinder, "async" in sys.argv[2:])).encode() + b"\n"
         while reply:
             reply = reply[os.write(1, reply) :]
 
