@@ -109,14 +109,22 @@ def compare_speed(name: str, pid: int, count: int, rounds: int, cached: bool) ->
     print(f"| {name} | {mode} | {core:,.0f} | {tachyon:,.0f} | {core / tachyon:.2f} |", flush=True)
 
 
+def read_cpu_seconds(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def count_errors(name: str, sampler: Sampler, pid: int, count: int, cached: bool) -> None:
+    start, used = time.monotonic(), read_cpu_seconds(pid)
     run = sampler(pid, count, cached, True)
+    elapsed = time.monotonic() - start
+    # A target that waits for its core stands still, and anyone reads that right.
+    share = min(read_cpu_seconds(pid) - used, run.seconds) / elapsed
     impossible = sum(seen for stack, seen in run.stacks.items() if stack not in POSSIBLE)
     leaves = sum(seen for stack, seen in run.stacks.items() if "_leaf" in stack)
     good = max(count - run.failed, 1)
     print(
         f"| {name} | {'cached' if cached else 'uncached'} | {impossible / good:.3%} "
-        f"| {run.failed / count:.2%} | {leaves / good:.1%} |",
+        f"| {run.failed / count:.2%} | {leaves / good:.1%} | {share:.0%} |",
         flush=True,
     )
 
@@ -141,11 +149,13 @@ def main() -> int:
 
     count = options.samples * options.rounds
     print(f"\nOf {count:,} samples of the hot loop:\n")
-    print("| Unwinder | Frames | Impossible | Failed | In a leaf |\n|---|---|--:|--:|--:|")
+    print("| Unwinder | Frames | Impossible | Failed | In a leaf | Share of a core |")
+    print("|---|---|--:|--:|--:|--:|")
     with start_target(HOT_LOOP, cpus[-1]) as pid:
         for cached in (False, True):
             count_errors("Core", sample_with_core, pid, count, cached)
             count_errors("Tachyon", sample_with_tachyon, pid, count, cached)
+    print("\nA row with a share of a core under 90% saw too few races: try again on idle cores.")
     return 0
 
 

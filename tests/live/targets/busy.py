@@ -2,11 +2,11 @@
 
 
 def a_leaf():
-    pass
+    return sum(range(50))
 
 
 def b_leaf():
-    pass
+    return sum(range(50))
 
 
 def a():
