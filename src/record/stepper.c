@@ -272,7 +272,7 @@ static void log_rseq_area(struct stepper *stepper, size_t index) {
         uint64_t address;
         uint32_t size, signature, flags, padding;
     } area = {0};
-    if (ptrace(GET_RSEQ_CONFIGURATION, traced(stepper, index)->tid, sizeof area, &area) > 0)
+    if (ptrace((int)GET_RSEQ_CONFIGURATION, traced(stepper, index)->tid, sizeof area, &area) > 0)
         sr_mirror_compare(stepper->mirror, (struct sr_extent){area.address, area.size});
 }
 
