@@ -74,7 +74,8 @@ function(stackrace_add_unwinder_gate name)
         set(arg_FUZZ_RUNS 20000) # some seconds, and enough for the shallow bugs of each target
     endif()
 
-    add_test(NAME ${name}.regress COMMAND ${name} regress ${options})
+    get_filename_component(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR} DIRECTORY)
+    add_test(NAME ${name}.regress COMMAND ${name} regress ${root}/corpus/regressions ${options})
     add_test(NAME ${name}.scenarios COMMAND ${name} scenario ${options})
     if(arg_CASES)
         get_filename_component(cases ${arg_CASES} ABSOLUTE)

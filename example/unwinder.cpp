@@ -66,12 +66,16 @@ Sample Unwinder::sample() {
     uint64_t interpreter = 0;
     if (!copy(runtime_ + offsetof(_PyRuntimeState, interpreters.head), interpreter))
         return sample;
-    while (interpreter != 0)
+    size_t stacks_before_last = 0;
+    while (interpreter != 0) {
+        stacks_before_last = sample.stacks.size();
         if (!seen.insert(interpreter).second || seen.size() > max_list ||
             !read_threads(interpreter, sample.stacks) ||
             !copy(interpreter + offsetof(PyInterpreterState, next), interpreter))
             return sample;
-    sample.complete = true;
+    }
+    /* The last is the main interpreter, unless a new one with no threads hides it for a moment. */
+    sample.complete = sample.stacks.size() > stacks_before_last;
     return sample;
 }
 
@@ -80,13 +84,11 @@ bool Unwinder::read_threads(uint64_t interpreter, std::vector<Stack> &stacks) {
     uint64_t address = 0;
     if (!copy(interpreter + offsetof(PyInterpreterState, threads.head), address))
         return false;
-    if (address == 0)
-        return false; /* a new interpreter, which hides the others for a moment */
     for (PyThreadState thread; address != 0; address = address_of(thread.next)) {
         if (!seen.insert(address).second || seen.size() > max_list || !copy(address, thread))
             return false;
         if (thread.native_thread_id == 0)
-            return false; /* a new thread, which can do the same */
+            return false; /* a new thread, which hides the others for a moment */
         Stack &stack = stacks.emplace_back();
         stack.thread_id = thread.native_thread_id;
 #if PY_VERSION_HEX >= 0x030d0000

@@ -21,6 +21,7 @@ static const struct sr_option options[] = {
     {"samples", "N", NULL, "Where a free run gives up. Default: 20000, or 500 in embedded Python.",
      .number = &most_samples, .least = 1},
     {"list", NULL, NULL, "Describe the scenarios, and run none.", .flag = &lists_only},
+    SR_ACCEPT_OPTION,
     SR_RR_OPTIONS,
     {"recordings", "N", "10", "Where --free --rr gives up.", .number = &most_recordings, .least = 1,
      .most = 1000000},
@@ -150,6 +151,12 @@ static uint64_t free_samples_of(const struct sr_scenario *scenario) {
     return scenario->python != NULL ? EMBEDDED_FREE_SAMPLES : FREE_SAMPLES;
 }
 
+static bool is_accepted(const struct sr_setup *setup, const struct sr_tally *tally) {
+    struct sr_identity identity = sr_identity_of(tally->breach.verdict, tally->breach.reason);
+    return tally->found &&
+           sr_accepted_find(setup->accepted, &identity, tally->python, NULL, NULL) != NULL;
+}
+
 /* False if it could not run. */
 static bool play(const struct sr_invocation *invocation, const struct sr_setup *setup,
                  const struct sr_named_scenario *named, struct totals *totals,
@@ -160,6 +167,11 @@ static bool play(const struct sr_invocation *invocation, const struct sr_setup *
     struct sr_performance performance = {0};
     struct sr_play_options play_options = {setup, free_samples_of(named->scenario)};
     bool played = sr_scenario_play(named, &play_options, &performance, error);
+    if (played && is_accepted(setup, &performance.tally)) {
+        add_skip(totals, invocation, named, "its finding is an accepted one");
+        sr_performance_release(&performance);
+        return true;
+    }
     if (played) {
         print_log(&performance.log);
         add_performance(totals, named, &performance);
@@ -195,8 +207,10 @@ static enum sr_exit play_and_report(const struct sr_invocation *invocation,
     signal(SIGTERM, SIG_DFL);
     if (sr_rr_is_recording())
         setup.out = NULL; /* the trace is the record, and shrinking would swell it */
-    struct totals totals = {.scenarios = json_array(), .findings = json_array()};
     struct sr_error error;
+    if (!sr_setup_accept(&setup, &error))
+        return sr_print_error(&error);
+    struct totals totals = {.scenarios = json_array(), .findings = json_array()};
     double start = sr_now();
     bool played = only == NULL || play(invocation, &setup, only, &totals, &error);
     if (only == NULL)

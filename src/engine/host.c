@@ -19,7 +19,8 @@ bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layou
 }
 
 size_t sr_read_some(struct sr_host *host, uint64_t address, void *buffer, size_t length) {
-    return host->read(host->context, address, buffer, length);
+    /* An empty vector's buffer may be null. */
+    return length == 0 ? 0 : host->read(host->context, address, buffer, length);
 }
 
 bool sr_read(struct sr_host *host, uint64_t address, void *buffer, size_t length) {

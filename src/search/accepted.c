@@ -144,7 +144,7 @@ const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
             (case_path == NULL ||
              fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
             continue;
-        if (entry->with[0] != '\0' && !has_named_step(entry, test_case))
+        if (entry->with[0] != '\0' && (test_case == NULL || !has_named_step(entry, test_case)))
             continue;
         entry->used = true;
         return entry;

@@ -68,6 +68,16 @@ class KnownFindings(support.TestCase):
         summary = self.stackrace_json(*regress, "--out", self.temporary_directory(), code=1)
         self.assertEqual([found["case"] for found in summary["findings"]], [f"{folder}/new.case"])
 
+    def test_a_scenario_passes_over_an_accepted_finding(self):
+        folder = self.temporary_directory()
+        accepted = folder / "accepted.txt"
+        accepted.write_text(
+            "stackrace accepted 1\nstale: a name or a file from code that had been freed # known\n"
+        )
+        bug = "code-address-reuse"
+        self.stackrace("scenario", bug, "--bug", bug, "--out", folder, code=1)
+        self.stackrace("scenario", bug, "--bug", bug, "--out", folder, "--accept", accepted)
+
 
 if __name__ == "__main__":
     support.main()
