@@ -157,7 +157,7 @@ static void take_call(struct sr_supervisor *supervisor, enum sr_stop goal, struc
 static bool is_spinning(struct watchdog *watchdog, pid_t process, unsigned seconds) {
     clockid_t clock = 0;
     struct timespec used;
-    if (sr_now() - watchdog->last_access < TICK_MS / 1e3 ||
+    if (sr_now() - watchdog->last_access < (double)TICK_MS / 1e3 ||
         clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return false;
     double cpu = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
