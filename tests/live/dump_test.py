@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import sys
-import unittest
 from pathlib import Path
 
 import live
@@ -175,9 +174,9 @@ class Loading(live.TestCase):
 
     def test_files_that_only_the_process_sees(self):
         python, folder = support.pythons()[0], self.temporary_directory()
-        container = [support.need_program("unshare"), "--mount"]
+        container = [support.need_program("unshare"), "--map-root-user", "--mount"]
         if support.execute(*container, "true").returncode != 0:
-            raise unittest.SkipTest("only root can make a mount namespace")
+            support.skip("this user may not make a mount namespace")
         script = 'mount -t tmpfs none "$1" && cp "$2" "$1/python" && exec "$1/python" -c "$3"'
         command = [*container, "sh", "-c", script, "sh", folder, python.path, WAITS]
         process = self.start(*command, env=settings_for_a_copy(python))
