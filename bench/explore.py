@@ -6,6 +6,7 @@ Each ratio is the median of rounds in which its two sides alternate.
 """
 
 import argparse
+import ctypes
 import json
 import os
 import statistics
@@ -19,6 +20,7 @@ from pathlib import Path
 import live
 
 STACKRACE = Path(os.environ.get("STACKRACE_BUILD", live.ROOT / "build")) / "stackrace"
+PR_SET_CHILD_SUBREAPER = 36
 EIGHT_FRAMES = "".join(f"call {name}\n" for name in "abcdefgh")
 CHANGES = "sample\nreturn times=2\ncall h\ncall g\nstep\n"
 
@@ -36,13 +38,14 @@ class Run:
 
 def explore(path: Path, *options: str) -> Run:
     command = [str(STACKRACE), "explore", str(path), "--sanitizer=none", "--json", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    # A child of ours would start with our peak memory, so a shell starts it and leaves it to us.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    launcher = ["sh", "-c", '"$@" 2>/dev/null & echo $! >&2', "sh", *command]
+    started = subprocess.run(launcher, capture_output=True, check=True)
+    _, status, usage = os.wait4(int(started.stderr), 0)
     if status != 0:
         sys.exit(f"{' '.join(command)} was not clean")
-    result = json.loads(output)
+    result = json.loads(started.stdout)
     return Run(result["seconds"], result["executions"], usage.ru_maxrss)
 
 
