@@ -1,6 +1,6 @@
-#include "unwinder.h"
+#include "cpython.h" /* Python.h must come first */
 
-#include "cpython.h"
+#include "unwinder.h"
 
 #include <unordered_set>
 

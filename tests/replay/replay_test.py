@@ -1,6 +1,7 @@
 """The stories that `stackrace replay` tells."""
 
-import random
+import json
+import os
 import re
 
 import support
@@ -102,16 +103,15 @@ class Replay(support.TestCase):
         self.assertIn("recorded from a real interpreter", story)
         self.assertRegex(story, r"thread 1 (calls|returns from) \w+")
 
-    def test_any_bytes_have_a_story(self):
-        folder, generator = self.temporary_directory(), random.Random(1)
-        for i in range(40):
-            (folder / f"crash-{i}").write_bytes(b"\0" + generator.randbytes(200))
-        inputs = sorted(folder.iterdir())
+    def test_raw_inputs_have_stories(self):
+        inputs = sorted((support.SOURCE / "corpus/race").iterdir())[:20]
         page = self.temporary_directory() / "page.html"
-        bugs = ["--bug", "non-ascii-name", "--bug", "code-address-reuse"]
-        summary = self.stackrace_json("replay", *inputs, *bugs, "--strict", "--html", page, code=1)
+        command = (support.BUILD / "tests/adapter/faulty_adapter", "replay", "--json", *inputs)
+        result = support.execute(*command, "--html", page, env=os.environ | {"FAULT": "wrong-line"})
+        self.assertEqual(result.returncode, 1, result.stderr)
+        summary = json.loads(result.stdout)
         self.assertEqual(summary["executions"], len(inputs))
-        self.assertEqual(page.read_text().count("<article"), len(summary["findings"]))
+        self.assertEqual(page.read_bytes().count(b"<article"), len(summary["findings"]))
         for finding in summary["findings"]:
             self.assertIn("an input of the", finding["story"])
 
