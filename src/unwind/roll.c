@@ -43,6 +43,7 @@ static bool add_task(struct calling *calling, uint64_t address, uint64_t tid) {
 static bool add_listed_tasks(struct calling *calling, uint64_t head, uint64_t tid) {
     struct sr_reader *reader = calling->reader;
     struct sr_ring_guard ring = {0};
+    size_t known = calling->roll->entries.count;
     for (uint64_t node = head; sr_fetch(reader, node, SR_NODE_NEXT, &node);) {
         if (node == head)
             return true;
@@ -50,6 +51,8 @@ static bool add_listed_tasks(struct calling *calling, uint64_t head, uint64_t ti
             !add_task(calling, node - reader->layout.at[SR_TASK_NODE], tid))
             break;
     }
+    /* Such a walk may have met tasks twice, and taken the other list's head for one. */
+    calling->roll->entries.count = known;
     return false;
 }
 
