@@ -28,7 +28,18 @@ class RecordTest(support.TestCase):
         self.output = self.folder / "out.rec"
 
     def arguments(self, program, *options):
-        return ("-o", self.output, *options, "--", self.python, "-S", "-c", PRELUDE + program)
+        patient = () if "--timeout" in options else ("--timeout", support.PATIENCE_SECONDS)
+        return (
+            "-o",
+            self.output,
+            *patient,
+            *options,
+            "--",
+            self.python,
+            "-S",
+            "-c",
+            PRELUDE + program,
+        )
 
     def assert_ends(self, program, *options, ending, message):
         result = self.stackrace("record", "--json", *self.arguments(program, *options))

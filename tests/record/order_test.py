@@ -41,7 +41,8 @@ class OrderTest(support.TestCase):
 
     def run_interpreter(self, python):
         path = self.temporary_directory() / "operations.rec"
-        command = ("--instructions", 2000000, "--", python.path, "-B", operations.__file__)
+        command = ("--instructions", 2000000, "--timeout", support.PATIENCE_SECONDS)
+        command += ("--", python.path, "-B", operations.__file__)
         self.assertEqual(self.stackrace_json("record", "-o", path, *command)["ending"], "signal")
         return orders_in(path)
 

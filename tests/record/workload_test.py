@@ -5,6 +5,7 @@ import support
 RACE = support.BUILD / "tests/record/record_race"
 WORKLOADS = support.SOURCE / "scenarios/workloads"
 SCHEDULES = 100
+PATIENT = ("--timeout", support.PATIENCE_SECONDS)
 LAP = "<module>;record;repeat;lap"
 
 # Every stack above lap, without native markers. Some builds add what follows a "|".
@@ -26,7 +27,7 @@ class WorkloadTest(support.TestCase):
     def record(self, python, workload, *options):
         path = self.temporary_directory() / f"{workload}.rec"
         command = (*options, "--", python.path, "-B", "-S", WORKLOADS / f"{workload}.py")
-        return path, self.stackrace_json("record", "-o", path, *command)
+        return path, self.stackrace_json("record", "-o", path, *PATIENT, *command)
 
     def race(self, path):
         """Runs the core against the recording, and returns its true stacks."""
@@ -84,7 +85,7 @@ class WorkloadTest(support.TestCase):
                 support.skip(f"Python {series} has no greenlet")
             path = self.temporary_directory() / "greenlets.rec"
             self.stackrace(
-                "record", "-o", path, "--", python.path, "-B", WORKLOADS / "greenlets.py"
+                "record", "-o", path, *PATIENT, "--", python.path, "-B", WORKLOADS / "greenlets.py"
             )
             options = ("--advances", 0, "--no-faults", "--out", path.parent)
             findings = self.stackrace_json("explore", path, *options, code=code)["findings"]
