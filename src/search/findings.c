@@ -73,6 +73,10 @@ static void save(struct sr_found *found, const struct sr_subject *subject,
         sr_text_clear(&found->path);
 }
 
+static void add_trouble(struct sr_found *found, const char *trouble) {
+    sr_text_printf(&found->trouble, "%s%s", found->trouble.length > 0 ? "; " : "", trouble);
+}
+
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
                         const struct sr_schedule *schedule, const struct sr_identity *identity,
                         const struct sr_setup *setup) {
@@ -114,10 +118,10 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
     found->shrink_runs = shrinking.runs;
     save(found, subject, setup, verdict);
     if (shrunk && !shrinking.recurred)
-        sr_text_printf(&found->trouble,
-                       "%sit did not recur in a fresh process: the unwinder may use uninitialised "
-                       "memory, or keep state between cases",
-                       found->trouble.length > 0 ? "; " : "");
+        add_trouble(found, "it did not recur in a fresh process: the unwinder may use "
+                           "uninitialised memory, or keep state between cases");
+    if (shrinking.changed_kind)
+        add_trouble(found, "the access strays far, so a replay may name another kind of crash");
     if (found->path.length == 0)
         sr_text_printf(&found->path, "%s", unshrunk);
     else if (unshrunk[0] != '\0')

@@ -16,4 +16,8 @@ struct sr_identity sr_identity_of_judgement(const struct sr_judgement *judgement
 struct sr_identity sr_identity_of_crash(const struct sr_crash *crash);
 bool sr_identity_equal(const struct sr_identity *a, const struct sr_identity *b);
 
+/* Whether both are crashes in the same frames, of kinds that one stray access can give, depending
+ * only on what lies where it lands. */
+bool sr_identity_same_stray_access(const struct sr_identity *a, const struct sr_identity *b);
+
 #endif

@@ -11,6 +11,7 @@
 
 enum {
     WORK_LIMIT = 60000,
+    SHORT_ENOUGH = 8,         /* steps: about what a case written for a known bug has */
     HONEST_WORK = 4000,       /* about the schedules of a small case from one start */
     REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
 };
@@ -109,7 +110,9 @@ static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *te
     /* A replay stops at the first finding, so once ours comes first it must stay there. */
     for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
         struct sr_identity identity = sr_trial_identity(trial, i);
-        if (sr_identity_equal(&identity, shrinker->identity)) {
+        if (sr_identity_equal(&identity, shrinker->identity) ||
+            (shrinker->any_stray_kind &&
+             sr_identity_same_stray_access(&identity, shrinker->identity))) {
             shrinker->comes_first = i == 0;
             return true;
         }
@@ -230,6 +233,32 @@ static void run_passes(struct sr_shrinker *shrinker) {
     }
 }
 
+/* An access far past a buffer is an overflow, a use after free or a SEGV by the luck of the heap's
+ * layout, which nearly every draft changes. So a case that is still long gets a second try with any
+ * of those kinds. That one stands if it ends at the first kind, or halves the case. Returns whether
+ * the kind changed. */
+static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
+    struct sr_case *simplest = &shrinker->subject->test_case;
+    struct sr_case strict = {0};
+    struct sr_trial trial;
+    if (simplest->steps.count <= SHORT_ENOUGH || shrinker->setup->same_lines_as != NULL ||
+        !sr_identity_same_stray_access(shrinker->identity, shrinker->identity))
+        return false;
+    sr_case_copy(&strict, simplest);
+    memset(shrinker->rejected, 0, REJECTED_SLOTS * sizeof *shrinker->rejected);
+    shrinker->work = 0;
+    shrinker->any_stray_kind = true;
+    run_passes(shrinker);
+    shrinker->any_stray_kind = false;
+    bool changed = !shrinker->broken && !keeps_finding(shrinker, NULL, &trial);
+    if (changed && simplest->steps.count * 2 > strict.steps.count) {
+        sr_subject_set_case(shrinker->subject, &strict);
+        changed = false;
+    }
+    sr_case_release(&strict);
+    return changed;
+}
+
 bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
                const struct sr_setup *setup, struct sr_shrinking *shrinking,
                struct sr_error *error) {
@@ -244,11 +273,12 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
         .error = error,
     };
     struct sr_trial trial;
-    shrinking->recurred = keeps_finding(&shrinker, NULL, &trial);
+    *shrinking = (struct sr_shrinking){.recurred = keeps_finding(&shrinker, NULL, &trial)};
     if (shrinking->recurred) {
         race_without_corruption(
             &shrinker); /* first, while the steps that it needs are still there */
         run_passes(&shrinker);
+        shrinking->changed_kind = retry_with_any_kind(&shrinker);
     }
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);

@@ -8,6 +8,7 @@
 struct sr_shrinking {
 
     uint64_t runs;
+    bool changed_kind; /* only sr_identity_same_stray_access holds, as the kind was luck */
     bool recurred; /* the subject gave the finding in a fresh process; if not, it is left alone */
 };
 

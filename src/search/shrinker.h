@@ -13,7 +13,8 @@ struct sr_shrinker {
     uint64_t *rejected; /* a hash table of drafts that lost the finding */
     uint64_t runs, work;
     bool improved, broken;
-    bool comes_first; /* among the findings of the simplest case */
+    bool any_stray_kind; /* a crash may change to another kind that a stray access gives */
+    bool comes_first;    /* among the findings of the simplest case */
     struct sr_error *error;
 };
 

@@ -135,6 +135,13 @@ class Shrink(searching.TestCase):
         self.assertFalse(self.search("replay", *arguments, code=1)["findings"][0]["reachable"])
         self.assertTrue(self.search("shrink", *arguments, code=1)["findings"][0]["reachable"])
 
+    def test_shrinks_a_crash_whose_kind_is_luck(self):
+        case = Path(__file__).with_name("stray-access.case")
+        [finding] = self.search("shrink", case, "--bug=chunk-size-double-fetch", code=1)["findings"]
+        self.assertLessEqual(finding["steps"], 15)
+        self.search("replay", finding["case"], "--bug=chunk-size-double-fetch", code=1)
+        self.search("replay", finding["case"])
+
     def test_a_clean_case_has_nothing_to_shrink(self):
         self.assertEqual(self.search("shrink", self.write_case(SLOT_CASE))["findings"], [])
         self.assertFalse(self.out.exists())
