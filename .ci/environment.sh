@@ -18,7 +18,8 @@ ci_environments=(
     "3.13.0 python=3.13.0=*_cp313"
     "3.14.0 python=3.14.0=*_cp314"
     "3.10 python=3.10"
-    "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 py-spy=0.4.2 austin=3.7 pystack=1.6"
+    "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 austin=3.7 pystack=1.6"
+    "py-spy py-spy=0.4.2" # it needs another libunwind than Austin
 )
 
 install_ci_packages() {
@@ -35,7 +36,7 @@ install_ci_packages() {
 
 # An environment is kept while its list of packages stays the same.
 install_conda_environments() {
-    local row words folder
+    local row words folder output
     for row in "${ci_environments[@]}"; do
         read -ra words <<<"$row"
         folder=$ci_cache/${words[0]}
@@ -46,8 +47,11 @@ install_conda_environments() {
         fi
         echo "Installing ${words[*]:1}"
         rm -rf "$folder"
-        micromamba create -q -y -p "$folder" --override-channels -c conda-forge "${words[@]:1}" ||
+        if ! output=$(micromamba create -y -p "$folder" --override-channels -c conda-forge \
+            "${words[@]:1}" 2>&1); then
+            echo "$output" >&2
             return 3
+        fi
         echo "$row" >"$folder/.installed"
     done
 }
@@ -60,8 +64,9 @@ use_conda_environments() {
         [[ $row != 3* ]] || STACKRACE_PYTHONS+="${STACKRACE_PYTHONS:+:}$ci_cache/${row%% *}/bin/python"
     done
     mkdir -p "$ci_cache/bin"
-    for tool in ruff mypy py-spy austin pystack; do
+    for tool in ruff mypy austin pystack; do
         ln -sf "../tools/bin/$tool" "$ci_cache/bin/$tool"
     done
+    ln -sf ../py-spy/bin/py-spy "$ci_cache/bin/py-spy"
     export STACKRACE_PYTHONS PATH=$ci_cache/bin:$PATH
 }
