@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--load", action="store_true", help="keep every core busy meanwhile")
     parser.add_argument("--free", action="store_true")
-    parser.add_argument("--sanitizer", default="address")
+    parser.add_argument("--sanitizer", help="the default is each scenario's own")
     return parser.parse_args()
 
 
@@ -54,7 +54,8 @@ def busy_cores(count: int) -> Iterator[None]:
 
 
 def measure(name: str, options: argparse.Namespace, out: str) -> bool:
-    off = ["scenario", name, "--sanitizer", options.sanitizer, "--out", out]
+    off = ["scenario", name, "--out", out]
+    off += ["--sanitizer", options.sanitizer] if options.sanitizer else []
     off += ["--free"] * options.free
     on = [*off, "--bug", name] + ["--samples", str(MOST_FREE_SAMPLES)] * options.free
     with ThreadPoolExecutor(options.jobs) as pool:

@@ -1,7 +1,7 @@
 /* An unwinder's state is its buffers and its caches, and belongs to one thread at a time. Here a
  * second sampler, such as a memory profiler beside a CPU profiler, starts a sample while the first
  * is in the middle of one. With a state each, neither notices. With one between them, TSan reports
- * a data race inside the unwinder, and without TSan the first reports some threads twice. */
+ * a data race inside the unwinder, even where both stacks come out right. */
 #include "bugs/bugs.h"
 #include "scenario/sampler.h"
 
@@ -26,4 +26,5 @@ const struct sr_scenario SR_SCENARIO = {
               "sample\n" /* the second sampler cuts in here */
               "return\n",
     .meanwhile = sample_too,
+    .wants_tsan = true,
 };

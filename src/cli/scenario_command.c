@@ -1,9 +1,12 @@
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/cli.h"
 #include "cli/output.h"
 #include "cli/suggest.h"
 #include "cli/summary.h"
@@ -227,6 +230,30 @@ static enum sr_exit play_and_report(const struct sr_invocation *invocation,
     return played ? totals.code : sr_print_error(&error);
 }
 
+static bool names_a_sanitizer(char *const *argv) {
+    static const char shortest[] = "--san"; /* getopt_long takes abbreviations */
+    while (*argv != NULL && strncmp(*argv, shortest, strlen(shortest)) != 0)
+        argv++;
+    return *argv != NULL;
+}
+
+/* Returns only if that build cannot start. */
+static enum sr_exit switch_to_tsan(const struct sr_invocation *invocation) {
+    struct sr_error error;
+    struct sr_text path = {0};
+    struct sr_words words = {0};
+    sr_words_add(&words, invocation->argv[0]);
+    sr_words_add_split(&words, "scenario --sanitizer thread");
+    sr_words_add_all(&words, invocation->argv + 2);
+    if (sr_cli_find_build("thread", &path, &error)) {
+        execv(path.bytes, words.items);
+        sr_lack(&error, "cannot start %s (%s): build it again", path.bytes, strerror(errno));
+    }
+    sr_words_release(&words);
+    sr_text_release(&path);
+    return sr_print_error(&error);
+}
+
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_error error;
     const struct sr_named_scenario *only = NULL;
@@ -240,6 +267,8 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
              invocation->json);
         return SR_EXIT_CLEAN;
     }
+    if (only != NULL && only->scenario->wants_tsan && !names_a_sanitizer(invocation->argv))
+        return switch_to_tsan(invocation);
     if (!sr_wants_rr())
         return play_and_report(invocation, only);
     if (only == NULL) {

@@ -23,6 +23,8 @@ struct sr_scenario {
      * free run does so now and then, and holds it only with `holds_sampler`. */
     void (*meanwhile)(struct sr_sampler *sampler);
     bool holds_sampler;
+    /* Only TSan is sure to see its bug, so that is its default when it runs alone. */
+    bool wants_tsan;
 
     /* Python source that defines `async def main()`, to run as an asyncio task in an embedded
      * CPython. A stepped run samples the task wherever it calls `sample()`. */
