@@ -22,14 +22,22 @@ void sr_async_free(struct sr_model_async *async) {
     free(async);
 }
 
-bool sr_async_reset(struct sr_model *model, const struct sr_case *test_case) {
+bool sr_async_choose(struct sr_model *model, const struct sr_case *test_case) {
     struct sr_model_async *async = model->async;
+    bool had_tasks = async->has_tasks, had_greenlets = async->has_greenlets;
     async->has_tasks = async->has_greenlets = false;
     for (size_t i = 0; i < test_case->steps.count; i++) {
         enum sr_op op = test_case->steps.items[i].op;
+        if (model->skip_reasons.items[i] != NULL)
+            continue;
         async->has_tasks |= op == SR_OP_LOOP || op == SR_OP_TASK || op == SR_OP_RUN;
         async->has_greenlets |= op == SR_OP_GREENLET;
     }
+    return async->has_tasks != had_tasks || async->has_greenlets != had_greenlets;
+}
+
+bool sr_async_reset(struct sr_model *model) {
+    struct sr_model_async *async = model->async;
     for (size_t i = 0; i < SR_COUNT_OF(async->loops); i++)
         async->loops[i] = (struct sr_model_code){.copies = async->loops[i].copies};
     async->tasks_made = async->task_slots_used = async->coroutines_used = async->copies.count = 0;

@@ -82,7 +82,6 @@ static void forget_last_run(struct sr_model *model) {
     model->next_interpreter_id = 0;
     model->next_tid = SR_MODEL_FIRST_TID;
     model->next_activation = 1;
-    model->skip_reasons.count = 0;
     sr_model_heap_reset(model);
 }
 
@@ -98,8 +97,9 @@ static const char *run_step(struct sr_model *model, const struct sr_step *step) 
     return handlers[step->op](model, step);
 }
 
-void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
-                  struct sr_timeline *timeline) {
+/* A step that an earlier pass skipped stays skipped. */
+static void run_pass(struct sr_model *model, const struct sr_case *test_case,
+                     struct sr_timeline *timeline) {
     sr_timeline_clear(timeline, test_case->layout);
     model->timeline = timeline;
     model->layout = &timeline->layout;
@@ -107,16 +107,28 @@ void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
     forget_last_run(model);
 
     struct sr_step main_thread = sr_step_of(SR_OP_THREAD);
-    sr_statics_make(model, sr_async_reset(model, test_case));
+    sr_statics_make(model, sr_async_reset(model));
     sr_async_make_roots(model);
     sr_step_thread(model, &main_thread);
     timeline->start = sr_timeline_end(timeline);
 
     for (size_t i = 0; i < test_case->steps.count; i++) {
         *SR_PUSH(timeline->step_starts) = sr_timeline_end(timeline);
-        const char *reason = run_step(model, &test_case->steps.items[i]);
-        *SR_PUSH(model->skip_reasons) = reason;
+        if (model->skip_reasons.items[i] == NULL)
+            model->skip_reasons.items[i] = run_step(model, &test_case->steps.items[i]);
     }
+}
+
+void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
+                  struct sr_timeline *timeline) {
+    model->skip_reasons.count = 0;
+    for (size_t i = 0; i < test_case->steps.count; i++)
+        *SR_PUSH(model->skip_reasons) = NULL;
+    sr_async_choose(model, test_case);
+    /* A skipped step must leave no trace, not even the tables that were made in advance for it. */
+    do
+        run_pass(model, test_case, timeline);
+    while (sr_async_choose(model, test_case));
 }
 
 const char *sr_model_skip_reason(const struct sr_model *model, size_t step) {

@@ -91,10 +91,33 @@ static void only_the_adapters_builds_are_run(void **state) {
     assert_in_range(walk.tally.with_frame, ROUNDS / 2, ROUNDS);
 }
 
+static size_t count_events(struct sr_model *model, const struct sr_case *test_case) {
+    struct sr_timeline timeline = {0};
+    sr_model_run(model, test_case, &timeline);
+    size_t count = timeline.events.count;
+    sr_timeline_release(&timeline);
+    return count;
+}
+
+/* The mutator and the shrinker both drop skipped steps, and rely on this. */
+static void a_skipped_step_leaves_no_trace(void **state) {
+    (void)state;
+    struct sr_step steps[] = {sr_step_of(SR_OP_GREENLET), sr_step_of(SR_OP_TASK)};
+    steps[1].operands[SR_NEW_TASK_START] = SR_START_EAGER;
+    struct sr_case skipped = {sr_layout_named(sr_slice_of("3.11")), {steps, 2, 2}};
+    struct sr_model *model = sr_model_new(&(struct sr_model_options){0});
+    size_t events = count_events(model, &skipped);
+    assert_non_null(sr_model_skip_reason(model, 0));
+    assert_non_null(sr_model_skip_reason(model, 1));
+    assert_int_equal(events, count_events(model, &(struct sr_case){.layout = skipped.layout}));
+    sr_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_target_reaches_all_its_steps_and_builds),
         cmocka_unit_test(a_walk_repeats_and_keeps_to_a_small_limit),
+        cmocka_unit_test(a_skipped_step_leaves_no_trace),
         cmocka_unit_test(only_the_adapters_builds_are_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
