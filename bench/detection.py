@@ -30,10 +30,10 @@ and UBSan. A finding counts only if its input is clean with the bug off. The tim
 fuzzers' CPU seconds, without shrinking. Medians count a miss as endless.
 
 - **stackrace** is `stackrace fuzz --empty-corpus --bug B --seed N`, with all targets sharing the
-  time: {seeds} seeds, stopped after {seconds} s.
+  time: seeds 1 to {seeds}, stopped after {seconds} s.
 - **The baseline** is `bench/flat_fuzzer.c`: the same core and switches, libFuzzer's own mutators,
   the input as one frozen flat image, and crashes, timeouts and memory reports as its findings:
-  {baseline_seeds} seeds, stopped after {baseline_seconds} s.
+  seeds 1 to {baseline_seeds}, stopped after {baseline_seconds} s.
 
 `{command}` made this page on: {machine}.
 
@@ -110,6 +110,11 @@ def format_side(runs: list[Run]) -> str:
     return f"{found} | {seconds:.2f} | {median(runs, lambda run: run.executions):,.0f}"
 
 
+def describe_misses(rows: Rows, side: int) -> str:
+    spent = [run.cpu_seconds for sides in rows.values() for run in sides[side] if not run.found]
+    return f"{statistics.median(spent or [0]):.1f} CPU seconds"
+
+
 def format_table(rows: Rows) -> str:
     whole = [sides for bug, sides in rows.items() if ":" not in bug]
     ours, theirs = (
@@ -119,6 +124,9 @@ def format_table(rows: Rows) -> str:
     lines = [
         f"**With a median inside its cap, stackrace finds {ours} of {len(whole)} bugs, and the "
         f"baseline {theirs}.**",
+        "",
+        f"A miss had used a median of {describe_misses(rows, 0)} in stackrace, and of "
+        f"{describe_misses(rows, 1)} in the baseline. On a busy machine that is less than the cap.",
         "",
         "| Bug | Found | Median s | Median executions | Baseline: found | Median s | Executions |",
         "|---|--:|--:|--:|--:|--:|--:|",
