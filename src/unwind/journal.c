@@ -31,13 +31,6 @@ sr_account sr_journal_open(struct sr_journal *journal) {
     return journal->account;
 }
 
-void sr_journal_claim(struct sr_journal *journal, uint64_t address, uint64_t value, size_t size) {
-    struct sr_claim *claim = SR_VECTOR_PUSH(journal->heap, journal->claims);
-    journal->exhausted |= claim == NULL;
-    if (claim != NULL)
-        *claim = (struct sr_claim){address, value, (uint32_t)size, journal->account, 0, false};
-}
-
 void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const void *bytes,
                             size_t size) {
     uint64_t value = journal->blocks.count;
@@ -68,6 +61,8 @@ void sr_journal_waive(struct sr_journal *journal, sr_account account) {
 static bool absorb(struct sr_span *span, const struct sr_claim *claim) {
     uint64_t span_end = span->address + span->length;
     uint64_t claim_end = claim->address + claim->size;
+    if (claim->address >= span->address && claim_end <= span_end)
+        return true;
     if (claim->address > span_end + LARGEST_GAP || span->address > claim_end + LARGEST_GAP)
         return false;
     span->address = claim->address < span->address ? claim->address : span->address;
@@ -76,7 +71,8 @@ static bool absorb(struct sr_span *span, const struct sr_claim *claim) {
 }
 
 /* Spans before `first_open` take no more claims. */
-static bool assign_span(struct sr_journal *journal, struct sr_claim *claim, size_t first_open) {
+static inline bool assign_span(struct sr_journal *journal, struct sr_claim *claim,
+                               size_t first_open) {
     size_t count = journal->spans.count;
     for (size_t i = count; i > first_open && count - i < SPANS_SEARCHED; i--) {
         claim->span = (uint32_t)i - 1;

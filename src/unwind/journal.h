@@ -16,6 +16,8 @@ static inline uint64_t sr_load(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     if (size == sizeof value)
         memcpy(&value, bytes, sizeof value);
+    else if (size == 1)
+        value = bytes[0];
     else
         for (size_t i = 0; i < size; i++)
             value |= (uint64_t)bytes[i] << 8 * i;
@@ -53,7 +55,15 @@ void sr_journal_free(struct sr_journal *journal);
 
 /* Opens an account and makes it current. */
 sr_account sr_journal_open(struct sr_journal *journal);
-void sr_journal_claim(struct sr_journal *journal, uint64_t address, uint64_t value, size_t size);
+
+static inline void sr_journal_claim(struct sr_journal *journal, uint64_t address, uint64_t value,
+                                    size_t size) {
+    struct sr_claim *claim = SR_VECTOR_PUSH(journal->heap, journal->claims);
+    journal->exhausted |= claim == NULL;
+    if (claim != NULL)
+        *claim = (struct sr_claim){address, value, (uint32_t)size, journal->account, 0, false};
+}
+
 void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const void *bytes,
                             size_t size);
 

@@ -75,17 +75,6 @@ bool sr_fetch_word(struct sr_reader *reader, uint64_t address, uint64_t *value) 
     return fetch(reader, address, sizeof *value, value);
 }
 
-uint64_t sr_peek(const struct sr_reader *reader, const struct sr_view *view, enum sr_field field) {
-    return sr_load(view->bytes + (reader->layout.at[field] - view->first), sr_fields[field].width);
-}
-
-uint64_t sr_take(struct sr_reader *reader, const struct sr_view *view, enum sr_field field) {
-    uint64_t value = sr_peek(reader, view, field);
-    sr_journal_claim(&reader->journal, view->address + reader->layout.at[field], value,
-                     sr_fields[field].width);
-    return value;
-}
-
 void sr_reader_free(struct sr_reader *reader) {
     sr_journal_free(&reader->journal);
     for (size_t kind = 0; kind < SR_KIND_COUNT; kind++)

@@ -40,8 +40,18 @@ bool sr_fetch(struct sr_reader *reader, uint64_t address, enum sr_field field, u
 bool sr_fetch_word(struct sr_reader *reader, uint64_t address, uint64_t *value);
 
 /* A field that the layout has. sr_peek makes no claim, so use it only to choose how to read. */
-uint64_t sr_peek(const struct sr_reader *reader, const struct sr_view *view, enum sr_field field);
-uint64_t sr_take(struct sr_reader *reader, const struct sr_view *view, enum sr_field field);
+static inline uint64_t sr_peek(const struct sr_reader *reader, const struct sr_view *view,
+                               enum sr_field field) {
+    return sr_load(view->bytes + (reader->layout.at[field] - view->first), sr_fields[field].width);
+}
+
+static inline uint64_t sr_take(struct sr_reader *reader, const struct sr_view *view,
+                               enum sr_field field) {
+    uint64_t value = sr_peek(reader, view, field);
+    sr_journal_claim(&reader->journal, view->address + reader->layout.at[field], value,
+                     sr_fields[field].width);
+    return value;
+}
 
 void sr_reader_free(struct sr_reader *reader);
 
