@@ -5,7 +5,7 @@ if(NOT STACKRACE_CAN_FUZZ)
 endif()
 
 stackrace_sources(fuzz_sources fuzz)
-foreach(name fuzz/entry src/search/accepted src/search/crash src/search/identity)
+foreach(name fuzz/entry src/identity/accepted src/identity/crash src/identity/identity)
     list(APPEND fuzz_sources ${PROJECT_SOURCE_DIR}/${name}.c)
 endforeach()
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)

@@ -7,7 +7,7 @@ find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
 stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
 
-stackrace_sources(tool_sources fuzz json rr live record profilers search report campaign)
+stackrace_sources(tool_sources identity fuzz json rr live record profilers search report campaign)
 stackrace_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 

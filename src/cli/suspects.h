@@ -3,7 +3,7 @@
 #define SR_CLI_SUSPECTS_H
 
 #include "base/array.h"
-#include "search/crash.h"
+#include "identity/crash.h"
 
 struct sr_suspect {
     const char *bug, *source;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "fuzz/control.h"
-#include "search/accepted.h"
+#include "identity/accepted.h"
 
 struct sr_fuzz_settings {
     const struct sr_adapter *adapter;

@@ -9,9 +9,9 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "bugs/bugs.h"
+#include "identity/identity.h"
 #include "scenario/embedded/request.h"
 #include "search/crash_log.h"
-#include "search/identity.h"
 
 #define HELPER "embedded-python-" SR_SANITIZER
 

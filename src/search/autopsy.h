@@ -2,7 +2,7 @@
 #ifndef SR_SEARCH_AUTOPSY_H
 #define SR_SEARCH_AUTOPSY_H
 
-#include "search/crash.h"
+#include "identity/crash.h"
 #include "search/last_words.h"
 
 /* `status` is from waitpid. Adds a backtrace to *log if it lacks one. For a fingerprint that it

@@ -3,7 +3,7 @@
 #ifndef SR_SEARCH_CRASH_LOG_H
 #define SR_SEARCH_CRASH_LOG_H
 
-#include "search/crash.h"
+#include "identity/crash.h"
 
 enum { SR_CRASH_LOG_LIMIT = 64 << 20 };
 

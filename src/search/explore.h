@@ -6,7 +6,7 @@
 #ifndef SR_SEARCH_EXPLORE_H
 #define SR_SEARCH_EXPLORE_H
 
-#include "search/identity.h"
+#include "identity/identity.h"
 #include "search/subject.h"
 
 enum { SR_MAX_ADVANCES = 8, SR_MAX_JOBS = 256 };

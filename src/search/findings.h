@@ -2,7 +2,7 @@
 #ifndef SR_SEARCH_FINDINGS_H
 #define SR_SEARCH_FINDINGS_H
 
-#include "search/identity.h"
+#include "identity/identity.h"
 #include "search/subject.h"
 
 struct sr_found {

@@ -2,7 +2,7 @@
 #ifndef SR_SEARCH_FRAME_LINE_H
 #define SR_SEARCH_FRAME_LINE_H
 
-#include "search/crash.h"
+#include "identity/crash.h"
 
 /* Parses what follows the frame's number, such as "0x5591 in ns::f<int>(char*) /src/f.cc:12:3".
  * False if it names neither a function nor a module. */

@@ -4,7 +4,7 @@
 #define SR_SEARCH_SANDBOX_H
 
 #include "engine/runner.h"
-#include "search/identity.h"
+#include "identity/identity.h"
 #include "search/subject.h"
 
 /* One run. The pointers last until the sandbox's next run. */

@@ -3,7 +3,7 @@
 #define SR_SEARCH_SETUP_H
 
 #include "engine/runner.h"
-#include "search/accepted.h"
+#include "identity/accepted.h"
 
 /* Everything is borrowed. */
 struct sr_setup {

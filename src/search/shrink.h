@@ -2,7 +2,7 @@
 #ifndef SR_SEARCH_SHRINK_H
 #define SR_SEARCH_SHRINK_H
 
-#include "search/identity.h"
+#include "identity/identity.h"
 #include "search/subject.h"
 
 struct sr_shrinking {

@@ -5,7 +5,7 @@
 #define SR_SEARCH_WORKER_H
 
 #include "engine/runner.h"
-#include "search/identity.h"
+#include "identity/identity.h"
 
 /* How long a job that has no end of its own should run: between jobs, the parent looks at its
  * deadline and at Ctrl-C. */

@@ -1,4 +1,4 @@
-#include "search/identity.h"
+#include "identity/identity.h"
 
 #include <stdio.h>
 #include <string.h>

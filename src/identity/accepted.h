@@ -6,11 +6,11 @@
  * An entry covers one identity and no other, and only where its qualifiers say. Two bugs can
  * share an identity. `with` keeps the known one from hiding the other: the entry then covers only
  * cases with a step that has one of those words, such as `fail`, `via=constructor` or `text=*`. */
-#ifndef SR_SEARCH_ACCEPTED_H
-#define SR_SEARCH_ACCEPTED_H
+#ifndef SR_IDENTITY_ACCEPTED_H
+#define SR_IDENTITY_ACCEPTED_H
 
 #include "case/case.h"
-#include "search/identity.h"
+#include "identity/identity.h"
 
 enum { SR_ACCEPTED_FILE_LIMIT = 1 << 20 };
 

@@ -1,6 +1,6 @@
 /* A native crash, as a sanitizer, a debugger or a crash reporter describes it. */
-#ifndef SR_SEARCH_CRASH_H
-#define SR_SEARCH_CRASH_H
+#ifndef SR_IDENTITY_CRASH_H
+#define SR_IDENTITY_CRASH_H
 
 #include "base/text.h"
 

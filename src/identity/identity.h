@@ -1,10 +1,10 @@
 /* What makes two findings the same one. It holds nothing that shrinking should change, such as an
  * address, a line or the number of a read. */
-#ifndef SR_SEARCH_IDENTITY_H
-#define SR_SEARCH_IDENTITY_H
+#ifndef SR_IDENTITY_IDENTITY_H
+#define SR_IDENTITY_IDENTITY_H
 
+#include "identity/crash.h"
 #include "oracle/oracle.h"
-#include "search/crash.h"
 
 struct sr_identity {
     enum sr_verdict verdict;

@@ -1,4 +1,4 @@
-#include "search/crash.h"
+#include "identity/crash.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "search/accepted.h"
+#include "identity/accepted.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
