@@ -14,21 +14,24 @@ import support
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = support.SOURCE / "scenarios/workloads"
+SYSTEM_PYTHON = Path("/usr/bin/python3")
 
 
-def mock(act, *arguments):
-    words = [sys.executable, "-IS", HERE / "mock_profiler.py", act, "{pid}", *arguments]
+def mock(act, *arguments, python=sys.executable):
+    words = [python, "-IS", HERE / "mock_profiler.py", act, "{pid}", *arguments]
     return " ".join(f'"{word}"' for word in words)
 
 
 class Recorded(support.TestCase):
     """One recording of the tests' own interpreter or a newer one, shared by the tests."""
 
+    interpreter = None
+
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(tempfile.mkdtemp(prefix="stackrace é "))
         cls.addClassCleanup(shutil.rmtree, cls.folder)
-        cls.python = support.pythons()[0].path
+        cls.python = cls.interpreter or support.pythons()[0].path
         cls.recording = cls.folder / "calls.rec"
         record = ("record", "-o", cls.recording, "--", cls.python, "-B", WORKLOADS / "calls.py", 1)
         support.execute(support.STACKRACE, *record, check=True)
@@ -79,18 +82,18 @@ class Interception(Recorded):
         self.assertEqual(verdicts[0], verdicts[1])
         self.assertGreater(verdicts[0]["exact"], 10)
 
-    def test_works_for_an_ordinary_user(self):
+
+class OrdinaryUser(Recorded):
+    interpreter = SYSTEM_PYTHON  # the others may lie in root's home
+
+    def test_it_needs_no_rights(self):
         folder = self.temporary_directory()
         for source in support.STACKRACE, self.recording, self.case, HERE / "mock_profiler.py":
             shutil.copy(source, folder)
         for path in folder, *folder.iterdir():
             path.chmod(0o755)
-        unwinder = mock("routes", self.python).replace(str(HERE), str(folder))
+        unwinder = mock("routes", self.python, python=self.python).replace(str(HERE), str(folder))
         nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
-        if support.execute(
-            "test", "-x", self.python, "-a", "-x", sys.executable, **nobody
-        ).returncode:
-            support.skip("these Pythons are root's alone")
         replay = (folder / "stackrace", "replay", self.case.name, "--unwinder", unwinder)
         result = support.execute(*replay, cwd=folder, **nobody)
         self.assertIn("every route agrees", result.stdout, result.stderr)
