@@ -1,0 +1,6 @@
+foreach(sanitizer none address)
+    add_executable(summarise-${sanitizer} summarise.c)
+    stackrace_harness_code(summarise-${sanitizer} ${sanitizer})
+    target_link_libraries(summarise-${sanitizer} PRIVATE sr_engine_${sanitizer})
+endforeach()
+stackrace_python_test(stability stability_test.py)
