@@ -22,6 +22,8 @@ void sr_async_end_thread(struct sr_model *model);
 bool sr_async_holds_tasks(const struct sr_model *model,
                           const struct sr_model_interpreter *interpreter);
 
+/* The tasks that run on the current thread: several, if they started eagerly. */
+size_t sr_async_running_count(const struct sr_model *model);
 /* An operation of the current thread is ending. It is one of the tasks that run there too. */
 void sr_async_follow_operation(struct sr_model *model);
 /* A task's own coroutine is about to finish, and has finished. */

@@ -14,6 +14,8 @@
 #define SR_MODEL_BASE UINT64_C(0x4eed00000000)
 #define SR_MODEL_SPAN (UINT64_C(256) << 20)
 
+/* Few enough that no sample has more frames than the core or an answer holds. */
+enum { SR_MODEL_MAX_TRUE_FRAMES = 380000 };
 enum { SR_MODEL_MAX_EVENTS = 2000000, SR_MODEL_FIRST_TID = 1001 };
 
 /* All zeros gives the defaults. */

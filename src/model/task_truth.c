@@ -101,3 +101,11 @@ void sr_async_follow_operation(struct sr_model *model) {
          task = task->outer)
         follow(model, task);
 }
+
+size_t sr_async_running_count(const struct sr_model *model) {
+    size_t count = 0;
+    for (const struct sr_model_task *task = *sr_running_task(model); task != NULL;
+         task = task->outer)
+        count++;
+    return count;
+}

@@ -12,6 +12,14 @@ struct sr_answer_text {
     uint32_t offset, length;
 };
 
+/* Finds text that this sample has already reported. */
+struct sr_answer_text_slot {
+    struct sr_answer_text text;
+    uint32_t sample; /* it is empty unless this is the current one */
+};
+
+enum { SR_ANSWER_TEXT_SLOTS = 1024 };
+
 struct sr_answer_frame {
     struct sr_answer_text name, file;
     int32_t line;
@@ -32,6 +40,8 @@ struct sr_answer {
     /* What a profiler said of a sample that failed, for stories; or empty. It is not judged. */
     char remark[240];
     uint32_t stack_count, frame_count, text_length;
+    uint32_t sample; /* counts the clearings */
+    struct sr_answer_text_slot slots[SR_ANSWER_TEXT_SLOTS];
     struct sr_answer_stack stacks[SR_ANSWER_STACKS];
     struct sr_answer_frame frames[SR_ANSWER_FRAMES];
     char text[SR_ANSWER_TEXT];
