@@ -24,6 +24,7 @@ struct sr_roll_entry {
     size_t first_link, link_count, first_frame;
     struct sr_roll_thread *runner;
     bool wanted, readable, finished;
+    bool seen_alive; /* being on the roll does not show that it has a stack */
 };
 
 /* A key, and the position of the entry that has it. */

@@ -83,6 +83,7 @@ static enum sr_parked read_parked(struct sr_tasks *tasks, struct sr_roll_entry *
     uint64_t frame_object;
     if (!sr_fetch(&walker->reader, entry->row, SR_GREENLET_FRAME, &frame_object))
         return SR_PARKED_UNREADABLE;
+    entry->seen_alive |= frame_object != 0;
     /* One with no frame is running, and so is in its thread's stack, or it is not alive. */
     return frame_object == 0 ? SR_PARKED_FINISHED
                              : sr_parked_read_greenlet(walker, frame_object, room);
@@ -95,6 +96,8 @@ static void read_entry(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
     entry->runner = NULL;
     enum sr_parked parked = read_parked(tasks, entry);
     entry->link_count = walker->links.count - entry->first_link;
+    entry->seen_alive |=
+        parked == SR_PARKED_READ || parked == SR_PARKED_RUNNING || entry->link_count > 0;
     entry->finished = parked == SR_PARKED_FINISHED;
     entry->readable =
         parked == SR_PARKED_READ || (parked == SR_PARKED_RUNNING && find_on_threads(tasks, entry));
@@ -179,7 +182,8 @@ void sr_tasks_sample(struct sr_tasks *tasks, struct sr_sample *sample) {
         return;
     for (size_t i = 0; i < tasks->roll.entries.count; i++) {
         const struct sr_roll_entry *entry = &tasks->roll.entries.items[i];
-        if (entry->finished)
+        whole &= entry->finished || entry->seen_alive;
+        if (entry->finished || !entry->seen_alive)
             continue;
         struct sr_task *task = &tasks->results.items[sample->task_count++];
         *task = entry->result;

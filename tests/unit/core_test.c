@@ -86,6 +86,26 @@ static void failing_any_one_read_gives_no_wrong_answer(void **state) {
     }
 }
 
+/* Fails two reads, one for each attempt, at each instant of a task's end. */
+static void what_cannot_be_read_is_not_said_to_exist(void **state) {
+    static const enum sr_kind kinds[] = {SR_KIND_GENERATOR, SR_KIND_GREENLET, SR_KIND_TASK};
+    struct rig *rig = *state;
+    rig_load(rig, "3.13", "greenlet 2\nthread 2\nrun 1\nreturn\n");
+    for (sr_instant instant = SR_LAST(rig->timeline.step_starts);
+         instant < sr_timeline_end(&rig->timeline); instant++) {
+        for (uint32_t pair = 0; pair < SR_COUNT_OF(kinds) * 8 * 8; pair++) {
+            enum sr_kind kind = kinds[pair / 64];
+            rig->schedule.cues.count = 0;
+            *SR_PUSH(rig->schedule.cues) = (struct sr_cue){SR_CUE_SAMPLE, .instant = instant};
+            *SR_PUSH(rig->schedule.cues) =
+                (struct sr_cue){SR_CUE_FAIL, instant, kind, .nth = 1 + pair % 8};
+            *SR_PUSH(rig->schedule.cues) =
+                (struct sr_cue){SR_CUE_FAIL, instant, kind, .nth = 2 + pair % 8 + pair / 8 % 8};
+            rig_expect_clean(rig);
+        }
+    }
+}
+
 /* Plants the anchor on each frame in turn before the last step, and counts those that keep it. */
 static size_t count_stranded_anchors(struct rig *rig, const char *steps) {
     rig_load(rig, "3.15", steps);
@@ -143,6 +163,7 @@ int main(void) {
         RIG_TEST(a_stack_past_the_limit_is_cut),
         RIG_TEST(big_valid_things_are_read_on_every_build),
         RIG_TEST(failing_any_one_read_gives_no_wrong_answer),
+        RIG_TEST(what_cannot_be_read_is_not_said_to_exist),
         RIG_TEST(each_site_of_the_anchor_bug_strands_the_anchor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
