@@ -36,10 +36,10 @@ class Reproduce(searching.TestCase):
         return self.write_log(support.STACKRACE, ready_case(DOUBLE_FETCH), "--bug", DOUBLE_FETCH)
 
     def check_case(self, result, crash):
-        """It crashes at the log's lines with the double fetch alone, and is clean without."""
+        """It crashes in the log's frames with the double fetch alone, and is clean without."""
         (found,) = identities(result)
         self.assertEqual(place_of(found), place_of(crash))
-        self.assertEqual(result["match"], "lines")
+        self.assertIn(result["match"], ("lines", "frames"))
         case = result["findings"][0]["case"]
         again = self.search("replay", case, "--bug", DOUBLE_FETCH, code=1)
         self.assertEqual([place_of(found) for found in identities(again)], [place_of(crash)])
@@ -51,6 +51,7 @@ class Reproduce(searching.TestCase):
         result = self.search("reproduce", log, *bugs, *PATIENT, code=1)
         self.check_case(result, crash)
         self.assertEqual(identities(result), [crash])
+        self.assertEqual(result["match"], "lines")
         self.assertIn(DOUBLE_FETCH, [bug["name"] for bug in result["known_bugs"]])
 
     def test_needs_no_stored_case(self):

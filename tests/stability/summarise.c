@@ -28,7 +28,8 @@ static void print_outcome(const struct sr_outcome *outcome) {
     for (uint32_t i = 0; i < outcome->trace_count; i++) {
         const struct sr_access *access = &outcome->trace[i];
         uint64_t facts[] = {access->address, access->length, access->copied, access->served.last};
-        reads = sr_hash(reads, facts, sizeof facts);
+        for (size_t fact = 0; fact < SR_COUNT_OF(facts); fact++)
+            reads = sr_mix(reads + facts[fact]);
     }
     printf("%" PRIu32 " %" PRIx64 " %" PRIx64, outcome->trace_count, reads, outcome->digest);
     for (size_t verdict = 0; verdict < SR_VERDICT_COUNT; verdict++)
