@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/utf8.h"
 
 static char *extend(struct sr_text *text, size_t length) {
     text->bytes = sr_grow(text->bytes, &text->capacity, text->length + length + 1, 1);
@@ -32,12 +33,8 @@ void sr_text_printf(struct sr_text *text, const char *format, ...) {
 }
 
 void sr_text_append_code_point(struct sr_text *text, uint32_t code_point) {
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = code_point < 0x80 ? 1 : code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
-    char *room = extend(text, length);
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
-        room[i] = (char)(0x80 | (code_point & 0x3f));
-    room[0] = (char)(lead[length] | code_point);
+    char bytes[SR_UTF8_LONGEST];
+    sr_text_append(text, bytes, sr_utf8_encode(code_point, bytes));
 }
 
 static bool steers_terminal(uint32_t code_point) {

@@ -1,21 +1,17 @@
 #include "unwind/strings.h"
 
+#include "base/utf8.h"
 #include "bugs/bugs.h"
 
 /* The bits of PyASCIIObject.state, from the layout's kind bit. */
 enum { KIND_MASK = 7, COMPACT = 1 << 3, ASCII = 1 << 4 };
 
-enum { LONGEST_SEQUENCE = 4, REPLACEMENT_CHARACTER = 0xfffd };
+enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 static size_t encode(uint64_t code_point, char *out) {
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
     if (code_point > 0x10ffff || (code_point >= 0xd800 && code_point <= 0xdfff))
         code_point = REPLACEMENT_CHARACTER;
-    size_t length = code_point < 0x80 ? 1 : code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
-        out[i] = (char)(0x80 | (code_point & 0x3f));
-    out[0] = (char)(lead[length] | code_point);
-    return length;
+    return sr_utf8_encode((uint32_t)code_point, out);
 }
 
 static bool find_data(struct sr_reader *reader, uint64_t address, uint64_t state, uint64_t *data) {
@@ -42,7 +38,7 @@ bool sr_string_read(struct sr_reader *reader, uint64_t address, sr_utf8 *text) {
 
     const uint8_t *units = sr_take_block(reader, SR_KIND_STRING, data, length * width);
     if (units == NULL ||
-        !SR_VECTOR_RESERVE(&reader->heap, *text, text->count + length * LONGEST_SEQUENCE + 1))
+        !SR_VECTOR_RESERVE(&reader->heap, *text, text->count + length * SR_UTF8_LONGEST + 1))
         return false;
     for (size_t i = 0; i < length; i++)
         text->count += encode(sr_load(units + i * width, width), text->items + text->count);

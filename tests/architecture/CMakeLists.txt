@@ -1,0 +1,1 @@
+stackrace_python_test(architecture includes_test.py)
