@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -168,4 +169,15 @@ bool sr_file_make_directory(const char *path, struct sr_error *error) {
     if (cause == 0 && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
         cause = ENOTDIR;
     return cause == 0 || fail_to_write(path, cause, error);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void sr_file_remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -66,6 +66,11 @@ bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *er
            sr_lack(error, "stackrace's own %s is missing: restore it, or install again", name);
 }
 
+const char *sr_path_of_temporaries(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
+}
+
 static bool is_executable(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;

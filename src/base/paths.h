@@ -5,7 +5,7 @@
  *   its helpers   BUILD/                 PREFIX/libexec/stackrace/
  *   its data      the source tree        PREFIX/share/stackrace/
  *
- * Each function replaces *path with an absolute path. */
+ * Each function that has a `path` replaces it with an absolute one. */
 #ifndef SR_BASE_PATHS_H
 #define SR_BASE_PATHS_H
 
@@ -17,6 +17,8 @@ bool sr_path_of_sibling(const char *name, struct sr_text *path, struct sr_error 
 /* A file or folder of the source tree, such as "corpus/regressions". */
 bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *error);
 
+/* $TMPDIR, or else /tmp. It lasts until the environment changes. */
+const char *sr_path_of_temporaries(void);
 /* An executable, found as a shell would find it. The path may be relative, and links in it are
  * kept. False if there is none. */
 bool sr_path_of_program(const char *name, struct sr_text *path);

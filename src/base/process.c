@@ -24,6 +24,13 @@ void sr_words_add(struct sr_words *words, const char *word) {
     add_slice(words, sr_slice_of(word));
 }
 
+void sr_words_add_option(struct sr_words *words, const char *name, const char *value) {
+    if (value == NULL)
+        return;
+    sr_words_add(words, name);
+    sr_words_add(words, value);
+}
+
 void sr_words_add_all(struct sr_words *words, char *const *list) {
     for (; *list != NULL; list++)
         sr_words_add(words, *list);

@@ -12,6 +12,8 @@ struct sr_words {
 };
 
 void sr_words_add(struct sr_words *words, const char *word);
+/* Adds both, unless `value` is null. */
+void sr_words_add_option(struct sr_words *words, const char *name, const char *value);
 /* `list` ends with null. */
 void sr_words_add_all(struct sr_words *words, char *const *list);
 /* Adds each blank-separated word of `text`, which may be null. */

@@ -1,14 +1,13 @@
 #include "campaign/campaign.h"
 
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/random.h"
 #include "campaign/triage.h"
 #include "search/stop.h"
@@ -264,9 +263,7 @@ static void show_progress(const struct state *state, double seconds) {
 }
 
 static bool make_scratch(struct state *state) {
-    const char *parent = getenv("TMPDIR");
-    if (parent == NULL || parent[0] == '\0')
-        parent = P_tmpdir;
+    const char *parent = sr_path_of_temporaries();
     sr_text_printf(&state->scratch, "%s/stackrace-fuzz-XXXXXX", parent);
     if (mkdtemp(state->scratch.bytes) == NULL)
         return sr_lack(state->error, "cannot make a folder in %s (%s): set TMPDIR to another",
@@ -275,12 +272,6 @@ static bool make_scratch(struct state *state) {
         sr_text_printf(&state->jobs[i].input, "%s/input-%zu", state->scratch.bytes, i);
     sr_text_printf(&state->known, "%s/known", state->scratch.bytes);
     return true;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
 }
 
 bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
@@ -298,7 +289,7 @@ bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_resu
                 show_progress(&state, shown - started);
             }
         }
-        nftw(state.scratch.bytes, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        sr_file_remove_tree(state.scratch.bytes);
     }
     result->findings.seconds = sr_now() - started;
     for (size_t i = 0; i < campaign->jobs; i++)

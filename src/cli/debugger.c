@@ -8,7 +8,7 @@
 
 #include "base/paths.h"
 #include "base/process.h"
-#include "bugs/bugs.h"
+#include "cli/output.h"
 
 struct place {
     uint64_t sample, nth;
@@ -44,24 +44,6 @@ bool sr_run_to_read(const struct sr_subject *subject, const struct sr_setup *set
     return true;
 }
 
-static void add_option(struct sr_words *words, const char *name, const char *value) {
-    if (value == NULL)
-        return;
-    sr_words_add(words, name);
-    sr_words_add(words, value);
-}
-
-static void add_replay_options(struct sr_words *words, const struct sr_invocation *invocation) {
-    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
-        if (invocation->bugs >> bug & 1)
-            add_option(words, "--bug", sr_bugs[bug].name);
-    add_option(words, "--python", invocation->python);
-    add_option(words, "--unwinder", invocation->unwinder);
-    add_option(words, "--sanitizer", invocation->sanitizer);
-    if (invocation->strict)
-        sr_words_add(words, "--strict");
-}
-
 bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
                      const struct sr_story *story, struct sr_error *error) {
     /* The last two leave the harness's frames, so that the user starts in the unwinder. */
@@ -77,14 +59,14 @@ bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
         return false;
     sr_words_add_split(&words, "gdb --quiet");
     for (size_t i = 0; i < SR_COUNT_OF(commands); i++)
-        add_option(&words, "-ex", commands[i]);
-    add_option(&words, "--args", sr_text_string(&text));
+        sr_words_add_option(&words, "-ex", commands[i]);
+    sr_words_add_option(&words, "--args", sr_text_string(&text));
     sr_words_add(&words, "replay");
-    add_replay_options(&words, invocation);
+    sr_add_replay_options(&words, invocation);
     sr_text_clear(&text);
     sr_text_printf(&text, "%" PRIu32 ":%" PRIu32, story->guilty_sample, story->guilty_nth);
-    add_option(&words, "--stop-at", sr_text_string(&text));
-    add_option(&words, "--", path);
+    sr_words_add_option(&words, "--stop-at", sr_text_string(&text));
+    sr_words_add_option(&words, "--", path);
     fflush(stdout);
     execvp(words.items[0], words.items);
     sr_lack(error, "cannot start gdb (%s): install the package gdb", strerror(errno));

@@ -47,11 +47,16 @@ void sr_print_json(json_t *object) {
     json_decref(object);
 }
 
-static void append_option(struct sr_text *text, const char *name, const char *value) {
-    if (value == NULL)
-        return;
-    sr_text_printf(text, " --%s ", name);
-    sr_text_append_shell_word(text, value);
+void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *invocation) {
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
+        if (invocation->bugs >> bug & 1)
+            sr_words_add_option(words, "--bug", sr_bugs[bug].name);
+    sr_words_add_option(words, "--python", invocation->python);
+    sr_words_add_option(words, "--unwinder", invocation->unwinder);
+    if (invocation->strict)
+        sr_words_add(words, "--strict");
+    if (strcmp(invocation->sanitizer, "address") != 0)
+        sr_words_add_option(words, "--sanitizer", invocation->sanitizer);
 }
 
 void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,
@@ -62,13 +67,9 @@ void sr_append_command(struct sr_text *text, const struct sr_invocation *invocat
         sr_text_printf(text, file[0] == '-' ? " ./" : " ");
         sr_text_append_shell_word(text, file);
     }
-    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
-        if (invocation->bugs >> bug & 1)
-            append_option(text, "bug", sr_bugs[bug].name);
-    append_option(text, "python", invocation->python);
-    append_option(text, "unwinder", invocation->unwinder);
-    if (invocation->strict)
-        sr_text_printf(text, " --strict");
-    if (strcmp(invocation->sanitizer, "address") != 0)
-        append_option(text, "sanitizer", invocation->sanitizer);
+    struct sr_words options = {0};
+    sr_add_replay_options(&options, invocation);
+    sr_text_append(text, " ", options.count > 0);
+    sr_words_quote(&options, text);
+    sr_words_release(&options);
 }

@@ -2,7 +2,7 @@
 #ifndef SR_CLI_OUTPUT_H
 #define SR_CLI_OUTPUT_H
 
-#include "base/text.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "json/json.h"
 
@@ -15,8 +15,10 @@ void sr_print_line(const char *format, ...) SR_PRINTF(1);
 /* Prints the one object of --json, and releases it. */
 void sr_print_json(json_t *object);
 
-/* Appends "PROGRAM COMMAND FILE", then the invocation's --bug, --python, --unwinder, --strict and
- * --sanitizer, quoted for a shell: the command that shows a finding again. `file` may be null. */
+/* Adds the invocation's --bug, --python, --unwinder, --strict and --sanitizer: what it takes to
+ * show a finding again. */
+void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *invocation);
+/* Appends "PROGRAM COMMAND FILE" and those options, quoted for a shell. `file` may be null. */
 void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,
                        const char *command, const char *file);
 

@@ -1,7 +1,6 @@
 #include "rr/rr.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,18 +50,9 @@ static bool open_workspace(struct workspace *workspace, const char *parent, cons
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static void remove_tree(const struct sr_text *path) {
-    nftw(path->bytes, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
 static void close_workspace(struct workspace *workspace, bool keep) {
     if (!keep)
-        remove_tree(&workspace->directory);
+        sr_file_remove_tree(workspace->directory.bytes);
     sr_text_release(&workspace->directory);
     sr_text_release(&workspace->trace);
 }
@@ -129,7 +119,7 @@ bool sr_rr_probe(const struct sr_rr *given, struct sr_error *error) {
         return sr_lack(error, "there is no program '%s': install rr, or name it in STACKRACE_RR",
                        rr.command);
     struct workspace workspace = {0};
-    if (!open_workspace(&workspace, choose(NULL, "TMPDIR", "/tmp"), "probe", error))
+    if (!open_workspace(&workspace, sr_path_of_temporaries(), "probe", error))
         return false;
     char *argv[] = {"echo", PROBE_TEXT, NULL};
     struct sr_process run = {0};
@@ -180,7 +170,7 @@ static bool record_until_failure(const struct sr_rr *rr, char *const *argv, unsi
                                  struct sr_error *error) {
     struct sr_process *run = &capture->output;
     for (unsigned spoiled = 0; capture->recordings < attempts && !capture->failed;) {
-        remove_tree(trace);
+        sr_file_remove_tree(trace->bytes);
         if (!record(rr, trace->bytes, argv, 0, run, error))
             return false;
         if (was_stopped(run))

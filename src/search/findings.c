@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "case/cues.h"
 #include "search/shrink.h"
 
@@ -65,11 +66,10 @@ static void save(struct sr_found *found, const struct sr_subject *subject,
         sr_file_save_new(setup->out, stem, ".case", text, &found->path, &error))
         return;
     sr_text_printf(&found->trouble, "%s", error.text);
-    const char *temporary = getenv("TMPDIR");
     char spare_stem[64];
     snprintf(spare_stem, sizeof spare_stem, "stackrace-%s", stem);
-    if (!sr_file_save_new(temporary != NULL && temporary[0] != '\0' ? temporary : P_tmpdir,
-                          spare_stem, ".case", text, &found->path, &error))
+    if (!sr_file_save_new(sr_path_of_temporaries(), spare_stem, ".case", text, &found->path,
+                          &error))
         sr_text_clear(&found->path);
 }
 
