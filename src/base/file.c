@@ -171,6 +171,17 @@ bool sr_file_make_directory(const char *path, struct sr_error *error) {
     return cause == 0 || fail_to_write(path, cause, error);
 }
 
+bool sr_file_try_directory(const char *path, struct sr_error *error) {
+    struct sr_text inside = {0}, draft = {0};
+    sr_text_printf(&inside, "%s/", path);
+    int cause = write_draft(inside.bytes, sr_slice_of("\n"), &draft);
+    if (cause == 0)
+        unlink(draft.bytes);
+    sr_text_release(&inside);
+    sr_text_release(&draft);
+    return cause == 0 || fail_to_write(path, cause, error);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
     (void)status, (void)type, (void)place;
     remove(path);

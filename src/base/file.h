@@ -20,6 +20,8 @@ bool sr_file_save_new(const char *directory, const char *stem, const char *suffi
                       struct sr_slice content, struct sr_text *path, struct sr_error *error);
 /* Like `mkdir -p`. */
 bool sr_file_make_directory(const char *path, struct sr_error *error);
+/* Whether a file can be written there now. It leaves none. */
+bool sr_file_try_directory(const char *path, struct sr_error *error);
 /* Like `rm -rf`: it follows no link, and leaves what it cannot remove. */
 void sr_file_remove_tree(const char *path);
 

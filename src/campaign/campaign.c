@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/random.h"
+#include "campaign/kept_corpus.h"
 #include "campaign/triage.h"
 #include "search/stop.h"
 
@@ -32,13 +33,13 @@ struct job {
     enum sr_target_id target;
     uint64_t granted;
     double started;
-    struct sr_text input;
 };
 
 struct state {
     const struct sr_campaign *campaign;
     struct sr_campaign_result *result;
-    struct sr_text scratch, known; /* paths */
+    struct sr_text scratch; /* a temporary folder, for the corpus if the user keeps none */
+    const char *corpus;
     struct turn turns[SR_TARGET_COUNT];
     struct job jobs[SR_CAMPAIGN_JOBS];
     uint64_t granted; /* executions done, and those that running jobs may yet do */
@@ -113,7 +114,7 @@ static size_t count_known(const struct sr_findings *findings) {
     return findings->found.count + findings->accepted.count;
 }
 
-static void list_known(struct sr_text *list, const struct sr_acceptance *entry) {
+static void list_entry(struct sr_text *list, const struct sr_acceptance *entry) {
     sr_text_printf(list, "%s", sr_verdict_names[entry->identity.verdict]);
     if (entry->python.text[0] != '\0')
         sr_text_printf(list, " python=%s", entry->python.text);
@@ -123,17 +124,14 @@ static void list_known(struct sr_text *list, const struct sr_acceptance *entry) 
 }
 
 /* A wrong answer that has been seen must not end a fuzzer again, or it would hide rarer ones. */
-static bool write_known(const struct state *state, struct sr_error *error) {
-    const struct sr_findings *findings = &state->result->findings;
+static struct sr_text list_known(const struct sr_findings *findings) {
     struct sr_text list = {0};
     sr_text_printf(&list, "stackrace accepted 1\n");
     for (size_t i = 0; i < findings->found.count; i++)
-        list_known(&list, &(struct sr_acceptance){.identity = findings->found.items[i].identity});
+        list_entry(&list, &(struct sr_acceptance){.identity = findings->found.items[i].identity});
     for (size_t i = 0; i < findings->accepted.count; i++)
-        list_known(&list, findings->accepted.items[i]);
-    bool written = sr_file_write(state->known.bytes, sr_text_slice(&list), error);
-    sr_text_release(&list);
-    return written;
+        list_entry(&list, findings->accepted.items[i]);
+    return list;
 }
 
 static void start_job(struct state *state, struct job *job) {
@@ -141,28 +139,27 @@ static void start_job(struct state *state, struct job *job) {
     job->target = choose_target(state);
     struct turn *turn = &state->turns[job->target];
     const char *name = sr_targets[job->target].name;
-    struct sr_text program = {0}, corpus = {0}, seeds = {0};
+    struct sr_text program = {0}, corpus = {0}, seeds = {0},
+                   known = list_known(&state->result->findings);
     sr_text_printf(&program, "%s/%s", campaign->programs, name);
-    sr_text_printf(&corpus, "%s/%s", campaign->corpus ? campaign->corpus : state->scratch.bytes,
-                   name);
+    sr_text_printf(&corpus, "%s/%s", state->corpus, name);
     if (campaign->seeds != NULL && !turn->drops_seeds)
         sr_text_printf(&seeds, "%s/%s", campaign->seeds, name);
     struct sr_fuzzer_order order = {
         .program = program.bytes,
         .corpus = corpus.bytes,
         .seeds = access(sr_text_string(&seeds), R_OK) == 0 ? seeds.bytes : NULL,
-        .input = job->input.bytes,
         .unwinder = campaign->setup->adapter->name,
         .bugs = campaign->bugs,
         .python = campaign->python,
-        .accepted = state->known.bytes,
+        .accepted = sr_text_slice(&known),
         .strict = campaign->setup->strict,
         .shares_corpus = campaign->jobs > (campaign->target != NULL ? 1 : SR_TARGET_COUNT - 1),
         .seed = sr_mix(sr_mix(campaign->seed) + (turn->slices << 8 | job->target)),
         .executions = size_slice(state, job->target),
     };
     struct sr_error error;
-    if (write_known(state, &error) && sr_file_make_directory(corpus.bytes, &error) &&
+    if (sr_file_make_directory(corpus.bytes, &error) &&
         sr_fuzzer_start(&job->fuzzer, &order, &error)) {
         job->started = sr_now();
         job->granted = campaign->executions != 0 ? order.executions : 0;
@@ -176,6 +173,7 @@ static void start_job(struct state *state, struct job *job) {
     sr_text_release(&program);
     sr_text_release(&corpus);
     sr_text_release(&seeds);
+    sr_text_release(&known);
 }
 
 static void add_counts(struct sr_target_counts *sum, const struct sr_target_counts *more) {
@@ -210,8 +208,7 @@ static void finish_job(struct state *state, struct job *job) {
     count_slice(state, job, &slice);
     if (fine && slice.end != SR_FUZZER_FINISHED) {
         size_t known = count_known(findings);
-        fine = sr_triage(findings, &slice, job->input.bytes, &sr_targets[job->target],
-                         campaign->setup, &error);
+        fine = sr_triage(findings, &slice, &sr_targets[job->target], campaign->setup, &error);
         if (slice.tally.mutations == 0 && count_known(findings) == known)
             state->turns[job->target].drops_seeds = true;
     }
@@ -219,7 +216,7 @@ static void finish_job(struct state *state, struct job *job) {
         fail(state, &error);
     if (findings->found.count > 0 && !campaign->keep_going)
         stop_jobs(state);
-    sr_process_release(&slice.process);
+    sr_fuzzer_result_release(&slice);
 }
 
 static bool has_work_left(const struct state *state) {
@@ -262,16 +259,29 @@ static void show_progress(const struct state *state, double seconds) {
     state->campaign->on_progress(seconds, executions, state->result->findings.found.count);
 }
 
-static bool make_scratch(struct state *state) {
+static bool choose_corpus(struct state *state) {
     const char *parent = sr_path_of_temporaries();
+    state->corpus = state->campaign->corpus;
+    if (state->corpus != NULL)
+        return true;
     sr_text_printf(&state->scratch, "%s/stackrace-fuzz-XXXXXX", parent);
-    if (mkdtemp(state->scratch.bytes) == NULL)
-        return sr_lack(state->error, "cannot make a folder in %s (%s): set TMPDIR to another",
-                       parent, strerror(errno));
-    for (size_t i = 0; i < state->campaign->jobs; i++)
-        sr_text_printf(&state->jobs[i].input, "%s/input-%zu", state->scratch.bytes, i);
-    sr_text_printf(&state->known, "%s/known", state->scratch.bytes);
-    return true;
+    state->corpus = mkdtemp(state->scratch.bytes);
+    return state->corpus != NULL ||
+           sr_lack(state->error, "cannot make a folder in %s (%s): set TMPDIR to another", parent,
+                   strerror(errno));
+}
+
+static void check_kept_corpus(const struct sr_campaign *campaign,
+                              struct sr_campaign_result *result) {
+    struct sr_text folder = {0};
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++) {
+        sr_text_clear(&folder);
+        sr_text_printf(&folder, "%s/%s", campaign->corpus, sr_targets[i].name);
+        if (result->targets[i].executions > 0 &&
+            !sr_kept_corpus_check(folder.bytes, &result->corpus_trouble))
+            result->lost_inputs = true;
+    }
+    sr_text_release(&folder);
 }
 
 bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
@@ -280,7 +290,7 @@ bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_resu
     struct state state = {.campaign = campaign, .result = result, .error = error};
     double started = sr_now(), shown = started;
     state.deadline = sr_deadline_in((double)campaign->seconds);
-    state.failed = !make_scratch(&state);
+    state.failed = !choose_corpus(&state);
     if (!state.failed) {
         while (tend_jobs(&state)) {
             nanosleep(&pause, NULL);
@@ -289,13 +299,13 @@ bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_resu
                 show_progress(&state, shown - started);
             }
         }
-        sr_file_remove_tree(state.scratch.bytes);
+        if (campaign->corpus != NULL)
+            check_kept_corpus(campaign, result);
+        else
+            sr_file_remove_tree(state.scratch.bytes);
     }
     result->findings.seconds = sr_now() - started;
-    for (size_t i = 0; i < campaign->jobs; i++)
-        sr_text_release(&state.jobs[i].input);
     sr_text_release(&state.scratch);
-    sr_text_release(&state.known);
     return !state.failed;
 }
 

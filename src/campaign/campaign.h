@@ -23,6 +23,8 @@ struct sr_target_counts {
 struct sr_campaign_result {
     struct sr_findings findings;
     struct sr_target_counts targets[SR_TARGET_COUNT];
+    bool lost_inputs; /* the kept corpus could not be written, for this cause: */
+    struct sr_error corpus_trouble;
 };
 
 struct sr_campaign {

@@ -1,4 +1,5 @@
-/* One run of a libFuzzer program, in a child process, for a counted number of executions. */
+/* One run of a libFuzzer program, in a child process, for a counted number of executions.
+ * All that passes between the two is in memory, so a full disk cannot lose a finding. */
 #ifndef SR_CAMPAIGN_FUZZER_H
 #define SR_CAMPAIGN_FUZZER_H
 
@@ -10,11 +11,10 @@ struct sr_fuzzer_order {
     const char *program;
     const char *corpus; /* the folder that it reads and adds to */
     const char *seeds;  /* a folder that it only reads, or null */
-    const char *input;  /* the file for the input that ends it */
     const char *unwinder;
-    uint64_t bugs;        /* as in sr_bugs_on */
-    const char *python;   /* a build or a layout file, or null */
-    const char *accepted; /* a file of findings that it only counts */
+    uint64_t bugs;            /* as in sr_bugs_on */
+    const char *python;       /* a build or a layout file, or null */
+    struct sr_slice accepted; /* the findings that it only counts, as in accepted.h */
     bool strict;
     bool shares_corpus; /* with another fuzzer that runs now */
     uint64_t seed, executions;
@@ -29,13 +29,16 @@ enum sr_fuzzer_end {
 /* All zeros is idle. */
 struct sr_fuzzer {
     struct sr_tally *tally; /* null while it is idle */
+    int input;              /* a file in memory, for the input that ends it */
     struct sr_child child;
 };
 
 struct sr_fuzzer_result {
     enum sr_fuzzer_end end;
     struct sr_tally tally;
-    struct sr_process process; /* the caller releases it */
+    struct sr_process process;
+    bool left_input;
+    struct sr_text input; /* the one that ended it */
 };
 
 bool sr_fuzzer_start(struct sr_fuzzer *fuzzer, const struct sr_fuzzer_order *order,
@@ -45,5 +48,6 @@ void sr_fuzzer_stop(struct sr_fuzzer *fuzzer);
 /* Waits for it, and leaves it idle. False if it never ran an input. */
 bool sr_fuzzer_finish(struct sr_fuzzer *fuzzer, struct sr_fuzzer_result *result,
                       struct sr_error *error);
+void sr_fuzzer_result_release(struct sr_fuzzer_result *result);
 
 #endif

@@ -8,8 +8,6 @@
 #include "engine/input.h"
 #include "search/sandbox.h"
 
-enum { INPUT_LIMIT = 1 << 20 };
-
 struct triage {
     struct sr_findings *findings;
     const struct sr_fuzzer_result *result;
@@ -78,26 +76,22 @@ static bool run_alone(struct triage *triage, struct sr_error *error) {
 }
 
 bool sr_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
-               const char *input, const struct sr_target *target, const struct sr_setup *setup,
+               const struct sr_target *target, const struct sr_setup *setup,
                struct sr_error *error) {
+    if (!result->left_input)
+        return sr_lack(error, "the %s fuzzer ended with %s %d and saved no input: is memory short?",
+                       target->name, result->process.signal != 0 ? "signal" : "code",
+                       result->process.signal != 0 ? result->process.signal : result->process.code);
     struct triage triage = {.findings = findings, .result = result, .setup = setup};
-    struct sr_text bytes = {0};
+    struct sr_slice input = sr_text_slice(&result->input);
     struct sr_case test_case = {0};
-    bool done = sr_file_read(input, INPUT_LIMIT, &bytes, error);
-    if (done) {
-        save_evidence(&triage, target, sr_text_slice(&bytes));
-        sr_input_decode(&test_case, sr_text_slice(&bytes), target, setup->adapter, setup->python);
-        sr_subject_from_case(&triage.subject, &test_case, setup->adapter);
-        done = run_alone(&triage, error);
-    } else {
-        sr_lack(error, "the %s fuzzer ended with %s %d and saved no input: is memory short?",
-                target->name, result->process.signal != 0 ? "signal" : "code",
-                result->process.signal != 0 ? result->process.signal : result->process.code);
-    }
+    save_evidence(&triage, target, input);
+    sr_input_decode(&test_case, input, target, setup->adapter, setup->python);
+    sr_subject_from_case(&triage.subject, &test_case, setup->adapter);
+    bool done = run_alone(&triage, error);
     sr_subject_release(&triage.subject);
     sr_text_release(&triage.input_copy);
     sr_text_release(&triage.log_copy);
     sr_case_release(&test_case);
-    sr_text_release(&bytes);
     return done;
 }

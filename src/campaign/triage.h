@@ -6,11 +6,11 @@
 #include "case/bytes.h"
 #include "search/findings.h"
 
-/* Runs the input in the file `input` alone, and adds what it gives to *findings, shrunk and saved.
+/* Runs that input alone, and adds what it gives to *findings, shrunk and saved.
  * If it gives nothing, the input and the fuzzer's log are saved in setup->out and listed as they
  * are, unless the fuzzer had only starved. False if the harness is at fault. */
 bool sr_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
-               const char *input, const struct sr_target *target, const struct sr_setup *setup,
+               const struct sr_target *target, const struct sr_setup *setup,
                struct sr_error *error);
 
 #endif

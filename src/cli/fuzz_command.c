@@ -114,6 +114,8 @@ static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) 
         (json ? print_json : print_text)(&result, campaign->setup);
         code = sr_summary_exit(&result.findings);
     }
+    if (result.lost_inputs)
+        sr_print_note("stackrace: new inputs were not kept: %s", result.corpus_trouble.text);
     sr_findings_release(&result.findings);
     return code;
 }

@@ -113,10 +113,13 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
     snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
     save(found, subject, setup, stem);
     char *unshrunk = sr_strdup(sr_text_string(&found->path));
+    bool had_room = found->trouble.length == 0;
     struct sr_shrinking shrinking;
     bool shrunk = sr_shrink(subject, identity, setup, &shrinking, error);
     found->shrink_runs = shrinking.runs;
     save(found, subject, setup, verdict);
+    /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
+    bool replaces = !had_room || found->trouble.length == 0;
     if (shrunk && !shrinking.recurred)
         add_trouble(found, "it did not recur in a fresh process: the unwinder may use "
                            "uninitialised memory, or keep state between cases");
@@ -124,7 +127,7 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
         add_trouble(found, "the access strays far, so a replay may name another kind of crash");
     if (found->path.length == 0)
         sr_text_printf(&found->path, "%s", unshrunk);
-    else if (unshrunk[0] != '\0')
+    else if (replaces && unshrunk[0] != '\0')
         unlink(unshrunk);
     free(unshrunk);
     return shrunk;

@@ -80,6 +80,31 @@ class CommandTest(fuzzing.TestCase):
         self.assertGreater(len(first), 0)
         self.assertLess(first.items(), list_files(corpus / "code").items())
 
+    def test_a_corpus_that_cannot_be_written_is_read_and_said_to_be_so(self):
+        corpus = self.scratch / "corpus"
+        self.fuzz("code", "--empty-corpus", "--runs", 200, "--corpus", corpus)
+        before = list_files(corpus)
+        (corpus / "code").chmod(0o555)
+        self.addCleanup((corpus / "code").chmod, 0o755)
+        arguments = ("fuzz", "code", "--runs", 300, "--corpus", corpus)
+        result = self.stackrace(*arguments, preexec_fn=support.obey_permissions)
+        self.assertRegex(result.stderr, "new inputs were not kept: .*code: Permission denied")
+        self.assertEqual(list_files(corpus), before)
+
+    def test_a_finding_needs_no_disk(self):
+        nowhere = self.scratch / "nowhere"
+        (nowhere / "race").mkdir(parents=True)
+        for folder in nowhere / "race", nowhere:
+            folder.chmod(0o555)
+        arguments = ("race", "--runs", 3000, "--bug", EASY_BUG, "--corpus", nowhere)
+        options = {"env": os.environ | {"TMPDIR": nowhere}, "preexec_fn": support.obey_permissions}
+        self.out = nowhere
+        (finding,) = self.fuzz(*arguments, code=1, **options)["findings"]
+        self.assertIsNone(finding["case"])
+        case = self.scratch / "pasted.case"
+        case.write_text(finding["text"])
+        self.stackrace("replay", case, "--bug", EASY_BUG, code=1)
+
     def test_the_other_sanitizers(self):
         for sanitizer in ("none", "thread", "memory"):
             with self.subTest(sanitizer):

@@ -3,6 +3,7 @@
 To run one by hand: PYTHONPATH=tests/support python3 tests/TOPIC/NAME_test.py
 """
 
+import ctypes
 import functools
 import json
 import os
@@ -125,6 +126,12 @@ def execute(*command, **options):
         "timeout": PATIENCE_SECONDS,
     }
     return subprocess.run([str(word) for word in command], **(defaults | options))
+
+
+def obey_permissions():
+    """For preexec_fn: not even root may then write where a file's mode forbids it."""
+    drop_from_bounding_set, override_permissions = 24, 1
+    ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
 
 
 class TestCase(unittest.TestCase):
