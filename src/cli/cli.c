@@ -10,6 +10,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/suggest.h"
+#include "cli/unwinders.h"
 
 #define SR_COMMAND(name) extern const struct sr_command sr_##name##_command;
 #include "commands.inc"
@@ -76,6 +77,9 @@ bool sr_cli_find_build(const char *sanitizer, struct sr_text *path, struct sr_er
     if (strcmp(sanitizer, "address") != 0)
         sr_text_printf(&name, "-%s", sanitizer);
     bool found = sr_path_of_sibling(name.bytes, path, error);
+    if (!found && sr_has_linked_unwinder())
+        sr_lack(error, "%s is not built: give SANITIZERS %s to stackrace_add_unwinder", name.bytes,
+                sanitizer);
     sr_text_release(&name);
     return found;
 }

@@ -61,6 +61,10 @@ static bool find_programs(const struct sr_invocation *invocation, struct sr_text
     else
         sr_text_printf(&folder, "fuzz");
     bool found = sr_path_of_sibling(folder.bytes, path, error);
+    if (!found && sr_has_linked_unwinder())
+        sr_lack(error, "%s is not built: %s", folder.bytes,
+                is_core ? "fuzz the core with stackrace itself"
+                        : "build all that stackrace_add_unwinder adds, with clang");
     sr_text_release(&folder);
     return found;
 }

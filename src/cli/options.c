@@ -25,7 +25,8 @@ static bool help;
 
 /* In the order of the sr_shared_option bits. */
 static const struct sr_option shared_options[] = {
-    {"bug", "NAME", NULL, "Put a known bug back. Repeat it, or give NAME,NAME.", .text = &bug_list},
+    {"bug", "NAME", NULL, "Put a known bug back in the core. Repeat it, or give NAME,NAME.",
+     .text = &bug_list},
     {"python", "BUILD", NULL, "A build such as 3.14t, or a layout file.", .text = &shared.python},
     {"unwinder", "NAME", NULL, "The unwinder under test.", .text = &shared.unwinder},
     {"strict", NULL, NULL, "Every verdict but exact and declined is a finding.",

@@ -47,6 +47,10 @@ const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *err
     return NULL;
 }
 
+bool sr_has_linked_unwinder(void) {
+    return &sr_linked_adapter != NULL;
+}
+
 bool sr_check_unwinder(const struct sr_adapter *adapter, const struct sr_layout *layout,
                        struct sr_error *error) {
     return adapter != &sr_linked_adapter || getenv("STACKRACE_SKIP_CHECK") != NULL ||

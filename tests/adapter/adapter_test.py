@@ -36,6 +36,11 @@ class AdapterCheck(support.TestCase):
                 self.assertRegex(result.stderr, r"\Astackrace: the adapter 'faulty' is wrong.*\n\Z")
                 self.assertRegex(result.stderr, cause)
 
+    def test_a_missing_build_names_the_user_s_cure(self):
+        result = self.replay("none", "--sanitizer", "thread")
+        self.assertEqual(result.returncode, 3)
+        self.assertIn("give SANITIZERS thread to stackrace_add_unwinder", result.stderr)
+
     def test_a_wrong_answer_is_a_finding(self):
         result = self.replay("wrong-line")
         self.assertEqual(result.returncode, 1, result.stderr)
