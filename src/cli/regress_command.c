@@ -7,10 +7,12 @@
 #include "cli/output.h"
 #include "cli/regress_output.h"
 #include "cli/summary.h"
+#include "search/explore.h"
+#include "search/scouts.h"
 #include "search/stop.h"
 
 static const char *baseline_path, *new_baseline_path, *junit_path;
-static uint64_t effort, tolerance;
+static uint64_t effort, tolerance, jobs;
 
 static const struct sr_option options[] = {
     {"baseline", "JSON", NULL, "Compare with an earlier run. Only what is new fails.",
@@ -22,6 +24,8 @@ static const struct sr_option options[] = {
     {"junit", "OUT", NULL, "Write JUnit XML.", .text = &junit_path},
     {"effort", "N", "2000", "About how many schedules to try around each case.", .number = &effort,
      .most = UINT32_MAX},
+    {"jobs", "N", "1", "Processes that share the cases. The results are the same.", .number = &jobs,
+     .least = 1, .most = SR_MAX_JOBS, .letter = 'j'},
     {0},
 };
 
@@ -31,6 +35,7 @@ struct gate {
     struct sr_corpus corpus;
     struct sr_baseline baseline;
     struct sr_regression regression;
+    struct sr_repeats repeats;
     struct sr_text declining; /* why the share declined fails the gate, or empty */
     struct sr_error error;
 };
@@ -52,16 +57,19 @@ static bool prepare(struct gate *gate, const char *directory) {
 }
 
 static void check_cases(struct gate *gate, bool quietly) {
+    double start = sr_now();
+    struct sr_scouts *scouts = sr_scouts_start(&gate->corpus, &gate->setup, effort, (unsigned)jobs);
     for (size_t i = 0; i < gate->corpus.files.count && !sr_interrupted(); i++) {
-        struct sr_check *check =
-            sr_regress_check(&gate->regression, &gate->corpus.files.items[i], &gate->setup, effort);
-        if (baseline_path != NULL && !sr_interrupted())
+        struct sr_check *check = sr_scouts_check(scouts, &gate->regression, i);
+        if (baseline_path != NULL)
             sr_baseline_compare(&gate->baseline, check);
         if (check->end == SR_CHECK_FAILED)
             sr_print_error(&check->error);
         if (!quietly)
-            sr_print_check(check, &gate->regression, &gate->setup);
+            sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
     }
+    sr_scouts_free(scouts);
+    gate->regression.findings.seconds = sr_now() - start;
     double before = sr_share_declined(&gate->baseline.before);
     double after = sr_share_declined(&gate->baseline.after);
     if (after > before + (double)tolerance)
@@ -79,6 +87,7 @@ static void print_results(const struct gate *gate, bool json) {
         sr_print_json(summary);
         return;
     }
+    sr_print_repeats(&gate->repeats);
     sr_print_regression(&gate->regression, baseline, &gate->setup);
     if (gate->declining.length > 0)
         sr_print_line("%s", gate->declining.bytes);
@@ -134,6 +143,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         code = sr_print_error(&gate.error);
     }
     sr_regression_release(&gate.regression);
+    SR_RELEASE(gate.repeats.list);
     sr_baseline_release(&gate.baseline);
     sr_corpus_release(&gate.corpus);
     sr_text_release(&gate.directory);

@@ -3,6 +3,8 @@
 #include "cli/output.h"
 #include "cli/summary.h"
 
+enum { SHOWN_CASES = 3 };
+
 struct totals {
     struct sr_check_counts counts;
     size_t ends[SR_CHECK_FAILED + 1];
@@ -50,8 +52,20 @@ static void print_finding(const struct sr_check *check, const struct sr_check_fi
     sr_text_release(&line);
 }
 
+/* Returns how many cases have had it now. */
+static size_t count_repeat(struct sr_repeats *repeats, const struct sr_check_finding *finding) {
+    for (size_t i = 0; i < repeats->list.count; i++) {
+        struct sr_repeat *repeat = &repeats->list.items[i];
+        if (repeat->standing == finding->standing &&
+            sr_identity_equal(&repeat->identity, &finding->identity))
+            return ++repeat->cases;
+    }
+    *SR_PUSH(repeats->list) = (struct sr_repeat){finding->identity, finding->standing, 1};
+    return 1;
+}
+
 void sr_print_check(const struct sr_check *check, const struct sr_regression *regression,
-                    const struct sr_setup *setup) {
+                    const struct sr_setup *setup, struct sr_repeats *repeats) {
     if (check->missed_cues > 0)
         sr_print_line("%-9s %s: the unwinder never makes the read for %u cue%s", "drifted",
                       check->file->name, check->missed_cues, sr_plural(check->missed_cues));
@@ -59,7 +73,18 @@ void sr_print_check(const struct sr_check *check, const struct sr_regression *re
         sr_print_line("%-9s %s: its cues meet other reads than in the baseline", "drifted",
                       check->file->name);
     for (size_t i = 0; i < check->findings.count; i++)
-        print_finding(check, &check->findings.items[i], regression, setup);
+        if (count_repeat(repeats, &check->findings.items[i]) <= SHOWN_CASES)
+            print_finding(check, &check->findings.items[i], regression, setup);
+}
+
+void sr_print_repeats(const struct sr_repeats *repeats) {
+    for (size_t i = 0; i < repeats->list.count; i++) {
+        const struct sr_repeat *repeat = &repeats->list.items[i];
+        if (repeat->cases > SHOWN_CASES)
+            sr_print_line("%-9s %zu more case%s: %s: %s", sr_standing_names[repeat->standing],
+                          repeat->cases - SHOWN_CASES, sr_plural(repeat->cases - SHOWN_CASES),
+                          sr_verdict_names[repeat->identity.verdict], repeat->identity.reason);
+    }
 }
 
 static void print_comparison(const struct sr_baseline *baseline) {

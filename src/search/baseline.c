@@ -130,16 +130,17 @@ bool sr_baseline_load(const char *path, struct sr_baseline *baseline, struct sr_
     return loaded;
 }
 
-static void compare_finding(struct sr_check *check, const struct sr_identity *old) {
+/* Returns whether the check has it. */
+static bool mark_unchanged(struct sr_check *check, const struct sr_identity *old) {
     for (size_t i = 0; i < check->findings.count; i++) {
         struct sr_check_finding *finding = &check->findings.items[i];
         if (!sr_identity_equal(&finding->identity, old))
             continue;
         if (finding->standing == SR_NEW)
             finding->standing = SR_UNCHANGED;
-        return;
+        return true;
     }
-    *SR_PUSH(check->findings) = (struct sr_check_finding){.identity = *old, .standing = SR_FIXED};
+    return false;
 }
 
 void sr_baseline_compare(struct sr_baseline *baseline, struct sr_check *check) {
@@ -148,13 +149,16 @@ void sr_baseline_compare(struct sr_baseline *baseline, struct sr_check *check) {
     const json_t *findings = json_object_get(entry, "findings");
     struct sr_check_counts counts;
     struct sr_identity old;
-    if (check->end == SR_CHECK_RAN && read_counts(entry, &counts)) {
+    bool whole = check->end == SR_CHECK_RAN && !check->interrupted;
+    for (size_t i = 0; read_identity(json_array_get(findings, i), &old); i++)
+        if (!mark_unchanged(check, &old) && whole)
+            *SR_PUSH(check->findings) =
+                (struct sr_check_finding){.identity = old, .standing = SR_FIXED};
+    if (whole && read_counts(entry, &counts)) {
         sr_check_counts_add(&baseline->before, &counts);
         sr_check_counts_add(&baseline->after, &check->counts);
         baseline->compared++;
         check->cues_moved = strcmp(read_string(entry, "cues"), spell_digest(check).text) != 0;
-        for (size_t i = 0; read_identity(json_array_get(findings, i), &old); i++)
-            compare_finding(check, &old);
         json_object_del(baseline->uncompared, json_string_value(name));
     }
     json_decref(name);

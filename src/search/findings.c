@@ -77,6 +77,13 @@ static void add_trouble(struct sr_found *found, const char *trouble) {
     sr_text_printf(&found->trouble, "%s%s", found->trouble.length > 0 ? "; " : "", trouble);
 }
 
+void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry) {
+    for (size_t i = 0; i < findings->accepted.count; i++)
+        if (findings->accepted.items[i] == entry)
+            return;
+    *SR_PUSH(findings->accepted) = entry;
+}
+
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
                         const struct sr_schedule *schedule, const struct sr_identity *identity,
                         const struct sr_setup *setup) {
@@ -87,11 +94,8 @@ bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *s
         setup->accepted, identity, sr_layout_series(&subject->timeline.layout), subject->path.bytes,
         schedule != NULL ? &rescheduled : &subject->test_case);
     sr_case_release(&rescheduled);
-    for (size_t i = 0; i < findings->accepted.count; i++)
-        if (findings->accepted.items[i] == entry)
-            return true;
     if (entry != NULL)
-        *SR_PUSH(findings->accepted) = entry;
+        sr_findings_list_accepted(findings, entry);
     return entry != NULL;
 }
 

@@ -38,6 +38,9 @@ bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *s
                         const struct sr_schedule *schedule, const struct sr_identity *identity,
                         const struct sr_setup *setup);
 
+/* Lists the entry, unless it is listed. */
+void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry);
+
 /* Takes in a subject that gives this finding. An accepted one is only listed as such. One seen
  * before only gains a hit, unless this case is reachable and that one was corrupt. A new one is
  * saved in setup->out at once, so that a kill cannot lose it, then shrunk in place and saved again.

@@ -60,6 +60,10 @@ static bool take_in(void *context, const struct sr_sighting *sighting) {
         sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
                            checker->setup))
         return true;
+    if (checker->regression->scouting) {
+        check->end = SR_CHECK_FAILED;
+        return false;
+    }
     *finding = (struct sr_check_finding){sighting->identity, SR_NEW, sighting->schedule == NULL,
                                          findings->found.count};
     struct sr_found *listed =
@@ -132,7 +136,7 @@ static void run_check(struct checker *checker, uint64_t effort) {
     bool ran = sr_sandbox_run(nearby.sandbox, NULL, &trial, &check->error);
     if (ran)
         note_stored_run(checker, &trial);
-    if (!ran || !sr_explore_nearby(&nearby, &trial, &check->error))
+    if (!ran || (check->end == SR_CHECK_RAN && !sr_explore_nearby(&nearby, &trial, &check->error)))
         check->end = SR_CHECK_FAILED;
     count_runs(checker, nearby.executions, nearby.verdicts);
     sr_sandbox_free(nearby.sandbox);
@@ -153,7 +157,7 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
     }
     sr_subject_release(&checker.subject);
     check->seconds = sr_now() - start;
-    regression->findings.seconds += check->seconds;
+    check->interrupted = sr_interrupted();
     return check;
 }
 

@@ -24,7 +24,7 @@ struct sr_check_counts {
 enum sr_check_end {
     SR_CHECK_RAN,
     SR_CHECK_SKIPPED, /* the unwinder or --python rules it out */
-    SR_CHECK_FAILED,  /* the file is bad, or the harness broke */
+    SR_CHECK_FAILED,  /* the file is bad, the harness broke, or a scout gave up */
 };
 
 struct sr_check {
@@ -32,6 +32,7 @@ struct sr_check {
     enum sr_check_end end;
     struct sr_error error; /* unless it ran */
     struct sr_build_name python;
+    bool interrupted; /* so it may lack findings, and its counts mean little */
     double seconds;
     struct sr_check_counts counts;
     uint32_t missed_cues; /* cues whose read never came */
@@ -45,6 +46,7 @@ struct sr_regression {
     SR_ARRAY(struct sr_check) checks;
     struct sr_findings findings; /* one for each case and identity */
     struct sr_findings saved;    /* those of other schedules, shrunk: one for each identity */
+    bool scouting; /* give a check up at its first finding that is not accepted, and save nothing */
 };
 
 /* Appends a check of the file, which must outlive it. `effort` is the work, as in work.h, to spend

@@ -16,7 +16,7 @@ QUICK = ("--effort", "0")
 class ShippedCases(searching.TestCase):
     def test_the_corpus_is_clean_and_the_same_each_time(self):
         arguments = ("regress", "--sanitizer=none", "--out", self.out)
-        first, second = (self.stackrace(*arguments).stdout for _ in range(2))
+        first, second = (self.stackrace(*arguments, "--jobs", jobs).stdout for jobs in (1, 2))
         self.assertEqual(without_times(first), without_times(second))
         self.assertRegex(first, r"Cases: \d\d+ run, \d+ drifted, 0 for other builds, 0 in error")
 
@@ -130,6 +130,32 @@ class Gate(searching.TestCase):
         shutil.copy(self.cases / "both.case", self.cases / "other.case")
         self.stackrace(*arguments, code=1)
         self.assertIn("unused", self.stackrace(*arguments[:-2]).stdout)
+
+    def test_more_jobs_change_no_result(self):
+        self.add("non-ascii-name", "code-address-reuse", "base-frame-first", "thread-list-cycle")
+        self.write_case(SLOT_CASE, name="cases/calm.case")
+        self.write_case("retrun\n", name="cases/bad.case")
+        (self.cases / "accepted.txt").write_text(
+            "stackrace accepted 1\ngarbled: a wrong name # known\nlost: never seen # old\n"
+        )
+        bugs = ("--bug", "non-ascii-name,code-address-reuse,frame-slot-reused")
+        arguments = ("regress", self.cases, *bugs, "--sanitizer=none", "--effort=300")
+        for form in ("--json",), ():
+            one, three = (
+                self.stackrace(*arguments, *form, "--out", self.out, "-j", jobs, code=1).stdout
+                for jobs in (1, 3)
+            )
+            self.assertEqual(without_times(three), without_times(one))
+        self.assertRegex(three, r"(?s)a nearby schedule.*accepted +non-ascii.*unused +\S.*:3:")
+
+    def test_one_bug_in_many_cases_takes_few_lines(self):
+        for number in range(10):
+            shutil.copy(ready_case("non-ascii-name"), self.cases / f"{number}.case")
+        arguments = ("regress", self.cases, "--bug", "non-ascii-name", *QUICK)
+        text = self.stackrace(*arguments, code=1).stdout
+        shown = re.findall(r"^new +(.*): garbled", text, re.MULTILINE)
+        self.assertEqual(shown, ["0.case", "1.case", "2.case", "7 more cases"])
+        self.assertEqual(len(self.search(*arguments, code=1)["findings"]), 10)
 
     def test_a_nearby_finding_gets_a_case(self):
         self.write_case(SLOT_CASE, name="cases/calm.case")

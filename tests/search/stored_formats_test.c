@@ -87,6 +87,21 @@ static void a_baseline_sorts_the_findings(void **state) {
     sr_baseline_release(&baseline);
 }
 
+static void an_interrupted_check_cries_no_wolf_and_fixes_nothing(void **state) {
+    (void)state;
+    struct sr_baseline baseline = {0};
+    struct sr_check check = make_check();
+    struct sr_error error;
+    check.interrupted = true;
+    assert_true(sr_baseline_load(HERE "/baseline-version1.json", &baseline, &error));
+    sr_baseline_compare(&baseline, &check);
+    assert_int_equal(check.findings.count, 2);
+    assert_int_equal(check.findings.items[0].standing, SR_UNCHANGED);
+    assert_int_equal(baseline.compared, 0);
+    SR_RELEASE(check.findings);
+    sr_baseline_release(&baseline);
+}
+
 static bool use_accepted(struct sr_slice text, struct sr_error *error) {
     struct sr_accepted accepted = {0};
     bool parsed = sr_accepted_parse(text, "damaged", &accepted, error);
@@ -139,6 +154,7 @@ int main(void) {
         cmocka_unit_test(an_entry_covers_one_finding),
         cmocka_unit_test(a_suggested_entry_covers_its_finding),
         cmocka_unit_test(a_baseline_sorts_the_findings),
+        cmocka_unit_test(an_interrupted_check_cries_no_wolf_and_fixes_nothing),
         cmocka_unit_test(damage_is_read_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
