@@ -2,20 +2,35 @@
 
 #include "model/code.h"
 #include "model/frames.h"
-#include "model/heap.h"
 
 /* The C stack grows down by slots, and is mapped a segment at a time. */
 enum { SLOT_SIZE = 512, SLOTS_IN_SEGMENT = 32, SEGMENT_SIZE = SLOT_SIZE * SLOTS_IN_SEGMENT };
 enum { CFRAME_IN_SLOT = 32, ENTRY_FRAME_IN_SLOT = 64, USED_WORDS = 24 };
 
+/* Only a new thread can take over addresses: a real stack has all of its own from the start. */
+static uint64_t map_segment(struct sr_model *model, bool new_thread) {
+    struct sr_model_heap *heap = &model->heap;
+    uint64_t segment = new_thread && heap->idle_stacks.count > 0
+                           ? heap->idle_stacks.items[--heap->idle_stacks.count]
+                           : (heap->lowest_stack -= SEGMENT_SIZE);
+    sr_put_event(model, (struct sr_event){segment, .size = SEGMENT_SIZE, .kind = SR_EVENT_MAP});
+    return segment;
+}
+
+static void add_slot_below(struct sr_model_thread *thread, uint64_t above) {
+    *SR_PUSH(thread->c_slots) = (struct sr_c_slot){above - SLOT_SIZE, SR_NO_INDEX, SR_NO_INDEX};
+}
+
+void sr_entry_make_stack(struct sr_model *model) {
+    add_slot_below(model->thread, map_segment(model, true) + SEGMENT_SIZE);
+}
+
 static struct sr_c_slot *take_slot(struct sr_model *model) {
     struct sr_model_thread *thread = model->thread;
-    if (thread->c_depth == thread->c_slots.count) {
-        uint64_t above = thread->c_depth % SLOTS_IN_SEGMENT == 0
-                             ? sr_model_map(model, SEGMENT_SIZE) + SEGMENT_SIZE
-                             : SR_LAST(thread->c_slots).address;
-        *SR_PUSH(thread->c_slots) = (struct sr_c_slot){above - SLOT_SIZE, SR_NO_INDEX, SR_NO_INDEX};
-    }
+    if (thread->c_depth == thread->c_slots.count)
+        add_slot_below(thread, thread->c_depth % SLOTS_IN_SEGMENT == 0
+                                   ? map_segment(model, false) + SEGMENT_SIZE
+                                   : SR_LAST(thread->c_slots).address);
     return &thread->c_slots.items[thread->c_depth++];
 }
 
@@ -130,8 +145,12 @@ void sr_entry_leave(struct sr_model *model) {
 
 void sr_entry_destroy_stack(struct sr_model *model) {
     struct sr_model_thread *thread = model->thread;
-    for (size_t i = 0; i < thread->c_slots.count; i += SLOTS_IN_SEGMENT)
-        sr_model_unmap(model, thread->c_slots.items[i].address + SLOT_SIZE - SEGMENT_SIZE,
-                       SEGMENT_SIZE);
+    for (size_t i = 0; i < thread->c_slots.count; i += SLOTS_IN_SEGMENT) {
+        uint64_t segment = thread->c_slots.items[i].address + SLOT_SIZE - SEGMENT_SIZE;
+        sr_put_event(model,
+                     (struct sr_event){segment, .size = SEGMENT_SIZE, .kind = SR_EVENT_UNMAP});
+        if (i == 0)
+            *SR_PUSH(model->heap.idle_stacks) = segment;
+    }
     thread->c_slots.count = 0;
 }

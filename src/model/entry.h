@@ -15,7 +15,8 @@ void sr_entry_return_to_caller(struct sr_model *model);
 /* Removes the entry level on top. */
 void sr_entry_leave(struct sr_model *model);
 
-/* Unmaps the C stack of a thread that is ending. */
+/* Maps the C stack of a thread that is starting, and unmaps that of one that is ending. */
+void sr_entry_make_stack(struct sr_model *model);
 void sr_entry_destroy_stack(struct sr_model *model);
 
 #endif

@@ -18,17 +18,19 @@ static uint64_t round_up(uint64_t size, uint64_t unit) {
 void sr_model_heap_reset(struct sr_model *model) {
     struct sr_model_heap *heap = &model->heap;
     heap->high_water = model->options.base;
-    heap->holes.count = heap->bins.count = heap->freed.count = 0;
+    heap->lowest_stack = model->options.base + SR_MODEL_SPAN;
+    heap->holes.count = heap->bins.count = heap->freed.count = heap->idle_stacks.count = 0;
 }
 
 void sr_model_heap_release(struct sr_model_heap *heap) {
     SR_RELEASE(heap->holes);
     SR_RELEASE(heap->bins);
     SR_RELEASE(heap->freed);
+    SR_RELEASE(heap->idle_stacks);
 }
 
 uint64_t sr_model_heap_room(const struct sr_model *model) {
-    return model->options.base + SR_MODEL_SPAN - model->heap.high_water;
+    return model->heap.lowest_stack - model->heap.high_water;
 }
 
 static void remove_hole(struct sr_model_heap *heap, size_t at) {

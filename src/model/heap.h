@@ -1,6 +1,6 @@
 /* The target's allocators. Each hands a freed address to the very next request that fits, and
- * leaves the remains that the real one does. Mappings, pools and C stacks share one address
- * space, so any of them can come to lie where a chunk was. */
+ * leaves the remains that the real one does. Mappings and pools share the low addresses, so either
+ * can come to lie where a chunk was. C stacks lie above them all, as a thread's does its chunks. */
 #ifndef SR_MODEL_HEAP_H
 #define SR_MODEL_HEAP_H
 
@@ -8,7 +8,7 @@
 
 void sr_model_heap_reset(struct sr_model *model);
 void sr_model_heap_release(struct sr_model_heap *heap);
-/* The address space that has never been used. */
+/* The free addresses, not counting holes. */
 uint64_t sr_model_heap_room(const struct sr_model *model);
 
 /* mmap and munmap. The lowest hole that fits is used. */

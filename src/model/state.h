@@ -166,6 +166,8 @@ struct sr_model_heap {
     SR_ARRAY(struct sr_range) holes; /* unmapped, by address */
     SR_ARRAY(struct sr_bin) bins;
     SR_ARRAY(struct sr_freed_block) freed;
+    uint64_t lowest_stack;          /* C stacks take their addresses from the top down */
+    SR_ARRAY(uint64_t) idle_stacks; /* where those of ended threads began */
 };
 
 struct sr_model {

@@ -178,6 +178,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     allocate_state(model, thread);
     sr_async_start_thread(model);
     uint32_t lent = fill_and_link_state(model, thread, creator);
+    sr_entry_make_stack(model);
     sr_put(model, thread->block.address, SR_THREAD_PTHREAD, pthread);
     sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
     if (lent != SR_NO_INDEX)
