@@ -22,6 +22,22 @@ static uint64_t interpreter_address(const struct sr_model_interpreter *interpret
     return interpreter == NULL ? 0 : interpreter->block.address;
 }
 
+/* The order is the compiler's choice. */
+static void fill_interpreter(struct sr_model *model,
+                             const struct sr_model_interpreter *interpreter) {
+    uint64_t address = interpreter->block.address, next = interpreter_address(interpreter->older);
+    bool id_first = model->minor == 11 || model->minor == 13, next_first = model->minor == 12;
+    if (id_first)
+        sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
+    if (next_first)
+        sr_put(model, address, SR_INTERPRETER_NEXT, next);
+    sr_put(model, address, SR_INTERPRETER_RUNTIME, model->timeline->runtime);
+    if (!id_first)
+        sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
+    if (!next_first)
+        sr_put(model, address, SR_INTERPRETER_NEXT, next);
+}
+
 /* It is published while its id, next and threads are all still 0. */
 static void start_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter) {
     uint64_t runtime = model->timeline->runtime;
@@ -44,9 +60,7 @@ static void start_interpreter(struct sr_model *model, struct sr_model_interprete
         sr_put(model, runtime, SR_RUNTIME_MAIN, address);
     sr_put(model, runtime, SR_RUNTIME_INTERPRETERS, address);
     sr_async_start_interpreter(model, interpreter);
-    sr_put(model, address, SR_INTERPRETER_RUNTIME, runtime);
-    sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
-    sr_put(model, address, SR_INTERPRETER_NEXT, interpreter_address(interpreter->older));
+    fill_interpreter(model, interpreter);
     sr_list_operation_end(model);
 }
 
@@ -112,9 +126,16 @@ static void link_to_older(struct sr_model *model, struct sr_model_thread *thread
     thread->older->newer = thread;
 }
 
+static void initialize_3_11(struct sr_model *model, uint64_t address, uint32_t maker) {
+    const struct sr_strand *strand = &model->timeline->truth.strands.items[maker];
+    sr_put(model, address, SR_THREAD_PTHREAD, strand->alias);
+    sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+    sr_put(model, address, SR_THREAD_NATIVE_ID, strand->id);
+}
+
 /* Until its own thread runs, a 3.11 state has its creator's ids, and so is a second, empty stack
  * of that thread. Returns that strand, which is in an operation. */
-static uint32_t lend_ids(struct sr_model *model, uint64_t address, uint32_t creator) {
+static uint32_t lend_ids(struct sr_model *model, uint32_t creator) {
     struct sr_truth *truth = &model->timeline->truth;
     uint32_t lent = sr_truth_add_strand(truth, SR_STRAND_THREAD, truth->strands.items[creator].id);
     struct sr_strand *strand = &truth->strands.items[lent];
@@ -122,9 +143,6 @@ static uint32_t lend_ids(struct sr_model *model, uint64_t address, uint32_t crea
     strand->interpreter = (int64_t)model->thread->interpreter->id;
     sr_strand_begin(strand, sr_timeline_end(model->timeline));
     sr_strand_set_stack(strand, SR_NO_INDEX);
-    sr_put(model, address, SR_THREAD_PTHREAD, strand->alias);
-    sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
-    sr_put(model, address, SR_THREAD_NATIVE_ID, strand->id);
     return lent;
 }
 
@@ -148,9 +166,8 @@ static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thre
     }
     link_to_older(model, thread);
     if (creator != NULL)
-        lent = lend_ids(model, address, creator->strand);
-    else
-        sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+        lent = lend_ids(model, creator->strand);
+    initialize_3_11(model, address, (creator != NULL ? creator : thread)->strand);
     fill_base_level(model, thread);
     return lent;
 }
@@ -171,7 +188,8 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     SR_LAST(truth->strands).alias = pthread;
     SR_LAST(truth->strands).interpreter = (int64_t)interpreter->id;
 
-    const struct sr_model_thread *creator = tid == SR_MODEL_FIRST_TID ? NULL : model->thread;
+    /* An interpreter's first state is made by the thread that uses it. */
+    const struct sr_model_thread *creator = interpreter->next_thread_id == 0 ? NULL : model->thread;
     model->thread = thread;
     sr_operation_begin(model);
     sr_list_operation_begin(model);

@@ -111,8 +111,9 @@ static sr_instant date_birth(const struct sr_census *census, enum sr_kind kind, 
     }
     if (birth != SR_FOREVER)
         return birth;
-    /* A frame or a thread state has just been made, and anything else was always there. */
-    bool fresh = kind == SR_KIND_FRAME || kind == SR_KIND_CFRAME || kind == SR_KIND_THREAD;
+    /* These are found as soon as they are linked, and anything else was always there. */
+    bool fresh = kind == SR_KIND_FRAME || kind == SR_KIND_CFRAME || kind == SR_KIND_THREAD ||
+                 kind == SR_KIND_INTERPRETER;
     return fresh ? SR_MAX(now - 1, earliest) : earliest;
 }
 

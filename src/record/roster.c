@@ -93,10 +93,13 @@ struct roll {
     SR_ARRAY(uint64_t) interpreters;
 };
 
-static void note_thread_state(struct sr_census *census, uint64_t thread) {
+/* A state may lie inside its interpreter, and then is the one to name only if it is the younger. */
+static void note_thread_state(struct sr_census *census, uint64_t thread, uint64_t interpreter) {
     const struct sr_layout *layout = census->frozen.layout;
+    uint32_t outer = sr_census_find(census, SR_KIND_INTERPRETER, interpreter);
     uint32_t state =
-        sr_census_note(census, SR_KIND_THREAD, thread, (size_t)layout->at[SR_THREAD_ALLOCATION], 0);
+        sr_census_note(census, SR_KIND_THREAD, thread, (size_t)layout->at[SR_THREAD_ALLOCATION],
+                       census->timeline->objects.items[outer].life.first);
     bool has_cframe = sr_layout_has(layout, SR_THREAD_ROOT_CFRAME);
     enum sr_kind kind = has_cframe ? SR_KIND_CFRAME : SR_KIND_FRAME;
     enum sr_field part = has_cframe ? SR_THREAD_ROOT_CFRAME : SR_THREAD_BASE_FRAME_STORAGE;
@@ -114,7 +117,7 @@ static struct sr_member *enlist(struct sr_roster *roster, struct roll *roll, uin
             return present_member(roster, i);
     uint32_t watcher = (uint32_t)roster->members.count;
     roll->gained = true;
-    note_thread_state(roster->census, thread);
+    note_thread_state(roster->census, thread, interpreter);
     *SR_PUSH(roster->present) = watcher;
     *SR_PUSH(roster->members) = (struct sr_member){.chain = {.thread = thread, .watcher = watcher},
                                                    .interpreter = interpreter,

@@ -6,6 +6,7 @@ Each is the body of a function h. The names are those of the model's functions a
 import sys
 from pathlib import Path
 
+WARM_UP = 30
 OPERATIONS = {
     "inline call": (
         "call a; return",
@@ -139,13 +140,23 @@ def w(): yield
 def h(): w().close()
 """,
     ),
+    # A free-threaded build frees code only in a collection, which is too long to step through. But
+    # the collector gives garbage an ordinary count before it runs finalizers, and one revives it.
     "code free": (
         "code e; call e via=generic; return; free e",
         """
-import types
+import gc, types
 def e(*, keyword): pass
+revived = []
+class Cycle:
+    def __del__(self): revived.append(vars(self).pop("function"))
+for _ in range(WARM_UP + 1):
+    cycle = Cycle()
+    cycle.itself, cycle.function = cycle, types.FunctionType(e.__code__.replace(), globals())
+del cycle
+gc.collect()
 def h():
-    function = types.FunctionType(e.__code__.replace(), globals())
+    function = revived.pop()
     function(keyword=1)
     del function
 """,
@@ -164,13 +175,30 @@ def h():
         if b"\\nThreads:\\t1\\n" in window.os.pread(window.STATUS, 8192, 0): break
 """,
     ),
+    # What Py_NewInterpreter and Py_EndInterpreter do to the lists, without their imports.
+    "interpreters": (
+        "thread 2 interpreter=1; thread 3 interpreter=2; thread 1; "
+        "end-interpreter 1; end-interpreter 2",
+        """
+import ctypes
+api = ctypes.CDLL(None)
+api.PyInterpreterState_New.restype = ctypes.c_void_p
+def h():
+    interpreters = []
+    for _ in range(2):
+        interpreters.append(ctypes.c_void_p(api.PyInterpreterState_New()))
+        api.PyThreadState_New(interpreters[-1])
+    for interpreter in interpreters:
+        api.PyInterpreterState_Delete(interpreter)
+""",
+    ),
 }
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).parents[2] / "scenarios/workloads"))
     import window
 
-    spaces = [{} for _ in OPERATIONS]
+    spaces = [{"WARM_UP": WARM_UP} for _ in OPERATIONS]
     for space, (_, source) in zip(spaces, OPERATIONS.values(), strict=True):
         exec(source, space)
     operations = [space["h"] for space in spaces]
@@ -179,4 +207,4 @@ if __name__ == "__main__":
         for operation in operations:
             operation()
 
-    window.record(lap, laps=1, warm_up=30)
+    window.record(lap, laps=1, warm_up=WARM_UP)

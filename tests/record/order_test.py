@@ -50,8 +50,6 @@ class OrderTest(support.TestCase):
         # Patch releases differ, in how they close generators and cache chunks for example.
         python = support.need_python(modelled_release(series))
         modelled, real = self.run_model(series), self.run_interpreter(python)
-        if python.free_threaded:  # only a collection frees code, and one is too long to step
-            del real["code free"]
         # A case cannot say, when a generator yields, that it will turn out to be delegating.
         for orders in (modelled, real):
             orders["throw to a method"] = without_states(orders["throw to a method"])

@@ -18,6 +18,7 @@ POINTERS = CURRENT | {
     *("frame.previous", "cframe.previous", "thread.anchor?", "thread.anchor"),
     *("thread.chunk", "thread.cached_chunk", "chunk.previous"),
     *("interpreter.threads", "thread.next", "thread.prev", "thread.interpreter"),
+    *("runtime.interpreters", "interpreter.next"),
 }
 # these their value,
 NUMBERS = {"frame.owner", "frame.is_entry", "generator.state"}
@@ -30,6 +31,7 @@ FIELDS = (
         *("thread.top", "thread.limit", "chunk.length", "chunk.top", "chunk.unmapped"),
         *("thread.anchor_seq", "thread.native_id", "thread.pthread"),
         *("interpreter.code_generation", "object.refcount"),
+        *("runtime.next_id", "interpreter.id", "interpreter.runtime"),
     }
 )
 PUBLISHERS = {
@@ -40,6 +42,7 @@ PUBLISHERS = {
     "generator": CURRENT,
 }
 NULL_REFERENCE = 1
+FOREVER = 2**32 - 1
 
 
 @dataclass(eq=False)
@@ -70,6 +73,16 @@ class Store:
         return f"{text} = {self.value}" if self.field in NUMBERS else text
 
 
+def unlisted_deaths(structures, stores):
+    """A free-threaded code dies by a store to its shared count, which is no field of a layout."""
+    listed = {s.structure for s in stores if s.field == "object.refcount" and s.value == 0}
+    return [
+        Store(code.died, code, "object.refcount", 0, None)
+        for code in structures
+        if code.kind == "code" and code.died != FOREVER and code not in listed
+    ]
+
+
 def read_timeline(path):
     """The structures and the stores of a case or a recording."""
     listing = support.execute(LIST_STORES, path)
@@ -84,6 +97,7 @@ def read_timeline(path):
             stores.append(
                 Store(int(instant), structures[index], field, int(value), structures.get(target))
             )
+    stores = sorted(unlisted_deaths(structures.values(), stores) + stores, key=lambda s: s.instant)
     # A recording learns a frame's code when it is linked. The model numbers remade code.
     linked = {store.target for store in stores if store.field in CURRENT}
     generators = {s.name for s in structures.values() if s.kind == "generator"}
@@ -139,7 +153,7 @@ class Order:
             return fresh and (structure, field) not in self.values
         if field == "chunk.unmapped" or (field.startswith("thread.anchor") and store.value):
             return True
-        zeroed = fresh and structure.kind in ("thread", "chunk")
+        zeroed = fresh and structure.kind in ("interpreter", "thread", "chunk")
         return self.values.get((structure, field), 0 if zeroed else None) != store.value
 
     def add(self, store):
