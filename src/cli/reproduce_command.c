@@ -143,7 +143,8 @@ static void print_suspects(const struct inquiry *inquiry) {
 
 static void print_text(const struct inquiry *inquiry) {
     static const char *const conclusions[] = {
-        [SR_SAME_FRAMES] = "the same top frames, though the kind of crash differs",
+        [SR_SAME_FRAMES] =
+            "the same top frames, though the kind of crash or the copy function differs",
         [SR_SAME_KIND] = "the same kind of crash and top frames, but other lines or callers",
         [SR_SAME_LINES] = "the same crash",
     };

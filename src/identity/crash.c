@@ -8,8 +8,9 @@
 /* These, and all that they call, only deliver the crash. A read into a buffer that is too small
  * faults inside the harness, and is still the fault of whoever asked for it. */
 static const char *const doorways[] = {
-    "__sanitizer_on_print", "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
+    "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
 };
+static const char report_hook[] = "__sanitizer_on_print";
 
 static const char *const runner_frames[] = {"call_adapter", "sr_runner_run"};
 
@@ -60,11 +61,14 @@ static size_t find_recursion(const struct sr_crash_frame *stack, size_t first, s
 
 void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *stack, size_t depth) {
     size_t first = 0;
-    for (size_t i = 0; i + 1 < depth; i++)
-        if (is_among(&stack[i], doorways, SR_COUNT_OF(doorways)) ||
+    for (size_t i = 0; i + 1 < depth; i++) {
+        bool is_doorway = is_among(&stack[i], doorways, SR_COUNT_OF(doorways));
+        crash->in_harness |= is_doorway;
+        if (is_doorway || strcmp(stack[i].function, report_hook) == 0 ||
             (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
              (i == 0 || is_among(&stack[0], bystanders, SR_COUNT_OF(bystanders)))))
             first = i + 1;
+    }
     for (size_t i = first + 1; i < depth; i++)
         if (is_among(&stack[i], runner_frames, SR_COUNT_OF(runner_frames)))
             depth = i;
@@ -89,6 +93,7 @@ enum {
     CLOSE_FRAMES = 6,
     /* A log with no debug information leaves inlined functions out, the innermost ones too. */
     MAX_INLINED = 3,
+    MAX_COPY_FRAMES = 2, /* a copy function and a typed wrapper */
 };
 
 static bool have_same_top(const struct sr_crash *reported, const struct sr_crash *found,
@@ -108,9 +113,21 @@ static bool have_same_top(const struct sr_crash *reported, const struct sr_crash
     return reported->frame_count > 0;
 }
 
+/* One function alone would match too much, so at least two must be left. */
+static bool agree_below_copy(const struct sr_crash *reported, const struct sr_crash *found) {
+    struct sr_crash rest = *reported;
+    for (int i = 0; found->in_harness && i < MAX_COPY_FRAMES && rest.frame_count > 2; i++) {
+        memmove(rest.frames, rest.frames + 1, --rest.frame_count * sizeof *rest.frames);
+        if (same_function(rest.frames, found->frames) &&
+            have_same_top(&rest, found, LOOSE_FRAMES, false))
+            return true;
+    }
+    return false;
+}
+
 enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found) {
     if (!have_same_top(reported, found, LOOSE_FRAMES, false))
-        return SR_UNLIKE;
+        return agree_below_copy(reported, found) ? SR_SAME_FRAMES : SR_UNLIKE;
     if (reported->kind[0] != '\0' && strcmp(reported->kind, found->kind) != 0)
         return SR_SAME_FRAMES;
     return have_same_top(reported, found, CLOSE_FRAMES, true) ? SR_SAME_LINES : SR_SAME_KIND;

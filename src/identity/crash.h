@@ -25,6 +25,7 @@ struct sr_crash {
      * from the bottom. */
     struct sr_crash_frame frames[SR_CRASH_FRAMES];
     unsigned frame_count;
+    bool in_harness; /* it was inside a read or a report that frames[0] asked for */
 };
 
 /* Sets crash->frames from a whole stack, innermost first. Set the kind before. */
@@ -39,7 +40,9 @@ enum sr_likeness {
     SR_SAME_LINES,  /* so do the top six, with their lines where `reported` has any */
 };
 
-/* The two may come from different builds, so a caller that was inlined may be missing from one. */
+/* The two may come from different builds, so a caller that was inlined may be missing from one.
+ * So may the profiler's own copy function, where an adapter put sr_read in its place: that gives
+ * SR_SAME_FRAMES at best. */
 enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found);
 
 /* Appends "heap-buffer-overflow in f < g < h", with up to SR_SIGNATURE_FRAMES functions. */

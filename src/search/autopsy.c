@@ -60,6 +60,7 @@ static void add_backtrace(const struct sr_last_words *words, struct sr_text *log
     sr_symbolize(words->frames, words->frame_count, &backtrace);
     if (sr_crash_log_parse(sr_text_slice(&backtrace), &traced)) {
         memcpy(traced.kind, crash->kind, sizeof traced.kind);
+        crash->in_harness = traced.in_harness;
         sr_crash_set_frames(crash, traced.frames, traced.frame_count);
     }
     sr_text_append(log, sr_text_string(&backtrace), backtrace.length);

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "fuzz/features.h"
 #include "fuzz/mutator.h"
+#include "fuzz/operands.h"
 #include "layout/catalog.h"
 #include "search/stop.h"
 #include "search/worker.h"
@@ -13,6 +14,7 @@ enum {
     POOL_SIZE = 4096,
     INPUT_LIMIT = 2048, /* bytes, for SR_FUZZ_STEPS steps */
     MAX_MUTATIONS = 3,
+    FAVOURITES = 8,
     /* A parent that costs more than this is passed over in proportion. In events: a few hundred
      * microseconds. */
     CHEAP_COST = 4000,
@@ -29,6 +31,8 @@ struct nursery {
     struct sr_random random;
     uint32_t count, surveyed; /* the inputs that were offered run once as they are */
     struct input pool[POOL_SIZE];
+    struct input favourites[FAVOURITES]; /* the latest ones */
+    uint32_t favoured;
     struct input running;
     uint64_t seen[SR_FEATURE_COUNTERS / sizeof(uint64_t)];
     uint64_t executions;
@@ -68,7 +72,15 @@ void sr_breeder_add(struct sr_breeder *breeder, const struct sr_case *test_case)
         encode(breeder, test_case, find_room(breeder->nursery));
 }
 
+void sr_breeder_favour_crasher(struct sr_breeder *breeder) {
+    struct nursery *nursery = breeder->nursery;
+    nursery->favourites[nursery->favoured++ % FAVOURITES] = nursery->running;
+}
+
 static const struct input *choose_parent(struct nursery *nursery) {
+    uint32_t favourites = SR_MIN(nursery->favoured, FAVOURITES);
+    if (favourites > 0 && sr_one_in(&nursery->random, 2))
+        return &nursery->favourites[sr_random_below(&nursery->random, favourites)];
     for (;;) {
         const struct input *parent =
             &nursery->pool[sr_random_below(&nursery->random, nursery->count)];

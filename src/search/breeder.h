@@ -19,5 +19,7 @@ void sr_breeder_add(struct sr_breeder *breeder, const struct sr_case *test_case)
 bool sr_breeder_run(struct sr_breeder *breeder, struct sr_findings *findings,
                     const struct sr_crash **crash, const struct sr_case **crasher,
                     struct sr_error *error);
+/* The latest run's crash was a near miss. From now on, half the cases are bred from such. */
+void sr_breeder_favour_crasher(struct sr_breeder *breeder);
 
 #endif

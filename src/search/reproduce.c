@@ -130,6 +130,8 @@ static void breed_cases(struct hunt *hunt) {
         const struct sr_case *crasher = NULL;
         hunt->broken =
             !sr_breeder_run(hunt->breeder, &hunt->result->findings, &crash, &crasher, hunt->error);
+        if (crash != NULL && sr_crash_compare(hunt->options->reported, crash) != SR_UNLIKE)
+            sr_breeder_favour_crasher(hunt->breeder);
         if (!is_closer(hunt, crash))
             continue;
         sr_subject_release(&hunt->subject);

@@ -119,6 +119,17 @@ static void grades_how_alike_two_crashes_are(void **state) {
     assert_int_equal(liken("#0 peek\n#1 store\n#2 walk"), SR_UNLIKE);
 }
 
+static void a_profilers_own_copy_function_may_be_missing(void **state) {
+    (void)state;
+    struct sr_crash reported = parse("#0 memcpy\n#1 copy_remote\n#2 read_text\n#3 walk\n#4 tick");
+    struct sr_crash in_copy = parse("#0 memcpy\n#1 sr_read\n#2 read_text\n#3 walk\n#4 tick");
+    struct sr_crash after_copy = parse("#0 read_text\n#1 walk\n#2 tick");
+    struct sr_crash other_copy = parse("#0 sr_read\n#1 read_code\n#2 walk\n#3 tick");
+    assert_int_equal(sr_crash_compare(&reported, &in_copy), SR_SAME_FRAMES);
+    assert_int_equal(sr_crash_compare(&reported, &after_copy), SR_UNLIKE);
+    assert_int_equal(sr_crash_compare(&reported, &other_copy), SR_UNLIKE);
+}
+
 static void survives_damaged_logs(void **state) {
     (void)state;
     struct sr_random random = {1};
@@ -147,6 +158,7 @@ int main(void) {
         cmocka_unit_test(reads_each_log_however_it_was_pasted),
         cmocka_unit_test(finds_no_stack_in_prose),
         cmocka_unit_test(grades_how_alike_two_crashes_are),
+        cmocka_unit_test(a_profilers_own_copy_function_may_be_missing),
         cmocka_unit_test(survives_damaged_logs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

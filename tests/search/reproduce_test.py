@@ -16,12 +16,6 @@ DOUBLE_FETCH = "chunk-size-double-fetch"
 PATIENT = ("--seconds", "250")
 
 
-def place_of(identity):
-    """What ASan calls a read past a buffer depends on what the heap happens to hold there."""
-    verdict, reason = identity
-    return verdict, reason.split(" in ", 1)[1]
-
-
 class Reproduce(searching.TestCase):
     def write_log(self, program, *arguments, alteration=""):
         """Keeps the sanitizer's own report of a crash, as a CI service would show it."""
@@ -36,13 +30,12 @@ class Reproduce(searching.TestCase):
         return self.write_log(support.STACKRACE, ready_case(DOUBLE_FETCH), "--bug", DOUBLE_FETCH)
 
     def check_case(self, result, crash):
-        """It crashes in the log's frames with the double fetch alone, and is clean without."""
-        (found,) = identities(result)
-        self.assertEqual(place_of(found), place_of(crash))
-        self.assertIn(result["match"], ("lines", "frames"))
+        """It crashes as the log does with the double fetch alone, and is clean without."""
+        self.assertEqual(identities(result), [crash])
+        self.assertEqual(result["match"], "lines")
         case = result["findings"][0]["case"]
         again = self.search("replay", case, "--bug", DOUBLE_FETCH, code=1)
-        self.assertEqual([place_of(found) for found in identities(again)], [place_of(crash)])
+        self.assertEqual(identities(again), [crash])
         self.search("replay", case)
 
     def test_tells_the_crash_from_another_in_the_same_frames(self):
@@ -50,8 +43,6 @@ class Reproduce(searching.TestCase):
         bugs = ("--bug", f"{DOUBLE_FETCH},chunk-frame-straddles-end")
         result = self.search("reproduce", log, *bugs, *PATIENT, code=1)
         self.check_case(result, crash)
-        self.assertEqual(identities(result), [crash])
-        self.assertEqual(result["match"], "lines")
         self.assertIn(DOUBLE_FETCH, [bug["name"] for bug in result["known_bugs"]])
 
     def test_needs_no_stored_case(self):
