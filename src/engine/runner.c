@@ -7,7 +7,7 @@
 #include "engine/meter.h"
 #include "engine/prompter.h"
 #include "timeline/atlas.h"
-#include "timeline/memory.h"
+#include "timeline/playback.h"
 
 enum {
     /* A sample's budget of accesses. It is far above what a reader with a fixed bound of a few
@@ -23,7 +23,7 @@ enum {
 };
 
 struct sr_runner {
-    struct sr_memory *memory;
+    struct sr_playback *playback;
     struct sr_atlas atlas;
     struct sr_oracle *oracle;
 
@@ -49,7 +49,7 @@ uint64_t sr_access_budget(const struct sr_timeline *timeline) {
 
 struct sr_runner *sr_runner_new(void) {
     struct sr_runner *runner = sr_alloc(sizeof *runner);
-    runner->memory = sr_memory_new();
+    runner->playback = sr_playback_new();
     runner->oracle = sr_oracle_new();
     return runner;
 }
@@ -57,7 +57,7 @@ struct sr_runner *sr_runner_new(void) {
 void sr_runner_free(struct sr_runner *runner) {
     if (runner == NULL)
         return;
-    sr_memory_free(runner->memory);
+    sr_playback_free(runner->playback);
     sr_atlas_release(&runner->atlas);
     sr_oracle_free(runner->oracle);
     free(runner);
@@ -77,8 +77,8 @@ static void leave_unwinder(struct sr_runner *runner) {
 
 static void move_target(struct sr_runner *runner, sr_instant instant, bool inside_window) {
     struct sr_circumstances *circumstances = &runner->outcome->circumstances;
-    sr_memory_advance(runner->memory, instant);
-    instant = sr_memory_instant(runner->memory);
+    sr_playback_advance(runner->playback, instant);
+    instant = sr_playback_instant(runner->playback);
     if (!inside_window)
         circumstances->window.first = instant;
     else if (instant != circumstances->window.last)
@@ -89,8 +89,8 @@ static void move_target(struct sr_runner *runner, sr_instant instant, bool insid
 static size_t transfer(struct sr_runner *runner, const struct sr_access *access, uint8_t *buffer,
                        size_t from, size_t to) {
     if (access->write)
-        return sr_memory_write(runner->memory, access->address + from, buffer + from, to - from);
-    return sr_memory_read(runner->memory, access->address + from, buffer + from, to - from);
+        return sr_playback_write(runner->playback, access->address + from, buffer + from, to - from);
+    return sr_playback_read(runner->playback, access->address + from, buffer + from, to - from);
 }
 
 static size_t follow_fate(struct sr_runner *runner, const struct sr_fate *fate, uint8_t *buffer,
@@ -104,8 +104,8 @@ static size_t follow_fate(struct sr_runner *runner, const struct sr_fate *fate, 
             return done;
         move_target(runner, fate->moves[i].instant, access->nth > 1 || done > 0);
         if (done == 0)
-            access->served.first = sr_memory_instant(runner->memory);
-        else if (access->torn_at == 0 && sr_memory_instant(runner->memory) != access->served.first)
+            access->served.first = sr_playback_instant(runner->playback);
+        else if (access->torn_at == 0 && sr_playback_instant(runner->playback) != access->served.first)
             access->torn_at = (uint32_t)done;
     }
     return done == fate->length ? done
@@ -126,7 +126,7 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
     struct sr_outcome *outcome = runner->outcome;
     struct sr_fate fate;
     access->sample = outcome->samples;
-    access->served.first = sr_memory_instant(runner->memory);
+    access->served.first = sr_playback_instant(runner->playback);
     if (runner->options->trace || runner->prompter.needs_kinds)
         identify(runner, access);
     sr_prompter_next(&runner->prompter, access->kind, access->address, length, &fate);
@@ -145,7 +145,7 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
         outcome->trace[outcome->trace_count++] = *access;
     size_t done = follow_fate(runner, &fate, buffer, access);
     access->copied = (uint32_t)SR_MIN(done, UINT32_MAX);
-    access->served.last = sr_memory_instant(runner->memory);
+    access->served.last = sr_playback_instant(runner->playback);
     if (traced)
         outcome->trace[outcome->trace_count - 1] = *access;
     if (runner->options->on_access != NULL)
@@ -312,7 +312,7 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     sr_answer_clear(&runner->outcome->answer);
     runner->meter = (struct sr_meter){0};
     runner->held = runner->growths = 0;
-    sr_memory_restart(runner->memory, runner->timeline,
+    sr_playback_restart(runner->playback, runner->timeline,
                       cue < schedule->cues.count ? schedule->cues.items[cue].instant : SR_FOREVER);
     if (!call_adapter(runner, RESET))
         return;

@@ -29,6 +29,16 @@ struct sr_event {
     bool guarded;    /* does nothing unless the strand's last test held */
 };
 
+/* How many bytes from its address the event changes, or for a test looks at. */
+static inline uint64_t sr_event_size(const struct sr_event *event) {
+    return event->kind == SR_EVENT_TEST ? sizeof event->value : event->size;
+}
+
+/* By differences, since an address can be near the top. An empty range overlaps nothing. */
+static inline bool sr_ranges_overlap(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size) {
+    return (a - b < b_size && a_size > 0) || (b - a < a_size && b_size > 0);
+}
+
 /* Names a piece of memory for schedules and stories. A later object may lie in an earlier one. */
 struct sr_object {
     uint64_t address;

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "timeline/memory.h"
+#include "timeline/playback.h"
 
 enum { COMPARED = 640 << 10 };
 
@@ -39,6 +40,72 @@ static void going_back_gives_the_same_bytes_as_starting_afresh(void **state) {
         sr_memory_free(fresh);
     }
     sr_memory_free(reused);
+}
+
+struct pair {
+    struct sr_memory *memory;
+    struct sr_playback *playback;
+    struct sr_random random;
+};
+
+static void expect_same_read(struct pair *pair, uint64_t address, size_t length) {
+    uint8_t expected[200], got[200];
+    size_t copied = sr_memory_read(pair->memory, address, expected, length);
+    assert_int_equal(sr_playback_read(pair->playback, address, got, length), copied);
+    assert_memory_equal(got, expected, copied);
+}
+
+static const struct sr_event *pick_event(struct pair *pair, const struct sr_timeline *timeline,
+                                         bool only_tests) {
+    for (;;) {
+        const struct sr_event *event =
+            &timeline->events.items[sr_random_below(&pair->random, timeline->events.count)];
+        if (!only_tests || event->kind == SR_EVENT_TEST)
+            return event;
+    }
+}
+
+/* Mostly plants an anchor, so that guarded events act. Now and then it writes somewhere new. */
+static void write_to_both(struct pair *pair, const struct sr_timeline *timeline) {
+    bool stray = sr_random_below(&pair->random, 200) == 0;
+    const struct sr_event *event = pick_event(pair, timeline, !stray);
+    uint64_t address = event->address + (stray ? 3 : 0);
+    assert_int_equal(sr_playback_write(pair->playback, address, &event->value, 8),
+                     sr_memory_write(pair->memory, address, &event->value, 8));
+}
+
+static void lanes_give_the_same_bytes_as_one_memory(void **state) {
+    enum { RUNS = 4000, STOPS = 7 };
+    struct rig *rig = *state;
+    const struct sr_timeline *timeline = &rig->timeline;
+    rig_load(rig, "3.15",
+             "code a extra-bytes=9000\ncall a times=3\nthread 2\ncall a times=2\nreturn\nexit\n"
+             "return times=3\nfree a\ncall b\nresume w\nyield\nreturn\n");
+    struct pair pair = {sr_memory_new(), sr_playback_new(), {1}};
+    unsigned began_in_lanes = 0, ended_in_lanes = 0;
+    for (unsigned run = 0; run < RUNS; run++) {
+        sr_instant now = (sr_instant)sr_random_below(&pair.random, sr_timeline_end(timeline));
+        sr_memory_restart(pair.memory, timeline, now);
+        sr_playback_restart(pair.playback, timeline, now);
+        began_in_lanes += sr_playback_uses_lanes(pair.playback);
+        for (unsigned stop = 0; stop < STOPS; stop++) {
+            if (sr_random_below(&pair.random, 3) == 0)
+                write_to_both(&pair, timeline);
+            now += (sr_instant)sr_random_below(&pair.random, sr_timeline_end(timeline) / STOPS);
+            sr_memory_advance(pair.memory, now);
+            sr_playback_advance(pair.playback, now);
+            assert_int_equal(sr_playback_instant(pair.playback), sr_memory_instant(pair.memory));
+            for (unsigned read = 0; read < 4; read++)
+                expect_same_read(&pair,
+                                 pick_event(&pair, timeline, read < 2)->address + 15 -
+                                     sr_random_below(&pair.random, 60),
+                                 sr_random_below(&pair.random, 200));
+        }
+        ended_in_lanes += sr_playback_uses_lanes(pair.playback);
+    }
+    assert_true(ended_in_lanes > RUNS / 2 && began_in_lanes > ended_in_lanes);
+    sr_memory_free(pair.memory);
+    sr_playback_free(pair.playback);
 }
 
 /* What the probing adapter reads, and what it got. */
@@ -113,6 +180,7 @@ static void a_read_stops_at_a_cut_or_an_unmapped_page(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(going_back_gives_the_same_bytes_as_starting_afresh),
+        RIG_TEST(lanes_give_the_same_bytes_as_one_memory),
         RIG_TEST(an_advance_tears_a_read_between_words),
         RIG_TEST(a_read_stops_at_a_cut_or_an_unmapped_page),
     };
