@@ -28,6 +28,10 @@ bool sr_read(struct sr_host *host, uint64_t address, void *buffer, size_t length
 bool sr_read_current(uint64_t address, void *buffer, size_t length);
 bool sr_write(struct sr_host *host, uint64_t address, const void *bytes, size_t length);
 
+/* With SR_NOTES_USES: the unwinder looks at these bytes, in the buffer that a read put them in. It
+ * must note every such byte, in any sample, so that `explore --by-use` can ignore the rest. */
+void sr_note_use(struct sr_host *host, const void *bytes, size_t length);
+
 /* The address of _PyRuntime. */
 uint64_t sr_runtime_address(const struct sr_host *host);
 /* The address of a type object or a singleton, such as "PyCode_Type". 0 if there is none. */
@@ -97,6 +101,7 @@ enum sr_extra {
     SR_SHOWS_GREENLETS = 1 << 1, /* "greenlets" */
     SR_SHOWS_PARENTS = 1 << 2,
     SR_SHOWS_LOOPS = 1 << 3,
+    SR_NOTES_USES = 1 << 4, /* it calls sr_note_use */
 };
 
 /* What the unwinder leaves out by design. All zeros means nothing. */

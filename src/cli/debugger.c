@@ -18,7 +18,8 @@ __attribute__((noinline)) void sr_guilty_read(const struct sr_access *access) {
     __asm__ volatile("" : : "r"(access) : "memory"); /* keeps the call and its argument */
 }
 
-static void watch_access(void *context, const struct sr_access *access) {
+static void watch_access(void *context, const struct sr_access *access, const void *buffer) {
+    (void)buffer;
     const struct place *place = context;
     if (access->sample == place->sample && access->nth == place->nth)
         sr_guilty_read(access);

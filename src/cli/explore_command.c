@@ -17,7 +17,7 @@ enum {
 
 static uint64_t advances, seconds, jobs, to = UINT32_MAX, span = UINT64_MAX;
 static const char *first_start, *shard, *caches;
-static bool no_tears, no_faults, stop_at_first;
+static bool no_tears, no_faults, by_use, stop_at_first;
 
 static const struct sr_option options[] = {
     {"advances", "N", "1", "The most times that the target moves in a sample.", .number = &advances,
@@ -36,6 +36,8 @@ static const struct sr_option options[] = {
     {"caches", "STATE", "both", "cold, warm or both.", .text = &caches},
     {"no-tears", NULL, NULL, "Advance only between reads, never inside one.", .flag = &no_tears},
     {"no-faults", NULL, NULL, "Leave out the failed and cut reads.", .flag = &no_faults},
+    {"by-use", NULL, NULL, "Skip what differs only in bytes that the unwinder says it ignores.",
+     .flag = &by_use},
     SR_ACCEPT_OPTION,
     {0},
 };
@@ -69,6 +71,12 @@ static bool parse_caches(struct sr_explore_options *chosen, struct sr_error *err
     chosen->no_cold = strcasecmp(caches, "warm") == 0;
     return chosen->no_warm || chosen->no_cold || strcasecmp(caches, "both") == 0 ||
            sr_fail(error, "--caches takes cold, warm or both, not '%s'", caches);
+}
+
+static bool check_uses(const struct sr_adapter *adapter, struct sr_error *error) {
+    return !by_use || (adapter->dialect.shows & SR_NOTES_USES) != 0 ||
+           sr_fail(error, "--by-use needs an unwinder that calls sr_note_use, and %s does not",
+                   adapter->name);
 }
 
 static bool parse_first_start(const struct sr_subject *subject, uint64_t *stores,
@@ -170,6 +178,8 @@ static void append_limits(struct sr_text *text, const struct session *session) {
         sr_text_printf(text, ", with %s caches", session->options.no_cold ? "warm" : "cold");
     if (no_tears)
         sr_text_printf(text, ", with no tears");
+    if (by_use)
+        sr_text_printf(text, ", by use");
     if (session->options.shards > 1)
         sr_text_printf(text, ", in shard %s", shard);
 }
@@ -209,6 +219,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         .advances = (uint32_t)advances,
         .no_tears = no_tears,
         .no_faults = no_faults,
+        .by_use = by_use,
         .jobs = (uint32_t)jobs,
         .context = &session,
         .on_finding = save_finding,
@@ -217,6 +228,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     session.broken = !sr_setup_accept(&session.setup, &session.error) ||
                      !parse_shard(&session.options, &session.error) ||
                      !parse_caches(&session.options, &session.error) ||
+                     !check_uses(session.setup.adapter, &session.error) ||
                      !sr_subject_load(&session.subject, invocation->operands[0], &session.setup,
                                       &session.error) ||
                      !choose_instants(&session);

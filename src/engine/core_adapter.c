@@ -4,6 +4,7 @@
 #include "bugs/bugs.h"
 #include "engine/host.h"
 #include "layout/catalog.h"
+#include "unwind/watch.h"
 
 static size_t read_target(void *host, uint64_t address, void *buffer, size_t length) {
     return sr_read_some(host, address, buffer, length);
@@ -39,7 +40,9 @@ static void *start(struct sr_host *host, bool batched) {
 }
 
 static void *reset(struct sr_host *host) {
-    return start(host, false);
+    struct sr_unwinder *unwinder = start(host, false);
+    sr_unwinder_watch(unwinder, (struct sr_watch){host->on_use, host->use_context});
+    return unwinder;
 }
 
 static void *reset_batched(struct sr_host *host) {
@@ -91,11 +94,12 @@ static size_t memory(void *unwinder) {
 }
 
 #define EXTRAS (SR_SHOWS_TASKS | SR_SHOWS_GREENLETS | SR_SHOWS_PARENTS | SR_SHOWS_LOOPS)
-#define CORE                                                                                       \
+#define CORE(extras)                                                                               \
     .abi = SR_ADAPTER_ABI,                                                                         \
-    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING, .shows = EXTRAS},        \
+    .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING, .shows = (extras)},      \
     .promises = {{.advances = 1}}, .sample = sample, .release = release, .memory = memory
 
-const struct sr_adapter sr_core_adapter = {.name = "core", .reset = reset, CORE};
+const struct sr_adapter sr_core_adapter = {
+    .name = "core", .reset = reset, CORE(EXTRAS | SR_NOTES_USES)};
 const struct sr_adapter sr_batched_core_adapter = {
-    .name = "core-batched", .reset = reset_batched, CORE};
+    .name = "core-batched", .reset = reset_batched, CORE(EXTRAS)};

@@ -35,6 +35,11 @@ bool sr_write(struct sr_host *host, uint64_t address, const void *bytes, size_t 
     return host->write(host->context, address, bytes, length) == length;
 }
 
+void sr_note_use(struct sr_host *host, const void *bytes, size_t length) {
+    if (host->on_use != NULL)
+        host->on_use(host->use_context, bytes, length);
+}
+
 uint64_t sr_runtime_address(const struct sr_host *host) {
     return host->timeline->runtime;
 }

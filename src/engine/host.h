@@ -14,6 +14,9 @@ struct sr_host {
     void *context;
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t length);
     size_t (*write)(void *context, uint64_t address, const void *bytes, size_t length);
+    /* Optional. It has a context of its own. */
+    void (*on_use)(void *context, const void *bytes, size_t length);
+    void *use_context;
 };
 
 /* Sets the host that sr_read_current uses on this thread. */

@@ -31,6 +31,7 @@ struct sr_runner {
     const struct sr_timeline *timeline;
     const struct sr_run_options *options;
     struct sr_outcome *outcome;
+    sr_instant now;
     struct sr_host host;
     struct sr_prompter prompter;
     struct sr_meter meter;
@@ -78,7 +79,7 @@ static void leave_unwinder(struct sr_runner *runner) {
 static void move_target(struct sr_runner *runner, sr_instant instant, bool inside_window) {
     struct sr_circumstances *circumstances = &runner->outcome->circumstances;
     sr_playback_advance(runner->playback, instant);
-    instant = sr_playback_instant(runner->playback);
+    instant = runner->now = sr_playback_instant(runner->playback);
     if (!inside_window)
         circumstances->window.first = instant;
     else if (instant != circumstances->window.last)
@@ -89,7 +90,8 @@ static void move_target(struct sr_runner *runner, sr_instant instant, bool insid
 static size_t transfer(struct sr_runner *runner, const struct sr_access *access, uint8_t *buffer,
                        size_t from, size_t to) {
     if (access->write)
-        return sr_playback_write(runner->playback, access->address + from, buffer + from, to - from);
+        return sr_playback_write(runner->playback, access->address + from, buffer + from,
+                                 to - from);
     return sr_playback_read(runner->playback, access->address + from, buffer + from, to - from);
 }
 
@@ -104,8 +106,8 @@ static size_t follow_fate(struct sr_runner *runner, const struct sr_fate *fate, 
             return done;
         move_target(runner, fate->moves[i].instant, access->nth > 1 || done > 0);
         if (done == 0)
-            access->served.first = sr_playback_instant(runner->playback);
-        else if (access->torn_at == 0 && sr_playback_instant(runner->playback) != access->served.first)
+            access->served.first = runner->now;
+        else if (access->torn_at == 0 && runner->now != access->served.first)
             access->torn_at = (uint32_t)done;
     }
     return done == fate->length ? done
@@ -126,7 +128,7 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
     struct sr_outcome *outcome = runner->outcome;
     struct sr_fate fate;
     access->sample = outcome->samples;
-    access->served.first = sr_playback_instant(runner->playback);
+    access->served.first = runner->now;
     if (runner->options->trace || runner->prompter.needs_kinds)
         identify(runner, access);
     sr_prompter_next(&runner->prompter, access->kind, access->address, length, &fate);
@@ -145,11 +147,11 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
         outcome->trace[outcome->trace_count++] = *access;
     size_t done = follow_fate(runner, &fate, buffer, access);
     access->copied = (uint32_t)SR_MIN(done, UINT32_MAX);
-    access->served.last = sr_playback_instant(runner->playback);
+    access->served.last = runner->now;
     if (traced)
         outcome->trace[outcome->trace_count - 1] = *access;
     if (runner->options->on_access != NULL)
-        runner->options->on_access(runner->options->context, access);
+        runner->options->on_access(runner->options->context, access, buffer);
     return done;
 }
 
@@ -313,7 +315,8 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     runner->meter = (struct sr_meter){0};
     runner->held = runner->growths = 0;
     sr_playback_restart(runner->playback, runner->timeline,
-                      cue < schedule->cues.count ? schedule->cues.items[cue].instant : SR_FOREVER);
+                        cue < schedule->cues.count ? schedule->cues.items[cue].instant
+                                                   : SR_FOREVER);
     if (!call_adapter(runner, RESET))
         return;
     while (take_sample(runner, schedule, cue) && cue < schedule->cues.count)
@@ -335,7 +338,8 @@ bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
     runner->options = options;
     runner->outcome = outcome;
     runner->metered = options->adapter->memory == NULL;
-    runner->host = (struct sr_host){timeline, &outcome->answer, runner, serve_read, serve_write};
+    runner->host = (struct sr_host){timeline,    &outcome->answer, runner,          serve_read,
+                                    serve_write, options->on_use,  options->context};
     sr_host_make_current(&runner->host);
     run_once(runner, schedule);
     /* What is allocated once and kept is no leak, so a leak must show twice. */

@@ -62,7 +62,9 @@ struct sr_run_options {
     bool keep_going; /* go on after a wrong answer, up to SR_OUTCOME_FINDINGS */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
      * is set, the access may lack its kind and object. */
-    void (*on_access)(void *context, const struct sr_access *access);
+    void (*on_access)(void *context, const struct sr_access *access, const void *buffer);
+    /* Optional. Gets each sr_note_use. */
+    void (*on_use)(void *context, const void *bytes, size_t length);
     void *context;
 };
 

@@ -48,6 +48,16 @@ struct sr_field_info {
 extern const struct sr_field_info sr_fields[SR_FIELD_COUNT];
 extern const char *const sr_kind_names[SR_KIND_COUNT];
 
+/* As in sr_fields, but known to the compiler where the field is. */
+static inline size_t sr_field_width(enum sr_field field) {
+    static const uint8_t widths[SR_FIELD_COUNT] = {
+#define SR_FIELD(kind, id, name, width) width,
+#include "layout/fields.def"
+#undef SR_FIELD
+    };
+    return widths[field];
+}
+
 /* The field that holds a structure's size, or SR_NO_FIELD. */
 enum sr_field sr_kind_size_field(enum sr_kind kind);
 

@@ -159,7 +159,7 @@ struct sr_sampler *sr_sampler_new(struct sr_stage *stage) {
     sampler->may_write = stage->mutator == NULL;
     sampler->oracle = sr_oracle_new();
     sampler->host = (struct sr_host){&stage->timeline, sr_shared_new(sizeof(struct sr_answer)),
-                                     NULL, serve_read, serve_write};
+                                     .read = serve_read, .write = serve_write};
     return &sampler->shown;
 }
 

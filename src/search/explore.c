@@ -166,13 +166,16 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
                 struct sr_error *error) {
     bool *landmarks = sr_landmarks_new(&subject->timeline, &subject->schedule);
     bool *idle_stores = sr_idle_stores_new(&subject->timeline);
+    struct sr_changing_words *changing =
+        options->by_use ? sr_changing_words_new(&subject->timeline) : NULL;
     struct explorer explorer = {.exploration = exploration, .error = error};
     struct sr_explore_plan *plan = &explorer.plan;
     *plan = (struct sr_explore_plan){
         .options = options,
         .run_options = sr_setup_run_options(setup),
         .tree = {&subject->timeline, &subject->schedule, landmarks, idle_stores, options->span,
-                 !options->no_tears},
+                 !options->no_tears, options->by_use},
+        .changing = changing,
         .next_unit = sr_shared_new(sizeof *plan->next_unit),
     };
     plan->run_options.keep_going = true; /* so that one finding hides no other */
@@ -191,6 +194,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
     SR_RELEASE(explorer.witness.cues);
     free(landmarks);
     free(idle_stores);
+    free(changing);
     return !explorer.broken;
 }
 

@@ -49,6 +49,7 @@ struct sr_explore_options {
     const struct sr_period *starts; /* null for all; it is clamped to the timeline */
     uint32_t span;                  /* a sample need last no more events than this; 0 for any */
     bool no_tears, no_faults, no_cold, no_warm;
+    bool by_use; /* trust the adapter, which must have SR_NOTES_USES, to skip more */
     uint32_t jobs;
     uint32_t shard, shards; /* from 0. Together the shards run just what one exploration would. */
     double deadline;

@@ -73,20 +73,52 @@ void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *o
         count_breach(job, &outcome->findings[i].judgement);
 }
 
+/* The context of a run is an sr_uses, whose own context is the walk. */
+
+static void note_access(void *context, const struct sr_access *access, const void *buffer) {
+    (void)buffer;
+    sr_tree_note_access(((struct sr_uses *)context)->context, access);
+}
+
+static void note_access_to_use(void *context, const struct sr_access *access, const void *buffer) {
+    struct sr_uses *uses = context;
+    sr_uses_add_access(uses, access, buffer, sr_tree_note_access(uses->context, access));
+}
+
+static void note_use(void *uses, const void *bytes, size_t length) {
+    sr_uses_add(uses, bytes, length);
+}
+
+static void note_word(void *walk, uint32_t read, uint32_t byte) {
+    sr_tree_note_word(walk, read, byte);
+}
+
+static void run_node(struct sr_explore_job *job, const struct sr_schedule *schedule) {
+    static struct sr_uses uses; /* lasts as long as the child */
+    const struct sr_explore_plan *plan = job->plan;
+    bool by_use = sr_tree_goes_by_use(&plan->tree, &job->walk);
+    struct sr_run_options options = plan->run_options;
+    options.on_access = by_use ? note_access_to_use : note_access;
+    options.on_use = by_use ? note_use : NULL;
+    options.context = &uses;
+    uses.changing = plan->changing;
+    uses.on_word = note_word;
+    uses.context = &job->walk;
+    sr_uses_restart(&uses);
+    sr_worker_run(job->worker, plan->tree.timeline, schedule, &options);
+}
+
 void sr_explore_job_run(void *context) {
     static struct sr_schedule schedule; /* lasts as long as the child */
     struct sr_explore_job *job = context;
     const struct sr_explore_plan *plan = job->plan;
     const struct sr_outcome *outcome = sr_worker_outcome(job->worker);
-    struct sr_run_options run_options = plan->run_options;
-    run_options.on_access = sr_tree_note_access;
-    run_options.context = &job->walk;
     uint32_t known_breaches = job->breach_count;
     double deadline = sr_deadline_in(SR_JOB_SECONDS);
     while (job->breach_count == known_breaches && job->tally.work < job->work_allowed &&
            sr_now() < deadline && find_next_schedule(job)) {
         sr_tree_schedule(&plan->tree, &job->walk, &schedule);
-        sr_worker_run(job->worker, plan->tree.timeline, &schedule, &run_options);
+        run_node(job, &schedule);
         sr_explore_job_count(job, outcome);
         if (plan->options->on_outcome != NULL && sr_tree_at_leaf(&job->walk))
             plan->options->on_outcome(plan->options->context, &schedule, outcome);

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "search/schedule_tree.h"
+#include "search/uses.h"
 #include "search/worker.h"
 
 /* Fixed before any child starts. */
@@ -15,6 +16,7 @@ struct sr_explore_plan {
     const struct sr_explore_options *options;
     struct sr_run_options run_options;
     struct sr_tree tree;
+    const struct sr_changing_words *changing; /* by use */
     struct sr_period starts;
     uint32_t block_size, block_count;
     atomic_uint_fast64_t *next_unit; /* shared: counts the units of this shard in this stage */

@@ -15,23 +15,50 @@ bool sr_tree_at_leaf(const struct sr_tree_walk *walk) {
     return walk->depth == walk->stage.advances + walk->stage.faults;
 }
 
-void sr_tree_note_access(void *context, const struct sr_access *access) {
-    struct sr_tree_walk *walk = context;
+static void overflow(struct sr_tree_walk *walk, struct sr_tree_node *node) {
+    walk->overflowed |= !node->abandoned;
+    node->abandoned = true;
+}
+
+uint32_t sr_tree_note_access(struct sr_tree_walk *walk, const struct sr_access *access) {
     struct sr_tree_node *node = &walk->path[walk->depth];
     node->wrote |= access->write;
     if (access->sample < walk->first_noted_sample || access->sample > walk->racing_sample)
-        return;
+        return SR_NO_INDEX;
+    /* The runner repeats a run that seems to leak. */
     if (access->sample == walk->first_noted_sample && access->nth == 1)
-        node->read_count = node->warming_reads =
-            0; /* the runner repeats a run that seems to leak */
+        node->read_count = node->warming_reads = node->word_count = 0;
     if (node->read_count == SR_TREE_READS) {
-        walk->overflowed |= !node->abandoned;
-        node->abandoned = true;
-        return;
+        overflow(walk, node);
+        return SR_NO_INDEX;
     }
     node->warming_reads += access->sample < walk->racing_sample;
-    node->reads[node->read_count++] =
-        (struct sr_tree_read){access->address, access->length, access->copied};
+    node->reads[node->read_count] =
+        (struct sr_tree_read){access->address, access->length, access->copied, SR_NO_INDEX};
+    return node->read_count++;
+}
+
+static bool is_before_cue(const struct sr_tree_node *node, uint32_t read, uint32_t byte) {
+    uint32_t own = node->warming_reads + node->read;
+    return read < own || (read == own && byte < node->byte);
+}
+
+void sr_tree_note_word(struct sr_tree_walk *walk, uint32_t read, uint32_t byte) {
+    struct sr_tree_node *node = &walk->path[walk->depth];
+    while (node > walk->path && is_before_cue(node, read, byte))
+        node--;
+    if (read >= node->read_count) /* the unwinder is not deterministic */
+        return;
+    uint32_t *last = &node->reads[read].last_word;
+    for (uint32_t i = *last; i != SR_NO_INDEX; i = node->words[i].earlier)
+        if (node->words[i].byte == byte)
+            return;
+    if (node->word_count == SR_TREE_READS) {
+        overflow(walk, node);
+        return;
+    }
+    node->words[node->word_count] = (struct sr_tree_word){read, byte, *last};
+    *last = node->word_count++;
 }
 
 void sr_tree_abandon_node(struct sr_tree_walk *walk) {
@@ -43,35 +70,62 @@ static const struct sr_tree_read *racing_reads(const struct sr_tree_node *node, 
     return node->reads + node->warming_reads;
 }
 
-static uint64_t size_of(const struct sr_event *event) {
-    return event->kind == SR_EVENT_TEST ? WORD : event->size;
+/* Whether the event shares a byte with the read from `byte` on. A test only looks, but what it
+ * sees may be the unwinder's write. */
+static bool touches(const struct sr_event *event, const struct sr_tree_read *read, uint32_t byte) {
+    return sr_ranges_overlap(event->address, sr_event_size(event), read->address + byte,
+                             read->length - byte);
 }
 
-/* Whether the event shares a byte with the read from `byte` on. A test only looks, but what it
- * sees may be the unwinder's write. Differences, since an address can be near the top. */
-static bool touches(const struct sr_event *event, const struct sr_tree_read *read, uint32_t byte) {
-    uint64_t from = read->address + byte;
-    return event->address - from < read->length - byte || from - event->address < size_of(event);
+static bool touches_word(const struct sr_event *event, const struct sr_tree_node *node,
+                         const struct sr_tree_word *word) {
+    uint64_t address = node->reads[word->read].address + word->byte;
+    return sr_ranges_overlap(event->address, sr_event_size(event), address, WORD - address % WORD);
 }
 
 static bool is_idle(const struct sr_tree *tree, const struct sr_tree_node *node, sr_instant event) {
     return tree->idle_stores[event] && !node->wrote;
 }
 
-/* The first instant after the node's own, up to `last`, that could give another outcome for the
- * reads from this one on. last + 1 if there is none. */
-static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_tree_node *node,
-                                    uint32_t first_read, bool judged, sr_instant last) {
-    sr_instant instant = node->instant + 1;
-    for (; instant <= last && !node->abandoned && !(judged && tree->landmarks[instant]);
-         instant++) {
-        const struct sr_event *event = &tree->timeline->events.items[instant - 1];
-        if (is_idle(tree, node, instant - 1))
-            continue;
-        for (uint32_t i = first_read; i < node->read_count; i++)
-            if (touches(event, &node->reads[i], i == first_read ? node->byte : 0))
-                return instant;
+bool sr_tree_goes_by_use(const struct sr_tree *tree, const struct sr_tree_walk *walk) {
+    return tree->by_use && !walk->stage.faults;
+}
+
+/* Whether only the words that were used count. A mapping also decides how much a read copies. */
+static bool is_judged_by_use(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                             const struct sr_event *event) {
+    return sr_tree_goes_by_use(tree, walk) && !sr_event_is_mapping(event);
+}
+
+/* Of the node's reads from this one on. */
+static bool could_change_run(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                             const struct sr_tree_node *node, uint32_t first_read,
+                             const struct sr_event *event) {
+    if (is_judged_by_use(tree, walk, event)) {
+        for (uint32_t i = 0; i < node->word_count; i++)
+            if (touches_word(event, node, &node->words[i]))
+                return true;
+        return false;
     }
+    for (uint32_t i = first_read; i < node->read_count; i++)
+        if (touches(event, &node->reads[i], i == first_read ? node->byte : 0))
+            return true;
+    return false;
+}
+
+/* The first instant after the node's own, up to `last`, that could give another outcome for the
+ * reads from its cue on. last + 1 if there is none. */
+static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                                    const struct sr_tree_node *node, sr_instant last) {
+    bool is_root = node == walk->path;
+    bool judged = is_root || sr_tree_at_leaf(walk);
+    uint32_t first_read = is_root ? 0 : node->warming_reads + node->read;
+    sr_instant instant = node->instant + 1;
+    while (instant <= last && !node->abandoned && !(judged && tree->landmarks[instant]) &&
+           (is_idle(tree, node, instant - 1) ||
+            !could_change_run(tree, walk, node, first_read,
+                              &tree->timeline->events.items[instant - 1])))
+        instant++;
     return instant;
 }
 
@@ -89,9 +143,9 @@ static uint32_t find_tear(const struct sr_tree *tree, const struct sr_event *eve
         return UINT32_MAX;
     if (!tree->tears)
         return byte == 0 ? 0 : UINT32_MAX;
-    uint64_t unit = event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP ? SR_PAGE : WORD;
+    uint64_t unit = sr_event_is_mapping(event) ? SR_PAGE : WORD;
     uint64_t from = read->address + byte;
-    uint64_t first = from - event->address < size_of(event) ? from : event->address;
+    uint64_t first = from - event->address < sr_event_size(event) ? from : event->address;
     uint64_t offset = first - read->address;
     offset -= SR_MIN(first % unit, offset);
     if (offset < byte)
@@ -113,7 +167,10 @@ static bool place_in_read(const struct sr_tree *tree, const struct sr_tree_walk 
         child->instant = parent->instant + 1;
     }
     for (sr_instant now = parent->instant; now < walk->horizon && best != from; now++) {
-        uint32_t tear = find_tear(tree, &tree->timeline->events.items[now], read, from);
+        const struct sr_event *event = &tree->timeline->events.items[now];
+        if (tree->tears && is_judged_by_use(tree, walk, event))
+            continue; /* place_at_word has it */
+        uint32_t tear = find_tear(tree, event, read, from);
         if (tear < best && !is_idle(tree, parent, now)) {
             best = tear;
             child->instant = now + 1;
@@ -144,17 +201,51 @@ uint32_t sr_tree_cue_bytes(const struct sr_tree_node *node) {
     return node->instant < node->tears_from ? 0 : node->byte;
 }
 
-static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+/* Puts *child before a word that was used, at the first instant by which it has changed. */
+static bool place_at_word(const struct sr_tree *tree, const struct sr_tree_walk *walk,
                           const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    const struct sr_tree_word *word = &parent->words[child->word];
     uint32_t count;
-    racing_reads(parent, &count);
-    for (; parent->instant < walk->horizon && child->read < count; child->read++, child->byte = 0) {
-        if (place_in_read(tree, walk, parent, child)) {
-            child->tears_from = find_first_tear(tree, walk, parent, child);
+    const struct sr_tree_read *reads = racing_reads(parent, &count);
+    if (word->read < parent->warming_reads || count == 0)
+        return false;
+    child->read = word->read - parent->warming_reads;
+    child->byte = word->byte;
+    /* The parent's own place would be another instant for it, and the last word is done. */
+    if ((child->read == parent->read && child->byte == parent->byte) ||
+        (child->read + 1 == count && child->byte == find_last_word(tree, &reads[child->read])))
+        return false;
+    for (sr_instant now = parent->instant; now < walk->horizon; now++) {
+        const struct sr_event *event = &tree->timeline->events.items[now];
+        child->instant = now + 1;
+        if (touches_word(event, parent, word) && !sr_event_is_mapping(event) &&
+            !is_idle(tree, parent, now))
             return true;
-        }
     }
     return false;
+}
+
+/* From the child's own place on: first those in each read, and then those of the parent's words,
+ * which grow in number as its children run. */
+static bool find_place(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                       const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    uint32_t count;
+    racing_reads(parent, &count);
+    for (; child->word == SR_NO_INDEX && child->read < count; child->read++, child->byte = 0)
+        if (place_in_read(tree, walk, parent, child))
+            return true;
+    for (child->word++; tree->tears && child->word < parent->word_count; child->word++)
+        if (place_at_word(tree, walk, parent, child))
+            return true;
+    return false;
+}
+
+static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk *walk,
+                          const struct sr_tree_node *parent, struct sr_tree_node *child) {
+    if (parent->instant >= walk->horizon || !find_place(tree, walk, parent, child))
+        return false;
+    child->tears_from = find_first_tear(tree, walk, parent, child);
+    return true;
 }
 
 /* A read fails (0 bytes), or is cut at each power of two from a word up, or a byte short. */
@@ -177,6 +268,7 @@ static bool descend(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     child->read = parent->read;
     child->byte = walk->depth == 0 ? 0 : parent->byte + 1;
     child->instant = parent->instant;
+    child->word = SR_NO_INDEX;
     child->tears_from = 0;
     bool placed = walk->stage.faults ? count > 0 : place_advance(tree, walk, parent, child);
     walk->depth += placed;
@@ -188,33 +280,33 @@ static bool move_to_sibling(const struct sr_tree *tree, struct sr_tree_walk *wal
     struct sr_tree_node *node = &walk->path[walk->depth];
     if (walk->stage.faults)
         return place_next_fault(parent, node);
-    node->instant = find_next_instant(tree, node, node->warming_reads + node->read,
-                                      sr_tree_at_leaf(walk), walk->horizon);
+    node->instant = find_next_instant(tree, walk, node, walk->horizon);
     if (node->instant <= walk->horizon)
         return true;
     node->byte++;
     return place_advance(tree, walk, parent, node);
 }
 
-/* The root stands for every start up to the next, so it must reach as far as the last of them. */
-static void survey_root(const struct sr_tree *tree, struct sr_tree_walk *walk) {
-    uint64_t end = sr_timeline_end(tree->timeline);
-    walk->next_start = find_next_instant(tree, &walk->path[0], 0, true, walk->starts.last);
-    walk->horizon =
-        (sr_instant)(tree->span == 0 ? end
-                                     : SR_MIN(end, (uint64_t)walk->next_start - 1 + tree->span));
+/* The root stands for every start up to the next, so it must reach as far as the last of them. By
+ * use, its children may yet bring the next start nearer, which does no harm. */
+static void set_horizon(const struct sr_tree *tree, struct sr_tree_walk *walk) {
+    walk->horizon = sr_timeline_end(tree->timeline);
+    if (tree->span == 0)
+        return;
+    uint64_t last_start = find_next_instant(tree, walk, walk->path, walk->starts.last) - 1;
+    walk->horizon = (sr_instant)SR_MIN(walk->horizon, last_start + tree->span);
 }
 
 static bool move_on(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     if (walk->depth == 0)
-        survey_root(tree, walk);
+        set_horizon(tree, walk);
     if (!sr_tree_at_leaf(walk) && descend(tree, walk))
         return true;
     for (; walk->depth > 0; walk->depth--)
         if (move_to_sibling(tree, walk))
             return true;
-    walk->path[0].instant = walk->next_start;
-    return walk->next_start <= walk->starts.last;
+    walk->path[0].instant = find_next_instant(tree, walk, walk->path, walk->starts.last);
+    return walk->path[0].instant <= walk->starts.last;
 }
 
 bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk) {
@@ -224,7 +316,7 @@ bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk) {
         return false;
     walk->begun = true;
     struct sr_tree_node *node = &walk->path[walk->depth];
-    node->read_count = node->warming_reads = 0;
+    node->read_count = node->warming_reads = node->word_count = 0;
     node->abandoned = node->wrote = false;
     return true;
 }

@@ -7,6 +7,10 @@
  *   - An advance, or a start, goes one event further only if that event changes a byte that the
  *     run read afterwards, or reaches a landmark.
  *
+ * By use, only the words that the unwinder looked at count. It may look at a word long after it
+ * read it, and because of a later advance. So a word is charged to the node at whose instant it was
+ * read, whichever descendant looked at it, and that node gains a place for an advance.
+ *
  * A walk holds no pointers, so it can lie in shared memory and outlive a child that crashes. */
 #ifndef SR_SEARCH_SCHEDULE_TREE_H
 #define SR_SEARCH_SCHEDULE_TREE_H
@@ -22,23 +26,31 @@ struct sr_tree {
     const struct sr_schedule *own; /* the case's schedule, whose samples warm the caches */
     const bool *landmarks, *idle_stores;
     uint32_t span; /* or 0 */
-    bool tears;
+    bool tears, by_use;
 };
 
 struct sr_tree_read {
     uint64_t address;
     uint32_t length, copied;
+    uint32_t last_word; /* the newest of the node's `words` in this read, or SR_NO_INDEX */
+};
+
+struct sr_tree_word {
+    uint32_t read, byte; /* an index among all the node's `reads` */
+    uint32_t earlier;    /* the word before it in the same read's list */
 };
 
 struct sr_tree_node {
     uint32_t read, byte; /* where its own cue acts: an index among the racing sample's reads */
+    uint32_t word;       /* the parent's word that gave that place, or SR_NO_INDEX */
     sr_instant instant;
     sr_instant tears_from;  /* an advance to before this could as well come before the whole read */
     bool abandoned;         /* its reads are too many to follow */
     bool wrote;             /* the unwinder did, so no store is known to be idle */
     uint32_t warming_reads; /* the first of `reads`: those of a sample that moves with the start */
-    uint32_t read_count;
+    uint32_t read_count, word_count;
     struct sr_tree_read reads[SR_TREE_READS];
+    struct sr_tree_word words[SR_TREE_READS];
 };
 
 struct sr_tree_walk {
@@ -46,7 +58,7 @@ struct sr_tree_walk {
     bool warm;
     struct sr_stage stage;
     bool begun, overflowed;
-    sr_instant next_start, horizon;
+    sr_instant horizon;
     uint32_t racing_sample, first_noted_sample; /* from 1 */
     uint32_t depth;
     struct sr_tree_node path[SR_MAX_ADVANCES + 1];
@@ -64,8 +76,12 @@ uint32_t sr_tree_cue_bytes(const struct sr_tree_node *node);
 void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
                       struct sr_schedule *schedule);
 
-/* An `on_access` for the node's run, whose context is the walk. */
-void sr_tree_note_access(void *context, const struct sr_access *access);
+/* For each access of the node's run. Returns its index among the node's reads, or SR_NO_INDEX if
+ * it does not depend on the schedule. */
+uint32_t sr_tree_note_access(struct sr_tree_walk *walk, const struct sr_access *access);
+bool sr_tree_goes_by_use(const struct sr_tree *tree, const struct sr_tree_walk *walk);
+/* By use: the run looked at the word at this byte of that read. */
+void sr_tree_note_word(struct sr_tree_walk *walk, uint32_t read, uint32_t byte);
 /* The node's run was a hang, so its reads mean nothing and it gets no children. */
 void sr_tree_abandon_node(struct sr_tree_walk *walk);
 

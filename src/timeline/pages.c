@@ -21,22 +21,18 @@ static void rebuild_index(struct sr_pages *pages, size_t slots) {
         *index_slot(pages, pages->regions.items[i].number) = i + 1;
 }
 
-uint32_t *sr_pages_entry(struct sr_pages *pages, uint64_t address, bool create) {
-    uint64_t number = address / SR_PAGE / SR_REGION_PAGES;
-    if (pages->recent >= pages->regions.count ||
-        pages->regions.items[pages->recent].number != number) {
-        if (pages->regions.count * 2 >= pages->index.count)
-            rebuild_index(pages, SR_MAX(pages->index.count * 2, (size_t)32));
-        uint32_t *slot = index_slot(pages, number);
-        if (*slot == 0) {
-            if (!create)
-                return NULL;
-            *SR_PUSH(pages->regions) = (struct sr_region){.number = number};
-            *slot = (uint32_t)pages->regions.count;
-        }
-        pages->recent = *slot - 1;
+struct sr_region *sr_pages_find_region(struct sr_pages *pages, uint64_t number, bool create) {
+    if (pages->regions.count * 2 >= pages->index.count)
+        rebuild_index(pages, SR_MAX(pages->index.count * 2, (size_t)32));
+    uint32_t *slot = index_slot(pages, number);
+    if (*slot == 0) {
+        if (!create)
+            return NULL;
+        *SR_PUSH(pages->regions) = (struct sr_region){.number = number};
+        *slot = (uint32_t)pages->regions.count;
     }
-    return &pages->regions.items[pages->recent].pages[address / SR_PAGE % SR_REGION_PAGES];
+    pages->recent[number % SR_RECENT_REGIONS] = *slot - 1;
+    return &pages->regions.items[*slot - 1];
 }
 
 uint32_t sr_pages_take(struct sr_pages *pages) {

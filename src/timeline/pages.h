@@ -4,7 +4,7 @@
 
 #include "timeline/timeline.h"
 
-enum { SR_REGION_PAGES = 64 };
+enum { SR_REGION_PAGES = 64, SR_RECENT_REGIONS = 64 };
 
 /* Pages are numbered, not pointed to. A mapped page takes no room until it is written. */
 enum { SR_PAGE_UNMAPPED, SR_PAGE_ZERO, SR_FIRST_PRIVATE_PAGE };
@@ -22,15 +22,26 @@ struct sr_page {
 /* All zeros is an empty table. */
 struct sr_pages {
     SR_ARRAY(struct sr_region) regions;
-    SR_ARRAY(uint32_t) index; /* open addressing: a region's position plus 1, or 0 */
-    size_t recent;            /* the region found last */
+    SR_ARRAY(uint32_t) index;           /* open addressing: a region's position plus 1, or 0 */
+    uint32_t recent[SR_RECENT_REGIONS]; /* by its number: a guess at a region's position */
     SR_ARRAY(struct sr_page) pool;
     SR_ARRAY(uint32_t) spare;
 };
 
+/* For sr_pages_entry. */
+struct sr_region *sr_pages_find_region(struct sr_pages *pages, uint64_t number, bool create);
+
 /* The entry for the page at `address`. Without `create`, null if nothing near it was ever mapped.
  * The pointer lasts until the next call. */
-uint32_t *sr_pages_entry(struct sr_pages *pages, uint64_t address, bool create);
+static inline uint32_t *sr_pages_entry(struct sr_pages *pages, uint64_t address, bool create) {
+    uint64_t number = address / SR_PAGE / SR_REGION_PAGES;
+    uint32_t guess = pages->recent[number % SR_RECENT_REGIONS];
+    struct sr_region *region =
+        guess < pages->regions.count && pages->regions.items[guess].number == number
+            ? &pages->regions.items[guess]
+            : sr_pages_find_region(pages, number, create);
+    return region == NULL ? NULL : &region->pages[address / SR_PAGE % SR_REGION_PAGES];
+}
 
 /* A private page of zeros. */
 uint32_t sr_pages_take(struct sr_pages *pages);

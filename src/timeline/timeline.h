@@ -29,6 +29,10 @@ struct sr_event {
     bool guarded;    /* does nothing unless the strand's last test held */
 };
 
+static inline bool sr_event_is_mapping(const struct sr_event *event) {
+    return event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP;
+}
+
 /* How many bytes from its address the event changes, or for a test looks at. */
 static inline uint64_t sr_event_size(const struct sr_event *event) {
     return event->kind == SR_EVENT_TEST ? sizeof event->value : event->size;

@@ -123,19 +123,15 @@ static const uint8_t *read_linetable(struct sr_reader *reader, uint64_t address,
                          *length);
 }
 
+static bool ends_with(const char *text, size_t length, const char *end) {
+    return length >= strlen(end) && memcmp(text + length - strlen(end), end, strlen(end)) == 0;
+}
+
 /* uvloop's loop is C, so the last Python frame before its tasks is the runner's. */
 static bool is_event_loop(const char *name, const char *file, size_t file_length) {
-    static const struct {
-        const char *name, *file_end;
-    } loops[] = {{"BaseEventLoop.run_forever", "asyncio/base_events.py"},
-                 {"Runner.run", "asyncio/runners.py"}};
-    for (size_t i = 0; i < sizeof loops / sizeof loops[0]; i++) {
-        size_t length = strlen(loops[i].file_end);
-        if (file_length >= length && strcmp(name, loops[i].name) == 0 &&
-            strcmp(file + file_length - length, loops[i].file_end) == 0)
-            return true;
-    }
-    return false;
+    return (ends_with(file, file_length, "asyncio/base_events.py") &&
+            strcmp(name, "BaseEventLoop.run_forever") == 0) ||
+           (ends_with(file, file_length, "asyncio/runners.py") && strcmp(name, "Runner.run") == 0);
 }
 
 static struct sr_code *decode(struct sr_code_cache *cache, struct sr_reader *reader,

@@ -37,8 +37,7 @@ void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const 
     if (size == 0)
         return;
     if (size <= sizeof value) {
-        value = 0;
-        memcpy(&value, bytes, size);
+        value = sr_load(bytes, size);
     } else if (SR_VECTOR_RESERVE(journal->heap, journal->blocks, value + size)) {
         memcpy(journal->blocks.items + value, bytes, size);
         journal->blocks.count += size;
@@ -58,26 +57,30 @@ void sr_journal_waive(struct sr_journal *journal, sr_account account) {
         journal->standings.items[account] = SR_WAIVED;
 }
 
-static bool absorb(struct sr_span *span, const struct sr_claim *claim) {
+static bool is_near(const struct sr_span *span, const struct sr_claim *claim) {
+    uint64_t reach = LARGEST_GAP + (uint64_t)claim->size;
+    return claim->address - (span->address - reach) <= reach + span->length + LARGEST_GAP;
+}
+
+static void widen(struct sr_span *span, const struct sr_claim *claim) {
     uint64_t span_end = span->address + span->length;
     uint64_t claim_end = claim->address + claim->size;
-    if (claim->address >= span->address && claim_end <= span_end)
-        return true;
-    if (claim->address > span_end + LARGEST_GAP || span->address > claim_end + LARGEST_GAP)
-        return false;
     span->address = claim->address < span->address ? claim->address : span->address;
     span->length = (claim_end > span_end ? claim_end : span_end) - span->address;
-    return true;
 }
 
 /* Spans before `first_open` take no more claims. */
 static inline bool assign_span(struct sr_journal *journal, struct sr_claim *claim,
                                size_t first_open) {
+    struct sr_span *spans = journal->spans.items;
     size_t count = journal->spans.count;
-    for (size_t i = count; i > first_open && count - i < SPANS_SEARCHED; i--) {
-        claim->span = (uint32_t)i - 1;
-        if (absorb(&journal->spans.items[i - 1], claim))
+    size_t oldest = count - first_open > SPANS_SEARCHED ? count - SPANS_SEARCHED : first_open;
+    for (size_t i = count; i > oldest; i--) {
+        if (is_near(&spans[i - 1], claim)) {
+            claim->span = (uint32_t)i - 1;
+            widen(&spans[i - 1], claim);
             return true;
+        }
     }
     struct sr_span *span = SR_VECTOR_PUSH(journal->heap, journal->spans);
     if (span != NULL)
@@ -127,6 +130,7 @@ static bool confirm(const struct sr_journal *journal, struct sr_claim *claim) {
     if (offset + claim->size > span->length)
         return false;
     const uint8_t *now = (const uint8_t *)span->buffer + offset;
+    sr_watch_use(&journal->watch, now, claim->size);
     if (claim->size > sizeof claim->value)
         return memcmp(now, journal->blocks.items + claim->value, claim->size) == 0;
     uint64_t value = sr_load(now, claim->size);

@@ -10,14 +10,15 @@
 #include <string.h>
 
 #include "unwind/heap.h"
+#include "unwind/watch.h"
 
 /* A little-endian number of up to 8 bytes. */
 static inline uint64_t sr_load(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     if (size == sizeof value)
         memcpy(&value, bytes, sizeof value);
-    else if (size == 1)
-        value = bytes[0];
+    else if (size == sizeof(uint32_t))
+        memcpy(&value, bytes, sizeof(uint32_t));
     else
         for (size_t i = 0; i < size; i++)
             value |= (uint64_t)bytes[i] << 8 * i;
@@ -40,6 +41,7 @@ enum sr_standing { SR_HELD, SR_BROKEN, SR_WAIVED };
 /* All zeros, with `heap` set, is ready for sr_journal_restart. */
 struct sr_journal {
     struct sr_heap *heap;
+    struct sr_watch watch;
     sr_account account; /* new claims are charged to it */
     bool exhausted;     /* memory ran out, so nothing can be verified */
     bool any_broken;    /* the second reading found that the target had moved */

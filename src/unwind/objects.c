@@ -53,7 +53,7 @@ static enum sr_class classify_type(struct sr_reader *reader, uint64_t type) {
             return SR_CLASS_UNREADABLE;
         /* A name may lie at the end of a mapping, so a short copy will do if it ends. */
         size_t length =
-            sr_copy(reader, sr_peek(reader, &view, SR_TYPE_NAME), LONGEST_TYPE_NAME, name);
+            sr_copy_to_use(reader, sr_peek(reader, &view, SR_TYPE_NAME), LONGEST_TYPE_NAME, name);
         if (length < LONGEST_TYPE_NAME &&
             (length == 0 || memchr(name->bytes, '\0', length) == NULL))
             return SR_CLASS_UNREADABLE;

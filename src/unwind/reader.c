@@ -19,6 +19,13 @@ size_t sr_copy(struct sr_reader *reader, uint64_t address, size_t length,
     return copied;
 }
 
+size_t sr_copy_to_use(struct sr_reader *reader, uint64_t address, size_t length,
+                      struct sr_buffer *buffer) {
+    size_t copied = sr_copy(reader, address, length, buffer);
+    sr_watch_use(&reader->journal.watch, buffer->bytes, copied);
+    return copied;
+}
+
 static bool view_part(struct sr_reader *reader, enum sr_kind kind, uint64_t address, int32_t first,
                       int64_t end, struct sr_view *view) {
     size_t length = (size_t)(end - first);
@@ -52,7 +59,7 @@ bool sr_view_fields(struct sr_reader *reader, const enum sr_field *fields, uint6
 const uint8_t *sr_take_block(struct sr_reader *reader, enum sr_kind kind, uint64_t address,
                              size_t length) {
     struct sr_buffer *buffer = &reader->scratch[kind];
-    if (sr_copy(reader, address, length, buffer) != length)
+    if (sr_copy_to_use(reader, address, length, buffer) != length)
         return NULL;
     sr_journal_claim_block(&reader->journal, address, buffer->bytes, length);
     return buffer->bytes;
@@ -62,6 +69,7 @@ static bool fetch(struct sr_reader *reader, uint64_t address, size_t size, uint6
     *value = 0;
     if (read_target(reader, address, value, size) != size)
         return false;
+    sr_watch_use(&reader->journal.watch, value, size);
     sr_journal_claim(&reader->journal, address, *value, size);
     return true;
 }

@@ -23,6 +23,9 @@ struct sr_view {
 
 /* Fills *buffer with as much as can be copied, and sets its length to that. */
 size_t sr_copy(struct sr_reader *reader, uint64_t address, size_t length, struct sr_buffer *buffer);
+/* The same, for a caller that looks at the bytes in another way than through a view. */
+size_t sr_copy_to_use(struct sr_reader *reader, uint64_t address, size_t length,
+                      struct sr_buffer *buffer);
 
 /* These copy into the scratch buffer of the kind, so a view lasts until the next of its kind. */
 
@@ -39,17 +42,22 @@ const uint8_t *sr_take_block(struct sr_reader *reader, enum sr_kind kind, uint64
 bool sr_fetch(struct sr_reader *reader, uint64_t address, enum sr_field field, uint64_t *value);
 bool sr_fetch_word(struct sr_reader *reader, uint64_t address, uint64_t *value);
 
+/* So that each field's width is a constant. */
+#define SR_ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* A field that the layout has. sr_peek makes no claim, so use it only to choose how to read. */
-static inline uint64_t sr_peek(const struct sr_reader *reader, const struct sr_view *view,
-                               enum sr_field field) {
-    return sr_load(view->bytes + (reader->layout.at[field] - view->first), sr_fields[field].width);
+SR_ALWAYS_INLINE uint64_t sr_peek(const struct sr_reader *reader, const struct sr_view *view,
+                                  enum sr_field field) {
+    const uint8_t *bytes = view->bytes + (reader->layout.at[field] - view->first);
+    sr_watch_use(&reader->journal.watch, bytes, sr_field_width(field));
+    return sr_load(bytes, sr_field_width(field));
 }
 
-static inline uint64_t sr_take(struct sr_reader *reader, const struct sr_view *view,
-                               enum sr_field field) {
+SR_ALWAYS_INLINE uint64_t sr_take(struct sr_reader *reader, const struct sr_view *view,
+                                  enum sr_field field) {
     uint64_t value = sr_peek(reader, view, field);
     sr_journal_claim(&reader->journal, view->address + reader->layout.at[field], value,
-                     sr_fields[field].width);
+                     sr_field_width(field));
     return value;
 }
 

@@ -6,7 +6,8 @@
 enum { THREAD_INITIALIZED = 1 }; /* in its status */
 
 static bool adopt(struct sr_reader *reader, const struct sr_layout *layout) {
-    if (!SR_BUG(DEBUG_OFFSETS_UNCHECKED) && sr_layout_check(layout) != SR_NO_FIELD)
+    bool differs = memcmp(layout->at, reader->layout.at, sizeof layout->at) != 0;
+    if (differs && !SR_BUG(DEBUG_OFFSETS_UNCHECKED) && sr_layout_check(layout) != SR_NO_FIELD)
         return false;
     reader->layout = *layout;
     return true;
@@ -19,7 +20,7 @@ bool sr_runtime_correct_layout(struct sr_runtime *runtime, struct sr_reader *rea
     struct sr_buffer *table = &reader->scratch[SR_KIND_RUNTIME];
     size_t length = (size_t)reader->layout.at[SR_RUNTIME_DEBUG_TABLE_END];
     struct sr_layout layout = reader->layout;
-    runtime->corrected = sr_copy(reader, reader->target.runtime, length, table) == length &&
+    runtime->corrected = sr_copy_to_use(reader, reader->target.runtime, length, table) == length &&
                          sr_layout_correct(&layout, table->bytes) && adopt(reader, &layout);
     return runtime->corrected;
 }
@@ -32,7 +33,7 @@ bool sr_runtime_correct_asyncio(struct sr_runtime *runtime, struct sr_reader *re
     struct sr_buffer *table = &reader->scratch[SR_KIND_RUNTIME];
     size_t length = SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t);
     struct sr_layout layout = reader->layout;
-    if (sr_copy(reader, address, length, table) != length)
+    if (sr_copy_to_use(reader, address, length, table) != length)
         return false;
     sr_layout_correct_asyncio(&layout, table->bytes);
     runtime->asyncio_corrected = adopt(reader, &layout);

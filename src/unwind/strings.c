@@ -14,6 +14,17 @@ static size_t encode(uint64_t code_point, char *out) {
     return sr_utf8_encode((uint32_t)code_point, out);
 }
 
+/* Those at the start, which are their own UTF-8. */
+static size_t count_ascii(const uint8_t *units, size_t length) {
+    size_t count = 0;
+    while (length - count >= sizeof(uint64_t) &&
+           (sr_load(units + count, sizeof(uint64_t)) & UINT64_C(0x8080808080808080)) == 0)
+        count += sizeof(uint64_t);
+    while (count < length && units[count] < 0x80)
+        count++;
+    return count;
+}
+
 static bool find_data(struct sr_reader *reader, uint64_t address, uint64_t state, uint64_t *data) {
     if ((state & COMPACT) == 0)
         return sr_fetch(reader, address, SR_STRING_DATA_POINTER, data);
@@ -40,7 +51,10 @@ bool sr_string_read(struct sr_reader *reader, uint64_t address, sr_utf8 *text) {
     if (units == NULL ||
         !SR_VECTOR_RESERVE(&reader->heap, *text, text->count + length * SR_UTF8_LONGEST + 1))
         return false;
-    for (size_t i = 0; i < length; i++)
+    size_t plain = width == 1 ? count_ascii(units, length) : 0;
+    memcpy(text->items + text->count, units, plain);
+    text->count += plain;
+    for (size_t i = plain; i < length; i++)
         text->count += encode(sr_load(units + i * width, width), text->items + text->count);
     text->items[text->count++] = '\0';
     return true;

@@ -31,6 +31,10 @@ void sr_unwinder_follow(struct sr_unwinder *unwinder, const struct sr_async_root
     unwinder->sampler.output.marks_loops = roots->tasks;
 }
 
+void sr_unwinder_watch(struct sr_unwinder *unwinder, struct sr_watch watch) {
+    unwinder->sampler.walker.reader.journal.watch = watch;
+}
+
 const struct sr_sample *sr_unwinder_sample(struct sr_unwinder *unwinder) {
     struct sr_walker *walker = &unwinder->sampler.walker;
     bool with_tasks = unwinder->tasks.roots.tasks || unwinder->tasks.roots.greenlets != 0;

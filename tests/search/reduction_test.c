@@ -1,5 +1,6 @@
 /* Exploration finds exactly the outcomes that brute force finds, each with as few advances. An
- * outcome is strict: every byte that the unwinder saw, its answers, and their verdicts. */
+ * outcome is strict: every byte that the unwinder saw, its answers, and their verdicts. By use, the
+ * bytes are those that it noted, so a byte that it looks at unannounced shows as another answer. */
 #include <string.h>
 
 #include "base/random.h"
@@ -18,13 +19,15 @@ struct outcomes {
     } slots[SLOTS];
 };
 
+static bool by_use;
 static uint64_t bytes_seen;
+static void (*serve_use)(void *, const void *, size_t);
 static size_t (*serve_read)(void *, uint64_t, void *, size_t);
 
 static size_t watch_read(void *context, uint64_t address, void *buffer, size_t length) {
     size_t copied = serve_read(context, address, buffer, length);
     bytes_seen = sr_mix(bytes_seen + address + copied);
-    for (size_t i = 0; i < copied; i += WORD) {
+    for (size_t i = 0; i < copied && !by_use; i += WORD) {
         uint64_t word = 0;
         memcpy(&word, (char *)buffer + i, i + WORD <= copied ? WORD : copied - i);
         if (word != 0)
@@ -33,10 +36,19 @@ static size_t watch_read(void *context, uint64_t address, void *buffer, size_t l
     return copied;
 }
 
+static void watch_use(void *context, const void *bytes, size_t length) {
+    bytes_seen = sr_hash(bytes_seen, bytes, length);
+    if (serve_use != NULL)
+        serve_use(context, bytes, length);
+}
+
 static void *reset_watched(struct sr_host *host) {
     bytes_seen = 0;
     serve_read = host->read;
     host->read = watch_read;
+    serve_use = host->on_use;
+    if (by_use)
+        host->on_use = watch_use;
     return sr_core_adapter.reset(host);
 }
 
@@ -161,8 +173,7 @@ static void compare(const struct outcomes *explored, const struct outcomes *forc
     assert_true(explored->count > 10 && explored->runs * 2 < forced->runs);
 }
 
-static void finds_what_brute_force_finds(void **state) {
-    const struct trial *trial = *state;
+static void run_trial(const struct trial *trial) {
     struct sr_adapter watched = sr_core_adapter;
     struct sr_setup setup = {.adapter = &watched};
     struct sr_subject subject = {0};
@@ -178,6 +189,7 @@ static void finds_what_brute_force_finds(void **state) {
         .starts = &(struct sr_period){SR_LAST(subject.schedule.cues).instant, SR_FOREVER},
         .no_tears = !trial->tears,
         .no_faults = true,
+        .by_use = by_use,
         .context = explored,
         .on_outcome = note_explored,
     };
@@ -207,6 +219,13 @@ static void finds_what_brute_force_finds(void **state) {
     sr_shared_free(explored, sizeof *explored);
     sr_exploration_release(&exploration);
     sr_subject_release(&subject);
+}
+
+static void finds_what_brute_force_finds(void **state) {
+    by_use = false;
+    run_trial(*state);
+    by_use = true;
+    run_trial(*state);
 }
 
 #define TRIAL(name, ...)                                                                           \
