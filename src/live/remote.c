@@ -21,13 +21,16 @@ static size_t read_some(void *context, uint64_t address, void *buffer, size_t le
 static bool read_spans(void *context, const struct sr_span *spans, size_t count) {
     struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
     while (count > 0) {
-        size_t batch = SR_MIN(count, SPANS_PER_CALL), total = 0;
+        size_t batch = SR_MIN(count, SPANS_PER_CALL), buffers = 0, total = 0;
         for (size_t i = 0; i < batch; i++) {
-            local[i] = (struct iovec){spans[i].buffer, spans[i].length};
+            /* Buffers mostly follow one another, and the kernel checks each that it is given. */
+            if (i == 0 || spans[i].buffer != (char *)spans[i - 1].buffer + spans[i - 1].length)
+                local[buffers++] = (struct iovec){spans[i].buffer, 0};
+            local[buffers - 1].iov_len += spans[i].length;
             remote[i] = (struct iovec){(void *)spans[i].address, spans[i].length};
             total += spans[i].length;
         }
-        if (process_vm_readv(pid_of(context), local, batch, remote, batch, 0) != (ssize_t)total)
+        if (process_vm_readv(pid_of(context), local, buffers, remote, batch, 0) != (ssize_t)total)
             return false;
         spans += batch;
         count -= batch;

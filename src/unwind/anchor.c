@@ -53,9 +53,8 @@ static bool plant(struct sr_reader *reader, const struct sr_view *thread) {
     uint64_t leaf = sr_peek(reader, thread, SR_THREAD_CURRENT_FRAME);
     return leaf > sr_peek(reader, thread, SR_THREAD_CHUNK) &&
            leaf < sr_peek(reader, thread, SR_THREAD_TOP) &&
-           reader->target.write(reader->target.context,
-                                thread->address + reader->layout.at[SR_THREAD_ANCHOR], &leaf,
-                                sizeof leaf);
+           sr_readahead_write(&reader->ahead, thread->address + reader->layout.at[SR_THREAD_ANCHOR],
+                              &leaf, sizeof leaf);
 }
 
 bool sr_anchor_plan(struct sr_anchors *anchors, struct sr_reader *reader,

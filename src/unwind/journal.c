@@ -3,18 +3,20 @@
 #include <string.h>
 
 enum {
-    /* Copying a gap is cheaper than another span. Less than a page, so it is never unmapped. */
-    LARGEST_GAP = 1024,
     /* Claims on a chunk alternate with claims on a few other objects. */
     SPANS_SEARCHED = 8,
+    /* A leaf that has just moved will move again, and one that has not for this long is asleep. */
+    RESTLESS_ATTEMPTS = 256,
 };
 
 void sr_journal_restart(struct sr_journal *journal) {
     journal->exhausted = journal->any_broken = false;
     journal->standings.count = journal->claims.count = journal->blocks.count = 0;
+    journal->loose.count = journal->recalled = 0;
 }
 
 void sr_journal_free(struct sr_journal *journal) {
+    SR_VECTOR_FREE(journal->heap, journal->loose);
     SR_VECTOR_FREE(journal->heap, journal->standings);
     SR_VECTOR_FREE(journal->heap, journal->claims);
     SR_VECTOR_FREE(journal->heap, journal->blocks);
@@ -47,9 +49,19 @@ void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const 
     sr_journal_claim(journal, address, value, size);
 }
 
+void sr_journal_recall(struct sr_journal *journal, const struct sr_claim *claims, size_t count) {
+    journal->exhausted |= !SR_VECTOR_RESERVE(journal->heap, journal->claims, count);
+    if (journal->exhausted)
+        return;
+    memcpy(journal->claims.items, claims, count * sizeof *claims);
+    journal->claims.count = journal->recalled = count;
+}
+
 void sr_journal_loosen(struct sr_journal *journal, size_t claim) {
-    if (claim < journal->claims.count)
-        journal->claims.items[claim].loose = true;
+    struct sr_loose_claim *loose = SR_VECTOR_PUSH(journal->heap, journal->loose);
+    journal->exhausted |= loose == NULL;
+    if (loose != NULL)
+        loose->claim = claim;
 }
 
 void sr_journal_waive(struct sr_journal *journal, sr_account account) {
@@ -58,8 +70,8 @@ void sr_journal_waive(struct sr_journal *journal, sr_account account) {
 }
 
 static bool is_near(const struct sr_span *span, const struct sr_claim *claim) {
-    uint64_t reach = LARGEST_GAP + (uint64_t)claim->size;
-    return claim->address - (span->address - reach) <= reach + span->length + LARGEST_GAP;
+    uint64_t reach = SR_LARGEST_GAP + (uint64_t)claim->size;
+    return claim->address - (span->address - reach) <= reach + span->length + SR_LARGEST_GAP;
 }
 
 static void widen(struct sr_span *span, const struct sr_claim *claim) {
@@ -89,17 +101,29 @@ static inline bool assign_span(struct sr_journal *journal, struct sr_claim *clai
     return span != NULL;
 }
 
-static bool plan_spans(struct sr_journal *journal) {
+static bool plan_middle(struct sr_journal *journal, bool with_loose) {
     struct sr_claim *claims = journal->claims.items;
-    journal->spans.count = 0;
-    for (size_t i = 0; i < journal->claims.count; i++)
-        if (claims[i].loose && !assign_span(journal, &claims[i], journal->spans.count))
+    for (size_t i = 0; i < journal->recalled; i++)
+        if (!assign_span(journal, &claims[i], 0))
             return false;
-    size_t loose_spans = journal->spans.count;
-    for (size_t i = 0; i < journal->claims.count; i++)
-        if (!claims[i].loose && !assign_span(journal, &claims[i], loose_spans))
+    for (size_t i = 0; i < journal->loose.count && with_loose; i++) {
+        struct sr_loose_claim *loose = &journal->loose.items[i];
+        if (!assign_span(journal, &claims[loose->claim], journal->spans.count))
             return false;
+        loose->middle_span = claims[loose->claim].span;
+    }
+    return true;
+}
 
+static bool plan_second(struct sr_journal *journal) {
+    size_t middle_count = journal->spans.count;
+    for (size_t i = journal->recalled; i < journal->claims.count; i++)
+        if (!assign_span(journal, &journal->claims.items[i], middle_count))
+            return false;
+    return true;
+}
+
+static bool give_spans_room(struct sr_journal *journal) {
     size_t total = 0;
     for (size_t i = 0; i < journal->spans.count; i++)
         total += journal->spans.items[i].length;
@@ -113,40 +137,56 @@ static bool plan_spans(struct sr_journal *journal) {
     return true;
 }
 
-/* Leaves each span's length at the bytes that were copied. */
-static void read_spans(struct sr_journal *journal, const struct sr_target *target) {
-    struct sr_span *spans = journal->spans.items;
-    if (target->read_spans != NULL &&
-        target->read_spans(target->context, spans, journal->spans.count))
-        return;
-    for (size_t i = 0; i < journal->spans.count; i++)
-        spans[i].length =
-            target->read(target->context, spans[i].address, spans[i].buffer, spans[i].length);
-}
-
-static bool confirm(const struct sr_journal *journal, struct sr_claim *claim) {
-    const struct sr_span *span = &journal->spans.items[claim->span];
+/* The claim's bytes as that span read them, or null if it fell short. */
+static inline const uint8_t *find_bytes(const struct sr_journal *journal,
+                                        const struct sr_claim *claim, uint32_t span_index) {
+    const struct sr_span *span = &journal->spans.items[span_index];
     size_t offset = claim->address - span->address;
     if (offset + claim->size > span->length)
-        return false;
-    const uint8_t *now = (const uint8_t *)span->buffer + offset;
-    sr_watch_use(&journal->watch, now, claim->size);
-    if (claim->size > sizeof claim->value)
-        return memcmp(now, journal->blocks.items + claim->value, claim->size) == 0;
-    uint64_t value = sr_load(now, claim->size);
-    if (claim->loose)
-        claim->value = value;
-    return claim->value == value;
+        return NULL;
+    const uint8_t *bytes = (const uint8_t *)span->buffer + offset;
+    sr_watch_use(&journal->watch, bytes, claim->size);
+    return bytes;
 }
 
-void sr_journal_verify(struct sr_journal *journal, const struct sr_target *target) {
-    journal->exhausted = journal->exhausted || !plan_spans(journal);
+static inline bool agrees(const struct sr_journal *journal, const struct sr_claim *claim) {
+    const uint8_t *now = find_bytes(journal, claim, claim->span);
+    if (now != NULL && claim->size > sizeof claim->value)
+        return memcmp(now, journal->blocks.items + claim->value, claim->size) == 0;
+    return now != NULL && claim->value == sr_load(now, claim->size);
+}
+
+/* Each that has changed is made to agree with its middle reading, if it had one. */
+static void settle_loose_claims(struct sr_journal *journal, bool read_in_middle) {
+    journal->restless -= journal->restless > 0;
+    for (size_t i = 0; i < journal->loose.count; i++) {
+        const struct sr_loose_claim *loose = &journal->loose.items[i];
+        struct sr_claim *claim = &journal->claims.items[loose->claim];
+        if (journal->standings.items[claim->account] != SR_HELD || agrees(journal, claim))
+            continue;
+        journal->restless = RESTLESS_ATTEMPTS;
+        const uint8_t *middle =
+            read_in_middle ? find_bytes(journal, claim, loose->middle_span) : NULL;
+        if (middle != NULL) {
+            claim->value = sr_load(middle, claim->size);
+            claim->span = loose->middle_span;
+        }
+    }
+}
+
+void sr_journal_verify(struct sr_journal *journal, struct sr_readahead *ahead) {
+    bool with_loose = !ahead->active || journal->restless > 0;
+    journal->spans.count = 0;
+    journal->exhausted = journal->exhausted || !plan_middle(journal, with_loose);
+    size_t middle_count = journal->spans.count;
+    journal->exhausted = journal->exhausted || !plan_second(journal) || !give_spans_room(journal);
     if (journal->exhausted)
         return;
-    read_spans(journal, target);
+    sr_readahead_read_again(ahead, journal->spans.items, middle_count, journal->spans.count);
+    settle_loose_claims(journal, with_loose);
     for (size_t i = 0; i < journal->claims.count; i++) {
         uint8_t *standing = &journal->standings.items[journal->claims.items[i].account];
-        if (*standing == SR_HELD && !confirm(journal, &journal->claims.items[i])) {
+        if (*standing == SR_HELD && !agrees(journal, &journal->claims.items[i])) {
             *standing = SR_BROKEN;
             journal->any_broken = true;
         }

@@ -2,14 +2,18 @@
  * to an *account*: a thread's stack, a code object, the lists. Verifying reads them all again.
  *
  * If the target moved once, then one of the two readings was wholly before or wholly after the
- * move. So claims that both readings agree on were all true at one instant. */
+ * move. So claims that both readings agree on were all true at one instant.
+ *
+ * A word that is read once, in the *middle* between the readings, belongs with them too: if the
+ * move came before it, the second reading is wholly after, and otherwise the first is wholly
+ * before. */
 #ifndef SR_UNWIND_JOURNAL_H
 #define SR_UNWIND_JOURNAL_H
 
 #include <stackrace/unwind.h>
 #include <string.h>
 
-#include "unwind/heap.h"
+#include "unwind/readahead.h"
 #include "unwind/watch.h"
 
 /* A little-endian number of up to 8 bytes. */
@@ -33,7 +37,11 @@ struct sr_claim {
     uint32_t size;
     sr_account account;
     uint32_t span;
-    bool loose;
+};
+
+struct sr_loose_claim {
+    size_t claim;
+    uint32_t middle_span;
 };
 
 enum sr_standing { SR_HELD, SR_BROKEN, SR_WAIVED };
@@ -45,6 +53,10 @@ struct sr_journal {
     sr_account account; /* new claims are charged to it */
     bool exhausted;     /* memory ran out, so nothing can be verified */
     bool any_broken;    /* the second reading found that the target had moved */
+    size_t recalled;    /* the first claims, which had no first reading */
+    /* For how many more attempts loose claims get a middle reading where that costs time. */
+    unsigned restless;
+    SR_VECTOR(struct sr_loose_claim) loose;
     SR_VECTOR(uint8_t) standings;
     SR_VECTOR(struct sr_claim) claims;
     SR_VECTOR(uint8_t) blocks;
@@ -63,21 +75,24 @@ static inline void sr_journal_claim(struct sr_journal *journal, uint64_t address
     struct sr_claim *claim = SR_VECTOR_PUSH(journal->heap, journal->claims);
     journal->exhausted |= claim == NULL;
     if (claim != NULL)
-        *claim = (struct sr_claim){address, value, (uint32_t)size, journal->account, 0, false};
+        *claim = (struct sr_claim){address, value, (uint32_t)size, journal->account, 0};
 }
 
 void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const void *bytes,
                             size_t size);
 
-/* Lets claim number `claim`, of at most 8 bytes, change. It is read again before all the strict
- * claims and takes the new value. If it has changed, the move came before the whole second
- * reading, so the new value belongs with whatever else holds. */
+/* Makes the attempt's first claims from an earlier attempt's, of at most 8 bytes each. They are
+ * checked by the middle reading alone. */
+void sr_journal_recall(struct sr_journal *journal, const struct sr_claim *claims, size_t count);
+
+/* Lets claim number `claim`, of at most 8 bytes, change. It then takes the middle reading's value.
+ */
 void sr_journal_loosen(struct sr_journal *journal, size_t claim);
 
 /* The account holds whatever the second reading says. For bug switches only. */
 void sr_journal_waive(struct sr_journal *journal, sr_account account);
 
-void sr_journal_verify(struct sr_journal *journal, const struct sr_target *target);
+void sr_journal_verify(struct sr_journal *journal, struct sr_readahead *ahead);
 /* After sr_journal_verify: whether every claim of the account held. */
 bool sr_journal_held(const struct sr_journal *journal, sr_account account);
 

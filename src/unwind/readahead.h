@@ -1,9 +1,9 @@
-/* Saves system calls. An attempt mostly makes the same reads as the one before, so they are made
- * ahead, in one batch, and handed out as the core asks for them.
+/* Saves system calls. An attempt mostly reads what the last few did, so that is copied ahead in one
+ * batch, and handed out as the core asks for it.
  *
- * The batch has the reads in the core's own order, and is dropped at the first that differs, and at
- * any write. So the core sees nothing that it could not see by reading one at a time, only faster,
- * and its accuracy needs no new argument. */
+ * The core's accuracy needs only that each of an attempt's readings is over before the next begins.
+ * So the batch has a part for each, in that order, and a read that it lacks spoils the later parts.
+ */
 #ifndef SR_UNWIND_READAHEAD_H
 #define SR_UNWIND_READAHEAD_H
 
@@ -11,24 +11,48 @@
 
 #include "unwind/heap.h"
 
-/* All zeros is ready for sr_readahead_wrap. */
+/* Copying a gap is cheaper than another span. Less than a page, so it is never unmapped. */
+enum { SR_LARGEST_GAP = 1024 };
+
+/* journal.h says what each is for. */
+enum sr_reading { SR_FIRST_READING, SR_MIDDLE_READING, SR_SECOND_READING, SR_READINGS };
+
+struct sr_wish {
+    uint64_t address;
+    size_t length;
+    uint8_t credit; /* it rises in an attempt that makes this read, and falls in any other */
+    bool made;      /* in this attempt */
+};
+
+typedef SR_VECTOR(struct sr_wish) sr_wishes;
+
+/* All zeros, with `target` and `heap` set, is ready for use. */
 struct sr_readahead {
-    struct sr_target target;
+    const struct sr_target *target;
     struct sr_heap *heap;
-    SR_VECTOR(struct sr_span) script; /* this attempt's reads, then the rest of the last one's */
-    size_t position;                  /* how many this attempt has made */
-    size_t repeated;                  /* how many of them, from the first, the last one made too */
-    size_t ready;                     /* those before this are in the batch */
+    bool active;
+    sr_wishes wishes[SR_READINGS];   /* by address, then length */
+    SR_VECTOR(struct sr_span) spans; /* each reading's part by address */
+    size_t part_ends[SR_READINGS];
+    unsigned good_parts; /* from the first */
     struct sr_buffer batch;
 };
 
-/* The target for the core to use. One without read_spans is returned as it is. */
-struct sr_target sr_readahead_wrap(struct sr_readahead *ahead, const struct sr_target *target,
-                                   struct sr_heap *heap);
-/* Call it before each attempt. Batches the reads that the last two attempts began with. */
+/* Call these around an attempt. Outside one, or if the target has no read_spans, reads go straight
+ * to the target. */
 void sr_readahead_start(struct sr_readahead *ahead);
-/* Call it after each attempt, so that no later read is served from the past. */
 void sr_readahead_stop(struct sr_readahead *ahead);
+
+/* A read of the first reading. Returns the bytes copied. */
+size_t sr_readahead_read(struct sr_readahead *ahead, uint64_t address, void *buffer, size_t length);
+/* The middle reading, which is the first `middle_count` spans, and then the second. Leaves each
+ * span's length at the bytes copied. */
+void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans, size_t middle_count,
+                             size_t count);
+/* Later reads see what it wrote. */
+bool sr_readahead_write(struct sr_readahead *ahead, uint64_t address, const void *bytes,
+                        size_t length);
+
 void sr_readahead_free(struct sr_readahead *ahead);
 
 #endif

@@ -6,7 +6,7 @@
 static size_t read_target(struct sr_reader *reader, uint64_t address, void *buffer, size_t length) {
     if (address == 0 || address >= USER_SPACE_END || length == 0)
         return 0;
-    return reader->target.read(reader->target.context, address, buffer, length);
+    return sr_readahead_read(&reader->ahead, address, buffer, length);
 }
 
 size_t sr_copy(struct sr_reader *reader, uint64_t address, size_t length,
@@ -84,6 +84,7 @@ bool sr_fetch_word(struct sr_reader *reader, uint64_t address, uint64_t *value) 
 }
 
 void sr_reader_free(struct sr_reader *reader) {
+    sr_readahead_free(&reader->ahead);
     sr_journal_free(&reader->journal);
     for (size_t kind = 0; kind < SR_KIND_COUNT; kind++)
         sr_buffer_free(&reader->heap, &reader->scratch[kind]);

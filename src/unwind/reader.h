@@ -10,6 +10,7 @@ struct sr_reader {
     struct sr_layout layout;
     struct sr_target target;
     struct sr_heap heap;
+    struct sr_readahead ahead;
     struct sr_journal journal;
     struct sr_buffer scratch[SR_KIND_COUNT];
 };

@@ -43,16 +43,15 @@ bool sr_runtime_correct_asyncio(struct sr_runtime *runtime, struct sr_reader *re
 struct listing {
     struct sr_runtime *runtime;
     struct sr_reader *reader;
-    sr_account links, generations;
     size_t previous_count;
     bool code_may_have_died;
 };
 
 static uint64_t take_generation(struct listing *listing, const struct sr_view *view,
                                 enum sr_field field) {
-    listing->reader->journal.account = listing->generations;
+    listing->reader->journal.account = listing->runtime->generations;
     uint64_t value = sr_take(listing->reader, view, field);
-    listing->reader->journal.account = listing->links;
+    listing->reader->journal.account = listing->runtime->links;
     return value;
 }
 
@@ -122,23 +121,45 @@ static enum sr_code_evidence best_evidence(const struct sr_runtime *runtime,
     return runtime->whole && runtime->next_id == 1 ? SR_EVIDENCE_VERSION : SR_EVIDENCE_NONE;
 }
 
-void sr_runtime_read(struct sr_runtime *runtime, struct sr_reader *reader,
-                     struct sr_code_cache *codes) {
-    struct listing listing = {runtime, reader, .links = reader->journal.account,
-                              .previous_count = runtime->interpreters.count,
+/* Returns whether any code may have been freed since the last reading. */
+static bool read_anew(struct sr_runtime *runtime, struct sr_reader *reader) {
+    const struct sr_journal *journal = &reader->journal;
+    struct listing listing = {runtime, reader, .previous_count = runtime->interpreters.count,
                               .code_may_have_died = !runtime->whole};
-    listing.generations = sr_journal_open(&reader->journal);
-    reader->journal.account = listing.links;
     runtime->interpreters.count = 0;
     runtime->whole = read_list(&listing);
     listing.code_may_have_died |=
         !runtime->whole || runtime->interpreters.count != listing.previous_count;
+    runtime->steady = !listing.code_may_have_died && runtime->interpreters.count == 1 &&
+                      !journal->exhausted && journal->claims.count <= SR_CLAIMS_OF_ONE_INTERPRETER;
+    runtime->claim_count = runtime->steady ? journal->claims.count : 0;
+    for (size_t i = 0; i < runtime->claim_count; i++)
+        runtime->claims[i] = journal->claims.items[i];
+    return listing.code_may_have_died;
+}
+
+void sr_runtime_read(struct sr_runtime *runtime, struct sr_reader *reader,
+                     struct sr_code_cache *codes) {
+    runtime->links = reader->journal.account;
+    runtime->generations = sr_journal_open(&reader->journal);
+    reader->journal.account = runtime->links;
+    /* Of a steady list, the counters only rise, and only the first thread can change and change
+     * back. That is one word, so a target that asks for speed can be spared the first reading. */
+    bool code_may_have_died = false;
+    if (runtime->steady && reader->ahead.active)
+        sr_journal_recall(&reader->journal, runtime->claims, runtime->claim_count);
+    else
+        code_may_have_died = read_anew(runtime, reader);
 
     enum sr_code_evidence evidence = best_evidence(runtime, &reader->layout);
-    if (evidence == SR_EVIDENCE_GENERATION && listing.code_may_have_died &&
-        !SR_BUG(CODE_ADDRESS_REUSE))
+    if (evidence == SR_EVIDENCE_GENERATION && code_may_have_died && !SR_BUG(CODE_ADDRESS_REUSE))
         sr_code_cache_retire_all(codes);
-    sr_code_cache_start_attempt(codes, evidence, listing.generations);
+    sr_code_cache_start_attempt(codes, evidence, runtime->generations);
+}
+
+void sr_runtime_end_attempt(struct sr_runtime *runtime, const struct sr_journal *journal) {
+    runtime->steady = runtime->steady && sr_journal_held(journal, runtime->links) &&
+                      sr_journal_held(journal, runtime->generations);
 }
 
 /* 3.11 publishes a thread state before its `next`. Later versions keep other, busier bits in the

@@ -4,7 +4,6 @@
 #define SR_UNWIND_SAMPLER_H
 
 #include "unwind/output.h"
-#include "unwind/readahead.h"
 #include "unwind/runtime.h"
 #include "unwind/walk.h"
 
@@ -17,7 +16,6 @@ struct sr_sampler {
     struct sr_walker walker;
     struct sr_runtime runtime;
     struct sr_output output;
-    struct sr_readahead ahead;
 };
 
 /* Reads the interpreters, and returns the account for the lists, which is current. */
@@ -33,7 +31,8 @@ static inline sr_account sr_attempt_begin(struct sr_sampler *sampler) {
 /* The second reading. */
 static inline void sr_attempt_verify(struct sr_sampler *sampler) {
     struct sr_walker *walker = &sampler->walker;
-    sr_journal_verify(&walker->reader.journal, &walker->reader.target);
+    sr_journal_verify(&walker->reader.journal, &walker->reader.ahead);
+    sr_runtime_end_attempt(&sampler->runtime, &walker->reader.journal);
     sr_code_cache_end_attempt(&walker->codes, &walker->reader.journal);
 }
 

@@ -86,14 +86,14 @@ void sr_threads_sample(struct sr_threads *threads) {
     unsigned still_failures = 0;
     for (unsigned attempt = 0; attempt < SR_MOST_ATTEMPTS && (lists_wanted || stacks_wanted);
          attempt++) {
-        sr_readahead_start(&threads->sampler->ahead);
+        sr_readahead_start(&threads->sampler->walker.reader.ahead);
         sr_account lists = sr_attempt_begin(threads->sampler);
         if (lists_wanted)
             walk_all(threads);
         else
             walk_wanted(threads);
         sr_attempt_verify(threads->sampler);
-        sr_readahead_stop(&threads->sampler->ahead);
+        sr_readahead_stop(&threads->sampler->walker.reader.ahead);
         stacks_wanted = settle_all(threads);
         if (lists_wanted && !sr_journal_held(&threads->sampler->walker.reader.journal, lists))
             threads->lists_whole = false;

@@ -18,9 +18,10 @@ struct sr_unwinder *sr_unwinder_new(const struct sr_layout *layout,
         return NULL;
     struct sr_reader *reader = &unwinder->sampler.walker.reader;
     reader->layout = *layout;
-    reader->target = sr_readahead_wrap(&unwinder->sampler.ahead, target, &reader->heap);
+    reader->target = *target;
+    reader->ahead.target = &reader->target;
     reader->heap.used = sizeof *unwinder;
-    reader->journal.heap = &reader->heap;
+    reader->journal.heap = reader->ahead.heap = &reader->heap;
     unwinder->threads.sampler = unwinder->tasks.sampler = &unwinder->sampler;
     unwinder->tasks.objects.reader = reader;
     return unwinder;
@@ -63,7 +64,6 @@ void sr_unwinder_free(struct sr_unwinder *unwinder) {
     sr_threads_free(&unwinder->threads);
     SR_VECTOR_FREE(&sampler->walker.reader.heap, sampler->runtime.interpreters);
     SR_VECTOR_FREE(&sampler->walker.reader.heap, sampler->output.frames);
-    sr_readahead_free(&sampler->ahead);
     sr_walker_free(&sampler->walker);
     free(unwinder);
 }

@@ -8,6 +8,7 @@ struct walk {
     struct sr_chain *chain;
     uint64_t leaf, top, base_frame;
     size_t frames_left;
+    bool at_anchor;
     /* Up to 3.12: the frame that the newest cframe was entered from, until the walk meets it. */
     bool seeking_outer_frame;
     uint64_t outer_frame;
@@ -48,8 +49,12 @@ static bool find_leaf(struct walk *walk, const struct sr_view *thread) {
     if (sr_layout_has(&reader->layout, SR_THREAD_BASE_FRAME))
         walk->base_frame = sr_peek(reader, thread, SR_THREAD_BASE_FRAME);
     walk->top = sr_take(reader, thread, SR_THREAD_TOP);
-    if (!sr_chunks_start(&walk->walker->chunks, reader, sr_take(reader, thread, SR_THREAD_CHUNK),
-                         walk->top))
+    uint64_t chunk = sr_take(reader, thread, SR_THREAD_CHUNK);
+    /* Then the leaf is the only frame to read, and the anchor shows that it is alive. */
+    const struct sr_link *known = walk->chain->plan.known;
+    walk->at_anchor = reader->ahead.active && known != NULL &&
+                      known->address == sr_peek(reader, thread, SR_THREAD_CURRENT_FRAME);
+    if (!sr_chunks_start(&walk->walker->chunks, reader, walk->at_anchor ? 0 : chunk, walk->top))
         return false;
     if (sr_layout_has(&reader->layout, SR_THREAD_CFRAME))
         return read_cframes(walk, sr_take(reader, thread, SR_THREAD_CFRAME),
@@ -86,7 +91,8 @@ static bool is_plausible(struct walk *walk, const struct sr_link *link,
     if (sr_layout_minor(&walk->reader->layout) <= 12 && !sr_frame_is_shown(link) &&
         (callee == NULL || !callee->entered_from_c))
         return false;
-    return link->owner != SR_OWNER_THREAD || is_on_data_stack(walk, link->address);
+    return link->owner != SR_OWNER_THREAD || walk->at_anchor ||
+           is_on_data_stack(walk, link->address);
 }
 
 static enum sr_stack_status add_link(struct walk *walk, const struct sr_link *link) {
@@ -103,8 +109,16 @@ static enum sr_stack_status add_link(struct walk *walk, const struct sr_link *li
 
 static enum sr_stack_status add_known_callers(struct walk *walk) {
     const struct sr_anchor_plan *plan = &walk->chain->plan;
+    sr_links *links = &walk->walker->links;
+    size_t count = plan->known_count - 1;
+    if (count <= walk->frames_left &&
+        SR_VECTOR_RESERVE(&walk->reader->heap, *links, links->count + count)) {
+        memcpy(links->items + links->count, plan->known + 1, count * sizeof *plan->known);
+        links->count += count;
+        return SR_STACK_WHOLE;
+    }
     enum sr_stack_status status = SR_STACK_WHOLE;
-    for (size_t i = 1; i < plan->known_count && status == SR_STACK_WHOLE; i++)
+    for (size_t i = 1; i <= count && status == SR_STACK_WHOLE; i++)
         status = add_link(walk, &plan->known[i]);
     return status;
 }

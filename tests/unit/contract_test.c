@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "layout/catalog.h"
 
-enum { PROGRAMS = 8, STEPS = 24, SCHEDULES = 150 };
+enum { PROGRAMS = 8, STEPS = 24, SCHEDULES = 150, STEADY_STARTS = 10 };
 
 static uint64_t pick_operand(struct sr_random *random, const struct sr_operand_info *operand) {
     uint64_t range = operand->max - operand->min + 1;
@@ -100,6 +100,36 @@ static void race_at_random(struct rig *rig, struct sr_random *random) {
     }
 }
 
+static void count_accesses(void *count, const struct sr_access *access, const void *buffer) {
+    (void)buffer;
+    ((uint32_t *)count)[access->sample] = access->nth;
+}
+
+/* Batches and recalled claims need a few quiet samples. Then each read is raced in turn. */
+static void race_when_steady(struct rig *rig, struct sr_random *random) {
+    enum { QUIET = 4, MOST_READS = 24 };
+    uint32_t reads[QUIET + 3];
+    sr_instant span = sr_timeline_end(&rig->timeline) - rig->timeline.start;
+    rig->options.on_access = count_accesses;
+    rig->options.context = reads;
+    for (unsigned i = 0; i < STEADY_STARTS; i++) {
+        sr_instant quiet = rig->timeline.start + (sr_instant)sr_random_below(random, span);
+        sr_instant start = quiet + (sr_instant)(sr_random_below(random, 80) * (i % 2));
+        reads[QUIET + 1] = MOST_READS;
+        for (uint32_t nth = 1; nth <= SR_MIN(reads[QUIET + 1], (uint32_t)MOST_READS); nth++) {
+            rig->schedule.cues.count = 0;
+            for (unsigned sample = 0; sample < QUIET; sample++)
+                add_cue(rig, (struct sr_cue){SR_CUE_SAMPLE, .instant = quiet});
+            add_cue(rig, (struct sr_cue){SR_CUE_SAMPLE, .instant = start});
+            add_cue(rig, (struct sr_cue){SR_CUE_ADVANCE,
+                                         start + 1 + (sr_instant)sr_random_below(random, 120),
+                                         SR_KIND_NONE, nth, (uint32_t)(i % 3) * 64});
+            rig_expect_clean(rig);
+        }
+    }
+    rig->options.on_access = NULL;
+}
+
 static void a_still_target_is_exact_or_declined_at_every_instant(void **state) {
     for_each_program(*state, sample_every_instant);
 }
@@ -113,6 +143,7 @@ static void batched_reads_keep_the_contract(void **state) {
     rig->options.adapter = &sr_batched_core_adapter;
     for_each_program(rig, sample_every_instant);
     for_each_program(rig, race_at_random);
+    for_each_program(rig, race_when_steady);
 }
 
 int main(void) {
