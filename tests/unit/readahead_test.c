@@ -52,7 +52,7 @@ static bool serve_write(void *context, uint64_t address, const void *bytes, size
 
 static void open_bench(struct bench *bench) {
     *bench = (struct bench){.target = {bench, 0, serve_read, serve_spans, serve_write},
-                            .ahead = {&bench->target, &bench->heap}};
+                            .ahead = {.target = &bench->target, .heap = &bench->heap}};
 }
 
 static void check(struct bench *bench, const struct sr_span *span) {
