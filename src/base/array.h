@@ -41,4 +41,10 @@ void *sr_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
     (free((void *)(array).items), (array).items = NULL,                                            \
      (void)((array).count = (array).capacity = 0))
 
+/* Empties one of many arrays that are reused, and keeps its room only if that is small. Otherwise
+ * each would come to hold the most that it had ever needed, and their sum would only grow. */
+#define SR_SHED(array)                                                                             \
+    ((array).capacity * sizeof(__typeof__(*(array).items)) > 4096 ? SR_RELEASE(array)              \
+                                                                  : (void)((array).count = 0))
+
 #endif

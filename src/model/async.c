@@ -19,6 +19,7 @@ void sr_async_free(struct sr_model_async *async) {
     SR_RELEASE(async->eager.keys);
     SR_RELEASE(async->copies);
     SR_RELEASE(async->path);
+    SR_RELEASE(async->nest);
     free(async);
 }
 

@@ -49,7 +49,7 @@ struct sr_model_greenlet {
     struct sr_model_thread parked; /* its levels, chunks and C stack */
 };
 
-/* A thread's true frame, as it stands in a task's stack. */
+/* A true frame, as it stands in a task's stack. */
 struct sr_frame_copy {
     uint32_t strand, frame;
 };
@@ -68,6 +68,7 @@ struct sr_model_async {
     struct sr_model_generator coroutines[SR_CASE_COROUTINES];
     SR_ARRAY(struct sr_frame_copy) copies; /* by true frame */
     SR_ARRAY(uint32_t) path;
+    SR_ARRAY(const struct sr_model_task *) nest; /* those that run on a thread, innermost first */
 
     uint64_t greenlet_table;
     size_t current_greenlet;

@@ -78,6 +78,11 @@ static void forget_last_run(struct sr_model *model) {
         model->interpreters[i].exists = false;
     model->newest_interpreter = NULL;
     model->thread = NULL;
+    for (size_t i = 0; i < model->thread_slots_used; i++) {
+        SR_SHED(model->threads[i].levels);
+        SR_SHED(model->threads[i].chunks);
+        SR_SHED(model->threads[i].c_slots);
+    }
     model->thread_slots_used = 0;
     model->next_interpreter_id = 0;
     model->next_tid = SR_MODEL_FIRST_TID;

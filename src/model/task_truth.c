@@ -43,7 +43,7 @@ void sr_task_end(struct sr_model *model, struct sr_model_task *task) {
     sr_strand_end(strand, sr_timeline_end(model->timeline));
 }
 
-/* The thread's stack from `leaf` down to the task's coroutine, or SR_NO_INDEX if that is not in it.
+/* The stack from `leaf` down to the task's coroutine, or SR_NO_INDEX if that is not in it.
  * Copies are remembered, so that a deep stack is not copied for each call. */
 static uint32_t copy_own_part(struct sr_model *model, const struct sr_model_task *task,
                               uint32_t leaf) {
@@ -73,21 +73,19 @@ static uint32_t copy_own_part(struct sr_model *model, const struct sr_model_task
     return copy;
 }
 
-static void follow(struct sr_model *model, const struct sr_model_task *task) {
-    const struct sr_strand *thread = strand_of(model, model->thread->strand);
-    struct sr_strand *strand = strand_of(model, task->strand);
-    if (SR_LAST(strand->stacks).period.last != SR_FOREVER)
-        return; /* it has finished, and its thread is on the way out of it */
-    sr_strand_begin(strand, SR_LAST(thread->operations).first);
-    size_t first = thread->stacks.count;
-    while (first > 0 &&
-           thread->stacks.items[first - 1].period.first > SR_LAST(thread->operations).first)
-        first--;
-    for (size_t i = first; i < thread->stacks.count; i++) {
-        uint32_t leaf = copy_own_part(model, task, thread->stacks.items[i].leaf);
+/* Gives the thread's stack to the tasks in async->nest. Each copies from the one that started it,
+ * so a frame is only ever copied for one task, which is all that is remembered. */
+static void pass_inwards(struct sr_model *model, uint32_t leaf) {
+    for (size_t i = model->async->nest.count; i > 0 && leaf != SR_NO_INDEX; i--) {
+        const struct sr_model_task *task = model->async->nest.items[i - 1];
+        leaf = copy_own_part(model, task, leaf);
         if (leaf != SR_NO_INDEX)
-            sr_strand_set_stack(strand, leaf);
+            sr_strand_set_stack(strand_of(model, task->strand), leaf);
     }
+}
+
+static void end_followed_operation(struct sr_model *model, const struct sr_model_task *task) {
+    struct sr_strand *strand = strand_of(model, task->strand);
     if (task->coroutine->state == SR_GEN_DELEGATING)
         sr_strand_set_stack(strand, build_await_chain(model, task));
     if (task->coroutine->state == SR_GEN_CLEARED)
@@ -97,9 +95,27 @@ static void follow(struct sr_model *model, const struct sr_model_task *task) {
 }
 
 void sr_async_follow_operation(struct sr_model *model) {
+    struct sr_model_async *async = model->async;
+    if (*sr_running_task(model) == NULL)
+        return;
+    const struct sr_strand *thread = strand_of(model, model->thread->strand);
+    sr_instant began = SR_LAST(thread->operations).first;
+    async->nest.count = 0;
     for (const struct sr_model_task *task = *sr_running_task(model); task != NULL;
-         task = task->outer)
-        follow(model, task);
+         task = task->outer) {
+        struct sr_strand *strand = strand_of(model, task->strand);
+        if (SR_LAST(strand->stacks).period.last != SR_FOREVER)
+            continue; /* it has finished, and its thread is on the way out of it */
+        sr_strand_begin(strand, began);
+        *SR_PUSH(async->nest) = task;
+    }
+    size_t first = thread->stacks.count;
+    while (first > 0 && thread->stacks.items[first - 1].period.first > began)
+        first--;
+    for (size_t i = first; i < thread->stacks.count; i++)
+        pass_inwards(model, thread->stacks.items[i].leaf);
+    for (size_t i = 0; i < async->nest.count; i++)
+        end_followed_operation(model, async->nest.items[i]);
 }
 
 size_t sr_async_running_count(const struct sr_model *model) {

@@ -4,6 +4,10 @@ void sr_truth_clear(struct sr_truth *truth) {
     sr_text_clear(&truth->text);
     truth->codes.count = 0;
     truth->frames.count = 0;
+    for (size_t i = 0; i < truth->strands.count; i++) {
+        SR_SHED(truth->strands.items[i].stacks);
+        SR_SHED(truth->strands.items[i].operations);
+    }
     truth->strands.count = 0;
     truth->list_operations.count = 0;
 }

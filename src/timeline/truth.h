@@ -75,7 +75,7 @@ struct sr_truth {
     SR_ARRAY(struct sr_period) list_operations;
 };
 
-/* Empties the truth and keeps its room. */
+/* Empties the truth and keeps its room, but for that of long strands. */
 void sr_truth_clear(struct sr_truth *truth);
 void sr_truth_release(struct sr_truth *truth);
 
