@@ -1,68 +1,9 @@
 #include "record/annotate.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "record/accounts.h"
 #include "record/task_truth.h"
-
-static void append_true_text(struct sr_text *text, const struct sr_truth *truth,
-                             struct sr_true_text part) {
-    struct sr_slice slice = sr_truth_text(truth, part);
-    sr_text_append(text, slice.bytes, slice.length);
-    sr_text_append(text, "\t", 1);
-}
-
-/* As an account has it: without native markers, and without the frame that gives it. */
-static void describe_callers(const struct sr_truth *truth, uint32_t leaf, struct sr_text *text) {
-    bool is_caller = false;
-    sr_text_clear(text);
-    for (; leaf != SR_NO_INDEX; leaf = truth->frames.items[leaf].caller) {
-        const struct sr_true_frame *frame = &truth->frames.items[leaf];
-        if (frame->code == SR_NO_INDEX)
-            continue;
-        if (is_caller) {
-            append_true_text(text, truth, truth->codes.items[frame->code].qualname);
-            append_true_text(text, truth, truth->codes.items[frame->code].file);
-            sr_text_printf(text, "%" PRId32 "\n", frame->line);
-        }
-        is_caller = true;
-    }
-}
-
-static bool refuse_account(struct sr_slice told, struct sr_slice decoded, struct sr_error *error) {
-    struct sr_slice theirs, ours;
-    do {
-        theirs = sr_slice_split(&told, '\n');
-        ours = sr_slice_split(&decoded, '\n');
-    } while (sr_slice_equal(theirs, ours) && told.length + decoded.length > 0);
-    return sr_fail(error,
-                   "the recorded truth differs from the interpreter's account: it has '%.*s' "
-                   "where the interpreter has '%.*s'; does the layout fit this build?",
-                   (int)SR_MIN(ours.length, 300), ours.bytes, (int)SR_MIN(theirs.length, 300),
-                   theirs.bytes);
-}
-
-static bool check_account(const struct sr_roster *roster, const struct sr_trace *trace,
-                          const struct sr_account *account, struct sr_error *error) {
-    const struct sr_truth *truth = &trace->timeline.truth;
-    struct sr_slice told = {sr_text_string(&trace->account_text) + account->lines.offset,
-                            account->lines.length};
-    struct sr_text decoded = {0};
-    bool agrees = false;
-    for (size_t i = 0; i < roster->present.count && !agrees; i++) {
-        const struct sr_member *member = &roster->members.items[roster->present.items[i]];
-        if (member->strand == SR_NO_INDEX ||
-            truth->strands.items[member->strand].id != account->tid ||
-            member->chain.state == SR_CHAIN_BROKEN || member->chain.leaf == SR_NO_INDEX)
-            continue;
-        describe_callers(truth, member->chain.leaf, &decoded);
-        agrees = sr_slice_equal(told, sr_text_slice(&decoded));
-    }
-    if (!agrees)
-        refuse_account(told, sr_text_slice(&decoded), error);
-    sr_text_release(&decoded);
-    return agrees;
-}
 
 static void note_fixtures(struct sr_census *census) {
     const struct sr_timeline *timeline = census->timeline;
@@ -127,7 +68,7 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
         for (; agrees && accounts < trace->accounts.count &&
                trace->accounts.items[accounts].instant == now;
              accounts++)
-            agrees = check_account(&roster, trace, &trace->accounts.items[accounts], error);
+            agrees = sr_account_check(&trace->accounts.items[accounts], trace, &roster, error);
         if (!agrees || now == sr_timeline_end(timeline))
             break;
         const struct sr_event *event = &timeline->events.items[now];

@@ -1,5 +1,6 @@
 #include "record/census.h"
 
+#include "record/task_roll.h"
 #include "timeline/atlas.h"
 
 enum { WORD = 8, KIND_BITS = 6 };
@@ -169,7 +170,7 @@ static bool runs_event_loop(const struct sr_timeline *timeline, const struct sr_
     const struct sr_truth *truth = &timeline->truth;
     return (is_function_in(truth, code, "BaseEventLoop.run_forever", "asyncio/base_events.py") ||
             is_function_in(truth, code, "Runner.run", "asyncio/runners.py")) &&
-           sr_timeline_symbol(timeline, "asyncio.offsets") != 0;
+           sr_task_roll_can_be_called(timeline);
 }
 
 uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {

@@ -7,6 +7,7 @@ enum {
     WORD = 8,
     LONGEST_TEXT = 16 << 20, /* code points; far past any real name, and quick to give up on */
     MOST_COPIES = 1 << 16,   /* of one code's bytecode: one for each thread */
+    MOST_BASES = 64,
 };
 
 static uint64_t read_number(const struct sr_frozen *frozen, uint64_t address, size_t size) {
@@ -33,14 +34,29 @@ bool sr_frozen_is_alive(const struct sr_frozen *frozen, uint64_t object) {
     return count == UINT32_MAX || count + ((int64_t)sr_frozen_word(frozen, shared) >> 2) > 0;
 }
 
-bool sr_frozen_is_a(const struct sr_frozen *frozen, uint64_t object, const char *type_name) {
+static bool is_named(const struct sr_frozen *frozen, uint64_t type, const char *type_name) {
     char name[32];
     size_t size = strlen(type_name) + 1;
-    uint64_t type = sr_frozen_field(frozen, object, SR_OBJECT_TYPE);
     return size <= sizeof name &&
            sr_memory_read(frozen->memory, sr_frozen_field(frozen, type, SR_TYPE_NAME), name,
                           size) == size &&
-           memcmp(name, type_name, size) == 0 && sr_frozen_is_alive(frozen, object);
+           memcmp(name, type_name, size) == 0;
+}
+
+bool sr_frozen_is_a(const struct sr_frozen *frozen, uint64_t object, const char *type_name) {
+    return is_named(frozen, sr_frozen_field(frozen, object, SR_OBJECT_TYPE), type_name) &&
+           sr_frozen_is_alive(frozen, object);
+}
+
+bool sr_frozen_descends_from(const struct sr_frozen *frozen, uint64_t object,
+                             const char *type_name) {
+    uint64_t type = sr_frozen_field(frozen, object, SR_OBJECT_TYPE);
+    for (int bases = 0; type != 0 && bases < MOST_BASES; bases++) {
+        if (is_named(frozen, type, type_name))
+            return true;
+        type = sr_frozen_field(frozen, type, SR_TYPE_BASE);
+    }
+    return false;
 }
 
 static bool find_index(const struct sr_frozen *frozen, uint64_t bytecode,

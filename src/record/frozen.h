@@ -18,6 +18,9 @@ uint64_t sr_frozen_field(const struct sr_frozen *frozen, uint64_t structure, enu
 bool sr_frozen_is_alive(const struct sr_frozen *frozen, uint64_t object);
 /* Whether it is a living object whose type has this short name. */
 bool sr_frozen_is_a(const struct sr_frozen *frozen, uint64_t object, const char *type_name);
+/* Whether its type, or a base of that, has the name. It may be dying. */
+bool sr_frozen_descends_from(const struct sr_frozen *frozen, uint64_t object,
+                             const char *type_name);
 
 struct sr_frozen_frame {
     uint64_t address, previous;

@@ -8,6 +8,7 @@
 
 #include "live/attach.h"
 #include "live/remote.h"
+#include "live/task_roots.h"
 #include "record/annotate.h"
 #include "record/validate.h"
 
@@ -81,21 +82,34 @@ static bool correct_layout(struct sr_attached *process, struct sr_error *error) 
                    process->path, sr_layout_release(layout).text);
 }
 
-/* From 3.14, in a program that has loaded asyncio. The symbol says that tasks are recorded. */
-static void find_asyncio(const struct sr_attached *process, struct sr_timeline *timeline) {
+static void add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address) {
+    if (address != 0)
+        sr_timeline_add_symbol(timeline, name, address);
+}
+
+static bool correct_asyncio_layout(pid_t pid, uint64_t offsets, struct sr_layout *layout) {
     uint8_t table[SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t)];
-    for (size_t i = 0; i < process->modules.list.count; i++) {
-        uint64_t address = sr_module_section(&process->modules.list.items[i], ".AsyncioDebug");
-        if (address == 0 || !sr_remote_read(process->pid, address, table, sizeof table))
-            continue;
-        struct sr_layout layout = timeline->layout;
-        sr_layout_correct_asyncio(&layout, table);
-        if (sr_layout_check(&layout) != SR_NO_FIELD)
-            return;
-        timeline->layout = layout;
-        sr_timeline_add_symbol(timeline, "asyncio.offsets", address);
+    struct sr_layout corrected = *layout;
+    if (!sr_remote_read(pid, offsets, table, sizeof table))
+        return false;
+    sr_layout_correct_asyncio(&corrected, table);
+    if (sr_layout_check(&corrected) != SR_NO_FIELD)
+        return false;
+    *layout = corrected;
+    return true;
+}
+
+/* The symbols say that tasks are recorded. Where they cannot be found, the threads still are. */
+static void find_asyncio(const struct sr_attached *process, struct sr_timeline *timeline) {
+    struct sr_async_roots roots = {0};
+    struct sr_error ignored;
+    if (!sr_find_task_roots(process, &roots, &ignored) ||
+        (roots.asyncio_offsets != 0 &&
+         !correct_asyncio_layout(process->pid, roots.asyncio_offsets, &timeline->layout)))
         return;
-    }
+    add_symbol(timeline, "asyncio.offsets", roots.asyncio_offsets);
+    add_symbol(timeline, "asyncio.task_set", roots.task_sets[0]);
+    add_symbol(timeline, "asyncio.eager_set", roots.task_sets[1]);
 }
 
 static bool find_interpreter(pid_t pid, const struct sr_layout *layout,
@@ -106,11 +120,8 @@ static bool find_interpreter(pid_t pid, const struct sr_layout *layout,
     bool found = correct_layout(&process, error);
     sr_timeline_clear(timeline, &process.layout);
     timeline->runtime = process.runtime;
-    for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++) {
-        uint64_t address = sr_modules_symbol(&process.modules, symbol_names[i]);
-        if (address != 0)
-            sr_timeline_add_symbol(timeline, symbol_names[i], address);
-    }
+    for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++)
+        add_symbol(timeline, symbol_names[i], sr_modules_symbol(&process.modules, symbol_names[i]));
     find_asyncio(&process, timeline);
     sr_attached_release(&process);
     return found;

@@ -189,6 +189,15 @@ static void dismiss_unlisted(struct sr_roster *roster, const struct roll *roll) 
         *SR_PUSH(roster->interpreters) = roll->interpreters.items[i];
 }
 
+void sr_roster_note_edit(struct sr_roster *roster, bool *was_editing, bool editing, bool changed) {
+    struct sr_truth *truth = truth_of(roster);
+    if (!*was_editing && (editing || changed) && roster->editors++ == 0)
+        *SR_PUSH(truth->list_operations) = (struct sr_period){just_before(roster), SR_FOREVER};
+    if (!editing && (*was_editing || changed) && --roster->editors == 0)
+        SR_LAST(truth->list_operations).last = sr_census_now(roster->census);
+    *was_editing = editing;
+}
+
 /* A newcomer that is published before its `next` hides the others, which have not ended. */
 static void call_roll(struct sr_roster *roster, bool first) {
     struct sr_truth *truth = truth_of(roster);
@@ -204,12 +213,7 @@ static void call_roll(struct sr_roster *roster, bool first) {
     if (!roster->hiding)
         dismiss_unlisted(roster, &roll);
     bool changed = !first && (roll.gained || lost || strands != truth->strands.count);
-    bool editing = roster->hiding || roll.disordered;
-    if (!roster->editing && (editing || changed))
-        *SR_PUSH(truth->list_operations) = (struct sr_period){just_before(roster), SR_FOREVER};
-    if (!editing && (roster->editing || changed))
-        SR_LAST(truth->list_operations).last = sr_census_now(roster->census);
-    roster->editing = editing;
+    sr_roster_note_edit(roster, &roster->editing, roster->hiding || roll.disordered, changed);
     SR_RELEASE(roll.interpreters);
 }
 

@@ -22,12 +22,17 @@ struct sr_roster {
     SR_ARRAY(uint32_t) present;         /* the members that are still followed */
     SR_ARRAY(uint64_t) interpreters;
     struct sr_address_map watches;
-    bool editing; /* the lists are in an operation */
-    bool hiding;  /* which hides members that have not ended */
+    bool editing;     /* its lists are in an operation */
+    bool hiding;      /* which hides members that have not ended */
+    unsigned editors; /* the kinds of list that are in one, the tasks' among them */
 };
 
 /* Call it at the start with a null event, and then after each event has been applied. */
 void sr_roster_follow(struct sr_roster *roster, const struct sr_event *event);
+
+/* Writes the truth's list operations, which must not overlap. After the latest event one kind of
+ * list has `changed`, or is still `editing`. *was_editing is that kind's own, and starts false. */
+void sr_roster_note_edit(struct sr_roster *roster, bool *was_editing, bool editing, bool changed);
 
 /* Operations that are under way stay open. */
 void sr_roster_release(struct sr_roster *roster);

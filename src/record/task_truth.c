@@ -2,15 +2,16 @@
 
 #include <inttypes.h>
 
-enum { WORD = 8, MOST_LISTED = 1 << 16, LONGEST_CHAIN = 1 << 14, SET_ENTRY = 16 };
+#include "record/task_parents.h"
+#include "record/task_roll.h"
 
-/* A watch is a task's position plus 1, or this. */
-#define LISTS_WATCH UINT64_MAX
+enum { WORD = 8, CODE_UNIT = 2, LONGEST_CHAIN = 1 << 14 };
 
 /* A task, from when it is listed until it is unlisted. */
 struct followed_task {
     uint64_t address;
     uint64_t name; /* the object that its strand's name came from */
+    uint64_t parent;
     uint32_t strand;
     uint32_t leaf;        /* of its latest stack */
     uint32_t thread_leaf; /* of the thread's stack that `leaf` was copied from, or SR_NO_INDEX */
@@ -27,18 +28,21 @@ struct sr_task_truth {
     SR_ARRAY(struct followed_task) tasks;
     SR_ARRAY(uint32_t) present;      /* positions of the tasks that are listed */
     struct sr_address_map positions; /* by address: a present task's position plus 1 */
-    struct sr_address_map watches;
-    size_t list_count; /* at the last roll call */
+    struct sr_address_map watches;   /* by word: the same, for the task whose stack depends on it */
+    struct sr_task_roll roll;
+    struct sr_task_parents parents;
+    bool editing; /* it has a part in the roster's operation on the lists */
     SR_ARRAY(uint32_t) path;
 };
 
 struct sr_task_truth *sr_task_truth_new(struct sr_roster *roster) {
     struct sr_census *census = roster->census;
-    if (sr_timeline_symbol(census->timeline, "asyncio.offsets") == 0)
+    if (!sr_task_roll_can_be_called(census->timeline))
         return NULL;
     struct sr_task_truth *tasks = sr_alloc(sizeof *tasks);
     *tasks =
         (struct sr_task_truth){roster, census, &census->frozen, .truth = &census->timeline->truth};
+    tasks->roll.lookout.frozen = tasks->parents.lookout.frozen = tasks->frozen;
     return tasks;
 }
 
@@ -50,6 +54,8 @@ void sr_task_truth_free(struct sr_task_truth *tasks) {
     SR_RELEASE(tasks->path);
     sr_address_map_release(&tasks->positions);
     sr_address_map_release(&tasks->watches);
+    sr_task_roll_release(&tasks->roll);
+    sr_task_parents_release(&tasks->parents);
     free(tasks);
 }
 
@@ -91,11 +97,23 @@ static uint64_t unwrap(const struct sr_frozen *frozen, uint64_t object) {
     return is_any_of(frozen, object, generators) ? object : 0;
 }
 
-/* It is on top of the value stack, and from 3.15 one below that. */
+/* Up to 3.12 a plain yield has the state of an await. The argument of the next RESUME tells. */
+static bool is_at_plain_yield(const struct sr_frozen *frozen, const struct sr_frozen_frame *frame) {
+    uint64_t next = sr_frozen_field(frozen, frame->address, SR_FRAME_INSTRUCTION) + CODE_UNIT;
+    return sr_layout_minor(frozen->layout) <= 12 && (sr_frozen_word(frozen, next) >> 8 & 0xff) < 2;
+}
+
+/* It is on top of the value stack, and from 3.15 one below that. 0 if the top is not saved. */
 static uint64_t find_awaited(struct sr_task_truth *tasks, uint64_t watch, uint64_t frame) {
-    uint64_t from_top = sr_layout_minor(tasks->frozen->layout) >= 15 ? 2 : 1;
-    uint64_t slot = watch_field(tasks, watch, frame, SR_FRAME_STACKPOINTER) - from_top * WORD;
-    return sr_frozen_word(tasks->frozen, slot) & ~UINT64_C(3);
+    const struct sr_layout *layout = tasks->frozen->layout;
+    int64_t from_top = sr_layout_minor(layout) >= 15 ? 2 : 1;
+    uint64_t slots = frame + layout->at[SR_FRAME_LOCALSPLUS];
+    int64_t depth =
+        sr_layout_has(layout, SR_FRAME_STACKTOP)
+            ? (int32_t)watch_field(tasks, watch, frame, SR_FRAME_STACKTOP)
+            : (int64_t)(watch_field(tasks, watch, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
+    uint64_t slot = slots + (uint64_t)(depth - from_top) * WORD;
+    return depth < from_top ? 0 : sr_frozen_word(tasks->frozen, slot) & ~UINT64_C(3);
 }
 
 static uint32_t add_parked_frame(struct sr_task_truth *tasks, uint32_t caller,
@@ -120,6 +138,8 @@ static bool trace_await_chain(struct sr_task_truth *tasks, struct followed_task 
         if (depth == LONGEST_CHAIN || phase >= EXECUTING ||
             !sr_frozen_frame(tasks->frozen, generator + layout->at[SR_GENERATOR_FRAME], &frame))
             return false;
+        if (phase == DELEGATING && is_at_plain_yield(tasks->frozen, &frame))
+            phase = PARKED;
         uint64_t awaited =
             phase == DELEGATING ? find_awaited(tasks, watch_of(tasks, task), frame.address) : 0;
         /* The value that a resume sends is pushed before the state changes. */
@@ -193,27 +213,6 @@ static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task)
     return !task->wary;
 }
 
-/* Of several tasks that await it, the one at the lowest address. */
-static uint64_t find_parent(struct sr_task_truth *tasks, struct followed_task *task) {
-    const struct sr_frozen *frozen = tasks->frozen;
-    uint64_t watch = watch_of(tasks, task);
-    uint64_t awaited_by = watch_field(tasks, watch, task->address, SR_TASK_AWAITED_BY);
-    watch_field(tasks, watch, task->address, SR_TASK_AWAITED_BY_IS_SET);
-    if (!sr_frozen_is_a(frozen, awaited_by, "set"))
-        return awaited_by;
-    watch_field(tasks, watch, awaited_by, SR_SET_USED);
-    uint64_t table = sr_frozen_field(frozen, awaited_by, SR_SET_TABLE);
-    uint64_t mask = SR_MIN(sr_frozen_field(frozen, awaited_by, SR_SET_MASK), (uint64_t)MOST_LISTED);
-    uint64_t parent = 0;
-    for (uint64_t slot = 0; slot <= mask; slot++) {
-        uint64_t key = sr_frozen_word(frozen, table + slot * SET_ENTRY);
-        bool removed = sr_frozen_word(frozen, table + slot * SET_ENTRY + WORD) == UINT64_MAX;
-        if (key != 0 && !removed && (parent == 0 || key < parent))
-            parent = key;
-    }
-    return parent;
-}
-
 /* ---- Strands ---- */
 
 static struct sr_strand *begin_operation(struct sr_task_truth *tasks, struct followed_task *task) {
@@ -231,44 +230,46 @@ static void end_strand(struct sr_task_truth *tasks, struct followed_task *task) 
     task->busy = false;
 }
 
-/* An unnamed task has only its number, of which one digit covers any that a recording can reach. */
-static void start_strand(struct sr_task_truth *tasks, struct followed_task *task) {
-    struct sr_text name = {0};
-    if (sr_frozen_is_a(tasks->frozen, task->name, "int"))
-        sr_text_printf(&name, "Task-%" PRIu64,
-                       sr_frozen_field(tasks->frozen, task->name, SR_INT_DIGITS));
+/* A strand has one name, so a task that is renamed becomes another. An unnamed task has only its
+ * number until it is asked, and one digit covers any that a recording can reach. */
+static void follow_name(struct sr_task_truth *tasks, struct followed_task *task) {
+    struct sr_truth *truth = tasks->truth;
+    uint64_t object = watch_field(tasks, watch_of(tasks, task), task->address, SR_TASK_NAME);
+    if (object == task->name && task->strand != SR_NO_INDEX)
+        return;
+    task->name = object;
+    struct sr_text text = {0};
+    if (sr_frozen_is_a(tasks->frozen, object, "int"))
+        sr_text_printf(&text, "Task-%" PRIu64,
+                       sr_frozen_field(tasks->frozen, object, SR_INT_DIGITS));
     else
-        sr_frozen_text(tasks->frozen, task->name, &name);
-    task->strand = sr_truth_add_strand(tasks->truth, SR_STRAND_TASK, task->address);
-    struct sr_true_text text = sr_truth_add_text(tasks->truth, sr_text_slice(&name));
-    tasks->truth->strands.items[task->strand].name = text;
-    sr_text_release(&name);
+        sr_frozen_text(tasks->frozen, object, &text);
+    struct sr_slice name = sr_text_slice(&text);
+    if (task->strand == SR_NO_INDEX ||
+        !sr_slice_equal(name, sr_truth_text(truth, truth->strands.items[task->strand].name))) {
+        end_strand(tasks, task);
+        task->strand = sr_truth_add_strand(truth, SR_STRAND_TASK, task->address);
+        SR_LAST(truth->strands).name = sr_truth_add_text(truth, name);
+    }
+    sr_text_release(&text);
 }
 
 static void look_at(struct sr_task_truth *tasks, struct followed_task *task) {
-    /* A strand has one name, so a task that is renamed becomes another. */
-    uint64_t name = watch_field(tasks, watch_of(tasks, task), task->address, SR_TASK_NAME);
-    if (name != task->name)
-        end_strand(tasks, task);
-    task->name = name;
-    if (task->strand == SR_NO_INDEX)
-        start_strand(tasks, task);
-
+    follow_name(tasks, task);
     bool at_rest = trace_stack(tasks, task);
-    uint64_t parent = find_parent(tasks, task);
     struct sr_strand *strand = &tasks->truth->strands.items[task->strand];
     if (at_rest && !task->busy && strand->stacks.count > 0 &&
-        SR_LAST(strand->stacks).leaf == task->leaf && strand->parent == parent)
+        SR_LAST(strand->stacks).leaf == task->leaf && strand->parent == task->parent)
         return;
     begin_operation(tasks, task);
-    strand->parent = parent;
+    strand->parent = task->parent;
     sr_strand_set_stack(strand, task->leaf);
     if (at_rest)
         sr_strand_end(strand, sr_census_now(tasks->census));
     task->busy = !at_rest;
 }
 
-/* ---- The lists ---- */
+/* ---- The roll ---- */
 
 /* Returns whether it is new. */
 static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
@@ -285,20 +286,6 @@ static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
         .touched = true, .listed = true};
     sr_address_map_put(&tasks->positions, address, tasks->tasks.count);
     return true;
-}
-
-/* Returns whether the list has a new task. */
-static bool call_list(struct sr_task_truth *tasks, uint64_t head) {
-    bool gained = false;
-    uint64_t node = watch_field(tasks, LISTS_WATCH, head, SR_NODE_NEXT);
-    for (int count = 0; node != head && node != 0 && count < MOST_LISTED; count++) {
-        uint64_t task = node - tasks->frozen->layout->at[SR_TASK_NODE];
-        if (sr_frozen_field(tasks->frozen, task, SR_TASK_IS_TASK) != 1)
-            break;
-        gained |= enlist(tasks, task);
-        node = watch_field(tasks, LISTS_WATCH, node, SR_NODE_NEXT);
-    }
-    return gained;
 }
 
 /* Returns whether there were any. */
@@ -318,49 +305,54 @@ static bool dismiss_unlisted(struct sr_task_truth *tasks) {
     return tasks->present.count < count;
 }
 
-static void call_roll(struct sr_task_truth *tasks, bool first) {
-    const struct sr_roster *roster = tasks->roster;
-    const int32_t *at = tasks->frozen->layout->at;
-    for (size_t i = 0; i < tasks->present.count; i++)
-        tasks->tasks.items[tasks->present.items[i]].listed = false;
-    bool changed = false;
-    for (size_t i = 0; i < roster->present.count; i++)
-        changed |= call_list(tasks, roster->members.items[roster->present.items[i]].chain.thread +
-                                        at[SR_THREAD_TASKS]);
-    for (size_t i = 0; i < roster->interpreters.count; i++)
-        changed |= call_list(tasks, roster->interpreters.items[i] + at[SR_INTERPRETER_TASKS]);
-    changed |= dismiss_unlisted(tasks);
-
-    sr_instant now = sr_census_now(tasks->census);
-    if (changed && !first && !roster->editing)
-        *SR_PUSH(tasks->truth->list_operations) = (struct sr_period){now - 1, now};
+static struct followed_task *present_task(const struct sr_task_truth *tasks, size_t position) {
+    return &tasks->tasks.items[tasks->present.items[position]];
 }
 
-/* Returns whether the lists were touched. */
-static bool touch_watchers(struct sr_task_truth *tasks, const struct sr_event *event) {
-    bool lists = false;
-    if (event->kind != SR_EVENT_STORE)
-        return false;
+/* Returns whether any task has come or gone. */
+static bool follow_roll(struct sr_task_truth *tasks) {
+    bool changed = false;
+    for (size_t i = 0; i < tasks->present.count; i++)
+        present_task(tasks, i)->listed = tasks->roll.editing;
+    for (size_t i = 0; i < tasks->roll.tasks.count; i++)
+        changed |= enlist(tasks, tasks->roll.tasks.items[i]);
+    return dismiss_unlisted(tasks) || changed;
+}
+
+static void follow_parents(struct sr_task_truth *tasks) {
+    sr_task_parents_release(&tasks->parents);
+    for (size_t i = 0; i < tasks->present.count; i++)
+        sr_task_parents_enter(&tasks->parents, present_task(tasks, i)->address);
+    for (size_t i = 0; i < tasks->present.count; i++) {
+        struct followed_task *task = present_task(tasks, i);
+        uint64_t parent = sr_task_parents_find(&tasks->parents, task->address);
+        task->touched |= parent != task->parent;
+        task->parent = parent;
+    }
+}
+
+static void touch_watchers(struct sr_task_truth *tasks, const struct sr_event *event) {
+    if (event == NULL || event->kind != SR_EVENT_STORE)
+        return;
     for (uint64_t word = event->address / WORD * WORD; word < event->address + event->size;
          word += WORD) {
         uint64_t watch = sr_address_map_get(&tasks->watches, word);
-        if (watch == LISTS_WATCH)
-            lists = true;
-        else if (watch != 0)
+        if (watch != 0)
             tasks->tasks.items[watch - 1].touched = true;
     }
-    return lists;
 }
 
 void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *event) {
     if (tasks == NULL)
         return;
-    size_t list_count = tasks->roster->present.count + tasks->roster->interpreters.count;
-    if (event == NULL || touch_watchers(tasks, event) || list_count != tasks->list_count)
-        call_roll(tasks, event == NULL);
-    tasks->list_count = list_count;
+    touch_watchers(tasks, event);
+    bool changed = sr_task_roll_follow(&tasks->roll, tasks->roster, event) && follow_roll(tasks);
+    if (changed || (event != NULL && sr_lookout_is_hit(&tasks->parents.lookout, event)))
+        follow_parents(tasks);
+    sr_roster_note_edit(tasks->roster, &tasks->editing,
+                        tasks->roll.editing || tasks->parents.editing, changed && event != NULL);
     for (size_t i = 0; i < tasks->present.count; i++) {
-        struct followed_task *task = &tasks->tasks.items[tasks->present.items[i]];
+        struct followed_task *task = present_task(tasks, i);
         if (task->touched || task->wary)
             look_at(tasks, task);
         task->touched = false;

@@ -1,4 +1,4 @@
-/* Follows asyncio's lists of tasks, which exist from 3.14, and writes each task's strand.
+/* Follows asyncio's tasks, and writes each task's strand.
  *
  * A suspended task's stack is its await chain. A running one's is its thread's stack, from the
  * leaf down to the task's own coroutine. */
@@ -9,7 +9,7 @@
 
 struct sr_task_truth;
 
-/* Null unless the timeline has the symbol "asyncio.offsets". The others accept null. */
+/* Null unless the timeline has the symbols of asyncio. The others accept null. */
 struct sr_task_truth *sr_task_truth_new(struct sr_roster *roster);
 /* Call it after each sr_roster_follow, with the same event. */
 void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *event);

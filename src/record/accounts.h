@@ -1,0 +1,12 @@
+/* Holds the truth to what the program says of itself. docs/recording.md has the two forms. */
+#ifndef SR_RECORD_ACCOUNTS_H
+#define SR_RECORD_ACCOUNTS_H
+
+#include "record/roster.h"
+#include "record/stepper.h"
+
+/* The roster and the truth must have been followed up to the account's instant. */
+bool sr_account_check(const struct sr_account *account, const struct sr_trace *trace,
+                      const struct sr_roster *roster, struct sr_error *error);
+
+#endif
