@@ -4,7 +4,7 @@
 
 #include "model/state.h"
 
-enum { SR_CASE_COROUTINES = 8192, SR_LINK_BLOCKS = 5 };
+enum { SR_CASE_COROUTINES = 8192, SR_LINK_BLOCKS = 6 };
 
 enum sr_task_phase { SR_TASK_ABSENT, SR_TASK_PARKED, SR_TASK_RUNNING, SR_TASK_DONE };
 
@@ -21,11 +21,13 @@ struct sr_model_task {
     struct sr_model_task *next, *prev; /* from 3.14: its neighbours, or null at the list's head */
     struct sr_model_task_list *list;
     struct sr_model_task *outer; /* the running task that started it eagerly */
+    bool is_starting;            /* eagerly: it has not yet suspended */
+    bool joins_group;            /* its starter's, once it has */
 
     enum sr_tie tie;
     struct sr_model_task *parent;
     unsigned children;
-    struct sr_block callback[3];          /* up to 3.13, as a member of a TaskGroup */
+    struct sr_block callback[3];          /* as a member of a TaskGroup */
     struct sr_block wait[SR_LINK_BLOCKS]; /* what it made in order to suspend */
 };
 
@@ -77,6 +79,12 @@ struct sr_model_async {
 
 static inline struct sr_model_task **sr_running_task(const struct sr_model *model) {
     return &model->async->running[model->thread - model->threads];
+}
+
+/* From 3.14 a thread says which task it runs. Null for none. */
+static inline void sr_put_running_task(struct sr_model *model, const struct sr_model_task *task) {
+    sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_TASK,
+           task == NULL ? 0 : task->block.address);
 }
 
 /* An object of a type that only its type and some words matter for. `words` follow its header. */

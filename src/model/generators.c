@@ -75,10 +75,37 @@ static void link_inline(struct sr_model *model, struct sr_model_generator *gener
         sr_chain_publish(model);
 }
 
+/* What it awaits is the first value above the locals. 3.15 keeps an index above that. */
+static uint64_t depth_at_await(const struct sr_model *model) {
+    return SR_MODEL_LOCALS + (model->minor >= 15 ? 2 : 1);
+}
+
+static uint64_t slot_of(const struct sr_model *model, const struct sr_model_generator *generator,
+                        uint64_t depth) {
+    return generator->frame.block.address + sr_at(model, SR_FRAME_LOCALSPLUS) + depth * SR_WORD;
+}
+
+static void put_depth(struct sr_model *model, const struct sr_model_generator *generator,
+                      uint64_t depth) {
+    sr_put(model, generator->frame.block.address, SR_FRAME_STACKTOP, depth);
+    sr_put(model, generator->frame.block.address, SR_FRAME_STACKPOINTER,
+           slot_of(model, generator, depth));
+}
+
+/* Until its state changes, the coroutine seems to await None. */
+static void push_sent_value(struct sr_model *model, const struct sr_model_generator *generator) {
+    uint64_t none = sr_frame_reference(model, model->none, true);
+    sr_put_bytes(model, slot_of(model, generator, depth_at_await(model)), &none, SR_WORD);
+    put_depth(model, generator, depth_at_await(model) + 1);
+}
+
 static void resume_one(struct sr_model *model, struct sr_model_generator *generator, bool from_c) {
     bool moves_on = generator->state != SR_GEN_CREATED && generator->delegate == NULL;
     sr_operation_begin(model);
     sr_frame_go_to(model, from_c ? SR_AT_C_CALL : SR_AT_INLINED_CALL);
+    if (generator->frame.code->awaits && generator->state == SR_GEN_DELEGATING &&
+        model->minor <= 14 && (from_c || model->minor == 14))
+        push_sent_value(model, generator);
     if (model->minor == 11)
         put_previous(model, generator, sr_level(model, 0)->current_frame);
     sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
@@ -94,17 +121,21 @@ static void resume_one(struct sr_model *model, struct sr_model_generator *genera
 
 void sr_generator_set_awaited(struct sr_model *model, uint64_t object) {
     struct sr_model_generator *generator = sr_level(model, 0)->generator;
-    uint64_t frame = generator->frame.block.address;
-    uint64_t slots = frame + sr_at(model, SR_FRAME_LOCALSPLUS);
-    uint64_t depth =
-        SR_MODEL_LOCALS + (model->minor >= 15 ? 2 : 1); /* 3.15 keeps an index above it */
     if (generator->awaited.address == 0)
         generator->awaited =
-            sr_block_begin(model, SR_KIND_AWAITED, slots + (uint64_t)SR_MODEL_LOCALS * SR_WORD,
+            sr_block_begin(model, SR_KIND_AWAITED, slot_of(model, generator, SR_MODEL_LOCALS),
                            SR_WORD, generator->frame.code->truth);
     sr_put(model, generator->awaited.address, SR_AWAITED_OBJECT, object);
-    sr_put(model, frame, SR_FRAME_STACKTOP, depth);
-    sr_put(model, frame, SR_FRAME_STACKPOINTER, slots + depth * SR_WORD);
+    put_depth(model, generator, depth_at_await(model));
+}
+
+/* Up to 3.13 a running frame's depth is -1, and the true one is saved after the state. */
+static void suspend_coroutine(struct sr_model *model, struct sr_model_generator *coroutine) {
+    bool saves_late = model->minor <= 13;
+    put_depth(model, coroutine, saves_late ? UINT64_MAX : depth_at_await(model));
+    sr_generator_set_state(model, coroutine, SR_GEN_DELEGATING);
+    if (saves_late)
+        put_depth(model, coroutine, depth_at_await(model));
 }
 
 void sr_generator_resume(struct sr_model *model, struct sr_model_generator *generator,
@@ -131,7 +162,9 @@ void sr_generator_yield(struct sr_model *model) {
     enum sr_generator_state state = generator->delegate == NULL && !generator->frame.code->awaits
                                         ? SR_GEN_SUSPENDED
                                         : SR_GEN_DELEGATING;
-    if (model->minor <= 14)
+    if (model->minor <= 14 && generator->frame.code->awaits)
+        suspend_coroutine(model, generator);
+    else if (model->minor <= 14)
         sr_generator_set_state(model, generator, state);
     move_anchor_to_top(model, generator->frame.block.address, SR_BUG(ANCHOR_STAYS_ON_YIELD));
     if (model->minor == 12)

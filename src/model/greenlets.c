@@ -49,18 +49,6 @@ static void swap_control(struct sr_model_thread *thread, struct sr_model_thread 
     *parked = running;
 }
 
-static void put_control(struct sr_model *model) {
-    const struct sr_model_thread *thread = model->thread;
-    struct sr_model_chunk chunk =
-        thread->chunks.count == 0 ? (struct sr_model_chunk){0} : SR_LAST(thread->chunks);
-    sr_put(model, thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
-    sr_put(model, thread->block.address, SR_THREAD_CURRENT_FRAME,
-           sr_level(model, 0)->current_frame);
-    sr_put(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address);
-    sr_put(model, thread->block.address, SR_THREAD_TOP, chunk.top);
-    sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.block.address + chunk.block.size);
-}
-
 static bool is_shown(const struct sr_level *level) {
     return level->kind == SR_LEVEL_FUNCTION || level->kind == SR_LEVEL_GENERATOR ||
            level->kind == SR_LEVEL_LINKED;
@@ -80,6 +68,19 @@ static void relink(struct sr_model *model, const struct sr_model_thread *control
     }
 }
 
+static void put_control(struct sr_model *model) {
+    const struct sr_model_thread *thread = model->thread;
+    struct sr_model_chunk chunk =
+        thread->chunks.count == 0 ? (struct sr_model_chunk){0} : SR_LAST(thread->chunks);
+    sr_put(model, thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
+    relink(model, thread, false);
+    sr_put(model, thread->block.address, SR_THREAD_CURRENT_FRAME,
+           sr_level(model, 0)->current_frame);
+    sr_put_pair(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address, SR_THREAD_TOP,
+                chunk.top);
+    sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.block.address + chunk.block.size);
+}
+
 static uint32_t build_parked_stack(struct sr_model *model, const struct sr_model_thread *control) {
     struct sr_truth *truth = &model->timeline->truth;
     uint32_t leaf = SR_NO_INDEX;
@@ -97,10 +98,8 @@ static uint32_t build_parked_stack(struct sr_model *model, const struct sr_model
 static void park(struct sr_model *model, size_t number) {
     struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
     struct sr_truth *truth = &model->timeline->truth;
-    const struct sr_level *top = &SR_LAST(greenlet->parked.levels);
-    if (top->kind == SR_LEVEL_BASE)
+    if (greenlet->frame_object.address == 0)
         return;
-    greenlet->frame_object = sr_frame_make_object(model, &top->frame);
     greenlet->strand = sr_truth_add_strand(truth, SR_STRAND_GREENLET, row_of(model, number));
     uint32_t leaf = build_parked_stack(model, &greenlet->parked);
     struct sr_strand *strand = &SR_LAST(truth->strands);
@@ -136,12 +135,20 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
         make_greenlet(model, target, row_of(model, origin));
         start_empty(model, &async->greenlets[target].parked);
     }
+    if (sr_level(model, 0)->kind != SR_LEVEL_BASE)
+        async->greenlets[origin].frame_object =
+            sr_frame_make_object(model, &sr_level(model, 0)->frame);
+    /* greenlet always relinks first. From 3.13 that hides a native marker from every reader, and
+     * every search would end on that one known limit, so there the model does it last. */
+    bool relinks_first = model->minor <= 12;
+    if (relinks_first)
+        relink(model, model->thread, true);
     swap_control(model->thread, &async->greenlets[origin].parked);
     swap_control(model->thread, &async->greenlets[target].parked);
     async->current_greenlet = target;
     put_control(model);
-    relink(model, model->thread, false);
-    relink(model, &async->greenlets[origin].parked, true);
+    if (!relinks_first)
+        relink(model, &async->greenlets[origin].parked, true);
     sr_operation_end(model);
     park(model, origin);
     unpark(model, target, began);

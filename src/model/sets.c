@@ -25,8 +25,9 @@ static size_t find_slot(const struct sr_model_set *set, uint64_t hash, uint64_t 
     return slot;
 }
 
-static void put_entry(struct sr_model *model, struct sr_model_set *set, size_t slot, uint64_t key,
-                      uint64_t hash) {
+static void put_entry(struct sr_model *model, struct sr_model_set *set, uint64_t key) {
+    uint64_t hash = hash_of(key);
+    size_t slot = find_slot(set, hash, 0);
     set->keys.items[slot] = key;
     sr_put_bytes(model, entry_address(model, set, slot), &key, SR_WORD);
     sr_put_bytes(model, entry_address(model, set, slot) + SR_WORD, &hash, SR_WORD);
@@ -49,7 +50,7 @@ void sr_set_make(struct sr_model *model, struct sr_model_set *set) {
     sr_image_put(model, set->block.address);
 }
 
-/* The new table is published empty, and its mask before it. */
+/* The new table is published empty. From 3.13 its mask comes first, and overruns the old one. */
 static void resize(struct sr_model *model, struct sr_model_set *set) {
     struct sr_model_set old = *set;
     size_t slots = 2 * (size_t)SMALL_SLOTS;
@@ -60,13 +61,16 @@ static void resize(struct sr_model *model, struct sr_model_set *set) {
     set->table = sr_model_allocate(model, SR_KIND_OBJECT, slots * ENTRY_SIZE, SR_NO_INDEX);
     sr_image_start(model, set->table.size);
     sr_image_put(model, set->table.address);
-    sr_put(model, set->block.address, SR_SET_MASK, slots - 1);
+    if (model->minor >= 13)
+        sr_put(model, set->block.address, SR_SET_MASK, slots - 1);
     sr_put(model, set->block.address, SR_SET_TABLE, set->table.address);
+    if (model->minor < 13)
+        sr_put(model, set->block.address, SR_SET_MASK, slots - 1);
     sr_put(model, set->block.address, SR_SET_FILL, set->fill = set->used);
     for (size_t i = 0; i < old.keys.count; i++) {
         uint64_t key = old.keys.items[i];
         if (key != 0 && key != model->async->dummy_key)
-            put_entry(model, set, find_slot(set, hash_of(key), 0), key, hash_of(key));
+            put_entry(model, set, key);
     }
     sr_model_deallocate(model, &old.table);
     SR_RELEASE(old.keys);
@@ -75,12 +79,15 @@ static void resize(struct sr_model *model, struct sr_model_set *set) {
 void sr_set_add(struct sr_model *model, struct sr_model_set *set, uint64_t key) {
     sr_put(model, set->block.address, SR_SET_FILL, ++set->fill);
     sr_put(model, set->block.address, SR_SET_USED, ++set->used);
-    put_entry(model, set, find_slot(set, hash_of(key), 0), key, hash_of(key));
+    put_entry(model, set, key);
     if (set->fill * 5 >= (set->keys.count - 1) * 3)
         resize(model, set);
 }
 
 void sr_set_discard(struct sr_model *model, struct sr_model_set *set, uint64_t key) {
-    put_entry(model, set, find_slot(set, hash_of(key), key), model->async->dummy_key, UINT64_MAX);
+    size_t slot = find_slot(set, hash_of(key), key);
+    uint64_t entry[] = {model->async->dummy_key, UINT64_MAX};
+    set->keys.items[slot] = entry[0];
+    sr_put_bytes(model, entry_address(model, set, slot), entry, sizeof entry);
     sr_put(model, set->block.address, SR_SET_USED, --set->used);
 }

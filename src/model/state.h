@@ -31,6 +31,7 @@ enum sr_model_type {
     SR_TYPE_METHOD,
     SR_TYPE_CELL,
     SR_TYPE_TUPLE,
+    SR_TYPE_BUILTIN,
     SR_TYPE_COUNT
 };
 

@@ -39,6 +39,7 @@ static const struct {
     [SR_TYPE_METHOD] = {"PyMethod_Type", "method", 0},
     [SR_TYPE_CELL] = {"PyCell_Type", "cell", 0},
     [SR_TYPE_TUPLE] = {"PyTuple_Type", "tuple", SUBCLASS_FLAG(26)},
+    [SR_TYPE_BUILTIN] = {"PyCFunction_Type", "builtin_function_or_method", 0},
 };
 
 /* Returns the address that the adapter wants for the symbol, now mapped, or else `fallback`. */

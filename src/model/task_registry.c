@@ -41,8 +41,7 @@ static uint64_t node_of(const struct sr_model *model, const struct sr_model_task
 
 static void start_list(struct sr_model *model, struct sr_model_task_list *list, uint64_t head) {
     *list = (struct sr_model_task_list){.head = head};
-    sr_put(model, head, SR_NODE_NEXT, head);
-    sr_put(model, head, SR_NODE_PREV, head);
+    sr_put_pair(model, head, SR_NODE_NEXT, head, SR_NODE_PREV, head);
 }
 
 static void note_as_last(struct sr_model_task_list *list, struct sr_model_task *task) {
@@ -58,8 +57,8 @@ static void link_node(struct sr_model *model, struct sr_model_task_list *list,
     uint64_t node = node_of(model, list, task);
     task->node_object =
         sr_block_begin(model, SR_KIND_NODE, node, sr_at(model, SR_NODE_SIZE), SR_NO_INDEX).object;
-    sr_put(model, node, SR_NODE_PREV, node_of(model, list, list->last));
-    sr_put(model, node, SR_NODE_NEXT, list->head);
+    sr_put_pair(model, node, SR_NODE_NEXT, list->head, SR_NODE_PREV,
+                node_of(model, list, list->last));
     sr_put(model, node_of(model, list, list->last), SR_NODE_NEXT, node);
     sr_put(model, list->head, SR_NODE_PREV, node);
     note_as_last(list, task);
@@ -69,8 +68,7 @@ static void unlink_node(struct sr_model *model, struct sr_model_task *task) {
     struct sr_model_task_list *list = task->list;
     sr_put(model, node_of(model, list, task->prev), SR_NODE_NEXT, node_of(model, list, task->next));
     sr_put(model, node_of(model, list, task->next), SR_NODE_PREV, node_of(model, list, task->prev));
-    sr_put(model, node_of(model, list, task), SR_NODE_PREV, 0);
-    sr_put(model, node_of(model, list, task), SR_NODE_NEXT, 0);
+    sr_put_pair(model, node_of(model, list, task), SR_NODE_NEXT, 0, SR_NODE_PREV, 0);
     sr_object_end(model, task->node_object);
     *(task->prev == NULL ? &list->first : &task->prev->next) = task->next;
     *(task->next == NULL ? &list->last : &task->next->prev) = task->prev;
@@ -146,8 +144,8 @@ void sr_async_end_thread(struct sr_model *model) {
         return;
     sr_put(model, node_of(model, to, to->last), SR_NODE_NEXT, node_of(model, from, from->first));
     sr_put(model, node_of(model, from, from->first), SR_NODE_PREV, node_of(model, to, to->last));
-    sr_put(model, node_of(model, from, from->last), SR_NODE_NEXT, to->head);
     sr_put(model, to->head, SR_NODE_PREV, node_of(model, from, from->last));
+    sr_put(model, node_of(model, from, from->last), SR_NODE_NEXT, to->head);
     for (struct sr_model_task *task = from->first, *next; task != NULL; task = next) {
         next = task->next;
         note_as_last(to, task);

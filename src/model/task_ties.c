@@ -5,7 +5,7 @@
 #include "model/task_registry.h"
 #include "model/task_truth.h"
 
-enum { FUTURE, ITERATOR, CELL, CLOSURE, FUNCTION };
+enum { FUTURE, ITERATOR, CELL, CLOSURE, FUNCTION, WAKER };
 enum { GROUP, GROUP_VALUES, METHOD };
 
 /* TaskGroup.__init__ sets _entered, _exiting, _aborting, _loop and then _parent_task. */
@@ -16,12 +16,13 @@ static bool has_awaited_by(const struct sr_model *model) {
 }
 
 /* Up to 3.12 an instance points to its attributes from before its header. Then they are inline. */
-static uint64_t make_group(struct sr_model *model, struct sr_model_task *child) {
+static uint64_t make_group(struct sr_model *model, struct sr_model_task *child,
+                           const struct sr_model_task *parent) {
     uint64_t words[1 + GROUP_ATTRIBUTES] = {0};
     uint64_t *attributes = words + 1;
     size_t header = sr_at(model, SR_OBJECT_SIZE);
     for (size_t i = 0; i < GROUP_ATTRIBUTES; i++)
-        attributes[i] = i == PARENT_ATTRIBUTE ? child->parent->block.address : model->none;
+        attributes[i] = i == PARENT_ATTRIBUTE ? parent->block.address : model->none;
     if (model->minor >= 13) {
         child->callback[GROUP] =
             sr_async_make_object(model, SR_TYPE_TASK_GROUP, 0, header, words, SR_COUNT_OF(words));
@@ -42,22 +43,22 @@ static uint64_t make_group(struct sr_model *model, struct sr_model_task *child) 
 }
 
 static void tie(struct sr_model *model, struct sr_model_task *child, struct sr_model_task *parent,
-                enum sr_tie how) {
+                enum sr_tie how, uint64_t callback) {
     child->tie = how;
     child->parent = parent;
     parent->children++;
     sr_put(model, child->block.address, SR_TASK_AWAITED_BY, parent->block.address);
+    sr_put(model, child->block.address, SR_TASK_CALLBACK, callback);
 }
 
 void sr_tie_to_group(struct sr_model *model, struct sr_model_task *child,
                      struct sr_model_task *parent) {
-    tie(model, child, parent, SR_TIE_GROUPED);
-    if (has_awaited_by(model))
-        return;
-    uint64_t group = make_group(model, child);
+    uint64_t group = make_group(model, child, parent);
     child->callback[METHOD] =
         sr_async_make_object(model, SR_TYPE_METHOD, 0, sr_at(model, SR_METHOD_SELF), &group, 1);
-    sr_put(model, child->block.address, SR_TASK_CALLBACK, child->callback[METHOD].address);
+    sr_task_begin(model, child);
+    tie(model, child, parent, SR_TIE_GROUPED, child->callback[METHOD].address);
+    sr_task_end(model, child);
 }
 
 static void make_gather_callback(struct sr_model *model, struct sr_block *wait) {
@@ -71,41 +72,65 @@ static void make_gather_callback(struct sr_model *model, struct sr_block *wait) 
         model, SR_TYPE_FUNCTION, 0, sr_at(model, SR_FUNCTION_CLOSURE), &wait[CLOSURE].address, 1);
 }
 
+/* Up to 3.13 the callback leads to the parent only once that waits. */
+static void gather(struct sr_model *model, struct sr_model_task *task,
+                   struct sr_model_task *children, size_t count) {
+    make_gather_callback(model, task->wait);
+    for (size_t i = 0; i < count; i++) {
+        if (has_awaited_by(model))
+            sr_task_begin(model, &children[i]);
+        tie(model, &children[i], task, SR_TIE_GATHERED, task->wait[FUNCTION].address);
+        if (has_awaited_by(model))
+            sr_task_end(model, &children[i]);
+    }
+}
+
 uint64_t sr_tie_prepare_wait(struct sr_model *model, struct sr_model_task *task,
-                             enum sr_suspend_on on, const struct sr_model_task *child) {
+                             enum sr_suspend_on on, struct sr_model_task *children, size_t count) {
     struct sr_block *wait = task->wait;
     if (on != SR_ON_TASK)
         wait[FUTURE] =
             sr_async_make_object(model, SR_TYPE_FUTURE, sr_at(model, SR_TASK_WAITER),
                                  sr_at(model, SR_TASK_LOOP), &model->async->loop_object, 1);
-    if (on == SR_ON_GATHER && !has_awaited_by(model))
-        make_gather_callback(model, wait);
-    uint64_t future = on == SR_ON_TASK ? child->block.address : wait[FUTURE].address;
+    if (on == SR_ON_GATHER)
+        gather(model, task, children, count);
+    uint64_t future = on == SR_ON_TASK ? children->block.address : wait[FUTURE].address;
     wait[ITERATOR] = sr_async_make_object(model, SR_TYPE_FUTURE_ITERATOR, 0,
                                           sr_at(model, SR_OBJECT_SIZE), &future, 1);
     return wait[ITERATOR].address;
 }
 
+static void wait_for_task(struct sr_model *model, struct sr_model_task *task,
+                          struct sr_model_task *child) {
+    task->wait[WAKER] = sr_async_make_object(model, SR_TYPE_BUILTIN, 0,
+                                             sr_at(model, SR_METHOD_SELF), &task->block.address, 1);
+    sr_task_begin(model, child);
+    tie(model, child, task, SR_TIE_AWAITED, task->wait[WAKER].address);
+    sr_put(model, task->block.address, SR_TASK_WAITER, child->block.address);
+    sr_task_end(model, child);
+}
+
 void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_suspend_on on,
                  struct sr_model_task *children, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        sr_task_begin(model, &children[i]);
-    for (size_t i = 0; i < count; i++) {
-        tie(model, &children[i], task, on == SR_ON_TASK ? SR_TIE_AWAITED : SR_TIE_GATHERED);
-        if (task->wait[FUNCTION].address != 0)
-            sr_put(model, children[i].block.address, SR_TASK_CALLBACK,
-                   task->wait[FUNCTION].address);
+    if (on == SR_ON_TASK) {
+        wait_for_task(model, task, children);
+        return;
     }
-    sr_put(model, task->block.address, SR_TASK_WAITER,
-           (on == SR_ON_TASK ? children->block : task->wait[FUTURE]).address);
-    for (size_t i = 0; i < count; i++)
+    size_t changing = has_awaited_by(model) ? 0 : count;
+    for (size_t i = 0; i < changing; i++)
+        sr_task_begin(model, &children[i]);
+    sr_put(model, task->block.address, SR_TASK_WAITER, task->wait[FUTURE].address);
+    for (size_t i = 0; i < changing; i++)
         sr_task_end(model, &children[i]);
 }
 
-static void untie(struct sr_model *model, struct sr_model_task *child) {
-    sr_put(model, child->block.address, SR_TASK_AWAITED_BY, 0);
-    if (child->tie != SR_TIE_AWAITED && !has_awaited_by(model))
+static void put_untied(struct sr_model *model, const struct sr_model_task *child) {
+    if (child->phase != SR_TASK_DONE)
         sr_put(model, child->block.address, SR_TASK_CALLBACK, 0);
+    sr_put(model, child->block.address, SR_TASK_AWAITED_BY, 0);
+}
+
+static void forget_tie(struct sr_model *model, struct sr_model_task *child) {
     for (size_t i = 0; i < SR_COUNT_OF(child->callback); i++)
         sr_model_deallocate(model, &child->callback[i]);
     child->parent->children--;
@@ -122,15 +147,20 @@ static bool is_child(const struct sr_model_task *child, const struct sr_model_ta
 static void release_children(struct sr_model *model, struct sr_model_task *task, bool grouped) {
     struct sr_model_task *tasks = model->async->tasks;
     size_t count = task->children == 0 ? 0 : model->async->task_slots_used;
-    for (size_t i = 0; i < count; i++)
-        if (is_child(&tasks[i], task, grouped))
-            sr_task_begin(model, &tasks[i]);
-    if (!grouped)
-        sr_put(model, task->block.address, SR_TASK_WAITER, 0);
     for (size_t i = 0; i < count; i++) {
         if (!is_child(&tasks[i], task, grouped))
             continue;
-        untie(model, &tasks[i]);
+        sr_task_begin(model, &tasks[i]);
+        put_untied(model, &tasks[i]);
+    }
+    if (!grouped) {
+        sr_put_running_task(model, task);
+        sr_put(model, task->block.address, SR_TASK_WAITER, 0);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!is_child(&tasks[i], task, grouped))
+            continue;
+        forget_tie(model, &tasks[i]);
         sr_task_end(model, &tasks[i]);
         sr_tie_free_if_unused(model, &tasks[i]);
     }
@@ -139,21 +169,35 @@ static void release_children(struct sr_model *model, struct sr_model_task *task,
 void sr_tie_wake(struct sr_model *model, struct sr_model_task *task) {
     if (task->wait[ITERATOR].address != 0)
         release_children(model, task, false);
+    else
+        sr_put_running_task(model, task);
 }
 
 void sr_tie_dismiss_group(struct sr_model *model, struct sr_model_task *task) {
     release_children(model, task, true);
 }
 
+void sr_tie_drop_coroutine(struct sr_model *model, struct sr_model_task *task) {
+    if (task->coroutine == NULL)
+        return;
+    sr_put(model, task->block.address, SR_TASK_COROUTINE, 0);
+    sr_generator_free(model, task->coroutine);
+    task->coroutine = NULL;
+}
+
 void sr_tie_free_if_unused(struct sr_model *model, struct sr_model_task *task) {
     if (task->phase != SR_TASK_DONE || task->tie == SR_TIE_AWAITED || task->tie == SR_TIE_GATHERED)
         return;
-    if (task->tie == SR_TIE_GROUPED)
-        untie(model, task);
+    if (task->tie == SR_TIE_GROUPED) {
+        put_untied(model, task);
+        forget_tie(model, task);
+    }
+    sr_put(model, task->block.address, SR_OBJECT_REFCOUNT, 0);
     if (task->weakref.address != 0)
         sr_registry_remove(model, task);
+    sr_tie_drop_coroutine(model, task);
+    sr_put(model, task->block.address, SR_TASK_NAME, 0);
     sr_model_deallocate(model, &task->name);
-    sr_generator_free(model, task->coroutine);
     sr_model_deallocate(model, &task->block);
     task->phase = SR_TASK_ABSENT;
 }

@@ -100,19 +100,14 @@ static void enter_task(struct sr_model *model, struct sr_model_task *task) {
     task->phase = SR_TASK_RUNNING;
     task->outer = *sr_running_task(model);
     *sr_running_task(model) = task;
-    sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_TASK, task->block.address);
     sr_generator_resume(model, task->coroutine, SR_RESUME_FROM_C);
     for (size_t i = 0; i < SR_LINK_BLOCKS; i++)
         sr_model_deallocate(model, &task->wait[i]);
 }
 
-static struct sr_model_task *leave_task(struct sr_model *model, enum sr_task_phase phase) {
-    struct sr_model_task *task = *sr_running_task(model);
-    task->phase = phase;
+static void leave_task(struct sr_model *model, const struct sr_model_task *task) {
     *sr_running_task(model) = task->outer;
-    sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_TASK,
-           task->outer == NULL ? 0 : task->outer->block.address);
-    return task;
+    sr_put_running_task(model, task->outer);
 }
 
 static void make_task(struct sr_model *model, struct sr_model_task *task,
@@ -130,12 +125,16 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     sr_image_set(model, SR_TASK_COROUTINE, task->coroutine->block.address);
     sr_image_set(model, SR_TASK_NAME, task->name.address);
     sr_image_put(model, task->block.address);
-    if (operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP)
-        sr_tie_to_group(model, task, *sr_running_task(model));
-    sr_registry_add(model, task, operands[SR_NEW_TASK_START] == SR_START_EAGER);
+    task->is_starting = operands[SR_NEW_TASK_START] == SR_START_EAGER;
+    task->joins_group = operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP;
+    if (task->is_starting)
+        sr_put_running_task(model, task);
+    sr_registry_add(model, task, task->is_starting);
     sr_task_end(model, task);
-    if (operands[SR_NEW_TASK_START] == SR_START_EAGER)
+    if (task->is_starting)
         enter_task(model, task);
+    else if (task->joins_group)
+        sr_tie_to_group(model, task, *sr_running_task(model));
 }
 
 const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
@@ -215,13 +214,16 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
             child->parent != NULL)
             return "it can wait only for parked tasks of this thread that have no parent";
     }
-    struct sr_model_task *children = &model->async->tasks[first];
-    sr_generator_set_awaited(model,
-                             sr_tie_prepare_wait(model, *sr_running_task(model), on, children));
+    struct sr_model_task *task = *sr_running_task(model), *children = &model->async->tasks[first];
+    sr_generator_set_awaited(model, sr_tie_prepare_wait(model, task, on, children, count));
     sr_control_yield(model);
-    struct sr_model_task *task = leave_task(model, SR_TASK_PARKED);
-    sr_registry_schedule(model, task);
+    task->phase = SR_TASK_PARKED;
     sr_tie_wait(model, task, on, children, count);
+    leave_task(model, task);
+    sr_registry_schedule(model, task);
+    if (task->is_starting && task->joins_group)
+        sr_tie_to_group(model, task, task->outer);
+    task->is_starting = false;
     return NULL;
 }
 
@@ -230,11 +232,17 @@ void sr_async_task_finishing(struct sr_model *model) {
 }
 
 void sr_async_task_finished(struct sr_model *model) {
-    struct sr_model_task *task = leave_task(model, SR_TASK_DONE);
+    struct sr_model_task *task = *sr_running_task(model);
+    task->phase = SR_TASK_DONE;
     sr_put(model, task->block.address, SR_TASK_STATE, TASK_FINISHED);
     /* A weak set keeps it until it is freed. */
     if (task->weakref.address == 0)
         sr_registry_remove(model, task);
+    if (task->tie != SR_TIE_NONE) /* the loop has been given its callback */
+        sr_put(model, task->block.address, SR_TASK_CALLBACK, 0);
+    leave_task(model, task);
+    if (task->is_starting)
+        sr_tie_drop_coroutine(model, task);
     sr_tie_free_if_unused(model, task);
 }
 

@@ -21,6 +21,9 @@ stackrace_python_test(record_order order_test.py)
 record_test_program(race)
 stackrace_python_test(record_workloads workload_test.py)
 
+record_test_program(list_task_changes)
+stackrace_python_test(record_task_order task_order_test.py)
+
 record_test_program(format_test)
 target_compile_definitions(record_format_test PRIVATE
     FROZEN_FILE="${CMAKE_CURRENT_SOURCE_DIR}/version1.rec")

@@ -9,10 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "case/text.h"
-#include "model/model.h"
-#include "record/recording.h"
+#include "load_timeline.h"
 #include "timeline/atlas.h"
 
 static struct sr_recording recording;
@@ -68,30 +65,9 @@ static void print_event(sr_instant instant) {
         print_fields(instant, event);
 }
 
-static bool load(const char *path, struct sr_error *error) {
-    struct sr_text text = {0};
-    struct sr_case program = {0};
-    bool loaded = sr_file_read(path, SR_RECORDING_FILE_LIMIT, &text, error);
-    if (loaded && sr_recording_recognise(sr_text_slice(&text))) {
-        loaded = sr_recording_decode(sr_text_slice(&text), path, &recording, error);
-    } else if (loaded &&
-               (loaded = sr_case_parse(sr_text_slice(&text), path, &program, NULL, error))) {
-        struct sr_model *model = sr_model_new(&(struct sr_model_options){0});
-        sr_model_run(model, &program, timeline);
-        for (size_t i = 0; loaded && i < program.steps.count; i++)
-            if (sr_model_skip_reason(model, i) != NULL)
-                loaded = sr_fail_at(error, path, program.steps.items[i].line, "%s",
-                                    sr_model_skip_reason(model, i));
-        sr_model_free(model);
-    }
-    sr_case_release(&program);
-    sr_text_release(&text);
-    return loaded;
-}
-
 int main(int argc, char **argv) {
     struct sr_error error = {.text = "usage: list_stores FILE"};
-    if (argc != 2 || !load(argv[1], &error)) {
+    if (argc != 2 || !load_timeline(argv[1], &recording, &error)) {
         fprintf(stderr, "%s\n", error.text);
         return SR_EXIT_BAD_INPUT;
     }
