@@ -41,7 +41,21 @@ void sr_json_append(struct sr_text *text, const json_t *value) {
     free(dumped);
 }
 
+/* Parsed, "{}," takes seventy times its length, so a limit on a file's size does not bound memory.
+ * The unit is about 50 bytes. A baseline of the largest size takes half the limit. */
+static bool has_too_many_values(struct sr_slice text) {
+    enum { OBJECT = 4, ARRAY = 2, LIMIT = 10 << 20 };
+    size_t units = 0;
+    for (const char *at = text.bytes; at < text.bytes + text.length && units <= LIMIT; at++)
+        units += *at == '{' ? OBJECT : *at == '[' ? ARRAY : *at == ',';
+    return units > LIMIT;
+}
+
 json_t *sr_json_parse(struct sr_slice text, const char *source, struct sr_error *error) {
+    if (text.length > 0 && has_too_many_values(text)) {
+        sr_fail(error, "%s: past the limit of about ten million JSON values", source);
+        return NULL;
+    }
     text = sr_lines_of(text).rest;
     json_error_t cause;
     sr_uninstrumented_begin();

@@ -13,7 +13,8 @@ json_t *sr_json_string(const char *untrusted);
 
 /* Appends the value as indented ASCII, and a newline. */
 void sr_json_append(struct sr_text *text, const json_t *value);
-/* A new value, or null and "SOURCE:LINE: cause". Skips a byte order mark. */
+/* A new value, or null and "SOURCE:LINE: cause". Skips a byte order mark, and refuses a text whose
+ * values would take more than about 500 MB. */
 json_t *sr_json_parse(struct sr_slice text, const char *source, struct sr_error *error);
 
 #endif
