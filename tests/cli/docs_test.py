@@ -1,4 +1,5 @@
-"""Runs the stackrace commands in each ```sh block of the manual, a page's commands in order."""
+"""Runs the manual's stackrace commands, a page's in order: those of each ```sh block, and those
+after a prompt in a block with no language."""
 
 import os
 import re
@@ -11,10 +12,25 @@ COMMAND = re.compile(r"(?:\$ )?((?:\w+=\S+ )*)(?:\./)?(?:build/)?stackrace (\S+)
 
 def find_commands(page):
     """Yields each one's settings, command name, and the rest of its line."""
-    for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.DOTALL):
         for line in block.replace("\\\n", "").splitlines():
-            if match := COMMAND.fullmatch(line):
+            runs = language == "sh" or (language == "" and line.startswith("$ "))
+            if runs and (match := COMMAND.fullmatch(line)):
                 yield match.groups()
+
+
+def expected_codes(name, rest):
+    """The core is clean. A bug shows, unless it takes a search that the test cuts short."""
+    if "--rr" in rest:
+        return 1, 3
+    if "--bug" in rest and name in ("replay", "scenario", "shrink") and "--free" not in rest:
+        return (1,)
+    return (0, 1) if re.search("--(bug|unwinder|strict|advances)", rest) else (0,)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 class Manual(support.TestCase):
@@ -44,14 +60,17 @@ class Manual(support.TestCase):
                     result = support.execute("bash", "-c", line, cwd=folder, env=settings)
                     if result.returncode == 3 and "--rr" not in line:
                         support.skip(result.stderr)
-                    self.assertIn(result.returncode, (0, 1, 3), result.stderr)
+                    self.assertIn(result.returncode, expected_codes(name, rest), result.stderr)
                     self.assertNotIn("LeakSanitizer", result.stderr * ("--bug" not in line))
         self.assertGreater(count, 3)
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
-            for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")
+            for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / (name or page.name)
+                self.assertTrue(target.exists(), f"{page.name} links to {name}")
+                if anchor:
+                    self.assertIn(anchor, anchors_of(target), f"{page.name} links to {name}")
 
     def test_readme_lists_every_page(self):
         for page in PAGES[1:]:
