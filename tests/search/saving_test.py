@@ -29,8 +29,8 @@ def live_members(group):
 
 
 class Saving(searching.TestCase):
-    def start(self, *arguments):
-        command = [support.STACKRACE, "explore", *arguments, *BUG, "--json", "--out", self.out]
+    def start(self, *arguments, name="explore"):
+        command = [support.STACKRACE, name, *arguments, *BUG, "--json", "--out", self.out]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
         )
@@ -72,6 +72,24 @@ class Saving(searching.TestCase):
         process.wait()
         self.wait_until(lambda: not live_members(process.pid))
         self.assert_saved_cases_replay()
+
+    def test_a_gate_that_is_stopped_keeps_its_finding_and_the_old_baseline(self):
+        self.write_case(SLOT_CASE, name="cases/a.case")
+        for number in range(200):
+            self.write_case("call a\nstep\nreturn\n" * 200, name=f"cases/slow-{number}.case")
+        baseline = self.folder / "baseline.json"
+        baseline.write_text("old")
+        endless = ("--effort=4000000000", "--jobs=2", "--save-baseline", baseline)
+        for stop in signal.SIGINT, signal.SIGKILL:
+            with self.subTest(stop):
+                self.out = self.folder / stop.name
+                process = self.start(self.folder / "cases", *endless, name="regress")
+                self.wait_until(lambda: any(self.out.glob("*.case")))
+                process.send_signal(stop)
+                self.assertEqual(process.wait(), 1 if stop == signal.SIGINT else -stop)
+                self.wait_until(lambda group=process.pid: not live_members(group))
+                self.assert_saved_cases_replay()
+                self.assertEqual(baseline.read_text(), "old")
 
     def test_two_runs_share_a_directory(self):
         case = self.write_case(SLOT_CASE)
