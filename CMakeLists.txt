@@ -23,7 +23,7 @@ endif()
 
 # In order of dependency.
 foreach(part Programs Fuzz Scenarios Library Bench Install)
-    include(cmake/${part}.cmake OPTIONAL)
+    include(cmake/${part}.cmake)
 endforeach()
 
 if(STACKRACE_TESTS)

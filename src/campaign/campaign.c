@@ -186,7 +186,7 @@ static void add_counts(struct sr_target_counts *sum, const struct sr_target_coun
 
 static void count_slice(struct state *state, const struct job *job,
                         const struct sr_fuzzer_result *slice) {
-    const struct sr_tally *tally = &slice->tally;
+    const struct sr_fuzz_tally *tally = &slice->tally;
     struct turn *turn = &state->turns[job->target];
     uint64_t unused = job->granted - SR_MIN(job->granted, tally->executions);
     state->granted -= unused;

@@ -94,14 +94,14 @@ static void add_settings(struct sr_words *words, const struct sr_fuzzer_order *o
 }
 
 /* Null on failure, with errno set. */
-static struct sr_tally *prepare_channels(struct channels channels, struct sr_slice accepted) {
+static struct sr_fuzz_tally *prepare_channels(struct channels channels, struct sr_slice accepted) {
     if (channels.tally < 0 || channels.input < 0 || channels.accepted < 0 ||
-        ftruncate(channels.tally, sizeof(struct sr_tally)) != 0 ||
+        ftruncate(channels.tally, sizeof(struct sr_fuzz_tally)) != 0 ||
         ftruncate(channels.input, INPUT_LIMIT + 1) != 0 ||
         write(channels.accepted, accepted.bytes, accepted.length) != (ssize_t)accepted.length)
         return NULL;
-    void *shared =
-        mmap(NULL, sizeof(struct sr_tally), PROT_READ | PROT_WRITE, MAP_SHARED, channels.tally, 0);
+    void *shared = mmap(NULL, sizeof(struct sr_fuzz_tally), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        channels.tally, 0);
     return shared == MAP_FAILED ? NULL : shared;
 }
 

@@ -28,14 +28,14 @@ enum sr_fuzzer_end {
 
 /* All zeros is idle. */
 struct sr_fuzzer {
-    struct sr_tally *tally; /* null while it is idle */
-    int input;              /* a file in memory, for the input that ends it */
+    struct sr_fuzz_tally *tally; /* null while it is idle */
+    int input;                   /* a file in memory, for the input that ends it */
     struct sr_child child;
 };
 
 struct sr_fuzzer_result {
     enum sr_fuzzer_end end;
-    struct sr_tally tally;
+    struct sr_fuzz_tally tally;
     struct sr_process process;
     bool left_input;
     struct sr_text input; /* the one that ended it */

@@ -14,7 +14,7 @@
 #define SR_ENV_TALLY "STACKRACE_TALLY_FD"
 
 /* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
-struct sr_tally {
+struct sr_fuzz_tally {
     /* The fuzzer exits with code 0 in place of the execution after this one. Lower it to stop the
      * fuzzer between two inputs, where no finding can be lost. */
     _Atomic uint64_t limit;

@@ -49,7 +49,7 @@ static void run(struct sr_harness *harness, struct sr_slice input) {
     harness->latest_ran = sr_execution_run(&harness->execution, input);
 }
 
-static void count_outcome(struct sr_tally *tally, const struct sr_outcome *outcome) {
+static void count_outcome(struct sr_fuzz_tally *tally, const struct sr_outcome *outcome) {
     tally->with_frame += outcome->deepest > 0;
     tally->deepest = SR_MAX(tally->deepest, outcome->deepest);
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)

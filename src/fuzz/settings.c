@@ -81,7 +81,7 @@ static bool load_accepted(struct sr_fuzz_settings *settings, const char *program
 }
 
 static bool map_tally(struct sr_fuzz_settings *settings, struct sr_error *error) {
-    static struct sr_tally unwatched = {.limit = UINT64_MAX};
+    static struct sr_fuzz_tally unwatched = {.limit = UINT64_MAX};
     uint64_t descriptor = 0;
     settings->tally = &unwatched;
     if (variable(SR_ENV_TALLY)[0] == '\0')

@@ -12,7 +12,7 @@ struct sr_fuzz_settings {
     bool strict;
     struct sr_accepted *accepted; /* wrong answers that are only counted; or null */
     bool edges_only;              /* give no state features, so that a merge keeps few inputs */
-    struct sr_tally *tally;       /* never null */
+    struct sr_fuzz_tally *tally;  /* never null */
 };
 
 /* Also turns the named bugs on. `program` is argv[0].

@@ -275,8 +275,8 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
     struct sr_trial trial;
     *shrinking = (struct sr_shrinking){.recurred = keeps_finding(&shrinker, NULL, &trial)};
     if (shrinking->recurred) {
-        race_without_corruption(
-            &shrinker); /* first, while the steps that it needs are still there */
+        /* First, while the steps that it needs are still there. */
+        race_without_corruption(&shrinker);
         run_passes(&shrinker);
         shrinking->changed_kind = retry_with_any_kind(&shrinker);
     }

@@ -14,7 +14,7 @@
 enum { ROUNDS = 800, INPUT_LIMIT = 1024 };
 
 struct walk {
-    struct sr_tally tally;
+    struct sr_fuzz_tally tally;
     uint64_t digest;
     uint64_t ops, builds; /* a bit for each that was seen */
 };
