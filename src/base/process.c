@@ -161,3 +161,9 @@ struct sr_slice sr_process_last_complaint(const struct sr_process *process) {
             last = line;
     return last;
 }
+
+void sr_process_group_end(int group) {
+    kill(-group, SIGKILL);
+    while (waitpid(-group, NULL, __WALL) > 0 || errno == EINTR)
+        continue;
+}

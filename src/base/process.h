@@ -58,4 +58,7 @@ bool sr_child_has_ended(const struct sr_child *child);
 bool sr_child_finish(const struct sr_child *child, const char *name, unsigned seconds,
                      struct sr_process *process, struct sr_error *error);
 
+/* Kills a process group in which we have a child, and reaps all our children there. */
+void sr_process_group_end(int group);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "profilers/launch.h"
 #include "profilers/session.h"
 #include "record/recording.h"
 #include "search/worker.h"
@@ -93,6 +94,7 @@ static size_t count_no_memory(void *session) {
 
 const struct sr_adapter *sr_profiler_adapt(struct sr_template *template, const char *folder) {
     end_session();
+    sr_adopt_orphans(); /* those of the workers that will run it */
     sr_template_release(&current.template);
     free(current.folder);
     current.template = *template;

@@ -15,12 +15,17 @@
 
 #include "base/uninstrumented.h"
 #include "profilers/filter.h"
+#include "search/worker.h"
 
 /* The child's descriptors: its three standard streams, and one to tell us how its start went. */
 enum { CHILD_CHANNEL = 3, CHILD_DESCRIPTORS };
 
 int sr_watch_process(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+void sr_adopt_orphans(void) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 static void close_from(int first) {
@@ -53,6 +58,7 @@ bool sr_launch_stand_in(struct sr_launch *launch, struct sr_error *error) {
     if (self < 0)
         return sr_lack(error, "running a profiler needs Linux 5.9 or later: pidfd_open: %s",
                        strerror(errno));
+    sr_adopt_orphans();
     pid_t pid = fork();
     if (pid == 0)
         stand_in_until_exit_of(self);
@@ -62,6 +68,7 @@ bool sr_launch_stand_in(struct sr_launch *launch, struct sr_error *error) {
         return sr_lack(error, "cannot start a process: %s", strerror(cause));
     setpgid(pid, pid); /* as the child does, so that the group exists whichever runs first */
     launch->stand_in = pid;
+    sr_worker_bequeath_group(pid);
     return true;
 }
 
@@ -210,10 +217,14 @@ bool sr_launch_profiler(struct sr_launch *launch, const struct sr_words *command
 void sr_launch_end(struct sr_launch *launch) {
     if (launch->stand_in == 0)
         return;
-    kill(-launch->stand_in, SIGKILL);
-    while (waitpid(-launch->stand_in, NULL, __WALL) > 0 || errno == EINTR)
-        continue;
+    sr_worker_bequeath_group(0);
+    sr_process_group_end(launch->stand_in);
     sr_launch_forget(launch);
+}
+
+void sr_launch_reap_orphans(const struct sr_launch *launch) {
+    while (waitpid(-launch->stand_in, NULL, WNOHANG) > 0)
+        continue;
 }
 
 void sr_launch_forget(struct sr_launch *launch) {

@@ -25,10 +25,16 @@ bool sr_launch_profiler(struct sr_launch *launch, const struct sr_words *command
                         const struct sr_words *environment, enum sr_pace pace,
                         struct sr_error *error);
 
-/* Kills the whole group and reaps our children in it. Accepts a launch that failed. */
+/* Reaps what has ended in the group. Call it only when no exit status there is still wanted. */
+void sr_launch_reap_orphans(const struct sr_launch *launch);
+/* Kills and reaps the whole group. Accepts a launch that failed. */
 void sr_launch_end(struct sr_launch *launch);
 /* Closes our descriptors only, for a forked child that must leave its parent's launch alone. */
 void sr_launch_forget(struct sr_launch *launch);
+
+/* Makes this process the parent of its descendants' orphans, since a container's init may never
+ * reap them. A forked child does not inherit that. */
+void sr_adopt_orphans(void);
 
 /* A descriptor that becomes readable when the process ends, or -1. */
 int sr_watch_process(pid_t pid);

@@ -97,6 +97,7 @@ static void reap(struct sr_supervisor *supervisor) {
     while (waitpid(supervisor->process, &supervisor->status, 0) < 0 && errno == EINTR)
         continue;
     stop_following(supervisor);
+    sr_launch_reap_orphans(&supervisor->launch);
     drain(supervisor->launch.output, &supervisor->output);
     drain_errors(supervisor);
 }

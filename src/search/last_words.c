@@ -97,6 +97,11 @@ void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_
     }
 }
 
+void sr_worker_bequeath_group(pid_t group) {
+    if (last_words != NULL)
+        last_words->group = group;
+}
+
 static _Noreturn void announce(enum sr_death death, struct sr_slice log) {
     if (log.length > 0)
         (void)fwrite(log.bytes, 1, log.length, stderr);

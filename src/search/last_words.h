@@ -3,6 +3,7 @@
 #define SR_SEARCH_LAST_WORDS_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -20,6 +21,7 @@ enum sr_death {
 struct sr_last_words {
     enum sr_death death;
     int signal;
+    pid_t group;        /* of the processes that it leaves behind, or 0 */
     char kind[64];      /* with SR_DEATH_ELSEWHERE */
     char headline[256]; /* with SR_DEATH_SANITIZER, whose log_path may take the report elsewhere */
     struct sr_error error; /* with SR_DEATH_GAVE_UP */

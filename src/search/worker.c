@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "search/autopsy.h"
 #include "search/stop.h"
 
@@ -190,6 +191,8 @@ static int reap(struct sr_worker *worker) {
     int status = 0;
     kill(worker->child, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(worker->child, &status, 0));
+    if (worker->shared->last_words.group != 0)
+        sr_process_group_end(worker->shared->last_words.group);
     collect_output(worker);
     close(worker->line);
     close(worker->drain);

@@ -1,5 +1,6 @@
 """What a profiler sees under stackrace, and what becomes of one that misbehaves."""
 
+import ctypes
 import os
 import select
 import shlex
@@ -15,6 +16,7 @@ import support
 HERE = Path(__file__).resolve().parent
 WORKLOADS = support.SOURCE / "scenarios/workloads"
 SYSTEM_PYTHON = Path("/usr/bin/python3")
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def mock(act, *arguments, python=sys.executable):
@@ -131,6 +133,33 @@ class Misbehaviour(Recorded):
         for watch in watches:
             self.assertTrue(select.select([watch], [], [], support.PATIENCE_SECONDS)[0])
             os.close(watch)
+
+
+class Reaping(Recorded):
+    """This process stands for an init, to which whatever stackrace does not reap would come."""
+
+    def setUp(self):
+        prctl = ctypes.CDLL(None).prctl
+        self.assertEqual(prctl(PR_SET_CHILD_SUBREAPER, 1), 0)
+        self.addCleanup(prctl, PR_SET_CHILD_SUBREAPER, 0)
+
+    def assert_no_orphans(self):
+        self.assertRaises(ChildProcessError, os.waitpid, -1, os.WNOHANG)
+
+    def test_a_profiler_that_outlives_its_worker(self):
+        self.find(mock("exit"), "lost")
+        self.assert_no_orphans()
+
+    def test_a_wrapped_profiler_that_is_killed(self):
+        self.find(f"sh -c '\"$@\"; exit' sh {mock('read_on')}", "hang")
+        self.assert_no_orphans()
+
+    def test_the_children_of_each_sample(self):
+        tally = self.temporary_directory() / "tally"
+        profiler = self.write_profiler(f"command {mock('litter', tally)}", "omits threads")
+        self.stackrace("replay", self.case, "--unwinder", profiler)
+        self.assertEqual(tally.read_text(), "sample\n" * 2)
+        self.assert_no_orphans()
 
 
 class Refusals(Recorded):

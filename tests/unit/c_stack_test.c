@@ -22,7 +22,7 @@ static void expect_no_cframe_where_a_chunk_was(struct rig *rig, const char *step
     assert_int_not_equal(pairs, 0);
 }
 
-#define FREE_A_CHUNK "code b extra-bytes=20000\nthread 2\ncall a\ncall b\nreturn\nthread 1\n"
+#define FREE_A_CHUNK "code b extra-bytes=100000\nthread 2\ncall a\ncall b\nreturn\nthread 1\n"
 
 static void a_first_call_does_not_map_the_stack(void **state) {
     expect_no_cframe_where_a_chunk_was(*state, FREE_A_CHUNK "call a\n");
