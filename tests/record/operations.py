@@ -175,6 +175,21 @@ def h():
         if b"\\nThreads:\\t1\\n" in window.os.pread(window.STATUS, 8192, 0): break
 """,
     ),
+    # The states were made earlier, and a newer one stays.
+    "end of an older thread": (
+        "thread 4; exit",
+        """
+import ctypes
+api = ctypes.pythonapi
+api.PyInterpreterState_Get.restype = api.PyThreadState_New.restype = ctypes.c_void_p
+interpreter = ctypes.c_void_p(api.PyInterpreterState_Get())
+*states, newer = (ctypes.c_void_p(api.PyThreadState_New(interpreter)) for _ in range(WARM_UP + 2))
+def h():
+    state = states.pop()
+    api.PyThreadState_Clear(state)
+    api.PyThreadState_Delete(state)
+""",
+    ),
     # What Py_NewInterpreter and Py_EndInterpreter do to the lists, without their imports.
     "interpreters": (
         "thread 2 interpreter=1; thread 3 interpreter=2; thread 1; "

@@ -33,7 +33,8 @@ def without_states(lines):
 class OrderTest(support.TestCase):
     def run_model(self, series):
         # Twice, as the workload warms up: that leaves a cached chunk, for one.
-        laps = [f"call h via=generic; {steps}; return" for steps, _ in OPERATIONS.values()] * 2
+        lap = [f"call h via=generic; {steps}; return" for steps, _ in OPERATIONS.values()]
+        laps = ["thread 4; thread 5; thread 1", *lap, "thread 4; thread 6; thread 1", *lap]
         path = self.temporary_directory() / "operations.case"
         lines = "; ".join(["stackrace case 1", f"python {series}", PRELUDE, *laps])
         path.write_text(lines.replace("; ", "\n"))
@@ -55,7 +56,7 @@ class OrderTest(support.TestCase):
             orders["throw to a method"] = without_states(orders["throw to a method"])
         for name, lines in real.items():
             with self.subTest(series=series, operation=name):
-                self.assertGreaterEqual(len(lines), 3)
+                self.assertGreaterEqual(len(lines), 2 if "older" in name else 3)
                 difference = difflib.unified_diff(
                     modelled[name], lines, "model", "real", lineterm=""
                 )

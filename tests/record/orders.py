@@ -131,7 +131,10 @@ class Order:
         self.head = self.unlisted = None
         self.freed = set()
         self.instant = None
-        for store in stores_above(frame, stores):
+        during = stores_above(frame, stores)
+        threads = (store.structure for store in during if store.structure.kind == "thread")
+        self.ending = next((thread for thread in threads if thread.died <= frame.died), None)
+        for store in during:
             if self.is_visible(store):
                 self.add(store)
             self.values[store.structure, store.field] = store.value
@@ -173,6 +176,8 @@ class Order:
         if store.field == "interpreter.threads":
             self.unlisted = self.head
             self.head = store.target
+        elif store.field == "thread.next" and structure.born <= self.since:
+            self.unlisted = self.ending
 
     def publish(self, kinds):
         for structure in sorted((s for s in self.unpublished if s.kind in kinds), key=str):
