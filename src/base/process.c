@@ -15,9 +15,7 @@ enum { POLLS_PER_SECOND = 200 };
 
 static void add_slice(struct sr_words *words, struct sr_slice word) {
     SR_RESERVE(*words, words->count + 2);
-    char *copy = sr_alloc(word.length + 1);
-    memcpy(copy, word.bytes, word.length);
-    words->items[words->count++] = copy;
+    words->items[words->count++] = sr_slice_copy(word);
 }
 
 void sr_words_add(struct sr_words *words, const char *word) {

@@ -78,6 +78,11 @@ void sr_text_append_shell_word(struct sr_text *text, const char *word) {
     sr_text_append(text, "'", 1);
 }
 
+char *sr_slice_copy(struct sr_slice slice) {
+    char *copy = sr_alloc(slice.length + 1);
+    return slice.length == 0 ? copy : memcpy(copy, slice.bytes, slice.length);
+}
+
 const char *sr_text_string(const struct sr_text *text) {
     return text->bytes == NULL ? "" : text->bytes;
 }

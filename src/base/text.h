@@ -19,6 +19,9 @@ void sr_text_append_printable(struct sr_text *text, struct sr_slice untrusted);
 /* Appends one shell word, quoted only if it needs to be. */
 void sr_text_append_shell_word(struct sr_text *text, const char *word);
 
+/* A terminated copy, never null. Release it with free(). */
+char *sr_slice_copy(struct sr_slice slice);
+
 /* Both stay valid until the text next changes. */
 const char *sr_text_string(const struct sr_text *text);
 struct sr_slice sr_text_slice(const struct sr_text *text);

@@ -110,7 +110,7 @@ static void parse_builtins(void) {
     struct sr_error error;
     for (size_t i = 0; i < BUILTIN_COUNT; i++)
         if (!sr_layout_parse(sr_slice_of(builtin_texts[i]), "built-in", &builtins[i], &error))
-            abort(); /* a broken build: tests/layout parses the same files and names the cause */
+            abort(); /* a broken build: layout_test parses the same files and names the cause */
 }
 
 size_t sr_layout_builtin_count(void) {

@@ -117,8 +117,7 @@ void sr_modules_load(pid_t pid, const struct sr_maps *maps, struct sr_modules *m
         if (!starts_module(maps, i) || !sr_remote_read(pid, region->start, &page, sizeof page) ||
             !read_segments(&page, region->start, &module))
             continue;
-        module.path =
-            memcpy(sr_alloc(region->path.length + 1), region->path.bytes, region->path.length);
+        module.path = sr_slice_copy(region->path);
         module.elf = open_file(&module, region, &page);
         *SR_PUSH(modules->list) = module;
     }

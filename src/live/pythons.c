@@ -26,8 +26,7 @@ static char question[] =
     "os.write(1, getattr(os, 'fsencode', str)('\\0'.join(fields)))\n";
 
 static char *take_field(struct sr_slice *rest) {
-    struct sr_slice field = sr_slice_split(rest, '\0');
-    return memcpy(sr_alloc(field.length + 1), field.bytes, field.length);
+    return sr_slice_copy(sr_slice_split(rest, '\0'));
 }
 
 static bool parse_answer(struct sr_slice rest, struct sr_python *python) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "live/remote.h"
 #include "live/task_roots.h"
 
@@ -104,9 +105,9 @@ static void add_tasks(struct collage *collage, const struct sr_sample *sample) {
 static void take_samples(struct sr_unwinder *unwinder, const struct sr_snapshot_options *options,
                          json_t *snapshot) {
     struct collage collage = {snapshot, json_object(), options->native, false};
-    time_t deadline = time(NULL) + MOST_SECONDS;
+    double deadline = sr_now() + MOST_SECONDS;
     for (int taken = 0; !collage.complete && taken < MOST_SAMPLES; taken++) {
-        if (taken > 0 && time(NULL) >= deadline)
+        if (taken > 0 && sr_now() >= deadline)
             break;
         if (taken > 0)
             nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);

@@ -106,8 +106,7 @@ static bool add_environment(struct sr_words *environment, struct sr_slice value,
 
 static bool set_text(char **text, struct sr_slice value) {
     free(*text);
-    *text = sr_alloc(value.length + 1);
-    memcpy(*text, value.bytes, value.length);
+    *text = sr_slice_copy(value);
     return true;
 }
 

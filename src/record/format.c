@@ -86,7 +86,7 @@ static void code_text(struct coder *coder, struct sr_text *text) {
 static void code_string(struct coder *coder, char **string) {
     struct sr_slice slice = code_slice(coder, sr_slice_of(*string == NULL ? "" : *string));
     if (coder->output == NULL)
-        *string = memcpy(sr_alloc(slice.length + 1), slice.bytes, slice.length);
+        *string = sr_slice_copy(slice);
 }
 
 struct column {

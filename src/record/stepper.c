@@ -151,12 +151,12 @@ static bool admit_syscall(struct stepper *stepper, size_t index) {
             sr_timeline_end(&trace->timeline),
             trace->tids.items[index],
             {(uint32_t)offset, (uint32_t)(trace->account_text.length - offset)}};
-    enum sr_call_kind kind = sr_syscall_kind(stepper->tracee->pid, call);
-    if (kind == SR_CALL_EXITS || (kind == SR_CALL_ENDS_THREAD && index == 0)) {
+    enum sr_syscall_kind kind = sr_syscall_kind(stepper->tracee->pid, call);
+    if (kind == SR_SYSCALL_EXITS || (kind == SR_SYSCALL_ENDS_THREAD && index == 0)) {
         trace->ending = SR_ENDING_EXIT;
         trace->exit_status = (int)(call->rdi & 0xff);
-    } else if (kind == SR_CALL_FORKS || kind == SR_CALL_EXECS) {
-        trace->ending = kind == SR_CALL_FORKS ? SR_ENDING_FORK : SR_ENDING_EXEC;
+    } else if (kind == SR_SYSCALL_FORKS || kind == SR_SYSCALL_EXECS) {
+        trace->ending = kind == SR_SYSCALL_FORKS ? SR_ENDING_FORK : SR_ENDING_EXEC;
     }
     return trace->ending == SR_ENDING_NONE;
 }
@@ -171,13 +171,10 @@ static void await_stop(struct stepper *stepper, size_t index) {
         sr_tracee_wait(stepper->tracee, SR_WAIT_FOREVER);
 }
 
-static bool is_interrupted(const struct stepper *stepper) {
-    return stepper->tracee->interrupted != NULL && stepper->tracee->interrupted();
-}
-
 /* Returns when the call is over or the thread sleeps in it. */
 static void await_syscall(struct stepper *stepper, size_t index) {
-    while (traced(stepper, index)->state == SR_TASK_RUNNING && !is_interrupted(stepper)) {
+    while (traced(stepper, index)->state == SR_TASK_RUNNING &&
+           !sr_tracee_is_interrupted(stepper->tracee)) {
         if (!sr_tracee_wait(stepper->tracee, SYSCALL_PATIENCE) &&
             sr_tracee_is_asleep(stepper->tracee, traced(stepper, index)->tid))
             return;
@@ -246,8 +243,8 @@ static bool is_open(struct stepper *stepper, uint64_t instructions) {
              SR_RECORDING_FILE_LIMIT / 2 ||
          trace->tids.count >= SR_RECORDING_STRAND_LIMIT / 2))
         trace->ending = SR_ENDING_FULL;
-    return trace->ending == SR_ENDING_NONE && !stepper->failed && !is_interrupted(stepper) &&
-           traced(stepper, 0)->state != SR_TASK_ENDED;
+    return trace->ending == SR_ENDING_NONE && !stepper->failed &&
+           !sr_tracee_is_interrupted(stepper->tracee) && traced(stepper, 0)->state != SR_TASK_ENDED;
 }
 
 /* Returns whether the thread did anything. */
@@ -277,7 +274,7 @@ static void log_rseq_area(struct stepper *stepper, size_t index) {
 }
 
 static bool close_window(struct stepper *stepper) {
-    if (is_interrupted(stepper))
+    if (sr_tracee_is_interrupted(stepper->tracee))
         return sr_fail(stepper->error, "interrupted");
     if (stepper->failed)
         return false;

@@ -22,27 +22,27 @@ bool sr_syscall_restarts(const struct user_regs_struct *registers) {
            result >= -LAST_RESTART_CODE;
 }
 
-enum sr_call_kind sr_syscall_kind(pid_t pid, const struct user_regs_struct *call) {
+enum sr_syscall_kind sr_syscall_kind(pid_t pid, const struct user_regs_struct *call) {
     uint64_t flags = call->rdi;
     switch (call->orig_rax) {
     case SYS_exit:
-        return SR_CALL_ENDS_THREAD;
+        return SR_SYSCALL_ENDS_THREAD;
     case SYS_exit_group:
-        return SR_CALL_EXITS;
+        return SR_SYSCALL_EXITS;
     case SYS_execve:
     case SYS_execveat:
-        return SR_CALL_EXECS;
+        return SR_SYSCALL_EXECS;
     case SYS_fork:
     case SYS_vfork:
-        return SR_CALL_FORKS;
+        return SR_SYSCALL_FORKS;
     case SYS_clone3:
         if (!sr_remote_read(pid, call->rdi, &flags, sizeof flags))
-            return SR_CALL_ORDINARY;
+            return SR_SYSCALL_ORDINARY;
         __attribute__((fallthrough));
     case SYS_clone:
-        return flags & CLONE_THREAD ? SR_CALL_ORDINARY : SR_CALL_FORKS;
+        return flags & CLONE_THREAD ? SR_SYSCALL_ORDINARY : SR_SYSCALL_FORKS;
     default:
-        return SR_CALL_ORDINARY;
+        return SR_SYSCALL_ORDINARY;
     }
 }
 

@@ -8,15 +8,15 @@
 /* Whether the registers are those of a call that the kernel is about to start again. */
 bool sr_syscall_restarts(const struct user_regs_struct *registers);
 
-enum sr_call_kind {
-    SR_CALL_ORDINARY,
-    SR_CALL_ENDS_THREAD,
-    SR_CALL_EXITS,
-    SR_CALL_FORKS,
-    SR_CALL_EXECS,
+enum sr_syscall_kind {
+    SR_SYSCALL_ORDINARY,
+    SR_SYSCALL_ENDS_THREAD,
+    SR_SYSCALL_EXITS,
+    SR_SYSCALL_FORKS,
+    SR_SYSCALL_EXECS,
 };
 
-enum sr_call_kind sr_syscall_kind(pid_t pid, const struct user_regs_struct *call);
+enum sr_syscall_kind sr_syscall_kind(pid_t pid, const struct user_regs_struct *call);
 
 /* If the call carries the interpreter's account of its stack, appends its lines to *account. */
 bool sr_syscall_account(pid_t pid, const struct user_regs_struct *call, struct sr_text *account);

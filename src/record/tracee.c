@@ -148,7 +148,7 @@ static bool reap(struct sr_tracee *tracee, int flags) {
     return true;
 }
 
-static bool is_interrupted(const struct sr_tracee *tracee) {
+bool sr_tracee_is_interrupted(const struct sr_tracee *tracee) {
     return tracee->interrupted != NULL && tracee->interrupted();
 }
 
@@ -158,7 +158,7 @@ bool sr_tracee_wait(struct sr_tracee *tracee, double seconds) {
     double deadline = sr_now() + seconds;
     for (long nap = FIRST_NAP_MICROSECONDS; !reap(tracee, WNOHANG);
          nap = SR_MIN(nap * 2, (long)LONGEST_NAP_MICROSECONDS)) {
-        if (sr_now() >= deadline || is_interrupted(tracee))
+        if (sr_now() >= deadline || sr_tracee_is_interrupted(tracee))
             return false;
         nanosleep(&(struct timespec){.tv_nsec = nap * 1000}, NULL);
     }
@@ -172,7 +172,7 @@ static bool is_inside_call(const struct sr_traced_thread *thread) {
 }
 
 void sr_tracee_stop_all(struct sr_tracee *tracee) {
-    for (bool running = true; running && !is_interrupted(tracee);) {
+    for (bool running = true; running && !sr_tracee_is_interrupted(tracee);) {
         running = false;
         for (size_t i = 0; i < tracee->threads.count; i++) {
             struct sr_traced_thread *thread = &tracee->threads.items[i];
@@ -233,7 +233,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, double seconds, bool open
     double deadline = sr_now() + seconds;
     bool opened = false;
     while (!opened && tracee->threads.items[0].state != SR_TASK_ENDED && !tracee->child_stopped &&
-           !is_interrupted(tracee) && sr_now() < deadline) {
+           !sr_tracee_is_interrupted(tracee) && sr_now() < deadline) {
         sr_tracee_wait(tracee, SR_MAX(deadline - sr_now(), 0.0));
         forget_ended_threads(tracee);
         opened = resume_or_open(tracee);
@@ -241,7 +241,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, double seconds, bool open
     sr_tracee_stop_all(tracee);
     forget_ended_threads(tracee);
     const struct sr_traced_thread *main_thread = &tracee->threads.items[0];
-    if (is_interrupted(tracee))
+    if (sr_tracee_is_interrupted(tracee))
         return sr_fail(error, "interrupted");
     if (tracee->child_stopped && !opened)
         return sr_fail(error, "the program forked, and the child raised SIGSTOP; only the process "

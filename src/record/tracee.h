@@ -24,10 +24,11 @@ struct sr_traced_thread {
 /* All zeros is ready to start. */
 struct sr_tracee {
     pid_t pid;
-    SR_ARRAY(struct sr_traced_thread) threads; /* the main one first; positions never change */
-    SR_ARRAY(pid_t) children;                  /* and all their descendants, which run freely */
-    bool child_stopped;                        /* one of those has raised SIGSTOP */
-    bool (*interrupted)(void);                 /* optional; ends every wait */
+    SR_ARRAY(struct sr_traced_thread)
+    threads;                   /* the main one first; in the window, positions never change */
+    SR_ARRAY(pid_t) children;  /* and all their descendants, which run freely */
+    bool child_stopped;        /* one of those has raised SIGSTOP */
+    bool (*interrupted)(void); /* optional; ends every wait */
 };
 
 /* Searches PATH for argv[0]. With `quiet`, its standard output goes to standard error. */
@@ -44,6 +45,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, double seconds, bool open
 #define SR_WAIT_FOREVER (-1.0)
 bool sr_tracee_wait(struct sr_tracee *tracee, double seconds);
 
+bool sr_tracee_is_interrupted(const struct sr_tracee *tracee);
 /* Whether the thread sleeps in a system call. */
 bool sr_tracee_is_asleep(const struct sr_tracee *tracee, pid_t tid);
 /* Stops the threads that are running, with whatever status comes first. */
@@ -56,7 +58,7 @@ struct sr_fate {
     char text[64];
 };
 
-/* "exited with status 1" or "was killed by SIGSEGV", for the status of an ended thread. */
+/* "exited with status 1" or "was killed by signal 6 (Aborted)", for an ended thread's status. */
 struct sr_fate sr_describe_fate(int status);
 
 /* Kills and reaps them all, and leaves *tracee as zeros. */

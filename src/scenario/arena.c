@@ -40,6 +40,10 @@ void sr_arena_prepare(struct sr_arena *arena, const struct sr_timeline *timeline
     arena->tests = sr_alloc(timeline->truth.strands.count + 1);
 }
 
+void sr_arena_release(struct sr_arena *arena) {
+    free(arena->tests);
+}
+
 bool sr_arena_clear(struct sr_arena *arena, const struct sr_timeline *timeline) {
     memset(arena->tests, 0, timeline->truth.strands.count + 1);
     return map(arena->base, SR_MODEL_SPAN, PROT_NONE, MAP_FIXED);

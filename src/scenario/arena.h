@@ -16,8 +16,10 @@ struct sr_arena {
 bool sr_arena_reserve(struct sr_arena *arena, struct sr_error *error);
 bool sr_arena_holds(const struct sr_arena *arena, uint64_t address, size_t length);
 
-/* Call it once before the two below, which then allocate nothing. */
+/* Call it once before clearing or applying, which then allocate nothing. */
 void sr_arena_prepare(struct sr_arena *arena, const struct sr_timeline *timeline);
+/* Undoes that. The addresses stay reserved. */
+void sr_arena_release(struct sr_arena *arena);
 /* Both return false if the kernel refuses a mapping. Clearing goes back to instant 0. */
 bool sr_arena_clear(struct sr_arena *arena, const struct sr_timeline *timeline);
 bool sr_arena_apply(struct sr_arena *arena, const struct sr_timeline *timeline,

@@ -119,7 +119,7 @@ struct sr_mutator *sr_mutator_start(struct sr_arena *arena, const struct sr_time
 void sr_mutator_stop(struct sr_mutator *mutator) {
     give(mutator, QUIT, 0);
     pthread_join(mutator->thread, NULL);
-    free(mutator->arena->tests);
+    sr_arena_release(mutator->arena);
     free(mutator);
 }
 

@@ -58,7 +58,7 @@ static void play_in_child(void *stage) {
 static bool play_in_worker(struct sr_stage *stage, struct sr_text *log, struct sr_error *error) {
     struct sr_worker *worker = sr_worker_new(play_in_child, stage);
     struct sr_job_result result;
-    stage->pulse = (struct sr_outcome *)sr_worker_outcome(worker);
+    stage->pulse = sr_worker_outcome(worker);
     sr_worker_start(worker);
     sr_workers_wait(&worker, 1, &result);
     sr_text_append(log, result.log.bytes, result.log.length);
