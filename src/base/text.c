@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/copy.h"
 #include "base/utf8.h"
 
 static char *extend(struct sr_text *text, size_t length) {
@@ -15,9 +16,7 @@ static char *extend(struct sr_text *text, size_t length) {
 }
 
 void sr_text_append(struct sr_text *text, const void *bytes, size_t length) {
-    char *room = extend(text, length);
-    if (length > 0)
-        memcpy(room, bytes, length);
+    sr_copy_own(extend(text, length), bytes, length);
 }
 
 void sr_text_printf(struct sr_text *text, const char *format, ...) {

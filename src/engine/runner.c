@@ -302,7 +302,7 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
     outcome->missed_cues += (uint32_t)(runner->prompter.cue_count - runner->prompter.fired);
-    summarise_answer(outcome, runner->options->trace);
+    summarise_answer(outcome, runner->options->digest);
     if (!runner->timeline->corrupt)
         judge_answer(runner);
     return outcome->finding_count < (runner->options->keep_going ? SR_OUTCOME_FINDINGS : 1);

@@ -42,7 +42,7 @@ struct sr_outcome {
     uint64_t accesses;
     uint32_t deepest;     /* the most Python frames in one reported stack */
     uint32_t missed_cues; /* cues whose access never came: the schedule has drifted */
-    uint64_t digest;      /* with `trace`: a hash of every answer */
+    uint64_t digest;      /* with `digest`: a hash of every answer */
     bool in_unwinder;     /* the adapter is running, so a crash now is its own */
     struct sr_circumstances circumstances; /* of the latest sample */
     uint32_t trace_count;                  /* with `trace`: the first accesses of the run */
@@ -58,8 +58,8 @@ void sr_outcome_free(struct sr_outcome *outcome);
 struct sr_run_options {
     const struct sr_adapter *adapter;
     bool strict;
-    bool trace;      /* fill `trace` and `digest`, which costs time */
-    bool keep_going; /* go on after a wrong answer, up to SR_OUTCOME_FINDINGS */
+    bool trace, digest; /* fill those parts of the outcome, which costs time */
+    bool keep_going;    /* go on after a wrong answer, up to SR_OUTCOME_FINDINGS */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
      * is set, the access may lack its kind and object. */
     void (*on_access)(void *context, const struct sr_access *access, const void *buffer);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/copy.h"
 #include "model/heap.h"
 
 /* PyASCIIObject.state, from its kind on. READY exists only in 3.11. */
@@ -18,7 +19,7 @@ static void draw_characters(struct sr_model *model, size_t offset, struct sr_sli
                             size_t width) {
     for (; utf8.length > 0; offset += width) {
         uint32_t code_point = take_code_point(&utf8);
-        memcpy(model->image.bytes + offset, &code_point, width);
+        sr_copy_own(model->image.bytes + offset, &code_point, width);
     }
 }
 

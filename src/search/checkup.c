@@ -29,7 +29,7 @@ static bool blame(const struct checkup *checkup, const char *fault, const char *
 }
 
 static struct sr_sandbox *new_sandbox(struct checkup *checkup) {
-    struct sr_run_options options = {.adapter = checkup->adapter, .trace = true};
+    struct sr_run_options options = {.adapter = checkup->adapter, .trace = true, .digest = true};
     return sr_sandbox_new(&checkup->subject, &options);
 }
 

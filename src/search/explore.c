@@ -179,7 +179,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
         .next_unit = sr_shared_new(sizeof *plan->next_unit),
     };
     plan->run_options.keep_going = true; /* so that one finding hides no other */
-    plan->run_options.trace = options->on_outcome != NULL;
+    plan->run_options.digest = options->on_outcome != NULL;
     plan_starts(plan);
     sr_exploration_release(exploration);
     plan_stages(exploration, options);

@@ -61,7 +61,7 @@ struct sr_explore_options {
     bool (*on_finding)(void *context, const struct sr_sighting *sighting);
     /* Optional. About ten times a second. */
     void (*on_progress)(void *context, const struct sr_exploration *so_far);
-    /* Optional. Runs in a child, after each schedule that does not crash, and turns `trace` on. */
+    /* Optional. Runs in a child, after each schedule that does not crash, and turns `digest` on. */
     void (*on_outcome)(void *context, const struct sr_schedule *schedule,
                        const struct sr_outcome *outcome);
 };

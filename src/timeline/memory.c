@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/copy.h"
 #include "timeline/pages.h"
 
 enum undo_kind { UNDO_BYTES, UNDO_PAGE, UNDO_TEST };
@@ -81,7 +82,7 @@ static size_t store(struct sr_memory *memory, uint64_t address, const void *byte
         if (memory->undoable)
             sr_text_append(&memory->saved_bytes, page->bytes + offset, part);
         log_undo(memory, UNDO_BYTES, address + done, part);
-        memcpy(page->bytes + offset, (const uint8_t *)bytes + done, part);
+        sr_copy_own(page->bytes + offset, (const uint8_t *)bytes + done, part);
         page->dirty_from = SR_MIN(page->dirty_from, offset);
         page->dirty_to = SR_MAX(page->dirty_to, offset + part);
         done += part;
@@ -160,8 +161,8 @@ static void undo_one(struct sr_memory *memory, const struct undo *undo) {
         return;
     }
     memory->saved_bytes.length -= undo->old;
-    memcpy(sr_pages_get(&memory->pages, *entry)->bytes + undo->address % SR_PAGE,
-           memory->saved_bytes.bytes + memory->saved_bytes.length, undo->old);
+    sr_copy_own(sr_pages_get(&memory->pages, *entry)->bytes + undo->address % SR_PAGE,
+                memory->saved_bytes.bytes + memory->saved_bytes.length, undo->old);
 }
 
 static void rewind_to(struct sr_memory *memory, sr_instant instant) {

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/copy.h"
+
 void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *layout) {
     /* Unique in the process, so a cache cannot mistake a new timeline at an old address. */
     static atomic_uint_fast64_t revisions;
@@ -35,7 +37,7 @@ struct sr_event *sr_timeline_store(struct sr_timeline *timeline, uint32_t strand
     struct sr_event *event = SR_PUSH(timeline->events);
     *event = (struct sr_event){.address = address, .size = (uint32_t)size, .strand = strand};
     if (size <= sizeof event->value) {
-        memcpy(&event->value, bytes, size);
+        sr_copy_own(&event->value, bytes, size);
     } else {
         event->value = timeline->bytes.length;
         sr_text_append(&timeline->bytes, bytes, size);

@@ -200,7 +200,7 @@ static void run_trial(const struct trial *trial) {
 
     struct brute brute = {
         .timeline = &subject.timeline,
-        .options = {.adapter = &watched, .trace = true, .keep_going = true},
+        .options = {.adapter = &watched, .trace = true, .digest = true, .keep_going = true},
         .runner = sr_runner_new(),
         .outcome = sr_outcome_new(),
         .outcomes = sr_alloc(sizeof *brute.outcomes),

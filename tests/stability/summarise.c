@@ -49,7 +49,8 @@ static void run_inputs(char **paths) {
         sr_model_run(model, &test_case, &timeline);
         sr_schedule_from_case(&schedule, &test_case, &timeline);
         sr_runner_run(runner, &timeline, &schedule,
-                      &(struct sr_run_options){&sr_core_adapter, .trace = true}, outcome);
+                      &(struct sr_run_options){&sr_core_adapter, .trace = true, .digest = true},
+                      outcome);
         print_outcome(outcome);
     }
     SR_RELEASE(schedule.cues);
