@@ -9,8 +9,8 @@
 enum { COMPACT = 1 << 3, ASCII = 1 << 4, READY = 1 << 5 };
 
 static uint32_t take_code_point(struct sr_slice *utf8) {
-    uint32_t code_point = 0;
-    size_t length = sr_utf8_sequence(*utf8, &code_point);
+    uint32_t code_point = (uint8_t)utf8->bytes[0];
+    size_t length = code_point < 0x80 ? 1 : sr_utf8_sequence(*utf8, &code_point);
     *utf8 = (struct sr_slice){utf8->bytes + length, utf8->length - length};
     return code_point;
 }

@@ -36,11 +36,10 @@ struct sr_region *sr_pages_find_region(struct sr_pages *pages, uint64_t number, 
 }
 
 uint32_t sr_pages_take(struct sr_pages *pages) {
-    if (pages->spare.count == 0) {
+    if (pages->spare.count == 0 && pages->taken == pages->pool.count)
         *SR_PUSH(pages->pool) = (struct sr_page){sr_alloc(SR_PAGE), SR_PAGE, 0};
-        return (uint32_t)pages->pool.count - 1 + SR_FIRST_PRIVATE_PAGE;
-    }
-    uint32_t number = pages->spare.items[--pages->spare.count];
+    uint32_t number = pages->spare.count > 0 ? pages->spare.items[--pages->spare.count]
+                                             : SR_FIRST_PRIVATE_PAGE + pages->taken++;
     struct sr_page *page = sr_pages_get(pages, number);
     if (page->dirty_from < page->dirty_to)
         memset(page->bytes + page->dirty_from, 0, page->dirty_to - page->dirty_from);
@@ -58,8 +57,7 @@ void sr_pages_clear(struct sr_pages *pages) {
     pages->regions.count = 0;
     pages->index.count = 0;
     pages->spare.count = 0;
-    for (size_t i = pages->pool.count; i > 0; i--)
-        sr_pages_give_back(pages, (uint32_t)i - 1 + SR_FIRST_PRIVATE_PAGE);
+    pages->taken = 0;
 }
 
 void sr_pages_release(struct sr_pages *pages) {

@@ -25,7 +25,8 @@ struct sr_pages {
     SR_ARRAY(uint32_t) index;           /* open addressing: a region's position plus 1, or 0 */
     uint32_t recent[SR_RECENT_REGIONS]; /* by its number: a guess at a region's position */
     SR_ARRAY(struct sr_page) pool;
-    SR_ARRAY(uint32_t) spare;
+    uint32_t taken;           /* from the start of the pool, since it was cleared */
+    SR_ARRAY(uint32_t) spare; /* of those, the ones given back */
 };
 
 /* For sr_pages_entry. */
