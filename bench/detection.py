@@ -2,7 +2,7 @@
 """Measures how soon each known bug is found from an empty corpus, beside a flat-image fuzzer.
 
 Prints the table, and with --docs writes it and the plot to docs/. A miss costs the whole cap, and
-the baseline mostly misses, so it has a cap and a number of seeds of its own.
+the baseline mostly misses, so --baseline-together lets its bugs share a run.
 """
 
 import argparse
@@ -21,19 +21,20 @@ from fuzzers import BUILD, ROOT, Run, describe_machine, run_baseline, run_ours, 
 # These walk PyFrameObjects under the GIL, so only an embedded interpreter shows them.
 NEED_PYTHON = {"lazy-frame-fields", "frame-ref-leak", "frame-ref-overrelease"}
 Rows = dict[str, tuple[list[Run], list[Run]]]
+Search = Callable[[list[str], int, int], dict[str, Run]]
 
 PAGE = """\
 # Time to detection
 
-Each known bug is switched on alone, and searched for from an empty corpus on one core, under ASan
-and UBSan. A finding counts only if its input is clean with the bug off. The times are the
-fuzzers' CPU seconds, without shrinking. Medians count a miss as endless.
+Each known bug is searched for from an empty corpus on one core, under ASan and UBSan. A finding
+counts only if its input is clean with the bug off. The times are the fuzzers' CPU seconds, without
+shrinking. Medians count a miss as endless.
 
-- **stackrace** is `stackrace fuzz --empty-corpus --bug B --seed N`, with all targets sharing the
-  time: seeds 1 to {seeds}, stopped after {seconds} s.
+- **stackrace** is `stackrace fuzz --empty-corpus --bug B --seed N`, with one bug on and all targets
+  sharing the time: seeds 1 to {seeds}, stopped after {seconds} CPU seconds.
 - **The baseline** is `bench/flat_fuzzer.c`: the same core and switches, libFuzzer's own mutators,
   the input as one frozen flat image, and crashes, timeouts and memory reports as its findings:
-  seeds 1 to {baseline_seeds}, stopped after {baseline_seconds} s.
+  seeds 1 to {baseline_seeds}, stopped after {baseline_seconds} CPU seconds.{together}
 
 `{command}` made this page on: {machine}.
 
@@ -41,15 +42,20 @@ fuzzers' CPU seconds, without shrinking. Medians count a miss as endless.
 
 ![CPU seconds to detection for each bug and seed](detection.svg)
 """
+TOGETHER = """
+  As in Magma, its bugs share a run: one for those that crash, hang or leak, and one for the others.
+  After a find, it starts afresh without the bugs that the input needed. One switch can hide another
+  from it, or open the way to one."""
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bugs", help="NAME,NAME:SITE,...; the default is every whole bug")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--seconds", type=int, default=60, help="the cap on each run")
+    parser.add_argument("--seconds", type=int, default=60, help="the cap on each run, in CPU time")
     parser.add_argument("--baseline-seeds", type=int, help="0 leaves it out; default: --seeds")
     parser.add_argument("--baseline-seconds", type=int, help="default: --seconds")
+    parser.add_argument("--baseline-together", action="store_true", help="as in Magma")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
     parser.add_argument("--runs", type=Path, default=BUILD / "detection.jsonl", help="the raw runs")
     parser.add_argument("--resume", action="store_true", help="keep the runs that --runs has")
@@ -66,36 +72,73 @@ def list_bugs() -> list[str]:
     return [bug["name"] for bug in stackrace("bugs")["bugs"] if bug["name"] not in NEED_PYTHON]
 
 
+def split_by_symptom(bugs: list[str]) -> list[list[str]]:
+    listed = stackrace("bugs")["bugs"]
+    unsafe = {bug["name"] for bug in listed if bug["verdict"] in ("crash", "hang", "bloat")}
+    return [[bug for bug in bugs if (bug in unsafe) == wanted] for wanted in (True, False)]
+
+
+def search_with_ours(bugs: list[str], seed: int, seconds: int) -> dict[str, Run]:
+    return {bug: run_ours(bug, seed, seconds) for bug in bugs}
+
+
+def search_with_baseline(bugs: list[str], seed: int, seconds: int) -> dict[str, Run]:
+    runs: dict[str, Run] = {}
+    while left := [bug for bug in bugs if bug not in runs]:
+        run, found = run_baseline(left, seed, seconds)
+        runs |= dict.fromkeys(found or left, run)
+    return runs
+
+
 def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
     path: Path = arguments.runs
     lines = path.read_text().splitlines() if arguments.resume and path.exists() else []
     done = {key: Run(**run) for key, run in map(json.loads, lines)}
     path.write_text("".join(f"{line}\n" for line in lines))
+    alone = [[bug] for bug in bugs]
+    shared = split_by_symptom(bugs) if arguments.baseline_together else alone
+    sides: list[tuple[str, Search, list[list[str]], int, int]] = [
+        ("run_ours", search_with_ours, alone, arguments.seeds, arguments.seconds),
+        (
+            "run_baseline_together" if arguments.baseline_together else "run_baseline",
+            search_with_baseline,
+            shared,
+            arguments.baseline_seeds,
+            arguments.baseline_seconds,
+        ),
+    ]
 
-    def run_once(fuzz: Callable[[str, int, int], Run], bug: str, seed: int, seconds: int) -> Run:
-        key = f"{fuzz.__name__} {bug} seed={seed} seconds={seconds}"
-        if key not in done:
-            done[key] = fuzz(bug, seed, seconds)
+    def key_of(side: str, bug: str, seed: int, seconds: int) -> str:
+        return f"{side} {bug} seed={seed} seconds={seconds}"
+
+    def run_once(side: str, search: Search, group: list[str], seed: int, seconds: int) -> None:
+        if all(key_of(side, bug, seed, seconds) in done for bug in group):
+            return
+        for bug, run in search(group, seed, seconds).items():
+            key = key_of(side, bug, seed, seconds)
+            done[key] = run
             with path.open("a") as file:
-                file.write(json.dumps([key, asdict(done[key])]) + "\n")
-            print(key, done[key], file=sys.stderr, flush=True)
-        return done[key]
+                file.write(json.dumps([key, asdict(run)]) + "\n")
+            print(key, run, file=sys.stderr, flush=True)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-
-        def run_side(fuzz: Callable[..., Run], seeds: int, seconds: int) -> list[list[Run]]:
-            futures = [
-                [pool.submit(run_once, fuzz, bug, seed, seconds) for seed in range(1, seeds + 1)]
-                for bug in bugs
-            ]
-            return [[future.result() for future in row] for row in futures]
-
+        futures = [
+            pool.submit(run_once, side, search, group, seed, seconds)
+            for side, search, groups, seeds, seconds in sides
+            for seed in range(1, seeds + 1)
+            for group in groups
+        ]
         try:
-            ours = run_side(run_ours, arguments.seeds, arguments.seconds)
-            theirs = run_side(run_baseline, arguments.baseline_seeds, arguments.baseline_seconds)
+            for future in futures:
+                future.result()
         finally:
             pool.shutdown(cancel_futures=True)
-    return dict(zip(bugs, zip(ours, theirs, strict=True), strict=True))
+
+    def runs_of(bug: str, side: int) -> list[Run]:
+        name, _, _, seeds, seconds = sides[side]
+        return [done[key_of(name, bug, seed, seconds)] for seed in range(1, seeds + 1)]
+
+    return {bug: (runs_of(bug, 0), runs_of(bug, 1)) for bug in bugs}
 
 
 def median(runs: list[Run], value: Callable[[Run], float]) -> float:
@@ -110,11 +153,6 @@ def format_side(runs: list[Run]) -> str:
     return f"{found} | {seconds:.2f} | {median(runs, lambda run: run.executions):,.0f}"
 
 
-def describe_misses(rows: Rows, side: int) -> str:
-    spent = [run.cpu_seconds for sides in rows.values() for run in sides[side] if not run.found]
-    return f"{statistics.median(spent or [0]):.1f} CPU seconds"
-
-
 def format_table(rows: Rows) -> str:
     whole = [sides for bug, sides in rows.items() if ":" not in bug]
     ours, theirs = (
@@ -124,9 +162,6 @@ def format_table(rows: Rows) -> str:
     lines = [
         f"**With a median inside its cap, stackrace finds {ours} of {len(whole)} bugs, and the "
         f"baseline {theirs}.**",
-        "",
-        f"A miss had used a median of {describe_misses(rows, 0)} in stackrace, and of "
-        f"{describe_misses(rows, 1)} in the baseline. On a busy machine that is less than the cap.",
         "",
         "| Bug | Found | Median s | Median executions | Baseline: found | Median s | Executions |",
         "|---|--:|--:|--:|--:|--:|--:|",
@@ -144,6 +179,8 @@ def main() -> None:
         limits = ("seeds", "seconds", "baseline_seeds", "baseline_seconds")
         values = {name: getattr(arguments, name) for name in limits}
         flags = [f"--{name.replace('_', '-')} {value}" for name, value in values.items()]
+        flags += ["--baseline-together"] * arguments.baseline_together
+        values["together"] = TOGETHER * arguments.baseline_together
         command = " ".join(["bench/detection.py", *flags, "--docs"])
         command += f" --bugs {arguments.bugs}" if arguments.bugs else ""
         page = PAGE.format(table=table, machine=describe_machine(), command=command, **values)

@@ -32,8 +32,9 @@ static void print_count(void) {
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
-    const char *bug = getenv(SR_ENV_BUG);
-    sr_bugs_on = bug != NULL ? sr_bug_mask(bug) : 0;
+    char *names = getenv(SR_ENV_BUG);
+    while (names != NULL)
+        sr_bugs_on |= sr_bug_mask(strsep(&names, ","));
     return atexit(print_count);
 }
 

@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=20, help="for each of the runs")
     seconds = parser.parse_args().seconds
 
-    baseline = run_baseline("", 1, seconds, valid_seeds=True)
+    baseline, _ = run_baseline([], 1, seconds, valid_seeds=True)
     one = fuzz("race", "--seconds", seconds)
     two = fuzz("race", "--seconds", seconds, "--jobs", 2)
     every = fuzz("--seconds", seconds)

@@ -4,8 +4,12 @@ import json
 import os
 import platform
 import re
+import signal
 import subprocess
 import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +20,8 @@ STACKRACE = BUILD / "stackrace"
 # The same as `stackrace fuzz` gives its own fuzzers.
 ASAN_OPTIONS = "symbolize=0:malloc_context_size=0:quarantine_size_mb=2"
 FLAGS = ["-timeout=10", "-rss_limit_mb=512", "-detect_leaks=0", "-print_final_stats=1"]
+BASELINE = [str(BUILD / "bench/flat_fuzzer"), *FLAGS]
+INTERRUPTED = 72  # libFuzzer's exit code
 # Room for every structure of a small stack. Left alone, libFuzzer would stop at 4 KB.
 IMAGE_BYTES = 128 << 10
 
@@ -37,11 +43,36 @@ def stackrace(*arguments: object) -> dict[str, Any]:
     return summary
 
 
+def _read_cpu_seconds(pid: int) -> float:
+    """With that of its descendants, living or waited for."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        return own + sum(_read_cpu_seconds(int(child)) for child in children)
+    return 0
+
+
+def _interrupt_after(child: subprocess.Popen[bytes], cpu_seconds: float) -> None:
+    """So that a busy machine gives a search as much work as an idle one. Does not reap it."""
+    while os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+        if _read_cpu_seconds(child.pid) >= cpu_seconds:
+            os.kill(child.pid, signal.SIGINT)
+            return
+        time.sleep(0.1)
+
+
 def run_ours(bug: str, seed: int, seconds: int) -> Run:
     """A finding counts only if its case is clean with the bug off."""
-    with tempfile.TemporaryDirectory() as out:
-        limits = ("--seed", seed, "--seconds", seconds, "--out", out)
-        summary = stackrace("fuzz", "--empty-corpus", "--bug", bug, *limits)
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as output:
+        search = ["fuzz", "--empty-corpus", "--bug", bug, "--seed", str(seed), "--seconds", "86400"]
+        command = [str(STACKRACE), *search, "--out", out, "--json"]
+        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        _interrupt_after(child, seconds)
+        if child.wait() > 1:
+            raise SystemExit(f"{' '.join(command)} failed")
+        output.seek(0)
+        summary = json.load(output)
         cases = [finding["case"] for finding in summary["findings"]]
         found = bool(cases) and not stackrace("replay", *cases, "--out", out)["findings"]
     return Run(found, summary["cpu_seconds"], summary["executions"], summary["whole_frame_share"])
@@ -52,42 +83,55 @@ def _read_stat(log: str, name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _check_seeds(fuzzer: list[str], seeds: list[Path]) -> None:
-    log = subprocess.run([*fuzzer, *seeds], capture_output=True, text=True).stderr
+def _check_seeds(seeds: list[Path]) -> None:
+    log = subprocess.run([*BASELINE, *seeds], capture_output=True, text=True).stderr
     if _read_stat(log, "with_frame") != len(seeds) or any(
         seed.stat().st_size > IMAGE_BYTES for seed in seeds
     ):
         raise SystemExit("a seed of the baseline is too long, or gives no frame")
 
 
-def run_baseline(bug: str, seed: int, seconds: int, valid_seeds: bool = False) -> Run:
-    """Any crash, timeout or memory report counts, if the input is clean with the bug off."""
-    fuzzer = [str(BUILD / "bench/flat_fuzzer"), *FLAGS]
-    environment = os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "STACKRACE_BUG": ""}
+def _start_baseline(bugs: Sequence[str], *arguments: object, log: Any) -> subprocess.Popen[bytes]:
+    environment = os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "STACKRACE_BUG": ",".join(bugs)}
+    return subprocess.Popen([*BASELINE, *map(str, arguments)], env=environment, stderr=log)
+
+
+def _find_culprits(bugs: Sequence[str], crash: Path) -> list[str]:
+    """The bugs that the input needs. If it crashes without any, there are none."""
+
+    def crashes(chosen: Sequence[str]) -> bool:
+        return _start_baseline(chosen, "-timeout=1", crash, log=subprocess.DEVNULL).wait() != 0
+
+    needed = list(bugs)
+    for bug in bugs:
+        if crashes([other for other in needed if other != bug]):
+            needed.remove(bug)
+    return needed
+
+
+def run_baseline(
+    bugs: Sequence[str], seed: int, seconds: int, valid_seeds: bool = False
+) -> tuple[Run, list[str]]:
+    """Any crash, timeout or memory report counts. Returns the run, and the bugs that it found."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
         corpus, crash = Path(scratch, "corpus"), Path(scratch, "crash")
         corpus.mkdir()
         if valid_seeds:
             subprocess.run([BUILD / "bench/flat_seeds", corpus], check=True)
-            _check_seeds(fuzzer, list(corpus.iterdir()))
-        limits = [f"-seed={seed}", f"-max_total_time={seconds}", f"-max_len={IMAGE_BYTES}"]
-        child = subprocess.Popen(
-            [*fuzzer, *limits, "-len_control=0", f"-exact_artifact_path={crash}", corpus],
-            env=environment | {"STACKRACE_BUG": bug},
-            stderr=log,
-        )
+            _check_seeds(list(corpus.iterdir()))
+        limits = [f"-seed={seed}", f"-max_len={IMAGE_BYTES}", "-len_control=0"]
+        child = _start_baseline(bugs, *limits, f"-exact_artifact_path={crash}", corpus, log=log)
+        _interrupt_after(child, seconds)
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
         text = log.read().decode(errors="replace")
-        if child.returncode != 0 and not crash.exists():
+        if child.returncode != INTERRUPTED and not crash.exists():
             raise SystemExit(text[-2000:])
-        found = crash.exists() and not (
-            subprocess.run([*fuzzer, crash], env=environment, capture_output=True).returncode
-        )
+        culprits = _find_culprits(bugs, crash) if crash.exists() else []
     executions = _read_stat(text, "number_of_executed_units")
     share = _read_stat(text, "with_frame") / max(executions, 1)
-    return Run(found, usage.ru_utime + usage.ru_stime, executions, share)
+    return Run(bool(culprits), usage.ru_utime + usage.ru_stime, executions, share), culprits
 
 
 def describe_machine() -> str:

@@ -126,22 +126,37 @@ static bool can_poke(const struct sr_draft *draft, enum sr_field field) {
                         : draft->survey->objects[sr_fields[field].kind] > 0);
 }
 
+static enum sr_field pick_field_of(struct sr_random *random, enum sr_kind kind) {
+    enum sr_field chosen = SR_NO_FIELD + 1;
+    uint64_t seen = 0;
+    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++)
+        if (sr_fields[field].kind == kind && sr_fields[field].width > 0 &&
+            sr_one_in(random, ++seen))
+            chosen = field;
+    return chosen;
+}
+
 static struct sr_step make_poke(struct sr_draft *draft) {
     struct sr_random *random = &draft->random;
     const struct sr_operand_info *operands = sr_ops[SR_OP_POKE].operands;
     struct sr_step step = sr_step_of(SR_OP_POKE);
     uint64_t *values = step.operands;
+    /* Otherwise a structure with one field would get a tenth of the pokes of one with ten. */
+    bool by_kind = sr_one_in(random, 2);
     for (size_t tries = 0; tries < TRIES; tries++) {
-        values[SR_POKE_FIELD] = sr_operand_pick(random, &operands[SR_POKE_FIELD]);
+        values[SR_POKE_FIELD] = by_kind ? pick_field_of(random, pick_existing_kind(draft))
+                                        : sr_operand_pick(random, &operands[SR_POKE_FIELD]);
         if (sr_target_admits(draft->target, &step) &&
             can_poke(draft, (enum sr_field)values[SR_POKE_FIELD]))
             break;
     }
     values[SR_POKE_NTH] = 1 + sr_random_small(random);
     values[SR_POKE_BASE] = pick_base(draft, &sr_fields[values[SR_POKE_FIELD]]);
-    if (values[SR_POKE_BASE] >= SR_BASE_OBJECT)
+    bool is_link = values[SR_POKE_BASE] >= SR_BASE_OBJECT;
+    if (is_link)
         values[SR_POKE_BASE_NTH] = 1 + sr_random_small(random);
-    if (values[SR_POKE_BASE] == SR_BASE_OLD || !sr_one_in(random, 3))
+    /* A link that misses the start of its object is mostly just garbage. */
+    if (values[SR_POKE_BASE] == SR_BASE_OLD || sr_random_below(random, 3) < (is_link ? 1 : 2))
         values[SR_POKE_ADD] = sr_operand_pick(random, &operands[SR_POKE_ADD]);
     return step;
 }
