@@ -78,10 +78,14 @@ def compare_speed(case: Path, rounds: int, limit: str) -> None:
         samples = 20000
         return samples / live.sample_with_tachyon(pid, samples, False, False).seconds
 
+    def floor_rate() -> float:
+        return float(subprocess.check_output([STACKRACE.parent / "bench/core_alone", case]))
+
     print("| A second | | Beside | Ratio |\n|---|--:|--:|--:|")
     with live.start_target(live.write_resting_program(8, 1), max(os.sched_getaffinity(0))) as pid:
         name = "Schedules on 8 frames, beside Tachyon's uncached samples"
         compare(name, rounds, explore_rate(), tachyon_rate)
+        compare("The core's least work for one, beside the same", rounds, floor_rate, tachyon_rate)
     compare("`--jobs 2`, beside one job", rounds, explore_rate("--jobs=2"), explore_rate())
 
 
