@@ -65,8 +65,8 @@ static bool run_alone(struct triage *triage, struct sr_error *error) {
         return true;
     }
     if (trial.found) {
-        /* A fuzzer that crashes cannot count its own verdict. */
-        if (triage->result->tally.breach == SR_EXACT)
+        /* A fuzzer that crashes cannot count its own verdict, and alone it may get another. */
+        if (triage->result->tally.breach != trial.identity.verdict)
             triage->findings->verdicts[trial.identity.verdict]++;
         if (!sr_findings_add(triage->findings, &triage->subject, &trial.identity, setup, error))
             return false;
