@@ -48,11 +48,14 @@ static bool find_known_links(const struct sr_tail *tail, struct sr_reader *reade
 }
 
 /* Only a frame on the data stack is safe. A yield or a throw tests the anchor before it unlinks
- * the generator, so an anchor planted between the two would stay on it. */
+ * the generator, so an anchor planted between the two would stay on it.
+ *
+ * A recalled list may lead to a state that was freed long ago, so it is checked first. */
 static bool plant(struct sr_reader *reader, const struct sr_view *thread) {
     uint64_t leaf = sr_peek(reader, thread, SR_THREAD_CURRENT_FRAME);
     return leaf > sr_peek(reader, thread, SR_THREAD_CHUNK) &&
            leaf < sr_peek(reader, thread, SR_THREAD_TOP) &&
+           sr_journal_read_recalled(&reader->journal, &reader->ahead) &&
            sr_readahead_write(&reader->ahead, thread->address + reader->layout.at[SR_THREAD_ANCHOR],
                               &leaf, sizeof leaf);
 }

@@ -9,7 +9,7 @@
 #include "unwind/strings.h"
 
 enum sr_code_evidence {
-    SR_EVIDENCE_NONE,       /* 3.11, or several interpreters: read it all again in each attempt */
+    SR_EVIDENCE_NONE,       /* 3.11, or neither of these is sure: read it again in each attempt */
     SR_EVIDENCE_VERSION,    /* 3.12 and 3.13: co_version and the rest of the header are the same */
     SR_EVIDENCE_GENERATION, /* from 3.14: no interpreter has freed any code */
 };
@@ -50,7 +50,8 @@ struct sr_code_cache {
 
 /* Frees the retired entries. An entry stays readable until the first such call after it retires. */
 void sr_code_cache_start_sample(struct sr_code_cache *cache, struct sr_heap *heap);
-/* `generations` is the account that holds the code generations, where they are the evidence. */
+/* `generations` is the account that holds the code generations and the count of interpreters made.
+ */
 void sr_code_cache_start_attempt(struct sr_code_cache *cache, enum sr_code_evidence evidence,
                                  sr_account generations);
 /* After the second reading: retires the new entries that did not hold. */
@@ -61,6 +62,15 @@ void sr_code_cache_free(struct sr_code_cache *cache, struct sr_heap *heap);
 /* Null if there is no readable code object there. */
 struct sr_code *sr_code_cache_get(struct sr_code_cache *cache, struct sr_reader *reader,
                                   uint64_t address);
+
+/* After the second reading: whether an entry that this attempt got was right. A version is evidence
+ * only while no second interpreter has been made, which the generations' account shows. */
+static inline bool sr_code_cache_held(const struct sr_code_cache *cache,
+                                      const struct sr_journal *journal,
+                                      const struct sr_code *code) {
+    return sr_journal_held(journal, code->account) &&
+           (cache->evidence != SR_EVIDENCE_VERSION || sr_journal_held(journal, cache->generations));
+}
 
 /* The line of the instruction with this index. */
 int32_t sr_code_line(struct sr_code *code, int32_t index);

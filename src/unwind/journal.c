@@ -101,26 +101,35 @@ static inline bool assign_span(struct sr_journal *journal, struct sr_claim *clai
     return span != NULL;
 }
 
-static bool plan_middle(struct sr_journal *journal, bool with_loose) {
-    struct sr_claim *claims = journal->claims.items;
-    for (size_t i = 0; i < journal->recalled; i++)
-        if (!assign_span(journal, &claims[i], 0))
-            return false;
-    for (size_t i = 0; i < journal->loose.count && with_loose; i++) {
+static bool plan_loose(struct sr_journal *journal) {
+    for (size_t i = 0; i < journal->loose.count; i++) {
         struct sr_loose_claim *loose = &journal->loose.items[i];
-        if (!assign_span(journal, &claims[loose->claim], journal->spans.count))
+        struct sr_claim *claim = &journal->claims.items[loose->claim];
+        if (!assign_span(journal, claim, journal->spans.count))
             return false;
-        loose->middle_span = claims[loose->claim].span;
+        loose->middle_span = claim->span;
     }
     return true;
 }
 
-static bool plan_second(struct sr_journal *journal) {
-    size_t middle_count = journal->spans.count;
-    for (size_t i = journal->recalled; i < journal->claims.count; i++)
-        if (!assign_span(journal, &journal->claims.items[i], middle_count))
+/* Adds the spans of one reading, of the claims from `first` up to `end`. */
+static bool plan_claims(struct sr_journal *journal, size_t first, size_t end) {
+    size_t first_open = journal->spans.count;
+    for (size_t i = first; i < end; i++)
+        if (!assign_span(journal, &journal->claims.items[i], first_open))
             return false;
     return true;
+}
+
+static bool plan_readings(struct sr_journal *journal, bool with_loose, size_t ends[SR_READINGS]) {
+    ends[SR_FIRST_READING] = journal->spans.count = 0;
+    bool planned = !with_loose || plan_loose(journal);
+    ends[SR_LOOSE_READING] = journal->spans.count;
+    planned = planned && plan_claims(journal, 0, journal->recalled);
+    ends[SR_RECALLED_READING] = journal->spans.count;
+    planned = planned && plan_claims(journal, journal->recalled, journal->claims.count);
+    ends[SR_SECOND_READING] = journal->spans.count;
+    return planned;
 }
 
 static bool give_spans_room(struct sr_journal *journal) {
@@ -156,6 +165,23 @@ static inline bool agrees(const struct sr_journal *journal, const struct sr_clai
     return now != NULL && claim->value == sr_load(now, claim->size);
 }
 
+bool sr_journal_read_recalled(struct sr_journal *journal, struct sr_readahead *ahead) {
+    if (journal->recalled == 0)
+        return true;
+    journal->spans.count = 0;
+    if (!plan_claims(journal, 0, journal->recalled) || !give_spans_room(journal))
+        return false;
+    for (size_t i = 0; i < journal->spans.count; i++) {
+        struct sr_span *span = &journal->spans.items[i];
+        span->length = sr_readahead_read(ahead, span->address, span->buffer, span->length);
+    }
+    for (size_t i = 0; i < journal->recalled; i++)
+        if (!agrees(journal, &journal->claims.items[i]))
+            return false;
+    journal->recalled = 0;
+    return true;
+}
+
 /* Each that has changed is made to agree with its middle reading, if it had one. */
 static void settle_loose_claims(struct sr_journal *journal, bool read_in_middle) {
     journal->restless -= journal->restless > 0;
@@ -176,13 +202,12 @@ static void settle_loose_claims(struct sr_journal *journal, bool read_in_middle)
 
 void sr_journal_verify(struct sr_journal *journal, struct sr_readahead *ahead) {
     bool with_loose = !ahead->active || journal->restless > 0;
-    journal->spans.count = 0;
-    journal->exhausted = journal->exhausted || !plan_middle(journal, with_loose);
-    size_t middle_count = journal->spans.count;
-    journal->exhausted = journal->exhausted || !plan_second(journal) || !give_spans_room(journal);
+    size_t ends[SR_READINGS];
+    journal->exhausted = journal->exhausted || !plan_readings(journal, with_loose, ends) ||
+                         !give_spans_room(journal);
     if (journal->exhausted)
         return;
-    sr_readahead_read_again(ahead, journal->spans.items, middle_count, journal->spans.count);
+    sr_readahead_read_again(ahead, journal->spans.items, ends);
     settle_loose_claims(journal, with_loose);
     for (size_t i = 0; i < journal->claims.count; i++) {
         uint8_t *standing = &journal->standings.items[journal->claims.items[i].account];

@@ -6,7 +6,9 @@
  *
  * A word that is read once, in the *middle* between the readings, belongs with them too: if the
  * move came before it, the second reading is wholly after, and otherwise the first is wholly
- * before. */
+ * before. Two kinds are read there. A *loose* claim takes what the middle reading finds. A
+ * *recalled* one comes from an earlier attempt, and is read after the loose ones, so that a counter
+ * which has not risen vouches for them too. */
 #ifndef SR_UNWIND_JOURNAL_H
 #define SR_UNWIND_JOURNAL_H
 
@@ -84,6 +86,8 @@ void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const 
 /* Makes the attempt's first claims from an earlier attempt's, of at most 8 bytes each. They are
  * checked by the middle reading alone. */
 void sr_journal_recall(struct sr_journal *journal, const struct sr_claim *claims, size_t count);
+/* Gives the recalled claims a first reading after all. True if they agree, or there are none. */
+bool sr_journal_read_recalled(struct sr_journal *journal, struct sr_readahead *ahead);
 
 /* Lets claim number `claim`, of at most 8 bytes, change. It then takes the middle reading's value.
  */

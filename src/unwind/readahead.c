@@ -143,12 +143,15 @@ size_t sr_readahead_read(struct sr_readahead *ahead, uint64_t address, void *buf
     return copied;
 }
 
-void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans, size_t middle_count,
-                             size_t count) {
+void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans,
+                             const size_t ends[SR_READINGS]) {
     const struct sr_target *target = ahead->target;
+    size_t count = ends[SR_SECOND_READING];
     size_t served = 0; /* the first ones: after a miss, one call does all the rest */
+    enum sr_reading reading = SR_FIRST_READING;
     for (size_t i = 0; i < count && ahead->active; i++) {
-        enum sr_reading reading = i < middle_count ? SR_MIDDLE_READING : SR_SECOND_READING;
+        while (i == ends[reading])
+            reading++;
         served += served == i && take_from_batch(ahead, reading, &spans[i]);
         make_wish(ahead->heap, &ahead->wishes[reading], &spans[i]);
     }

@@ -15,7 +15,13 @@
 enum { SR_LARGEST_GAP = 1024 };
 
 /* journal.h says what each is for. */
-enum sr_reading { SR_FIRST_READING, SR_MIDDLE_READING, SR_SECOND_READING, SR_READINGS };
+enum sr_reading {
+    SR_FIRST_READING,
+    SR_LOOSE_READING,
+    SR_RECALLED_READING,
+    SR_SECOND_READING,
+    SR_READINGS,
+};
 
 struct sr_wish {
     uint64_t address;
@@ -45,10 +51,10 @@ void sr_readahead_stop(struct sr_readahead *ahead);
 
 /* A read of the first reading. Returns the bytes copied. */
 size_t sr_readahead_read(struct sr_readahead *ahead, uint64_t address, void *buffer, size_t length);
-/* The middle reading, which is the first `middle_count` spans, and then the second. Leaves each
- * span's length at the bytes copied. */
-void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans, size_t middle_count,
-                             size_t count);
+/* The later readings. Each has the spans from the end of the one before to its own, and the first
+ * ends at 0. Leaves each span's length at the bytes copied. */
+void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans,
+                             const size_t ends[SR_READINGS]);
 /* Later reads see what it wrote. */
 bool sr_readahead_write(struct sr_readahead *ahead, uint64_t address, const void *bytes,
                         size_t length);

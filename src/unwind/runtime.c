@@ -71,6 +71,7 @@ static bool add_interpreter(struct listing *listing, const struct sr_view *view)
         return false;
     listing->code_may_have_died |=
         !had_one || slot->id != now.id || slot->code_generation != now.code_generation;
+    listing->runtime->last_made_seen |= (uint64_t)now.id + 1 == listing->runtime->next_id;
     *slot = now;
     return true;
 }
@@ -108,6 +109,7 @@ static bool read_list(struct listing *listing) {
     /* An interpreter that came and went between two readings shows only here. */
     uint64_t next_id = take_generation(listing, &view, SR_RUNTIME_NEXT_ID);
     listing->code_may_have_died |= next_id != listing->runtime->next_id;
+    listing->runtime->last_made_seen &= next_id == listing->runtime->next_id;
     listing->runtime->next_id = next_id;
     uint64_t newest = sr_take(reader, &view, SR_RUNTIME_INTERPRETERS);
     return list_interpreters(listing, newest, sr_take(reader, &view, SR_RUNTIME_MAIN));
@@ -115,8 +117,10 @@ static bool read_list(struct listing *listing) {
 
 static enum sr_code_evidence best_evidence(const struct sr_runtime *runtime,
                                            const struct sr_layout *layout) {
+    /* An id is taken before its interpreter is listed. One that was never seen may be yet to come,
+     * and could then free code and go, between two readings and with no trace. */
     if (sr_layout_has(layout, SR_INTERPRETER_CODE_GENERATION))
-        return SR_EVIDENCE_GENERATION;
+        return runtime->last_made_seen ? SR_EVIDENCE_GENERATION : SR_EVIDENCE_NONE;
     /* Each interpreter counts versions by itself, and they can share a heap. */
     return runtime->whole && runtime->next_id == 1 ? SR_EVIDENCE_VERSION : SR_EVIDENCE_NONE;
 }

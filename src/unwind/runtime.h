@@ -17,7 +17,8 @@ struct sr_runtime {
     bool corrected, asyncio_corrected; /* the layout has been through each offset table */
     SR_VECTOR(struct sr_interpreter) interpreters;
     uint64_t next_id;
-    bool whole; /* the last reading reached the main interpreter */
+    bool last_made_seen; /* the interpreter before next_id has been in the list */
+    bool whole;          /* the last reading reached the main interpreter */
     sr_account links, generations;
     /* There is one interpreter, and the last reading held and found nothing new. */
     bool steady;

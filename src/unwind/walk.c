@@ -187,7 +187,7 @@ void sr_walk_thread(struct sr_walker *walker, struct sr_view *thread, int64_t in
 bool sr_walk_code_held(const struct sr_walker *walker, size_t first_link, size_t count) {
     for (size_t i = first_link; i < first_link + count; i++) {
         const struct sr_code *code = walker->links.items[i].code;
-        if (code != NULL && !sr_journal_held(&walker->reader.journal, code->account))
+        if (code != NULL && !sr_code_cache_held(&walker->codes, &walker->reader.journal, code))
             return false;
     }
     return true;

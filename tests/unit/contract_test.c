@@ -1,4 +1,5 @@
-/* The core keeps its contract on random programs of every build. */
+/* The core keeps its contract on random programs of every build, and on programs that are aimed at
+ * what it keeps between samples. */
 #include "rig.h"
 
 #include "base/random.h"
@@ -130,6 +131,88 @@ static void race_when_steady(struct rig *rig, struct sr_random *random) {
     rig->options.on_access = NULL;
 }
 
+/* The case's last sample starts at each instant from its own on, and the closing one follows. */
+static void start_last_sample_anywhere(struct rig *rig) {
+    struct sr_cue *last = &SR_LAST(rig->schedule.cues);
+    for (; last->instant < sr_timeline_end(&rig->timeline); last->instant++)
+        rig_expect_clean(rig);
+}
+
+/* Before each read of the case's last sample, the target moves to each later instant. */
+static void race_last_sample(struct rig *rig) {
+    sr_instant start = SR_LAST(rig->schedule.cues).instant;
+    add_cue(rig, (struct sr_cue){.action = SR_CUE_ADVANCE});
+    struct sr_cue *cue = &SR_LAST(rig->schedule.cues);
+    do {
+        cue->nth++;
+        for (cue->instant = start + 1; cue->instant <= sr_timeline_end(&rig->timeline);
+             cue->instant++)
+            rig_expect_clean(rig);
+    } while (rig->outcome->missed_cues == 0);
+    assert_true(cue->nth > 4);
+}
+
+static void check_both_cores(struct rig *rig, const char *python, const char *steps) {
+    for (int batched = 0; batched < 2; batched++) {
+        rig->options.adapter = batched ? &sr_batched_core_adapter : &sr_core_adapter;
+        rig_load(rig, python, steps);
+        start_last_sample_anywhere(rig);
+        rig_load(rig, python, steps);
+        race_last_sample(rig);
+    }
+}
+
+#define UNTIL_STEADY "sample\nsample\nsample\nsample\nsample\n"
+
+/* The new `a` has the old one's address and co_version, and the main generation stays. */
+static void code_is_replaced_by_an_interpreter_that_comes_and_goes(void **state) {
+    static const char steps[] = "call h\ncall a\n" UNTIL_STEADY
+                                "thread 2 interpreter=1\nthread 1\nreturn\nthread 2\ncode b\n"
+                                "code a\nend-interpreter 1\ncall a\n";
+    check_both_cores(*state, "3.13", steps);
+    check_both_cores(*state, "3.14", steps);
+}
+
+/* The first race makes the batched core read the leaf's instruction in the middle. */
+static void code_is_replaced_under_a_running_leaf(void **state) {
+    static const char steps[] =
+        "call h\ncall a\nsample\nstep\nadvance read=3 of=chunk\n" UNTIL_STEADY
+        "return\ncode a\ncall a\nstep lines=2\n";
+    check_both_cores(*state, "3.14", steps);
+    check_both_cores(*state, "3.15", steps);
+}
+
+static void threads_come_and_go(void **state) {
+    check_both_cores(*state, "3.14",
+                     "call a\nthread 2\ncall b\n" UNTIL_STEADY "exit\nthread 3\ncall c\n");
+}
+
+static void the_leaf_at_the_anchor_returns(void **state) {
+    check_both_cores(*state, "3.15",
+                     "call h\ncall a\ncall b\n" UNTIL_STEADY "return times=2\ncall c\ncall b\n");
+}
+
+static void expect_write_to_the_living(void *context, const struct sr_access *access,
+                                       const void *buffer) {
+    (void)buffer;
+    const struct rig *rig = context;
+    if (access->write)
+        assert_true(rig->timeline.objects.items[access->object].life.last >= access->served.last);
+}
+
+/* A freed state keeps its top and loses its chunk, so its base frame can pass for a leaf. */
+static void no_anchor_is_planted_in_a_thread_that_ended_between_samples(void **state) {
+    struct rig *rig = *state;
+    rig->options = (struct sr_run_options){&sr_batched_core_adapter, .trace = true,
+                                           .on_access = expect_write_to_the_living, .context = rig};
+    rig_load(rig, "3.15", "call a\nthread 2\ncall b\n" UNTIL_STEADY "exit\n");
+    rig_run(rig);
+    size_t writes = 0;
+    for (size_t i = 0; i < rig->outcome->trace_count; i++)
+        writes += rig->outcome->trace[i].write;
+    assert_int_equal(writes, 2);
+}
+
 static void a_still_target_is_exact_or_declined_at_every_instant(void **state) {
     for_each_program(*state, sample_every_instant);
 }
@@ -151,6 +234,11 @@ int main(void) {
         RIG_TEST(a_still_target_is_exact_or_declined_at_every_instant),
         RIG_TEST(one_advance_is_survived_and_no_race_poisons_a_cache),
         RIG_TEST(batched_reads_keep_the_contract),
+        RIG_TEST(code_is_replaced_by_an_interpreter_that_comes_and_goes),
+        RIG_TEST(code_is_replaced_under_a_running_leaf),
+        RIG_TEST(threads_come_and_go),
+        RIG_TEST(the_leaf_at_the_anchor_returns),
+        RIG_TEST(no_anchor_is_planted_in_a_thread_that_ended_between_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ struct cell {
     uint64_t address, time;
 };
 
-enum { FIRST = 4, MIDDLE = 1, SECOND = 3, READS = FIRST + MIDDLE + SECOND, PAGE = 4096 };
+enum { FIRST = 4, MIDDLE = 2, SECOND = 3, READS = FIRST + MIDDLE + SECOND, PAGE = 4096 };
 
 struct bench {
     uint64_t time, calls, spans, unmapped_page;
@@ -81,17 +81,18 @@ static void attempt(struct bench *bench, const uint64_t addresses[READS], size_t
         spans[i].length = sr_readahead_read(&bench->ahead, addresses[i], &cells[i], sizeof *cells);
         check(bench, &spans[i]);
     }
-    sr_readahead_read_again(&bench->ahead, spans + FIRST, MIDDLE, MIDDLE + SECOND);
+    sr_readahead_read_again(&bench->ahead, spans + FIRST,
+                            (size_t[]){0, 1, MIDDLE, MIDDLE + SECOND});
     for (size_t i = FIRST; i < READS; i++) {
-        if (i == FIRST || i == FIRST + MIDDLE)
+        if (i <= FIRST + MIDDLE)
             bench->earliest = SR_MAX(bench->earliest, bench->latest);
         check(bench, &spans[i]);
     }
     sr_readahead_stop(&bench->ahead);
 }
 
-static const uint64_t usual[READS] = {0x3000, 0x1000, 0x1100, 0x2000,
-                                      0x2000, 0x1000, 0x1100, 0x3000};
+static const uint64_t usual[READS] = {0x3000, 0x1000, 0x1100, 0x2000, 0x2000,
+                                      0x1000, 0x1000, 0x1100, 0x3000};
 
 static void a_steady_attempt_takes_one_call_and_joins_near_reads(void **state) {
     (void)state;
@@ -108,8 +109,8 @@ static void a_steady_attempt_takes_one_call_and_joins_near_reads(void **state) {
 
 static void reads_that_alternate_stay_and_a_read_that_stops_leaves(void **state) {
     (void)state;
-    static const uint64_t other[READS] = {0x3000, 0x5000, 0x1000, 0x2000,
-                                          0x2000, 0x1000, 0x5000, 0x3000};
+    static const uint64_t other[READS] = {0x3000, 0x5000, 0x1000, 0x2000, 0x2000,
+                                          0x1000, 0x1000, 0x5000, 0x3000};
     struct bench bench;
     open_bench(&bench);
     for (unsigned i = 0; i < 20; i++) {
