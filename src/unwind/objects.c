@@ -32,6 +32,7 @@ static enum sr_class class_named(const char *name, size_t room) {
         {"function", SR_CLASS_FUNCTION},
         {"method", SR_CLASS_METHOD},
         {"int", SR_CLASS_INT},
+        {"set", SR_CLASS_SET},
         {"NoneType", SR_CLASS_NONE},
     };
     for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {

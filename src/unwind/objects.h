@@ -16,6 +16,7 @@ enum sr_class {
     SR_CLASS_FUNCTION,
     SR_CLASS_METHOD,
     SR_CLASS_INT,
+    SR_CLASS_SET,
     SR_CLASS_NONE,
 };
 
@@ -38,7 +39,7 @@ enum sr_class sr_class_of(struct sr_objects *objects, uint64_t object);
 /* False if the int is negative or needs more than 64 bits. */
 bool sr_int_read(struct sr_reader *reader, uint64_t address, uint64_t *value);
 
-/* Appends the members of a set. False if they are not all there, as during a resize. */
+/* Appends the members of a set. False if they are not the ones that it counts, as in a resize. */
 bool sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *members);
 
 #endif

@@ -7,6 +7,7 @@
 enum {
     WORD = sizeof(uint64_t),
     MOST_CELLS = 16,
+    MOST_CALLBACKS = 64,
     /* TaskGroup.__init__ sets _parent_task fifth, and no earlier attribute is a task. */
     ATTRIBUTES_SEARCHED = 8,
 };
@@ -57,12 +58,21 @@ static uint64_t task_waiting_for(const struct sr_roll *roll, uint64_t future) {
 }
 
 /* From 3.14 a task says who awaits it. Of several, the one at the lowest address is taken. */
-static bool read_awaited_by(struct sr_roll *roll, struct sr_reader *reader, struct sr_task *task) {
+static bool read_awaited_by(struct sr_roll *roll, struct sr_objects *objects,
+                            struct sr_task *task) {
+    struct sr_reader *reader = objects->reader;
     uint64_t awaited_by;
     uint64_t is_set;
     if (!sr_fetch(reader, task->id, SR_TASK_AWAITED_BY, &awaited_by) ||
         !sr_fetch(reader, task->id, SR_TASK_AWAITED_BY_IS_SET, &is_set))
         return false;
+    /* With a second awaiter, a set is stored before the flag that says that it is one. */
+    if (is_set == 0 && awaited_by != 0 && look_up(roll, &roll->by_id, awaited_by) == NULL) {
+        enum sr_class class = sr_class_of(objects, awaited_by);
+        if (class == SR_CLASS_UNREADABLE)
+            return false;
+        is_set = class == SR_CLASS_SET;
+    }
     roll->members.count = 0;
     if (is_set == 0)
         task->parent = awaited_by;
@@ -134,21 +144,52 @@ static bool search_group(struct sr_objects *objects, uint64_t method, struct sr_
     return class != SR_CLASS_UNREADABLE;
 }
 
+static bool search_callback(const struct sr_roll *roll, struct sr_objects *objects,
+                            uint64_t callback, struct sr_task *task) {
+    enum sr_class class = callback == 0 ? SR_CLASS_OTHER : sr_class_of(objects, callback);
+    if (class == SR_CLASS_FUNCTION)
+        return search_closure(roll, objects->reader, callback, task);
+    return class == SR_CLASS_METHOD ? search_group(objects, callback, task)
+                                    : class != SR_CLASS_UNREADABLE;
+}
+
+/* A list of pairs, each a callback and its context. The items' address follows the length. */
+static bool search_later_callbacks(const struct sr_roll *roll, struct sr_objects *objects,
+                                   uint64_t list, struct sr_task *task) {
+    struct sr_reader *reader = objects->reader;
+    const int32_t *at = reader->layout.at;
+    uint64_t count;
+    uint64_t pairs;
+    if (!sr_fetch_word(reader, list + at[SR_TUPLE_LENGTH], &count) ||
+        !sr_fetch_word(reader, list + at[SR_TUPLE_LENGTH] + WORD, &pairs))
+        return false;
+    for (uint64_t i = 0; i < count && i < MOST_CALLBACKS && task->parent == 0; i++) {
+        uint64_t pair;
+        uint64_t callback;
+        if (!sr_fetch_word(reader, pairs + i * WORD, &pair) ||
+            !sr_fetch_word(reader, pair + at[SR_TUPLE_ITEMS], &callback) ||
+            !search_callback(roll, objects, callback, task))
+            return false;
+    }
+    return true;
+}
+
 static bool find_parent(struct sr_roll *roll, struct sr_objects *objects, struct sr_task *task) {
+    /* A future has its first callback, that one's context, and a list of any more. */
+    enum { FIRST = 0, LATER = 2 * WORD, CALLBACKS_SIZE = 3 * WORD };
     struct sr_reader *reader = objects->reader;
     task->parent = task_waiting_for(roll, task->id);
     if (task->parent != 0)
         return true;
     if (sr_layout_has(&reader->layout, SR_TASK_AWAITED_BY))
-        return read_awaited_by(roll, reader, task);
-    uint64_t callback;
-    if (!sr_fetch(reader, task->id, SR_TASK_CALLBACK, &callback))
+        return read_awaited_by(roll, objects, task);
+    const uint8_t *callbacks = sr_take_block(
+        reader, SR_KIND_TASK, task->id + reader->layout.at[SR_TASK_CALLBACK], CALLBACKS_SIZE);
+    if (callbacks == NULL)
         return false;
-    enum sr_class class = callback == 0 ? SR_CLASS_OTHER : sr_class_of(objects, callback);
-    if (class == SR_CLASS_FUNCTION)
-        return search_closure(roll, reader, callback, task);
-    return class == SR_CLASS_METHOD ? search_group(objects, callback, task)
-                                    : class != SR_CLASS_UNREADABLE;
+    uint64_t later = sr_load(callbacks + LATER, WORD);
+    return search_callback(roll, objects, sr_load(callbacks + FIRST, WORD), task) &&
+           (task->parent != 0 || later == 0 || search_later_callbacks(roll, objects, later, task));
 }
 
 /* Tasks that await each other form a ring, and a chain of them can be thousands long. */

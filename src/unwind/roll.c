@@ -68,10 +68,14 @@ static bool add_member(struct calling *calling, uint64_t member) {
     return class == SR_CLASS_TASK ? add_task(calling, member, 0) : class != SR_CLASS_UNREADABLE;
 }
 
+/* A set that is growing may have its new mask and its old table, and seem to hold its neighbours'
+ * members. So one that does not add up gives none. */
 static bool add_tasks_of_set(struct calling *calling, uint64_t set) {
     sr_addresses *members = &calling->roll->members;
     members->count = 0;
-    bool whole = set == 0 || sr_set_read(calling->reader, set, members);
+    if (set != 0 && !sr_set_read(calling->reader, set, members))
+        return false;
+    bool whole = true;
     for (size_t i = 0; i < members->count; i++)
         whole &= add_member(calling, members->items[i]);
     return whole;
