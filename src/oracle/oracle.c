@@ -92,6 +92,12 @@ static bool has_true_parent(const struct sr_oracle *oracle) {
     for (size_t i = 0; i < comparison->stack_count; i++)
         if (comparison->stacks[i].parent == parent)
             return true;
+    for (size_t i = 0; i < comparison->truth->other_parents.count; i++) {
+        const struct sr_other_parent *other = &comparison->truth->other_parents.items[i];
+        if (other->task == comparison->reported->id && other->parent == parent &&
+            sr_periods_overlap(other->period, comparison->window))
+            return true;
+    }
     /* The link is in the parent, which may be among what the unwinder could not read. */
     return (comparison->dialect->shows & SR_SHOWS_PARENTS) == 0 ||
            (parent == 0 &&

@@ -241,6 +241,9 @@ static void code_truth(struct coder *coder, struct sr_truth *truth) {
     static const struct column stack[] = {
         COLUMN(struct sr_true_stack, period.first), COLUMN(struct sr_true_stack, period.last),
         COLUMN(struct sr_true_stack, leaf), COLUMN(struct sr_true_stack, parent)};
+    static const struct column other_parent[] = {
+        COLUMN(struct sr_other_parent, task), COLUMN(struct sr_other_parent, parent),
+        COLUMN(struct sr_other_parent, period.first), COLUMN(struct sr_other_parent, period.last)};
     code_text(coder, &truth->text);
     CODE_TABLE(coder, truth->codes, SR_RECORDING_EVENT_LIMIT, code);
     CODE_TABLE(coder, truth->frames, SR_RECORDING_EVENT_LIMIT, frame);
@@ -250,6 +253,8 @@ static void code_truth(struct coder *coder, struct sr_truth *truth) {
         CODE_TABLE(coder, truth->strands.items[i].stacks, SR_RECORDING_EVENT_LIMIT, stack);
         CODE_TABLE(coder, truth->strands.items[i].operations, SR_RECORDING_EVENT_LIMIT, period);
     }
+    if (coder->output != NULL || coder->input.length > 0) /* an older file ends here */
+        CODE_TABLE(coder, truth->other_parents, SR_RECORDING_EVENT_LIMIT, other_parent);
 }
 
 static void code_symbols(struct coder *coder, struct sr_timeline *timeline) {

@@ -319,16 +319,32 @@ static bool follow_roll(struct sr_task_truth *tasks) {
     return dismiss_unlisted(tasks) || changed;
 }
 
+/* The parent that its stacks name stays for as long as it is one. */
+static void follow_parents_of(struct sr_task_truth *tasks, struct followed_task *task) {
+    sr_task_parents_find(&tasks->parents, task->address);
+    const sr_frozen_objects *found = &tasks->parents.found;
+    uint64_t parent = 0;
+    for (size_t i = 0; i < found->count; i++)
+        if (i == 0 || found->items[i] == task->parent)
+            parent = found->items[i];
+    task->touched |= parent != task->parent;
+    task->parent = parent;
+    for (size_t i = 0; i < found->count; i++)
+        if (found->items[i] != parent)
+            *SR_PUSH(tasks->truth->other_parents) = (struct sr_other_parent){
+                task->address, found->items[i], {sr_census_now(tasks->census), SR_FOREVER}};
+}
+
 static void follow_parents(struct sr_task_truth *tasks) {
+    struct sr_other_parent *others = tasks->truth->other_parents.items;
+    for (size_t i = tasks->truth->other_parents.count;
+         i > 0 && others[i - 1].period.last == SR_FOREVER; i--)
+        others[i - 1].period.last = sr_census_now(tasks->census) - 1;
     sr_task_parents_release(&tasks->parents);
     for (size_t i = 0; i < tasks->present.count; i++)
         sr_task_parents_enter(&tasks->parents, present_task(tasks, i)->address);
-    for (size_t i = 0; i < tasks->present.count; i++) {
-        struct followed_task *task = present_task(tasks, i);
-        uint64_t parent = sr_task_parents_find(&tasks->parents, task->address);
-        task->touched |= parent != task->parent;
-        task->parent = parent;
-    }
+    for (size_t i = 0; i < tasks->present.count; i++)
+        follow_parents_of(tasks, present_task(tasks, i));
 }
 
 static void touch_watchers(struct sr_task_truth *tasks, const struct sr_event *event) {

@@ -134,6 +134,9 @@ static const char *find_truth_fault(const struct sr_timeline *timeline) {
             return "a thread's stacks are out of range or out of order";
     if (!are_operations_sound(truth->list_operations.items, truth->list_operations.count, timeline))
         return "the edits of its thread lists are out of range or out of order";
+    for (size_t i = 0; i < truth->other_parents.count; i++)
+        if (!is_period(truth->other_parents.items[i].period, timeline))
+            return "the time for which a task had a parent is out of range";
     return NULL;
 }
 

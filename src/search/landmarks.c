@@ -34,6 +34,8 @@ bool *sr_landmarks_new(const struct sr_timeline *timeline, const struct sr_sched
         mark_operations(marks, strand->operations.items, strand->operations.count);
     }
     mark_operations(marks, truth->list_operations.items, truth->list_operations.count);
+    for (size_t i = 0; i < truth->other_parents.count; i++)
+        mark_period(marks, truth->other_parents.items[i].period);
     for (size_t i = 0; i < truth->codes.count; i++)
         mark_period(marks, truth->codes.items[i].life);
     /* What the adapter reads as it resets is not reported, and a poke may change it. */

@@ -10,6 +10,7 @@ void sr_truth_clear(struct sr_truth *truth) {
     }
     truth->strands.count = 0;
     truth->list_operations.count = 0;
+    truth->other_parents.count = 0;
 }
 
 void sr_truth_release(struct sr_truth *truth) {
@@ -23,6 +24,7 @@ void sr_truth_release(struct sr_truth *truth) {
     SR_RELEASE(truth->frames);
     SR_RELEASE(truth->strands);
     SR_RELEASE(truth->list_operations);
+    SR_RELEASE(truth->other_parents);
 }
 
 struct sr_true_text sr_truth_add_text(struct sr_truth *truth, struct sr_slice text) {

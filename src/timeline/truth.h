@@ -50,6 +50,12 @@ struct sr_true_stack {
     uint64_t parent; /* the id of a task's or a greenlet's parent, or 0 */
 };
 
+/* Several tasks may wait for one. Its stacks name one of them, and any other is as true. */
+struct sr_other_parent {
+    uint64_t task, parent;
+    struct sr_period period;
+};
+
 enum sr_strand_kind { SR_STRAND_THREAD, SR_STRAND_TASK, SR_STRAND_GREENLET };
 
 /* Something that has a stack. */
@@ -73,6 +79,7 @@ struct sr_truth {
     SR_ARRAY(struct sr_strand) strands;
     /* Operations on the lists of interpreters, threads and tasks, which can hide any of them. */
     SR_ARRAY(struct sr_period) list_operations;
+    SR_ARRAY(struct sr_other_parent) other_parents;
 };
 
 /* Empties the truth and keeps its room, but for that of long strands. */

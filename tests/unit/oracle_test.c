@@ -177,6 +177,24 @@ static void damage_to_tasks_is_named(void **state) {
     expect(*state, plain, false, TRIALS({LOOP, SR_EXACT}));
 }
 
+static void any_task_that_waits_is_a_true_parent(void **state) {
+    struct rig *rig = *state;
+    struct sr_dialect dialect = {.shows = SR_SHOWS_TASKS | SR_SHOWS_PARENTS};
+    rig_load(rig, "3.14", "task 1 times=2\nrun 3\nsuspend on=task task=1\n");
+    sr_instant end = sr_timeline_end(&rig->timeline);
+    struct sr_other_parent *other = SR_PUSH(rig->timeline.truth.other_parents);
+    *other = (struct sr_other_parent){
+        task_id(rig, sr_slice_of("1")), task_id(rig, sr_slice_of("2")), {end, SR_FOREVER}};
+    expect(rig, dialect, false,
+           TRIALS({LOOP " %1/3/Task-1 p:1 %2/0/Task-2 p:1 %3/0/Task-3 p:2", SR_EXACT},
+                  {LOOP " %1/2/Task-1 p:1 %2/0/Task-2 p:1 %3/0/Task-3 p:2", SR_EXACT},
+                  {LOOP " %1/0/Task-1 p:1 %2/0/Task-2 p:1 %3/0/Task-3 p:2", SR_ERASED},
+                  {LOOP " %1/3/Task-1 p:1 %2/0/Task-2 p:1 %3/2/Task-3 p:2", SR_PHANTOM}));
+    other->period = (struct sr_period){0, end - 1};
+    expect(rig, dialect, false,
+           TRIALS({LOOP " %1/2/Task-1 p:1 %2/0/Task-2 p:1 %3/0/Task-3 p:2", SR_PHANTOM}));
+}
+
 static void only_a_broken_promise_is_a_breach(void **state) {
     (void)state;
     const struct sr_promise none[SR_MAX_PROMISES] = {{0}};
@@ -199,6 +217,7 @@ int main(void) {
         RIG_TEST(any_instant_of_the_window_is_exact_and_a_mix_is_torn),
         RIG_TEST(a_dialect_excuses_only_what_it_names),
         RIG_TEST(damage_to_tasks_is_named),
+        RIG_TEST(any_task_that_waits_is_a_true_parent),
         cmocka_unit_test(only_a_broken_promise_is_a_breach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
