@@ -60,7 +60,8 @@ def measure_speed(python: str, folder: Path) -> None:
 def explore(python: str, workload: str, folder: Path, options: list[str]) -> bool:
     """A recording with a finding is kept, since the saved case names it."""
     path = Path(tempfile.mkdtemp(dir=folder)) / f"{workload}.rec"
-    recorded, _, _ = stackrace("record", "-o", path, "--", python, WORKLOADS / f"{workload}.py", 1)
+    program = (python, WORKLOADS / f"{workload}.py", 1)
+    recorded, _, _ = stackrace("record", "-o", path, "--instructions", 2000000, "--", *program)
     options = ["--sanitizer", "none", "--no-faults", "--out", str(path.parent), *options]
     result, cpu, _ = stackrace("explore", path, *options)
     cases = [finding["case"] for finding in result["findings"]]

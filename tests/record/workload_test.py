@@ -68,14 +68,41 @@ class WorkloadTest(support.TestCase):
                 _, result = self.record(python, "accounts", "--instructions", 2000000)
                 self.assertEqual((result["ending"], result["accounts"]), ("signal", 4))
 
-    def test_asyncio(self):
-        path, _ = self.record(support.main_pythons()[-1], "tasks")
-        self.assertTrue(
-            any(
-                stack.endswith("pause;sleep;__sleep0")
-                for stack in (stack.replace(";<native>", "") for stack in self.race(path))
-            )
+    def test_asyncio_with_sets_and_with_lists(self):
+        for series in ("3.12", "3.15"):
+            with self.subTest(series=series):
+                path, _ = self.record(support.need_python(series), "tasks")
+                stacks = {stack.replace(";<native>", "") for stack in self.race(path)}
+                for task in ("ping", "pong"):  # a task's stack starts at its coroutine
+                    self.assertIn(f"{task};pause;sleep;__sleep0", stacks)
+
+    def test_the_truth_and_the_core_agree_with_asyncio(self):
+        for python in support.main_pythons():
+            with self.subTest(python=python.release):
+                path, result = self.record(python, "task_accounts", "--instructions", 2000000)
+                self.assertEqual((result["ending"], result["accounts"]), ("signal", 2))
+                options = ("--advances", 0, "--no-faults", "--by-use", "--sanitizer", "none")
+                result = self.stackrace_json("explore", path, *options, "--out", path.parent)
+                self.assertTrue(result["finished"])
+                # The thread and `main` are always there, and six more tasks mostly are.
+                self.assertGreater(result["verdicts"]["exact"], 10 * result["executions"])
+
+    def test_a_false_account_of_tasks_is_refused(self):
+        program = (
+            "import asyncio, os, signal, sys\n"
+            "async def p(): pass\n"
+            "task = asyncio.new_event_loop().create_task(p(), name='job')\n"
+            "account = f'stackrace account\\ntasks\\n{sys.argv[1]}'\n"
+            "signal.raise_signal(signal.SIGSTOP)\n"
+            "os.access(account, os.F_OK)\n"
+            "signal.raise_signal(signal.SIGSTOP)\n"
         )
+        path = self.temporary_directory() / "tasks.rec"
+        command = ("record", "-o", path, *PATIENT, "--", support.need_python("3.13").path, "-c")
+        self.stackrace(*command, program, "job\t\np\t<string>\t2\n")
+        for false in ("", "job\t\np\t<string>\t3\n", "job\tjob\np\t<string>\t2\n"):
+            result = self.stackrace(*command, program, false, code=2)
+            self.assertIn("differs from the interpreter's account", result.stderr)
 
     def test_a_greenlet_switch_hides_a_native_marker(self):
         """A listed limit. If this starts to pass cleanly, take it off the list."""
