@@ -34,13 +34,28 @@ bool sr_overlay_cover(struct sr_overlay *overlay, uint64_t address, size_t lengt
     return overlay->memory != NULL;
 }
 
+/* A store stops at its first unmapped page, so the mappings this far below a word concern it. */
+static uint64_t find_longest_store(const struct sr_overlay *overlay,
+                                   const struct sr_timeline *timeline) {
+    uint64_t longest = 0;
+    for (size_t i = 0; i < timeline->events.count; i++) {
+        const struct sr_event *event = &timeline->events.items[i];
+        if (event->size > longest && !sr_event_is_mapping(event) &&
+            has_word_in(overlay, event->address, event->size))
+            longest = event->size;
+    }
+    return longest;
+}
+
 static void select_events(struct sr_overlay *overlay, const struct sr_timeline *timeline) {
+    uint64_t longest_store = find_longest_store(overlay, timeline);
     struct sr_timeline part = *timeline;
     part.events = overlay->part.events;
     part.events.count = overlay->origins.count = 0;
     for (sr_instant now = 0; now < sr_timeline_end(timeline); now++) {
         const struct sr_event *event = &timeline->events.items[now];
-        if (has_word_in(overlay, event->address, sr_event_size(event))) {
+        uint64_t reach = sr_event_size(event) + (sr_event_is_mapping(event) ? longest_store : 0);
+        if (has_word_in(overlay, event->address, reach)) {
             *SR_PUSH(part.events) = *event;
             *SR_PUSH(overlay->origins) = now;
         }

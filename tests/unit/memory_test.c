@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "layout/catalog.h"
 #include "timeline/memory.h"
 #include "timeline/playback.h"
 
@@ -108,6 +109,29 @@ static void lanes_give_the_same_bytes_as_one_memory(void **state) {
     sr_playback_free(pair.playback);
 }
 
+/* A recording maps neighbouring pages apart, and one store may cross from one to the next. */
+static void lanes_keep_a_store_that_crosses_two_mappings(void **state) {
+    enum { FIRST = SR_PAGE, SECOND = 2 * SR_PAGE };
+    struct rig *rig = *state;
+    struct sr_timeline *timeline = &rig->timeline;
+    sr_timeline_clear(timeline, sr_layout_builtin(0));
+    *SR_PUSH(timeline->events) = (struct sr_event){FIRST, .size = SR_PAGE, .kind = SR_EVENT_MAP};
+    *SR_PUSH(timeline->events) = (struct sr_event){SECOND, .size = SR_PAGE, .kind = SR_EVENT_MAP};
+    timeline->start = sr_timeline_end(timeline);
+    sr_timeline_store(timeline, SR_NO_INDEX, SECOND - 8, "one page, two pa", 16);
+    struct sr_playback *playback = sr_playback_new();
+    for (unsigned run = 0; run < 100; run++) {
+        char word[8];
+        sr_playback_restart(playback, timeline, timeline->start);
+        sr_playback_write(playback, SECOND, "scribble", sizeof word);
+        sr_playback_advance(playback, SR_FOREVER);
+        assert_int_equal(sr_playback_read(playback, SECOND, word, sizeof word), sizeof word);
+        assert_memory_equal(word, ", two pa", sizeof word);
+    }
+    assert_true(sr_playback_uses_lanes(playback));
+    sr_playback_free(playback);
+}
+
 /* What the probing adapter reads, and what it got. */
 static struct {
     uint64_t address;
@@ -181,6 +205,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(going_back_gives_the_same_bytes_as_starting_afresh),
         RIG_TEST(lanes_give_the_same_bytes_as_one_memory),
+        RIG_TEST(lanes_keep_a_store_that_crosses_two_mappings),
         RIG_TEST(an_advance_tears_a_read_between_words),
         RIG_TEST(a_read_stops_at_a_cut_or_an_unmapped_page),
     };
