@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/slice.h"
+
 enum sr_bug {
 #define SR_KNOWN_BUG(id, name, source, versions, verdict, explanation) SR_BUG_##id,
 #include "bugs/bugs.def"
@@ -31,6 +33,8 @@ extern uint64_t sr_bugs_on;
 
 /* The bit for `name`, in any letter case. 0 if there is no such bug. */
 uint64_t sr_bug_mask(const char *name);
+/* Adds the bugs of a list, NAME,NAME, to *mask. False at the first name that is *unknown. */
+bool sr_bugs_parse(const char *list, uint64_t *mask, struct sr_slice *unknown);
 /* True for an entry such as "anchor-not-advanced:yield", which is a part of another bug. */
 bool sr_bug_is_site(enum sr_bug bug);
 

@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/file.h"
+#include "base/text.h"
 #include "bugs/bugs.h"
 #include "cli/suggest.h"
 #include "cli/unwinders.h"
+#include "engine/layout_file.h"
 #include "layout/catalog.h"
 #include "profilers/profiler.h"
 
@@ -59,28 +60,17 @@ static struct table gather_options(const struct sr_command *command) {
     return table;
 }
 
-static bool add_bug(struct sr_slice name, struct sr_error *error) {
+static bool add_bugs(const char *list, struct sr_error *error) {
+    struct sr_slice name;
+    if (sr_bugs_parse(list, &shared.bugs, &name))
+        return true;
     struct sr_suggestion suggestion = {.typed = name};
-    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++) {
-        if (sr_slice_is(name, sr_bugs[bug].name)) {
-            shared.bugs |= sr_bug_mask(sr_bugs[bug].name);
-            return true;
-        }
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
         sr_suggestion_consider(&suggestion, sr_bugs[bug].name);
-    }
     if (suggestion.best != NULL)
         return sr_fail(error, "unknown bug '%.*s': did you mean '%s'?", SR_SLICE_ARGS(name),
                        suggestion.best);
     return sr_fail(error, "unknown bug '%.*s': 'stackrace bugs' lists them", SR_SLICE_ARGS(name));
-}
-
-static bool add_bugs(const char *list, struct sr_error *error) {
-    struct sr_slice rest = sr_slice_of(list);
-    do {
-        if (!add_bug(sr_slice_trim(sr_slice_split(&rest, ',')), error))
-            return false;
-    } while (rest.length > 0);
-    return true;
 }
 
 static bool store_number(const struct sr_option *option, const char *value,
@@ -218,18 +208,15 @@ static const struct sr_layout *find_layout(const char *name, struct sr_error *er
     const struct sr_layout *layout = sr_layout_named(sr_slice_of(name));
     if (layout != NULL)
         return layout;
-    struct sr_text text = {0};
-    if (strchr(name, '/') == NULL && access(name, F_OK) != 0) {
-        for (size_t i = 0; i < SR_MAIN_BUILDS; i++)
-            sr_text_printf(&text, " %s", sr_layout_series(sr_layout_builtin(i)).text);
-        sr_fail(error, "--python '%s' is no file and none of%s: 'stackrace layout' makes a file",
-                name, sr_text_string(&text));
-    } else if (sr_file_read_text(name, SR_LAYOUT_FILE_LIMIT, &text, error) &&
-               sr_layout_parse(sr_text_slice(&text), name, &from_file, error)) {
-        layout = &from_file;
-    }
-    sr_text_release(&text);
-    return layout;
+    if (strchr(name, '/') != NULL || access(name, F_OK) == 0)
+        return sr_layout_load(name, &from_file, error) ? &from_file : NULL;
+    struct sr_text builds = {0};
+    for (size_t i = 0; i < SR_MAIN_BUILDS; i++)
+        sr_text_printf(&builds, " %s", sr_layout_series(sr_layout_builtin(i)).text);
+    sr_fail(error, "--python '%s' is no file and none of%s: 'stackrace layout' makes a file", name,
+            sr_text_string(&builds));
+    sr_text_release(&builds);
+    return NULL;
 }
 
 bool sr_options_resolve(const struct sr_command *command, struct sr_invocation *invocation,

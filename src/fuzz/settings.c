@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "bugs/bugs.h"
 #include "engine/host.h"
+#include "engine/layout_file.h"
 #include "layout/catalog.h"
 
 static const char *variable(const char *name) {
@@ -22,19 +22,10 @@ static bool is_set(const char *name) {
 }
 
 static bool turn_bugs_on(struct sr_error *error) {
-    struct sr_text name = {0};
-    uint64_t mask = 1;
-    for (struct sr_slice rest = sr_slice_of(variable(SR_ENV_BUG)); mask != 0 && rest.length > 0;) {
-        struct sr_slice word = sr_slice_trim(sr_slice_split(&rest, ','));
-        sr_text_clear(&name);
-        sr_text_append(&name, word.bytes, word.length);
-        mask = sr_bug_mask(name.bytes);
-        sr_bugs_on |= mask;
-    }
-    if (mask == 0)
-        sr_fail(error, SR_ENV_BUG ": unknown bug '%s': 'stackrace bugs' lists them", name.bytes);
-    sr_text_release(&name);
-    return mask != 0;
+    struct sr_slice name;
+    return sr_bugs_parse(variable(SR_ENV_BUG), &sr_bugs_on, &name) ||
+           sr_fail(error, SR_ENV_BUG ": unknown bug '%.*s': 'stackrace bugs' lists them",
+                   SR_SLICE_ARGS(name));
 }
 
 static bool find_python(struct sr_fuzz_settings *settings, struct sr_error *error) {
@@ -43,13 +34,8 @@ static bool find_python(struct sr_fuzz_settings *settings, struct sr_error *erro
     if (name[0] == '\0')
         return true;
     settings->python = sr_layout_named(sr_slice_of(name));
-    if (settings->python != NULL)
-        return true;
-    struct sr_text text = {0};
-    if (sr_file_read_text(name, SR_LAYOUT_FILE_LIMIT, &text, error) &&
-        sr_layout_parse(sr_text_slice(&text), name, &from_file, error))
+    if (settings->python == NULL && sr_layout_load(name, &from_file, error))
         settings->python = &from_file;
-    sr_text_release(&text);
     return settings->python != NULL;
 }
 

@@ -126,9 +126,8 @@ bool sr_probe_layout(const struct sr_python *python, struct sr_text *text, struc
     if (!header_has(python, "internal/pycore_runtime.h", ""))
         return sr_lack(error, "Python %s has no headers in %s: install python3.%u-dev",
                        python->release.text, python->include, python->version >> 16 & 0xff);
-    const char *parent = getenv("TMPDIR");
     struct sr_text folder = {0};
-    sr_text_printf(&folder, "%s/stackrace-XXXXXX", parent && parent[0] != '\0' ? parent : "/tmp");
+    sr_text_printf(&folder, "%s/stackrace-XXXXXX", sr_path_of_temporaries());
     bool made = mkdtemp(folder.bytes) != NULL ||
                 sr_lack(error, "cannot make %s (%s): set TMPDIR", folder.bytes, strerror(errno));
     made = made && run_probe(python, folder.bytes, text, error) &&

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "case/text.h"
 #include "engine/input.h"
+#include "engine/layout_file.h"
 #include "layout/catalog.h"
 #include "model/model.h"
 #include "record/recording.h"
@@ -63,13 +64,9 @@ static bool adopt_recording(const struct loader *loader, struct sr_recording *re
 }
 
 static bool load_own_layout(struct sr_subject *subject, const char *path, struct sr_error *error) {
-    struct sr_text text = {0};
-    bool loaded = sr_file_read_text(path, SR_LAYOUT_FILE_LIMIT, &text, error) &&
-                  sr_layout_parse(sr_text_slice(&text), path, &subject->own_layout, error);
-    sr_text_release(&text);
     subject->test_case.layout = &subject->own_layout;
     set_absolute_path(&subject->layout_file, path);
-    return loaded;
+    return sr_layout_load(path, &subject->own_layout, error);
 }
 
 static bool run_written_steps(const struct loader *loader) {
