@@ -97,13 +97,27 @@ static void say_mishap(struct sr_scene *scene, struct sr_text *text,
                        access->length, access->faulted ? "" : ", at an unmapped page");
 }
 
-void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment) {
+/* The object at `focus`, if the read reaches it only by running past its first one. Or null. */
+static const struct sr_object *find_neighbour(struct sr_scene *scene, const struct sr_object *first,
+                                              uint64_t focus) {
+    bool is_own = focus == 0 || (first != NULL && focus - first->address < first->size);
+    return is_own ? NULL : sr_scene_object_at(scene, focus);
+}
+
+void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment,
+                   uint64_t focus) {
     const struct sr_access *access = moment->access;
     const struct sr_object *object = sr_scene_object_at(scene, access->address);
+    const struct sr_object *neighbour = find_neighbour(scene, object, focus);
     if (moment->from_byte > 0)
         sr_text_printf(text, "the rest of ");
     if (access->address == 0) {
         sr_text_printf(text, "NULL");
+    } else if (neighbour != NULL) {
+        sr_say_count(text, access->length, "byte");
+        sr_text_printf(text, " that take in ");
+        sr_say_object(scene, text, neighbour);
+        say_fields(scene, text, neighbour, moment);
     } else if (object == NULL) {
         sr_say_count(text, access->length, "byte");
         sr_text_printf(text, " at %#" PRIx64 ", where no object is", access->address);

@@ -167,7 +167,7 @@ static void tell_moment(struct telling *telling, const struct sr_moment *moment)
     struct sr_beat *beat = add_beat(telling->story, SR_LANE_UNWINDER);
     beat->guilty = moment == telling->guilt->read;
     label_access(&beat->label, moment->access);
-    sr_say_access(telling->scene, &beat->text, moment);
+    sr_say_access(telling->scene, &beat->text, moment, beat->guilty ? telling->guilt->address : 0);
 }
 
 static void say_kinds_read(struct sr_text *text, const struct sr_moment *first,
@@ -230,7 +230,7 @@ static void tell_fold(struct telling *telling, const struct sr_moment *first,
         } else {
             label_access(&beat->detail, moment->access);
             sr_text_printf(&beat->detail, ": ");
-            sr_say_access(telling->scene, &beat->detail, moment);
+            sr_say_access(telling->scene, &beat->detail, moment, 0);
         }
         sr_text_printf(&beat->detail, "\n");
     }

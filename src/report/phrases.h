@@ -4,8 +4,10 @@
 
 #include "report/scene.h"
 
-/* "chunk 1 header, size 16384". The scene stands at the moment. */
-void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment);
+/* "chunk 1 header, size 16384". The scene stands at the moment. `focus` picks one byte of a read
+ * that may span several objects, or is 0. */
+void sr_say_access(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment,
+                   uint64_t focus);
 
 /* Whether the copy itself crashed, as when it overflows its buffer. The scene stands there. */
 bool sr_died_in_copy(struct sr_scene *scene, const struct sr_access *access);

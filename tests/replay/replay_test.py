@@ -50,6 +50,12 @@ class Replay(support.TestCase):
                     self.assertEqual(marked(story, "store|too late"), [], story)
                 self.assertIn("Reachable" if finding["reachable"] else "Corrupt", story)
 
+    def test_a_read_of_several_objects_is_named_for_the_guilty_one(self):
+        path = self.write_case("call a\ncall b\npoke linetable.length add=1\n")
+        story = self.tell(path, "linetable-varint-overrun")["story"]
+        [read] = marked(story, r"read \d+")
+        self.assertRegex(read, r"^\d+ bytes that take in line table of b, length 1$")
+
     def test_a_crash_has_a_story_and_the_sanitizer_s_summary(self):
         bug = "chunk-size-double-fetch"
         story = self.stackrace("replay", REGRESSIONS / f"{bug}.case", "--bug", bug, code=1).stdout
