@@ -7,7 +7,7 @@
 #include "fuzz/mutator.h"
 #include "fuzz/operands.h"
 #include "layout/catalog.h"
-#include "search/stop.h"
+#include "search/work.h"
 #include "search/worker.h"
 
 enum {
@@ -18,6 +18,9 @@ enum {
     /* A parent that costs more than this is passed over in proportion. In events: a few hundred
      * microseconds. */
     CHEAP_COST = 4000,
+    /* Counted and not timed: a child inherits its parent's heap, which each job changes, and what a
+     * stray access hits depends on that heap. */
+    JOB_WORK = 400,
 };
 
 struct input {
@@ -145,9 +148,10 @@ static bool run_one(struct sr_breeder *breeder) {
 }
 
 static void run_job(void *context) {
-    double deadline = sr_deadline_in(SR_JOB_SECONDS);
-    while (run_one(context) && sr_now() < deadline)
-        continue;
+    struct sr_breeder *breeder = context;
+    const struct sr_execution *execution = &breeder->execution;
+    for (uint64_t work = 0; work < JOB_WORK && run_one(breeder);)
+        work += sr_work_of_run(execution->outcome) + sr_work_of_timeline(&execution->timeline);
 }
 
 struct sr_breeder *sr_breeder_new(const struct sr_setup *setup, uint64_t seed) {

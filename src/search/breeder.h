@@ -13,7 +13,7 @@ void sr_breeder_free(struct sr_breeder *breeder);
 /* Offers a case to breed from. */
 void sr_breeder_add(struct sr_breeder *breeder, const struct sr_case *test_case);
 
-/* Runs cases for a short while, or until one crashes, and adds them to the counts of *findings.
+/* Runs a little counted work, or until one crashes, and adds them to the counts of *findings.
  * Sets *crash to that crash or to null, and *crasher to its case. Both last until the next call.
  * The cases come in the same order on every run. False if the harness broke. */
 bool sr_breeder_run(struct sr_breeder *breeder, struct sr_findings *findings,

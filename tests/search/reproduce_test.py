@@ -12,6 +12,7 @@ import support
 
 LOGS = Path(__file__).parent / "logs"
 DOUBLE_FETCH = "chunk-size-double-fetch"
+STRADDLE = "chunk-frame-straddles-end"
 # The searches are bounded by counted runs. This only keeps a slow machine from cutting them short.
 PATIENT = ("--seconds", "250")
 
@@ -26,30 +27,34 @@ class Reproduce(searching.TestCase):
         log.write_text("".join(f"2031-03-04T05:06:07Z \x1b[31m{line}\x1b[0m\r\n" for line in lines))
         return log, identities(json.loads(result.stdout))[0]
 
-    def log_double_fetch(self):
-        return self.write_log(support.STACKRACE, ready_case(DOUBLE_FETCH), "--bug", DOUBLE_FETCH)
+    def log_bug(self, bug):
+        return self.write_log(support.STACKRACE, ready_case(bug), "--bug", bug)
 
-    def check_case(self, result, crash):
-        """It crashes as the log does with the double fetch alone, and is clean without."""
+    def check_case(self, result, crash, bug):
+        """It crashes as the log does with that bug alone, and is clean without."""
         self.assertEqual(identities(result), [crash])
         self.assertEqual(result["match"], "lines")
         case = result["findings"][0]["case"]
-        again = self.search("replay", case, "--bug", DOUBLE_FETCH, code=1)
+        again = self.search("replay", case, "--bug", bug, code=1)
         self.assertEqual(identities(again), [crash])
         self.search("replay", case)
 
     def test_tells_the_crash_from_another_in_the_same_frames(self):
-        log, crash = self.log_double_fetch()
-        bugs = ("--bug", f"{DOUBLE_FETCH},chunk-frame-straddles-end")
+        log, crash = self.log_bug(DOUBLE_FETCH)
+        bugs = ("--bug", f"{DOUBLE_FETCH},{STRADDLE}")
         result = self.search("reproduce", log, *bugs, *PATIENT, code=1)
-        self.check_case(result, crash)
+        self.check_case(result, crash, DOUBLE_FETCH)
         self.assertIn(DOUBLE_FETCH, [bug["name"] for bug in result["known_bugs"]])
 
     def test_needs_no_stored_case(self):
-        log, crash = self.log_double_fetch()
-        bugs = ("--bug", f"{DOUBLE_FETCH},linetable-varint-overrun")
-        bound = ("--empty-corpus", "--executions=1000000", *PATIENT)
-        self.check_case(self.search("reproduce", log, *bugs, *bound, code=1), crash)
+        """This bug reads just past its buffer. The double fetch reads far past, where the kind of
+        crash depends on what else is in the heap."""
+        log, crash = self.log_bug(STRADDLE)
+        bugs = ("--bug", f"{STRADDLE},linetable-varint-overrun")
+        bound = ("--empty-corpus", "--executions=50000", *PATIENT)
+        first, second = (self.search("reproduce", log, *bugs, *bound, code=1) for _ in range(2))
+        self.check_case(first, crash, STRADDLE)
+        self.assertEqual(second["executions"], first["executions"])
 
     def test_finds_a_fault_that_it_has_never_seen(self):
         case = self.write_case("code b text=ucs4\ncall a times=3\ncall a via=c\ncall b\n")
@@ -75,7 +80,7 @@ class Reproduce(searching.TestCase):
         self.assertEqual(result["frames"][:2], ["Frame::read", "unwind_frame"])
         self.assertEqual(
             [bug["name"] for bug in result["known_bugs"]],
-            [DOUBLE_FETCH, "chunk-frame-straddles-end", "chunk-stale-previous"],
+            [DOUBLE_FETCH, STRADDLE, "chunk-stale-previous"],
         )
         for bug in result["known_bugs"]:
             self.assertEqual(support.execute("sh", "-c", bug["replay"]).returncode, 1)
