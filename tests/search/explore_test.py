@@ -13,6 +13,15 @@ FAST = ("--sanitizer", "none")
 SLOT_BUG = ("--bug", "frame-slot-reused")
 
 
+def total(*results):
+    counts = Counter()
+    for result in results:
+        counts["executions"] += result["executions"]
+        counts.update(result["verdicts"])
+        counts.update({found["reason"]: found["hits"] for found in result["findings"]})
+    return counts
+
+
 class Explore(searching.TestCase):
     def test_says_that_it_finished(self):
         text = self.stackrace("explore", self.write_case(SLOT_CASE), *FAST).stdout
@@ -53,14 +62,6 @@ class Explore(searching.TestCase):
         self.assertIn("\ncut ", Path(finding["case"]).read_text())
 
     def test_jobs_and_shards_give_the_same_totals(self):
-        def total(*results):
-            counts = Counter()
-            for result in results:
-                counts["executions"] += result["executions"]
-                counts.update(result["verdicts"])
-                counts.update({found["reason"]: found["hits"] for found in result["findings"]})
-            return counts
-
         arguments = ("explore", self.write_case(SLOT_CASE), *SLOT_BUG, *FAST)
         whole = total(self.search(*arguments, code=1))
         self.assertEqual(total(self.search(*arguments, "--jobs=3", code=1)), whole)
@@ -71,6 +72,37 @@ class Explore(searching.TestCase):
             for i in (1, 2, 3)
         ]
         self.assertEqual(total(*(json.loads(shard.stdout) for shard in shards)), whole)
+
+    def test_by_use_finds_the_same_in_fewer_schedules(self):
+        saved = 0
+        for bug, verdict, *limits in [
+            ("frame-slot-reused", "torn"),
+            ("chain-cut-by-yield", "erased", "--no-tears"),
+            ("cleared-frame-as-native", "phantom", "--span=8"),
+            ("shim-frame-on-top", "crash", "--span=3", "--caches=cold"),
+            ("interpreter-list-stall", "hang", "--caches=cold"),
+        ]:
+            with self.subTest(bug):
+                arguments = ("explore", ready_case(bug), "--bug", bug, "--from=sample", *limits)
+                plain = self.search(*arguments, "--no-faults", *FAST, code=1)
+                by_use = self.search(*arguments, "--no-faults", *FAST, "--by-use", code=1)
+                self.assertEqual(identities(by_use), identities(plain))
+                self.assertIn(verdict, dict(identities(by_use)))
+                self.assertTrue(by_use["finished"])
+                self.assertLessEqual(by_use["executions"], plain["executions"])
+                saved += by_use["executions"] < plain["executions"]
+        self.assertGreaterEqual(saved, 3)
+
+    def test_by_use_gives_the_same_totals_with_two_jobs(self):
+        arguments = ("explore", self.write_case(SLOT_CASE), "--by-use", *SLOT_BUG, *FAST)
+        whole = total(self.search(*arguments, code=1))
+        self.assertEqual(total(self.search(*arguments, "--jobs=2", code=1)), whole)
+
+    def test_by_use_needs_an_unwinder_that_notes_its_uses(self):
+        arguments = ("explore", self.write_case(SLOT_CASE), "--by-use", *FAST)
+        self.assertRegex(self.stackrace(*arguments).stdout, r"1 advance, by use\.\n$")
+        cause = "calls sr_note_use, and core-batched does not"
+        self.assert_refused(*arguments, "--unwinder=core-batched", cause=cause)
 
     def test_passes_over_an_accepted_finding(self):
         arguments = ("explore", self.write_case(SLOT_CASE), *SLOT_BUG, *FAST)

@@ -90,6 +90,8 @@ struct brute {
     struct sr_schedule schedule;
     struct outcomes *outcomes;
     uint32_t racing_sample, most_advances;
+    sr_instant horizon;
+    uint32_t span;
     bool tears;
 };
 
@@ -125,7 +127,7 @@ static void run_and_extend(struct brute *brute, uint32_t advances) {
             if (read->nth < last.nth || (read->nth == last.nth && byte <= last.bytes) ||
                 (byte > 0 && !is_worth_tearing(brute->timeline, last.instant, read, byte)))
                 continue;
-            for (sr_instant to = last.instant + 1; to <= sr_timeline_end(brute->timeline); to++) {
+            for (sr_instant to = last.instant + 1; to <= brute->horizon; to++) {
                 *SR_PUSH(brute->schedule.cues) =
                     (struct sr_cue){SR_CUE_ADVANCE, to, SR_KIND_NONE, read->nth, byte};
                 /* An advance before the first byte is only a later start. */
@@ -143,6 +145,8 @@ static void run_every_schedule(struct brute *brute, const struct sr_schedule *ow
     for (sr_instant start = first; start <= sr_timeline_end(brute->timeline); start++) {
         for (int warm = 0; warm < 2; warm++) {
             struct sr_cue sample = {.action = SR_CUE_SAMPLE, .instant = start};
+            brute->horizon = SR_MIN(sr_timeline_end(brute->timeline),
+                                    brute->span == 0 ? SR_FOREVER : start + brute->span);
             brute->schedule.cues.count = 0;
             for (size_t i = 0; warm && i < own->cues.count - (start == first); i++)
                 *SR_PUSH(brute->schedule.cues) = own->cues.items[i];
@@ -159,18 +163,21 @@ struct trial {
     const char *python, *bug, *steps;
     uint32_t advances;
     bool tears;
+    uint32_t span;
 };
 
-static void compare(const struct outcomes *explored, const struct outcomes *forced) {
+/* Exploration may go past a span, and so find more, or the same with fewer advances. */
+static void compare(const struct outcomes *explored, const struct outcomes *forced, bool spanned) {
     for (size_t i = 0; i < SLOTS; i++) {
         if (forced->slots[i].key == 0)
             continue;
         size_t slot = find_slot(explored, forced->slots[i].key);
         assert_int_equal(explored->slots[slot].key, forced->slots[i].key);
-        assert_int_equal(explored->slots[slot].advances, forced->slots[i].advances);
+        assert_in_range(explored->slots[slot].advances, spanned ? 0 : forced->slots[i].advances,
+                        forced->slots[i].advances);
     }
-    assert_int_equal(explored->count, forced->count);
-    assert_true(explored->count > 10 && explored->runs * 2 < forced->runs);
+    assert_true(spanned || explored->count == forced->count);
+    assert_true(forced->count > 10 && explored->runs * 2 < forced->runs);
 }
 
 static void run_trial(const struct trial *trial) {
@@ -187,6 +194,7 @@ static void run_trial(const struct trial *trial) {
     struct sr_explore_options options = {
         .advances = trial->advances,
         .starts = &(struct sr_period){SR_LAST(subject.schedule.cues).instant, SR_FOREVER},
+        .span = trial->span,
         .no_tears = !trial->tears,
         .no_faults = true,
         .by_use = by_use,
@@ -205,12 +213,13 @@ static void run_trial(const struct trial *trial) {
         .outcome = sr_outcome_new(),
         .outcomes = sr_alloc(sizeof *brute.outcomes),
         .most_advances = trial->advances,
+        .span = trial->span,
         .tears = trial->tears,
     };
     run_every_schedule(&brute, &subject.schedule);
     print_message("%ju outcomes: %ju schedules, against %ju\n", (uintmax_t)brute.outcomes->count,
                   (uintmax_t)explored->runs, (uintmax_t)brute.outcomes->runs);
-    compare(explored, brute.outcomes);
+    compare(explored, brute.outcomes, trial->span != 0);
 
     free(brute.outcomes);
     SR_RELEASE(brute.schedule.cues);
@@ -228,10 +237,10 @@ static void finds_what_brute_force_finds(void **state) {
     run_trial(*state);
 }
 
-#define TRIAL(name, ...)                                                                           \
+#define TRIAL(name, python, bug, steps, ...)                                                       \
     {                                                                                              \
         name, finds_what_brute_force_finds, NULL, NULL, &(struct trial) {                          \
-            __VA_ARGS__                                                                            \
+            python, bug, steps, .advances = __VA_ARGS__                                            \
         }                                                                                          \
     }
 
@@ -252,6 +261,10 @@ int main(void) {
               "call a\ncall b\nsample\nreturn\nstep\n", 2, false),
         TRIAL("two advances that may tear", "3.13", NULL, "call a\ncall b\nsample\nreturn\nstep\n",
               2, true),
+        TRIAL("a short span", "3.12", NULL,
+              "code c\ncall a\ncall b\nsample\nreturn\ncall c\nresume w\n", 1, true, 4),
+        TRIAL("two advances in a span", "3.15", NULL, "call a\ncall b\nsample\nreturn\ncall b\n", 2,
+              false, 5),
         TRIAL("three advances", "3.13", NULL, "call a\nsample\nstep\nstep\nstep\nstep\n", 3, false),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
