@@ -1,22 +1,42 @@
 """Runs the manual's stackrace commands, a page's in order: those of each ```sh block, and those
-after a prompt in a block with no language."""
+after a prompt in a block with no language. It also runs the examples of --help, and those on a live
+process or a profiler."""
 
 import os
 import re
+import subprocess
 
 import support
 
-PAGES = [support.SOURCE / "README.md", *sorted((support.SOURCE / "docs").glob("*.md"))]
+DOCS = support.SOURCE / "docs"
+PAGES = [support.SOURCE / "README.md", *sorted(DOCS.glob("*.md"))]
 COMMAND = re.compile(r"(?:\$ )?((?:\w+=\S+ )*)(?:\./)?(?:build/)?stackrace (\S+)(.*)")
+# What stands in for the reader's own process and profiler.
+SOME_PROCESS = r' (\d+|"\$\(.*\)")'
+WAITS = """import ctypes
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER, for Yama
+print(flush=True)
+open(0).read()"""
+MY_PROFILER = '#!/bin/sh\nexec "${0%/*}/build/stackrace-none" dump --json --sanitizer none "$3"\n'
+
+
+def find_blocks(page):
+    """Each one's language and text."""
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.DOTALL)
+
+
+def commands_in(text, prompt=""):
+    """Each one's settings, command name, and the rest of its line."""
+    lines = [line for line in text.replace("\\\n", "").splitlines() if line.startswith(prompt)]
+    matches = [COMMAND.fullmatch(line.strip()) for line in lines]
+    # "stackrace profiler 1" is the first line of a file.
+    return [match.groups() for match in matches if match and match[2] != "profiler"]
 
 
 def find_commands(page):
-    """Yields each one's settings, command name, and the rest of its line."""
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.DOTALL):
-        for line in block.replace("\\\n", "").splitlines():
-            runs = language == "sh" or (language == "" and line.startswith("$ "))
-            if runs and (match := COMMAND.fullmatch(line)):
-                yield match.groups()
+    prompts = {"sh": "", "": "$ "}
+    blocks = [(text, prompts[kind]) for kind, text in find_blocks(page) if kind in prompts]
+    return [command for block in blocks for command in commands_in(*block)]
 
 
 def expected_codes(name, rest):
@@ -43,26 +63,65 @@ class Manual(support.TestCase):
                 (folder / path.name).symlink_to(path)
         return folder
 
+    def run_commands(self, source, commands, folder):
+        """Searches are cut short. Returns how many commands there were."""
+        # A free-threaded build must not hide the one whose name it shares.
+        newest_first = support.main_pythons()[::-1]
+        pythons = sorted(newest_first, key=lambda python: python.free_threaded)
+        folders = [str(folder), *(os.path.dirname(python.path) for python in pythons)]
+        path = os.pathsep.join([*folders, os.environ["PATH"]])
+        for prefix, name, rest in commands:
+            if "--seconds" in self.stackrace("help", name).stdout:
+                rest = " --seconds 1" + re.sub(r" --seconds[ =]\d+", "", rest)
+            if name == "regress" and "--effort" not in rest:
+                rest = " --effort 1" + rest
+            if name == "scenario" and "--free" in rest and "--rr" not in rest:
+                rest = " --samples 10" + re.sub(r" --samples[ =]\d+", "", rest)
+            if name == "dump":
+                rest = re.sub(SOME_PROCESS, f" {self.start_python().pid}", rest)
+            line = f"{prefix}build/stackrace {name}{rest}"
+            with self.subTest(f"{source}: {line}"):
+                result = support.execute(
+                    "bash", "-c", line, cwd=folder, env=os.environ | {"PATH": path}
+                )
+                if result.returncode == 3 and "--rr" not in line:
+                    support.skip(result.stderr)
+                self.assertIn(result.returncode, expected_codes(name, rest), result.stderr)
+                self.assertNotIn("LeakSanitizer", result.stderr * ("--bug" not in line))
+        return len(commands)
+
+    def start_python(self):
+        """It lasts until its input is closed, after the test."""
+        command = [support.main_pythons()[-1].path, "-c", WAITS]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.enterContext(process)
+        process.stdout.readline()
+        return process
+
     def test_commands_run(self):
-        folders = [os.path.dirname(python.path) for python in reversed(support.main_pythons())]
-        settings = os.environ | {"PATH": os.pathsep.join([*folders, os.environ["PATH"]])}
-        count = 0
-        for page in PAGES:
+        counts = [
+            self.run_commands(page.name, find_commands(page), self.make_checkout())
+            for page in PAGES
+        ]
+        self.assertGreater(sum(counts), 3)
+
+    def test_commands_on_the_reader_s_own_programs_run(self):
+        for name in "live.md", "profilers.md":
             folder = self.make_checkout()
-            for prefix, name, rest in find_commands(page):
-                count += 1
-                if "--seconds" in self.stackrace("help", name).stdout:
-                    rest = " --seconds 1" + re.sub(r" --seconds[ =]\d+", "", rest)
-                if name == "regress" and "--effort" not in rest:
-                    rest = " --effort 1" + rest
-                line = f"{prefix}build/stackrace {name}{rest}"
-                with self.subTest(f"{page.name}: {line}"):
-                    result = support.execute("bash", "-c", line, cwd=folder, env=settings)
-                    if result.returncode == 3 and "--rr" not in line:
-                        support.skip(result.stderr)
-                    self.assertIn(result.returncode, expected_codes(name, rest), result.stderr)
-                    self.assertNotIn("LeakSanitizer", result.stderr * ("--bug" not in line))
-        self.assertGreater(count, 3)
+            (folder / "myprofiler").write_text(MY_PROFILER)
+            (folder / "myprofiler").chmod(0o755)
+            blocks = [text for kind, text in find_blocks(DOCS / name) if kind == "text"]
+            commands = [each for each in commands_in("".join(blocks)) if "…" not in each[2]]
+            self.assertGreater(self.run_commands(name, commands, folder), 0)
+
+    def test_examples_of_the_help_run(self):
+        for name in re.findall(r"^  (\w+) ", self.stackrace("--help").stdout, re.MULTILINE):
+            folder = self.make_checkout()
+            (folder / "server.py").write_text("while True: sorted('ab')\n")
+            (folder / "crash-5f3a").symlink_to(min((support.SOURCE / "corpus/race").iterdir()))
+            (folder / "crash.log").symlink_to(support.SOURCE / "tests/search/logs/asan.log")
+            example = self.stackrace("help", name).stdout.split("\nExample:\n")[1]
+            self.assertGreater(self.run_commands("help", commands_in(example), folder), 0)
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
