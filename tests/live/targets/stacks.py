@@ -184,7 +184,7 @@ def main():
     for thread in threads:
         thread.start()
     _thread.start_new_thread(time.sleep, (1000,))  # has a thread state, but runs no Python
-    while len(arrived) < len(threads):
+    while len(arrived) < len(threads) or _thread._count() <= len(threads):
         time.sleep(0.01)
     print("ready", flush=True)
     for _ in sys.stdin:
