@@ -14,13 +14,18 @@ ROW_WORDS = 3
 
 
 class Table:
-    """A count, then a row for each parked greenlet: its id, its parent's, and its frame."""
+    """A count, then a row for each parked greenlet: its id, its parent's, and its frame.
+
+    A reader may come at any instant. So a row never moves, and it counts only while it has a frame,
+    which is written last and cleared first.
+    """
 
     def __init__(self, capacity: int = 65536) -> None:
         self.words = (ctypes.c_uint64 * (1 + ROW_WORDS * capacity))()
         self.address = ctypes.addressof(self.words)
         self.capacity = capacity
         self.rows: dict[int, int] = {}
+        self.free_rows: list[int] = []
         self.earlier_hook = greenlet.settrace(self.on_switch)
 
     def on_switch(self, event: str, greenlets: tuple[Any, Any]) -> None:
@@ -32,17 +37,13 @@ class Table:
             self.earlier_hook(event, greenlets)
 
     def remember(self, parked: Any) -> None:
-        start = self.rows[id(parked)] = 1 + ROW_WORDS * len(self.rows)
+        start = self.free_rows.pop() if self.free_rows else 1 + ROW_WORDS * len(self.rows)
+        self.rows[id(parked)] = start
         parent = 0 if parked.parent is None else id(parked.parent)
         self.words[start : start + ROW_WORDS] = [id(parked), parent, id(parked.gr_frame)]
-        self.words[0] = len(self.rows)
+        self.words[0] = len(self.rows) + len(self.free_rows)
 
     def forget(self, key: int) -> None:
-        """The last row takes its place."""
-        if (start := self.rows.pop(key, None)) is None:
-            return
-        last = 1 + ROW_WORDS * len(self.rows)
-        self.words[0] = len(self.rows)
-        if start != last:
-            self.words[start : start + ROW_WORDS] = [*self.words[last : last + ROW_WORDS]]
-            self.rows[self.words[start]] = start
+        if (start := self.rows.pop(key, None)) is not None:
+            self.words[start + ROW_WORDS - 1] = 0
+            self.free_rows.append(start)
