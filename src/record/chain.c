@@ -218,17 +218,39 @@ static void relink(const struct look *look) {
         chain->linked = sr_census_now(look->census);
 }
 
-/* The chain that is now seen to run was already true before its leaf moved. */
+static bool is_same_place(const struct sr_frozen_frame *a, const struct sr_frozen_frame *b) {
+    return is_same_frame(a, b) && a->index == b->index;
+}
+
+static void note_stray(const struct look *look) {
+    struct sr_followed_chain *chain = look->chain;
+    const struct sr_frozen_frame *leaf = frame_at(look, look->count - 1);
+    if (chain->strays.count == 0 || !is_same_place(leaf, &SR_LAST(chain->strays)))
+        *SR_PUSH(chain->strays) = *leaf;
+}
+
+/* The depth of the first stray leaf that is in the chain. */
+static size_t find_landing(const struct sr_followed_chain *chain) {
+    for (size_t i = 0; i < chain->strays.count; i++)
+        for (size_t depth = chain->links.count; depth-- > 0;)
+            if (is_same_place(&chain->strays.items[i], &chain->links.items[depth].frame))
+                return depth;
+    return chain->links.count - 1;
+}
+
+/* The chain that is now seen to run was already true before its leaf moved. So was the one that a
+ * switch landed on, if a hook has since been called above it. */
 static void arrive(const struct look *look) {
     struct sr_followed_chain *chain = look->chain;
     struct sr_frozen_frame *leaf = &chain->fresh.items[0];
-    if (chain->state != SR_CHAIN_BROKEN || chain->fresh.count == 0 ||
-        !is_same_frame(leaf, &chain->stray))
+    if (chain->strays.count == 0 || chain->fresh.count == 0 ||
+        !is_same_frame(leaf, &SR_LAST(chain->strays)))
         return;
     struct sr_frozen_frame moved = *leaf;
-    *leaf = chain->stray;
+    *leaf = SR_LAST(chain->strays);
     relink(look);
-    chain->arrival = SR_LAST(chain->links).top;
+    for (size_t depth = find_landing(chain); depth < chain->links.count; depth++)
+        *SR_PUSH(chain->arrivals) = chain->links.items[depth].top;
     *leaf = moved;
 }
 
@@ -268,16 +290,17 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
                           sr_frozen_field(look.frozen, current, SR_FRAME_PREVIOUS);
     bool follows = walked && follows_from_last_stack(&look);
     bool running = walked && runs_leaf(&look, event);
-    chain->arrival = SR_NO_INDEX;
+    chain->arrivals.count = 0;
     if (!follows && !running) {
-        chain->stray = walked && look.count > 0 ? *frame_at(&look, look.count - 1)
-                                                : (struct sr_frozen_frame){0};
+        if (walked && look.count > 0)
+            note_stray(&look);
         chain->moved = true;
         chain->state = SR_CHAIN_BROKEN;
         return;
     }
     if (!follows)
         arrive(&look);
+    chain->strays.count = 0;
     chain->entering &= !running;
     relink(&look);
     /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
@@ -294,4 +317,6 @@ void sr_chain_release(struct sr_followed_chain *chain, struct sr_census *census)
     sr_datastack_release(&chain->datastack, census);
     SR_RELEASE(chain->links);
     SR_RELEASE(chain->fresh);
+    SR_RELEASE(chain->strays);
+    SR_RELEASE(chain->arrivals);
 }

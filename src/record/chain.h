@@ -35,16 +35,16 @@ struct sr_followed_chain {
 
     enum sr_chain_state state;
     uint32_t leaf;
-    uint32_t arrival; /* a stack that it passed through on the way to `leaf`, or SR_NO_INDEX */
-    bool moved;       /* the latest look found a change */
-    bool relinked;    /* it found that the last SR_CHAIN_STARTING had a stale caller */
+    SR_ARRAY(uint32_t) arrivals; /* the stacks that it passed through on the way to `leaf` */
+    bool moved;                  /* the latest look found a change */
+    bool relinked;               /* it found that the last SR_CHAIN_STARTING had a stale caller */
 
-    SR_ARRAY(struct sr_chain_link) links; /* root first */
-    size_t real;                          /* those of the last real stack */
-    size_t intact;                        /* those that no store has touched since */
-    bool known;                           /* there has been a real stack */
-    bool entering;                        /* a new cframe is not yet known to be filled */
-    struct sr_frozen_frame stray; /* while broken: the leaf of a chain that does not follow */
+    SR_ARRAY(struct sr_chain_link) links;    /* root first */
+    size_t real;                             /* those of the last real stack */
+    size_t intact;                           /* those that no store has touched since */
+    bool known;                              /* there has been a real stack */
+    bool entering;                           /* a new cframe is not yet known to be filled */
+    SR_ARRAY(struct sr_frozen_frame) strays; /* since it broke: each chain's leaf, in turn */
     uint64_t cframe;
     sr_instant linked; /* when the number of links last changed */
     struct sr_datastack datastack;

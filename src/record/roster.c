@@ -38,8 +38,8 @@ static void write_strand(struct sr_roster *roster, struct sr_member *member) {
         sr_strand_set_stack(strand, member->unproven);
     member->has_unproven = chain->state == SR_CHAIN_STARTING;
     member->unproven = chain->leaf;
-    if (chain->arrival != SR_NO_INDEX)
-        sr_strand_set_stack(strand, chain->arrival);
+    for (size_t i = 0; i < chain->arrivals.count; i++)
+        sr_strand_set_stack(strand, chain->arrivals.items[i]);
     if (chain->state <= SR_CHAIN_BUSY)
         sr_strand_set_stack(strand, chain->leaf);
     if (chain->state == SR_CHAIN_AT_REST) {
