@@ -1,9 +1,12 @@
-/* Holds the truth to what the program says of itself. docs/recording.md has the two forms. */
+/* Holds the truth to what the program says of itself. docs/recording.md has the forms. */
 #ifndef SR_RECORD_ACCOUNTS_H
 #define SR_RECORD_ACCOUNTS_H
 
 #include "record/roster.h"
 #include "record/stepper.h"
+
+/* Gives the timeline the symbol "greenlets", from the first account that has such a table. */
+void sr_accounts_add_symbols(struct sr_trace *trace);
 
 /* The roster and the truth must have been followed up to the account's instant. */
 bool sr_account_check(const struct sr_account *account, const struct sr_trace *trace,

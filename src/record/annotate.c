@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "record/accounts.h"
+#include "record/greenlet_truth.h"
 #include "record/task_truth.h"
 
 static void note_fixtures(struct sr_census *census) {
@@ -54,6 +55,7 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
                                .timeline = timeline};
     struct sr_roster roster = {.census = &census};
     struct sr_task_truth *tasks = sr_task_truth_new(&roster);
+    struct sr_greenlet_truth greenlets = {.census = &census};
     struct cast cast = {0};
     size_t accounts = 0;
     bool agrees = true;
@@ -61,9 +63,11 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
         *SR_PUSH(cast.acting) = SR_NO_INDEX;
     while (cast.acting.count < trace->tids.count);
     sr_memory_restart(census.frozen.memory, timeline, timeline->start);
+    sr_accounts_add_symbols(trace);
     note_fixtures(&census);
     sr_roster_follow(&roster, NULL);
     sr_task_truth_follow(tasks, NULL);
+    sr_greenlet_truth_follow(&greenlets, NULL);
     for (sr_instant now = timeline->start;; now++) {
         for (; agrees && accounts < trace->accounts.count &&
                trace->accounts.items[accounts].instant == now;
@@ -76,8 +80,10 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
         sr_census_follow(&census, event);
         sr_roster_follow(&roster, event);
         sr_task_truth_follow(tasks, event);
+        sr_greenlet_truth_follow(&greenlets, event);
         cast_event(&cast, &roster, trace, event->strand);
     }
+    sr_greenlet_truth_release(&greenlets);
     sr_task_truth_free(tasks);
     sr_roster_release(&roster);
     recast_events(timeline, &cast);

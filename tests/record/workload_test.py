@@ -30,7 +30,7 @@ class WorkloadTest(support.TestCase):
         return path, self.stackrace_json("record", "-o", path, *PATIENT, *command)
 
     def race(self, path):
-        """Runs the core against the recording, and returns its true stacks."""
+        """Runs the core against the recording, and returns a list of its true stacks."""
         result = support.execute(RACE, path, SCHEDULES)
         lines = result.stdout.splitlines()
         story = [line for line in lines if not line.startswith("stack ")]
@@ -38,7 +38,7 @@ class WorkloadTest(support.TestCase):
         verdicts = {line.split()[1]: int(line.split()[2]) for line in story}
         # An operation is cause to decline, so a truth that was always busy would test nothing.
         self.assertGreater(verdicts["exact"], 2 * verdicts["declined"])
-        return {line.removeprefix("stack ") for line in lines if line.startswith("stack ")}
+        return [line.removeprefix("stack ") for line in lines if line.startswith("stack ")]
 
     def check_stacks(self, workload, stacks):
         required, _, optional = (set(part.split()) for part in STACKS[workload].partition("|"))
@@ -60,7 +60,7 @@ class WorkloadTest(support.TestCase):
                 with self.subTest(python=python.release, workload=workload):
                     path, result = self.record(python, workload, "--instructions", 2000000)
                     self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
-                    self.check_stacks(workload, self.race(path))
+                    self.check_stacks(workload, set(self.race(path)))
 
     def test_the_truth_agrees_with_the_interpreters_accounts(self):
         for python in support.main_pythons():
@@ -103,6 +103,20 @@ class WorkloadTest(support.TestCase):
         for false in ("", "job\t\np\t<string>\t3\n", "job\tjob\np\t<string>\t2\n"):
             result = self.stackrace(*command, program, false, code=2)
             self.assertIn("differs from the interpreter's account", result.stderr)
+
+    def test_parked_greenlets_under_the_switch_hook(self):
+        for series in ("3.11", "3.12"):  # later ones have the limit of the next test
+            python = support.need_python(series)
+            if not python.has_module("greenlet"):
+                support.skip(f"Python {series} has no greenlet")
+            path = self.temporary_directory() / "parked.rec"
+            program = (python.path, "-B", support.SOURCE / "tests/record/parked_greenlets.py")
+            result = self.stackrace_json("record", "-o", path, *PATIENT, "--", *program)
+            self.assertEqual(result["accounts"], 2)
+            # The hook must not disturb the row of a greenlet that stays parked.
+            stacks = self.race(path)
+            parked = ("worker;park", "neighbour;park", "sleeper;park")
+            self.assertEqual([stacks.count(stack) for stack in parked], [2, 2, 1])
 
     def test_a_greenlet_switch_hides_a_native_marker(self):
         """A listed limit. If this starts to pass cleanly, take it off the list."""
