@@ -39,10 +39,11 @@ static void follow_cframe(const struct look *look, uint64_t cframe) {
     bool seen = sr_census_find(look->census, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
     if (seen && chain->cframe != 0)
         sr_census_bury(look->census, sr_census_find(look->census, SR_KIND_CFRAME, chain->cframe));
-    chain->entering =
-        !seen && chain->known && chain->cframe != 0 && sr_layout_minor(look->frozen->layout) == 12;
-    /* 3.12 publishes a cframe before it writes anything there. */
+    /* 3.12 publishes a cframe before it writes anything there, and so do some builds of 3.11. */
+    bool is_new = !seen && chain->known && chain->cframe != 0;
     bool filled = sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
+    chain->entering = is_new && (!filled || sr_layout_minor(look->frozen->layout) == 12);
+    chain->awaited_outer = is_new && !filled ? chain->cframe : 0;
     sr_instant earliest = filled ? chain->linked : sr_census_now(look->census) - 1;
     chain->cframe = cframe;
     while (cframe != 0 && sr_census_find(look->census, SR_KIND_CFRAME, cframe) == SR_NO_INDEX) {
@@ -58,6 +59,9 @@ static uint64_t find_current_frame(const struct look *look) {
     uint64_t cframe = watch_thread_field(look, thread, SR_THREAD_CFRAME);
     if (cframe != look->chain->cframe)
         follow_cframe(look, cframe);
+    if (cframe != 0 && look->chain->awaited_outer != 0 &&
+        watch_thread_field(look, cframe, SR_CFRAME_PREVIOUS) == look->chain->awaited_outer)
+        look->chain->awaited_outer = 0;
     return cframe == 0 ? 0 : watch_thread_field(look, cframe, SR_CFRAME_CURRENT_FRAME);
 }
 
@@ -302,10 +306,13 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
         arrive(&look);
     chain->strays.count = 0;
     chain->entering &= !running;
+    /* A greenlet's cframe leads elsewhere for good. */
+    if (running || chain->datastack.chunk == 0)
+        chain->awaited_outer = 0;
     relink(&look);
     /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
     bool whole = chain->cframe != 0 || !sr_layout_has(look.frozen->layout, SR_THREAD_CFRAME);
-    chain->state = settle(chain, chunks_agree && whole);
+    chain->state = settle(chain, chunks_agree && whole && chain->awaited_outer == 0);
 }
 
 void sr_chain_release(struct sr_followed_chain *chain, struct sr_census *census) {

@@ -39,11 +39,12 @@ struct sr_followed_chain {
     bool moved;                  /* the latest look found a change */
     bool relinked;               /* it found that the last SR_CHAIN_STARTING had a stale caller */
 
-    SR_ARRAY(struct sr_chain_link) links;    /* root first */
-    size_t real;                             /* those of the last real stack */
-    size_t intact;                           /* those that no store has touched since */
-    bool known;                              /* there has been a real stack */
-    bool entering;                           /* a new cframe is not yet known to be filled */
+    SR_ARRAY(struct sr_chain_link) links; /* root first */
+    size_t real;                          /* those of the last real stack */
+    size_t intact;                        /* those that no store has touched since */
+    bool known;                           /* there has been a real stack */
+    bool entering;                        /* a new cframe is not yet known to be filled */
+    uint64_t awaited_outer; /* what the newest cframe will lead to once it is filled, or 0 */
     SR_ARRAY(struct sr_frozen_frame) strays; /* since it broke: each chain's leaf, in turn */
     uint64_t cframe;
     sr_instant linked; /* when the number of links last changed */

@@ -62,6 +62,16 @@ class WorkloadTest(support.TestCase):
                     self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
                     self.check_stacks(workload, set(self.race(path)))
 
+    def test_other_builds_raise_no_false_alarm(self):
+        """Compilers choose other orders: Debian's 3.11 publishes a cframe before filling it."""
+        main = {python.path for python in support.main_pythons()}
+        for python in (python for python in support.pythons() if python.path not in main):
+            with self.subTest(python=python.path):
+                path, _ = self.record(python, "generators")
+                options = ("--advances", 0, "--no-faults", "--sanitizer", "none")
+                result = self.stackrace_json("explore", path, *options, "--out", path.parent)
+                self.assertGreater(result["verdicts"]["exact"], result["executions"])
+
     def test_the_truth_agrees_with_the_interpreters_accounts(self):
         for python in support.main_pythons():
             with self.subTest(python=python.release):
