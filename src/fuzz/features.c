@@ -17,6 +17,8 @@ enum family {
     VERDICT,
     DEPTH,
     BREADTH,
+    COPY_OUTLIVES_OBJECT,
+    RANGE_REUSED,
 };
 
 /* Reuse is noticed among about this many addresses, in this many of the first accesses. */
@@ -25,6 +27,14 @@ enum { SEEN_SLOTS = 128, WATCHED_ACCESSES = 1024 };
 struct seen {
     uint64_t address;
     uint32_t object, sample;
+};
+
+/* The latest long reads of objects that die. Something else can come to lie anywhere in those. */
+enum { LONG_READ = 1024, DOOMED_READS = 8 };
+
+struct doomed {
+    const struct sr_access *reads[DOOMED_READS];
+    size_t count;
 };
 
 struct notes {
@@ -132,9 +142,31 @@ static void note_object(const struct notes *notes, const struct sr_access *acces
     *slot = (struct seen){access->address, access->object, access->sample};
 }
 
+/* A kind, and whether the read was among the first of it in its sample. */
+static unsigned place_of(const struct sr_access *access) {
+    return access->kind << 3 | SR_MIN(access->nth_of_kind, 7);
+}
+
+static void note_ranges(const struct notes *notes, const struct sr_access *access,
+                        struct doomed *doomed) {
+    const struct sr_object *objects = notes->execution->timeline.objects.items;
+    for (size_t i = 0; i < SR_MIN(doomed->count, DOOMED_READS); i++) {
+        const struct sr_access *old = doomed->reads[i];
+        if (access->address - old->address < old->copied &&
+            objects[old->object].life.last < access->served.last)
+            note(notes, RANGE_REUSED, place_of(old), access->kind, old->sample == access->sample);
+    }
+    if (access->copied >= LONG_READ && access->object != SR_NO_INDEX &&
+        objects[access->object].life.last != SR_FOREVER) {
+        doomed->reads[doomed->count++ % DOOMED_READS] = access;
+        note(notes, COPY_OUTLIVES_OBJECT, place_of(access), notes->build, 0);
+    }
+}
+
 static void note_accesses(const struct notes *notes) {
     const struct sr_outcome *outcome = notes->execution->outcome;
     struct seen seen[SEEN_SLOTS] = {{0}};
+    struct doomed doomed = {0};
     sr_instant instant = notes->execution->timeline.start;
     for (size_t i = 0; i < SR_MIN(outcome->trace_count, WATCHED_ACCESSES); i++) {
         const struct sr_access *access = &outcome->trace[i];
@@ -142,6 +174,7 @@ static void note_accesses(const struct notes *notes) {
             note_move(notes, access);
         instant = access->served.last;
         note_object(notes, access, seen);
+        note_ranges(notes, access, &doomed);
     }
 }
 

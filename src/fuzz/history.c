@@ -174,6 +174,9 @@ size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at) {
     size_t kept = sr_random_below(random, stack.depth);
     if (stack.on_other_thread && sr_one_in(random, 3)) {
         at = put(draft, at, sr_step_of(SR_OP_EXIT));
+        /* What it leaves may go to a thread that stays, as well as to its successor. */
+        if (sr_one_in(random, 2))
+            at = sr_history_deepen(draft, at, 1 + sr_random_small(random));
         at = put(draft, sr_history_add_steps(draft, at, sr_random_small(random)), stack.thread);
         kept = 0;
     } else {
