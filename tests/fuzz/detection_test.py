@@ -6,6 +6,7 @@ import support
 
 # Many times what any of these needs, and under a minute on one core.
 RUNS = 400_000
+OVERREAD = "heap-buffer-overflow|use-after-poison"
 
 
 class DetectionTest(fuzzing.TestCase):
@@ -24,8 +25,13 @@ class DetectionTest(fuzzing.TestCase):
     def test_a_double_fetch_is_found_by_asan(self):
         finding = self.find("chunk-size-double-fetch")
         self.assertEqual(finding["verdict"], "crash")
-        self.assertRegex(finding["reason"], "heap-buffer-overflow|use-after-poison")
+        # The frame can lie any distance past the copy, so what is there is luck.
+        self.assertRegex(finding["reason"], f"({OVERREAD}|SEGV) in .*sr_frame_decode")
         self.assert_always_recurs("chunk-size-double-fetch", finding)
+
+    def test_a_read_just_past_a_copy_is_found_by_asan(self):
+        finding = self.find("chunk-frame-straddles-end", "stack_chunk")
+        self.assertRegex(finding["reason"], OVERREAD)
 
     def test_reused_code_is_found_by_the_oracle(self):
         finding = self.find("code-address-reuse")
@@ -37,7 +43,7 @@ class DetectionTest(fuzzing.TestCase):
     def test_each_target_finds_a_bug_of_its_own_kind(self):
         bugs = {
             "interpreter": "thread-list-cycle",
-            "stack_chunk": "chunk-frame-straddles-end",
+            "stack_chunk": "chunk-chain-cycle",
             "frame": "lasti-arithmetic",
             "code": "linetable-varint-overrun",
             "race": "frame-slot-reused",
