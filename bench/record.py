@@ -2,7 +2,7 @@
 """Measures the recorder, or explores recordings of every workload with the core.
 
 `speed` records ever longer windows. `explore` runs every schedule with up to one advance on each
-workload and interpreter, and exits 1 on a finding. Interpreters come from STACKRACE_PYTHONS.
+short workload and interpreter, and exits 1 on a finding. Interpreters come from STACKRACE_PYTHONS.
 """
 
 import argparse
@@ -19,6 +19,8 @@ STACKRACE = Path(os.environ.get("STACKRACE_BUILD", ROOT / "build")) / "stackrace
 WORKLOADS = ROOT / "scenarios/workloads"
 # Not the helper module, the check of the truth, or the workload that shows a known limit.
 NAMES = sorted({path.stem for path in WORKLOADS.glob("*.py")} - {"window", "accounts", "greenlets"})
+# A whole search of an asyncio workload takes hours, so those are run only by name.
+SHORT_NAMES = [name for name in NAMES if not name.startswith("task")]
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -86,7 +88,7 @@ def main() -> int:
         return 0
     folder = Path("findings")
     folder.mkdir(exist_ok=True)
-    pairs = [(python, name) for name in options.workload or NAMES for python in pythons]
+    pairs = [(python, name) for name in options.workload or SHORT_NAMES for python in pythons]
     clean = [explore(python, name, folder, others) for python, name in pairs]
     return 0 if all(clean) else 1
 

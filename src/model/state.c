@@ -58,7 +58,8 @@ void sr_image_start_object(struct sr_model *model, size_t size, enum sr_model_ty
 
 void sr_image_set(struct sr_model *model, enum sr_field field, uint64_t value) {
     if (sr_has(model, field))
-        sr_copy_own(model->image.bytes + sr_at(model, field), &value, sr_fields[field].width);
+        sr_copy_own(model->image.bytes + sr_at(model, field), &value,
+                    SR_MIN(sr_fields[field].width, sizeof value));
 }
 
 void sr_image_put(struct sr_model *model, uint64_t address) {
