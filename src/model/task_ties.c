@@ -107,7 +107,11 @@ static void wait_for_task(struct sr_model *model, struct sr_model_task *task,
     sr_task_begin(model, child);
     tie(model, child, task, SR_TIE_AWAITED, task->wait[WAKER].address);
     sr_put(model, task->block.address, SR_TASK_WAITER, child->block.address);
-    sr_task_end(model, child);
+}
+
+/* The children whose parent shows only once it waits. */
+static size_t count_changing(const struct sr_model *model, enum sr_suspend_on on, size_t count) {
+    return on != SR_ON_TASK && has_awaited_by(model) ? 0 : count;
 }
 
 void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_suspend_on on,
@@ -116,11 +120,14 @@ void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_sus
         wait_for_task(model, task, children);
         return;
     }
-    size_t changing = has_awaited_by(model) ? 0 : count;
-    for (size_t i = 0; i < changing; i++)
+    for (size_t i = 0; i < count_changing(model, on, count); i++)
         sr_task_begin(model, &children[i]);
     sr_put(model, task->block.address, SR_TASK_WAITER, task->wait[FUTURE].address);
-    for (size_t i = 0; i < changing; i++)
+}
+
+void sr_tie_end_wait(struct sr_model *model, enum sr_suspend_on on, struct sr_model_task *children,
+                     size_t count) {
+    for (size_t i = 0; i < count_changing(model, on, count); i++)
         sr_task_end(model, &children[i]);
 }
 

@@ -14,6 +14,9 @@ uint64_t sr_tie_prepare_wait(struct sr_model *model, struct sr_model_task *task,
 /* Its coroutine has suspended, and it now waits. */
 void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_suspend_on on,
                  struct sr_model_task *children, size_t count);
+/* Ends the operations of the children, which sr_tie_wait began. */
+void sr_tie_end_wait(struct sr_model *model, enum sr_suspend_on on, struct sr_model_task *children,
+                     size_t count);
 /* The task becomes the running one, and lets go of the children that it waited for. */
 void sr_tie_wake(struct sr_model *model, struct sr_model_task *task);
 /* The task is finishing, and lets go of its group. */

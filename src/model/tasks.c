@@ -219,8 +219,15 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
     sr_control_yield(model);
     task->phase = SR_TASK_PARKED;
     sr_tie_wait(model, task, on, children, count);
+    /* Up to 3.13 an eager task is in no set on its way from one to the other, so nothing leads
+     * to it. A recording's truth has no such task then, and its children have no parent. */
+    bool changes_sets = task->is_starting && model->minor <= 13;
+    if (!changes_sets)
+        sr_tie_end_wait(model, on, children, count);
     leave_task(model, task);
     sr_registry_schedule(model, task);
+    if (changes_sets)
+        sr_tie_end_wait(model, on, children, count);
     if (task->is_starting && task->joins_group)
         sr_tie_to_group(model, task, task->outer);
     task->is_starting = false;
