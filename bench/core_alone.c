@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "search/load.h"
-#include "timeline/memory.h"
+#include "engine/timeline/memory.h"
+#include "run/load/load.h"
 
 enum { RUNS = 50000 };
 

@@ -8,8 +8,8 @@
 #include "base/array.h"
 #include "bugs/bugs.h"
 #include "flat_image.h"
-#include "fuzz/control.h"
 #include "layout/catalog.h"
+#include "search/mutate/control.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

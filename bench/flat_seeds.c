@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "case/text.h"
-#include "engine/runner.h"
+#include "cpython/model/model.h"
+#include "engine/case/text.h"
+#include "engine/runner/runner.h"
+#include "engine/timeline/memory.h"
 #include "flat_image.h"
 #include "layout/catalog.h"
-#include "model/model.h"
-#include "timeline/memory.h"
 
 static const char program[] = "stackrace case 1\npython 3.14\n"
                               "call a\ncall b\ncall c via=c\nresume w\ncall d\n";

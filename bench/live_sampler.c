@@ -7,9 +7,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "live/attach.h"
-#include "live/remote.h"
-#include "json/json.h"
+#include "base/json/json.h"
+#include "cpython/live/attach.h"
+#include "cpython/live/remote.h"
 
 static double read_clock(void) {
     struct timespec now;

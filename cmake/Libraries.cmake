@@ -57,7 +57,7 @@ endfunction()
 include(${CMAKE_CURRENT_LIST_DIR}/../sanitizers/defaults.cmake)
 
 find_package(Threads REQUIRED)
-stackrace_sources(engine_sources base bugs layout unwind timeline case model oracle engine)
+stackrace_sources(engine_sources base bugs layout engine/* cpython/model unwinders unwinders/core)
 
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
     add_library(sr_engine_${sanitizer} STATIC ${engine_sources})

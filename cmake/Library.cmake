@@ -5,7 +5,7 @@ target_include_directories(stackrace_adapter INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 # The core as a profiler ships it: no bug switches, no sanitizer and nothing of the harness.
-stackrace_sources(shipped_sources unwind layout)
+stackrace_sources(shipped_sources unwinders/core layout)
 add_library(stackrace_unwind STATIC ${shipped_sources} src/base/error.c src/base/slice.c)
 stackrace_own_code(stackrace_unwind)
 set_target_properties(stackrace_unwind PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -7,13 +7,14 @@ find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
 stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
 
-stackrace_sources(tool_sources identity fuzz json rr live record profilers search report campaign)
+stackrace_sources(tool_sources base/json cpython/live cpython/record run/* unwinders/profilers
+    search/* report)
 stackrace_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 
-file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/profilers/builtin/*.profiler)
+file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/*.profiler)
 stackrace_embed_text(builtin_profilers.inc ${builtin_profilers})
-stackrace_embed_text(tachyon_driver.inc ${PROJECT_SOURCE_DIR}/src/profilers/builtin/tachyon_driver.py)
+stackrace_embed_text(tachyon_driver.inc ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/tachyon_driver.py)
 
 set(command_list "")
 foreach(source IN LISTS cli_sources)

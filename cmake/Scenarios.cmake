@@ -9,11 +9,10 @@ foreach(source IN LISTS scenario_sources)
 endforeach()
 file(CONFIGURE OUTPUT ${STACKRACE_GENERATED}/scenarios.inc CONTENT "${scenario_list}")
 
-stackrace_sources(stage_sources scenario)
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
-    target_sources(sr_tools_${sanitizer} PRIVATE ${stage_sources} ${scenario_sources})
+    target_sources(sr_tools_${sanitizer} PRIVATE ${scenario_sources})
 endforeach()
-# GCC warns that TSan ignores fences, which is why src/scenario/baton.h uses them.
+# GCC warns that TSan ignores fences, which is why src/search/scenario/handoff.h uses them.
 set(ignored_fences $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 target_compile_options(sr_tools_thread PRIVATE ${ignored_fences})
 
@@ -25,7 +24,7 @@ if(NOT embedded_python_LINK_LIBRARIES MATCHES "libpython3\\.[0-9]+\\.so")
     return()
 endif()
 
-stackrace_sources(embedded_sources scenario/embedded)
+stackrace_sources(embedded_sources search/scenario/embedded)
 foreach(sanitizer address thread none)
     set(program embedded-python-${sanitizer})
     add_executable(${program} ${embedded_sources})

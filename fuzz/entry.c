@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "fuzz/breach.h"
-#include "fuzz/harness.h"
+#include "search/libfuzzer/breach.h"
+#include "search/libfuzzer/harness.h"
 
 /* Only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter

@@ -1,7 +1,7 @@
 /* Prints a target's dictionary: whole encoded steps, for engines that mutate raw bytes. */
 #include <stdio.h>
 
-#include "case/bytes.h"
+#include "engine/case/bytes.h"
 #include "layout/catalog.h"
 
 enum { HEADER_BYTES = 2 };

@@ -2,7 +2,7 @@
  * takes that frame's callers from its cache for as long as the anchor stays. So the interpreter
  * must move the anchor whenever the frame leaves the chain. If a yield does not, and another
  * function resumes the generator, that function is erased and its time goes to the first. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "An anchored generator yields to one caller and is resumed by another.",

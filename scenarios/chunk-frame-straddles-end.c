@@ -1,7 +1,7 @@
 /* dd-trace-py #16631. A frame that starts inside the copy of a chunk need not end there. Here the
  * leaf lies across the middle of a chunk of 32 KiB, which gives way to one of 16 KiB just before it
  * is copied. An unwinder that checks only where the frame starts reads past its buffer. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "The copy of a chunk ends in the middle of the running frame.",

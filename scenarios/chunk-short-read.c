@@ -2,7 +2,7 @@
  * 32 KiB gives way to one of 16 KiB while the unwinder is between its header and its body, so the
  * kernel really does stop half way. The rest of the buffer still holds the last sample's frames,
  * and an unwinder that ignores the count reports a function that has long since returned. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "Half of a chunk is unmapped just before it is copied.",

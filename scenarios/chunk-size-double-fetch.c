@@ -2,7 +2,7 @@
  * and then copies that many bytes. In between, the chunk is unmapped and a larger one is mapped at
  * its address. The copy's own header now claims more than was copied, and an unwinder that takes
  * its bound from there reads a frame past the end of its buffer. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A chunk doubles in size between the read of its header and the copy of its body.",

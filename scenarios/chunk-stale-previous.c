@@ -1,7 +1,7 @@
 /* dd-trace-py #17043. One chain of chunk copies serves every thread in turn. A thread whose chunk
  * has no predecessor must drop the rest of that chain. Otherwise an old copy stays attached, and
  * once its addresses are used for something else, a live frame is looked up in dead bytes. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A generator is allocated where an ended thread's chunk was.",

@@ -2,7 +2,7 @@
  * That frame returns, and from 3.14 this clears its executable and leaves its `previous`. Then the
  * frame is read. With no code and a good caller it looks like an entry frame, and becomes a false
  * <native> leaf. Only its owner tells them apart. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "The current frame returns between the read of its address and of its fields.",

@@ -2,7 +2,7 @@
  * engine, leaves a block that pymalloc hands straight to the next such code. The names' strings are
  * reused in the same way, and the first line is 1 for both. A cache that knows code by its address
  * goes on reporting the old function. No race is needed. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "Cached code is freed, and new code takes its address.",

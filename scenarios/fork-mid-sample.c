@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "bugs/bugs.h"
-#include "scenario/sampler.h"
-#include "search/worker.h"
+#include "run/isolate/worker.h"
+#include "search/scenario/sampler.h"
 
 static _Noreturn void be_the_child(const struct sr_sampler *inherited) {
     sr_mutator_finish_in_child(inherited->stage->mutator);

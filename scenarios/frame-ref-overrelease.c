@@ -1,8 +1,8 @@
 /* dd-trace-py #4895, by inference from its fix. A walker owns the callers that PyFrame_GetBack
  * gives it, but has only borrowed the first frame, a task's. If it releases that one too, the frame
  * object is freed while the coroutine still points at it. The switch is in
- * src/scenario/embedded/walker.c. */
-#include "scenario/scenario.h"
+ * src/search/scenario/embedded/walker.c. */
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A task's frame is borrowed for one sample, and asked for again in the next.",

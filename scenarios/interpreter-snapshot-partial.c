@@ -1,7 +1,7 @@
 /* dd-trace-py #19641. From 3.14 an interpreter counts the code objects that it frees, so a cache
  * can be trusted for as long as the count stands. But each interpreter has its own count. An
  * unwinder that watches only the main one misses what a subinterpreter frees. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A subinterpreter frees cached code, and new code takes its address.",

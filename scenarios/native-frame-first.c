@@ -1,7 +1,7 @@
 /* cpython #157605. When C calls Python, as sorted() calls its key function, an entry frame goes
  * between the two. Just after the function returns, that entry frame is on top of the stack. The
  * right answer is a <native> leaf with its callers, and not an error. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A function that C called has returned, and its entry frame is on top.",

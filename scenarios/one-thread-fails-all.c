@@ -1,7 +1,7 @@
 /* cpython #157605. With many threads, one of them is nearly always between two states that make
  * sense. That costs one stack. An unwinder with a single status for the whole sample loses every
  * other thread's stack too, however still they stand. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "One thread is caught in mid-transition while another is at rest.",

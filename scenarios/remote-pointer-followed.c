@@ -2,7 +2,7 @@
  * pointer from its copy as if it were a local one, and it works until the day that the memory is
  * gone. Here it is never gone, so only a sanitizer can tell. TSan sees a race with the mutator's
  * stores, and ASan sees a read of memory that the harness has poisoned. */
-#include "scenario/scenario.h"
+#include "search/scenario/scenario.h"
 
 const struct sr_scenario SR_SCENARIO = {
     .summary = "A frame's caller lies outside every chunk, in memory that the target changes.",

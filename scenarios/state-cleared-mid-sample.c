@@ -2,7 +2,7 @@
  * comes on some other thread. That thread must leave the clearing to the sampler. If it clears the
  * state itself, the sampler goes on with its walk in freed memory. */
 #include "bugs/bugs.h"
-#include "scenario/sampler.h"
+#include "search/scenario/sampler.h"
 
 static void clear_caches(struct sr_sampler *sampler) {
     if (SR_BUG(STATE_CLEARED_MID_SAMPLE))

@@ -3,7 +3,7 @@
  * is in the middle of one. With a state each, neither notices. With one between them, TSan reports
  * a data race inside the unwinder, even where both stacks come out right. */
 #include "bugs/bugs.h"
-#include "scenario/sampler.h"
+#include "search/scenario/sampler.h"
 
 static void sample_too(struct sr_sampler *first) {
     struct sr_sampler *second = sr_sampler_new(first->stage);

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "report/story.h"
-#include "search/subject.h"
+#include "run/subject/subject.h"
 
 /* Replaces this process with gdb, stopped at the story's guilty read of the file at `path`.
  * Returns only on failure. */

@@ -5,10 +5,10 @@
 #include "base/process.h"
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "cpython/live/machine.h"
+#include "cpython/live/pythons.h"
 #include "layout/catalog.h"
-#include "live/machine.h"
-#include "live/pythons.h"
-#include "rr/rr.h"
+#include "run/rr/rr.h"
 
 enum {
     VERSION_SECONDS = 30,

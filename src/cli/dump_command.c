@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "cli/output.h"
-#include "live/snapshot.h"
+#include "cpython/live/snapshot.h"
 
 static struct sr_snapshot_options wanted;
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "search/load.h"
-#include "search/sandbox.h"
+#include "run/isolate/sandbox.h"
+#include "run/load/load.h"
 
 /* Enough to reach from a helper up to the unwinder's walk. */
 enum { SHOWN_FRAMES = 6 };

@@ -3,7 +3,7 @@
 #define SR_CLI_EXPLAIN_H
 
 #include "report/story.h"
-#include "search/findings.h"
+#include "search/findings/findings.h"
 
 /* Runs the subject in a sandbox, and fills *story, which the caller releases after a success.
  * Unless `findings` is null, the run is counted there and any finding is noted under `path`. */

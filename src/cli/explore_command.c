@@ -4,9 +4,9 @@
 
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "search/explore.h"
-#include "search/load.h"
-#include "search/stop.h"
+#include "run/isolate/stop.h"
+#include "run/load/load.h"
+#include "search/explore/explore.h"
 
 enum {
     /* A live sample takes some 20 us, in which CPython makes about this many stores. */

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/paths.h"
-#include "campaign/campaign.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/unwinders.h"
-#include "engine/host.h"
+#include "engine/runner/host.h"
+#include "search/fuzz/campaign.h"
 
 enum { DEFAULT_SECONDS = 60 };
 

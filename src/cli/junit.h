@@ -2,7 +2,7 @@
 #ifndef SR_CLI_JUNIT_H
 #define SR_CLI_JUNIT_H
 
-#include "search/regress.h"
+#include "search/regress/regress.h"
 
 /* One test for each case. `declining` adds a failed test with that message, unless it is null. */
 bool sr_junit_save(const char *path, const struct sr_regression *regression,

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "cli/output.h"
+#include "cpython/live/probe.h"
 #include "layout/catalog.h"
-#include "live/probe.h"
 
 static const char *output_path;
 

@@ -11,9 +11,9 @@
 #include "bugs/bugs.h"
 #include "cli/suggest.h"
 #include "cli/unwinders.h"
-#include "engine/layout_file.h"
+#include "engine/runner/layout_file.h"
 #include "layout/catalog.h"
-#include "profilers/profiler.h"
+#include "unwinders/profilers/profiler.h"
 
 enum {
     MAX_OPTIONS = 32,

@@ -2,9 +2,9 @@
 #ifndef SR_CLI_OUTPUT_H
 #define SR_CLI_OUTPUT_H
 
+#include "base/json/json.h"
 #include "base/process.h"
 #include "cli/command.h"
-#include "json/json.h"
 
 /* Prints "stackrace: CAUSE" as one escaped line, and returns the error's exit code. */
 enum sr_exit sr_print_error(const struct sr_error *error);

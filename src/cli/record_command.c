@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "record/recorder.h"
-#include "search/stop.h"
+#include "cpython/record/recorder.h"
+#include "run/isolate/stop.h"
 
 /* A day: longer is surely a mistake. */
 #define MOST_SECONDS 86400.0

@@ -7,9 +7,9 @@
 #include "cli/output.h"
 #include "cli/regress_output.h"
 #include "cli/summary.h"
-#include "search/explore.h"
-#include "search/scouts.h"
-#include "search/stop.h"
+#include "run/isolate/stop.h"
+#include "search/explore/explore.h"
+#include "search/regress/regress_jobs.h"
 
 static const char *baseline_path, *new_baseline_path, *junit_path;
 static uint64_t effort, tolerance, jobs;

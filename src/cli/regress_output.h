@@ -2,7 +2,7 @@
 #ifndef SR_CLI_REGRESS_OUTPUT_H
 #define SR_CLI_REGRESS_OUTPUT_H
 
-#include "search/baseline.h"
+#include "search/regress/baseline.h"
 
 struct sr_repeat {
     struct sr_identity identity;

@@ -7,8 +7,8 @@
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/under_rr.h"
-#include "search/load.h"
-#include "search/stop.h"
+#include "run/isolate/stop.h"
+#include "run/load/load.h"
 
 static const char *html_path;
 static const char *stop_at;

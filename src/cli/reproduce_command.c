@@ -2,13 +2,13 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "cli/bug_matches.h"
 #include "cli/explain.h"
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "cli/suspects.h"
-#include "search/crash_log.h"
-#include "search/reproduce.h"
-#include "search/stop.h"
+#include "run/crash_log/crash_log.h"
+#include "run/isolate/stop.h"
+#include "search/reproduce/reproduce.h"
 
 /* So that the whole command, with its shrinking, ends within a minute. */
 enum { DEFAULT_SECONDS = 45 };

@@ -11,7 +11,7 @@
 #include "cli/suggest.h"
 #include "cli/summary.h"
 #include "cli/under_rr.h"
-#include "scenario/play.h"
+#include "search/scenario/play.h"
 
 /* An embedded sample waits for the GIL, and is much like the last one. */
 enum { FREE_SAMPLES = 20000, EMBEDDED_FREE_SAMPLES = 500 };

@@ -1,8 +1,8 @@
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "search/load.h"
-#include "search/sandbox.h"
-#include "search/stop.h"
+#include "run/isolate/sandbox.h"
+#include "run/isolate/stop.h"
+#include "run/load/load.h"
 
 static bool shrink_subject(struct sr_subject *subject, const struct sr_setup *setup,
                            struct sr_findings *findings, struct sr_error *error) {

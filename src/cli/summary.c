@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/output.h"
-#include "search/stop.h"
+#include "run/isolate/stop.h"
 
 const char *sr_accept_path;
 static const char *program = "stackrace";

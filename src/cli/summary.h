@@ -2,9 +2,9 @@
 #ifndef SR_CLI_SUMMARY_H
 #define SR_CLI_SUMMARY_H
 
+#include "base/json/json.h"
 #include "cli/command.h"
-#include "search/findings.h"
-#include "json/json.h"
+#include "search/findings/findings.h"
 
 /* The setup that the options ask for. It also calls sr_catch_interrupts. Call it once. */
 struct sr_setup sr_setup_of(const struct sr_invocation *invocation);

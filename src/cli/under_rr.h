@@ -3,7 +3,7 @@
 #define SR_CLI_UNDER_RR_H
 
 #include "cli/command.h"
-#include "rr/rr.h"
+#include "run/rr/rr.h"
 
 struct sr_rr_choice {
     bool wanted;

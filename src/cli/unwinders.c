@@ -4,9 +4,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "engine/host.h"
-#include "profilers/profiler.h"
-#include "search/checkup.h"
+#include "engine/runner/host.h"
+#include "run/isolate/adapter_check.h"
+#include "unwinders/profilers/profiler.h"
 
 /* Weak, because only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/guilt.h"
+#include "report/blame.h"
 #include "report/phrases.h"
 
 static void go_to(struct sr_scene *scene, const struct sr_moments *moments,

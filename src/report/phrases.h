@@ -2,7 +2,7 @@
 #ifndef SR_REPORT_PHRASES_H
 #define SR_REPORT_PHRASES_H
 
-#include "report/scene.h"
+#include "report/target_view.h"
 
 /* "chunk 1 header, size 16384". The scene stands at the moment. `focus` picks one byte of a read
  * that may span several objects, or is 0. */

@@ -2,7 +2,7 @@
 #ifndef SR_REPORT_STACKS_H
 #define SR_REPORT_STACKS_H
 
-#include "report/scene.h"
+#include "report/target_view.h"
 
 /* Fills the story's strand, rows and history. */
 void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,

@@ -1,8 +1,8 @@
 #include "report/story.h"
 
-#include "report/beats.h"
 #include "report/phrases.h"
 #include "report/stacks.h"
+#include "report/story_lines.h"
 
 /* The answer in the outcome is the last sample's, so only a finding there can be shown. */
 static struct sr_judgement find_judgement(const struct sr_story_source *source) {

@@ -6,8 +6,8 @@
 #ifndef SR_REPORT_STORY_H
 #define SR_REPORT_STORY_H
 
-#include "case/case.h"
-#include "engine/runner.h"
+#include "engine/case/case.h"
+#include "engine/runner/runner.h"
 
 struct sr_story_source {
     const char *title; /* such as the case's path */

@@ -4,7 +4,7 @@ stackrace_python_test(fuzz_corpus corpus_test.py)
 stackrace_python_test(fuzz_oss_fuzz oss_fuzz_test.py)
 
 # The mutator runs under no sanitizer in the fuzzers, so it does here.
-stackrace_sources(fuzz_sources fuzz)
+stackrace_sources(fuzz_sources search/mutate search/libfuzzer)
 list(FILTER fuzz_sources EXCLUDE REGEX "/(breach|settings)\\.c$")
 add_executable(mutator_test mutator_test.c ${fuzz_sources})
 stackrace_harness_code(mutator_test address)

@@ -8,8 +8,8 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "fuzz/harness.h"
 #include "layout/catalog.h"
+#include "search/libfuzzer/harness.h"
 
 enum { ROUNDS = 800, INPUT_LIMIT = 1024 };
 

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "live/exports.h"
-#include "live/module.h"
-#include "live/remote.h"
+#include "cpython/live/exports.h"
+#include "cpython/live/module.h"
+#include "cpython/live/remote.h"
 
 static const char example[] =
     "7f00-7f2000 r-xp 0001a000 fe:01 1234       /opt/my pythön/libpython.so (deleted)";

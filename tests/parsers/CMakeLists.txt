@@ -3,9 +3,10 @@ stackrace_python_test(parsers parsers_test.py)
 if(NOT STACKRACE_CAN_FUZZ)
     return()
 endif()
-set(patterns base/slice base/file case/text layout/* record/format* record/validate json/json
-    identity/accepted identity/crash search/baseline search/crash_log search/frame_line
-    profilers/output* profilers/obituary profilers/template)
+set(patterns base/slice base/file base/json/json layout/* engine/case/text cpython/record/format*
+    cpython/record/validate run/identity/accepted run/identity/crash run/crash_log/*
+    search/regress/baseline unwinders/profilers/output* unwinders/profilers/exit_status
+    unwinders/profilers/template)
 set(parsers "")
 foreach(pattern IN LISTS patterns)
     file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${pattern}.c)

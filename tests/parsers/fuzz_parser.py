@@ -22,7 +22,10 @@ SEEDS = {
     "baseline": ("tests/search/baseline-version1.json",),
     "accepted": ("tests/search/accepted-version1.txt", "example/accepted.txt"),
     "profiler-output": ("tests/parsers/outputs/*",),
-    "profiler-file": ("src/profilers/builtin/*.profiler", "tests/profilers/version1.profiler"),
+    "profiler-file": (
+        "src/unwinders/profilers/builtin/*.profiler",
+        "tests/profilers/version1.profiler",
+    ),
 }
 
 

@@ -5,16 +5,16 @@
 #include <zstd.h>
 
 #include "base/file.h"
-#include "case/cues.h"
-#include "case/text.h"
-#include "engine/runner.h"
+#include "cpython/model/model.h"
+#include "cpython/record/recording.h"
+#include "engine/case/cues.h"
+#include "engine/case/text.h"
+#include "engine/runner/runner.h"
 #include "layout/catalog.h"
-#include "model/model.h"
-#include "profilers/obituary.h"
-#include "profilers/template.h"
-#include "record/recording.h"
-#include "search/baseline.h"
-#include "search/crash_log.h"
+#include "run/crash_log/crash_log.h"
+#include "search/regress/baseline.h"
+#include "unwinders/profilers/exit_status.h"
+#include "unwinders/profilers/template.h"
 
 #define SOURCE "input"
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "profilers/memo.h"
+#include "unwinders/profilers/sample_cache.h"
 
 enum { CELLS = 4, MOST_HOPS = 5 };
 

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 
 #include "damage.h"
-#include "profilers/obituary.h"
-#include "profilers/output.h"
+#include "unwinders/profilers/exit_status.h"
+#include "unwinders/profilers/output.h"
 
 struct example {
     enum sr_output_format format;

@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "damage.h"
-#include "profilers/profiler.h"
-#include "profilers/template.h"
+#include "unwinders/profilers/profiler.h"
+#include "unwinders/profilers/template.h"
 
 static int read_frozen_file(void **state) {
     struct sr_text content = {0};

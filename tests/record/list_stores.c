@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/timeline/object_lookup.h"
 #include "load_timeline.h"
-#include "timeline/atlas.h"
 
 static struct sr_recording recording;
 static struct sr_timeline *const timeline = &recording.timeline;

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cpython/record/decoder.h"
 #include "load_timeline.h"
-#include "record/frozen.h"
 
 enum { WORD = 8, SET_ENTRY = 2 * WORD, SMALL_SLOTS = 8, MOST_FACTS = 10, MOST_SUBJECTS = 256 };
 

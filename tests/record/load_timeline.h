@@ -3,9 +3,9 @@
 #define SR_TESTS_LOAD_TIMELINE_H
 
 #include "base/file.h"
-#include "case/text.h"
-#include "model/model.h"
-#include "record/recording.h"
+#include "cpython/model/model.h"
+#include "cpython/record/recording.h"
+#include "engine/case/text.h"
 
 /* A case fills only recording->timeline, and none of its steps may be skipped. */
 static inline bool load_timeline(const char *path, struct sr_recording *recording,

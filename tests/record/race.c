@@ -7,10 +7,10 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "case/cues.h"
-#include "case/text.h"
-#include "engine/runner.h"
-#include "record/recording.h"
+#include "cpython/record/recording.h"
+#include "engine/case/cues.h"
+#include "engine/case/text.h"
+#include "engine/runner/runner.h"
 
 enum {
     SAMPLES = 8,      /* in one schedule, so that most have warm caches */

@@ -8,10 +8,10 @@
 
 #include <cmocka.h>
 
+#include "cpython/record/instruction.h"
+#include "cpython/record/stepper.h"
+#include "engine/timeline/memory.h"
 #include "exercise.h"
-#include "record/instruction.h"
-#include "record/stepper.h"
-#include "timeline/memory.h"
 
 static struct sr_trace trace;
 static struct sr_error error;

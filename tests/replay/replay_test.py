@@ -141,7 +141,7 @@ class Replay(support.TestCase):
         commands = 'frame\nframe 0\nprintf "at %u:%u\\n", access->sample, access->nth\nkill\n'
         output = self.stackrace("replay", path, "--bug", bug, "--gdb", input=commands).stdout
         self.assertIn(f"at {guilty['sample']}:{guilty['read']}\n", output)
-        self.assertRegex(output, r"unwind/chunks\.c")
+        self.assertRegex(output, r"core/chunks\.c")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "rr/rr.h"
+#include "run/rr/rr.h"
 
 static const struct sr_rr mock = {MOCK_RR, "-W", "-n"};
 static char scratch[64];

@@ -6,9 +6,9 @@
 #include <cmocka.h>
 
 #include "base/random.h"
+#include "engine/timeline/memory.h"
 #include "layout/catalog.h"
-#include "scenario/witness.h"
-#include "timeline/memory.h"
+#include "search/scenario/infer_schedule.h"
 
 enum { BASE = 0x10000, BYTES = 256, EVENTS = 40, ACCESSES = 12 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/runner.h"
+#include "engine/runner/runner.h"
 
 #define NOT_INLINED __attribute__((noinline))
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "profilers/damage.h"
-#include "search/crash_log.h"
+#include "run/crash_log/crash_log.h"
 #include "search/subjects.h"
 
 static const struct sample {

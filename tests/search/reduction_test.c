@@ -5,9 +5,9 @@
 
 #include "base/random.h"
 #include "bugs/bugs.h"
-#include "search/explore.h"
+#include "run/isolate/worker.h"
+#include "search/explore/explore.h"
 #include "search/subjects.h"
-#include "search/worker.h"
 
 enum { SLOTS = 1 << 18, MAX_READS = 256, WORD = 8 };
 

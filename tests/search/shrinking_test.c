@@ -5,9 +5,9 @@
 
 #include "base/random.h"
 #include "bugs/bugs.h"
-#include "search/load.h"
-#include "search/sandbox.h"
-#include "search/shrink.h"
+#include "run/isolate/sandbox.h"
+#include "run/load/load.h"
+#include "search/shrink/shrink.h"
 #include "search/subjects.h"
 
 enum { NOISE_STEPS = 40, NOISE_ATTEMPTS = 400, MOST_STEPS = 15 };

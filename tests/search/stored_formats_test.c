@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "profilers/damage.h"
-#include "search/baseline.h"
+#include "search/regress/baseline.h"
 #include "search/subjects.h"
 
 #define TORN "frames that were never on the stack together"

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "case/text.h"
-#include "search/subject.h"
+#include "engine/case/text.h"
+#include "run/subject/subject.h"
 
 static inline void load_steps(struct sr_subject *subject, const char *python, const char *steps) {
     struct sr_text text = {0};

@@ -9,13 +9,13 @@ import support
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = support.BUILD / "tests/stability"
-ENGINE = ("base", "bugs", "layout", "unwind", "timeline", "case", "model", "oracle", "engine")
+ENGINE = ("base", "bugs", "layout", "engine/*", "cpython/model", "unwinders", "unwinders/core")
 
 
 class Stability(support.TestCase):
     def build_with_gcc(self):
         program = self.temporary_directory() / "summarise-gcc"
-        sources = [path for part in ENGINE for path in (support.SOURCE / "src" / part).glob("*.c")]
+        sources = [path for part in ENGINE for path in support.SOURCE.glob(f"src/{part}/*.c")]
         folders = support.SOURCE / "include", support.SOURCE / "src", support.BUILD / "generated"
         flags = ["-O1", "-D_GNU_SOURCE", "-pthread", *(f"-I{folder}" for folder in folders)]
         gcc = support.need_program("gcc")

@@ -6,11 +6,11 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "case/bytes.h"
-#include "case/cues.h"
-#include "case/text.h"
-#include "engine/runner.h"
-#include "model/model.h"
+#include "cpython/model/model.h"
+#include "engine/case/bytes.h"
+#include "engine/case/cues.h"
+#include "engine/case/text.h"
+#include "engine/runner/runner.h"
 
 static void load(const char *path, struct sr_case *test_case) {
     struct sr_text input = {0};

@@ -8,8 +8,8 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "case/bytes.h"
-#include "case/text.h"
+#include "engine/case/bytes.h"
+#include "engine/case/text.h"
 
 #define HEAD "stackrace case 1\npython 3.14\n"
 

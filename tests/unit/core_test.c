@@ -4,8 +4,8 @@
 #include <stackrace/unwind.h>
 
 #include "bugs/bugs.h"
+#include "engine/timeline/memory.h"
 #include "layout/catalog.h"
-#include "timeline/memory.h"
 
 static size_t count_reads(const struct rig *rig, uint32_t sample, enum sr_kind kind) {
     size_t count = 0;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "engine/timeline/memory.h"
+#include "engine/timeline/playback.h"
 #include "layout/catalog.h"
-#include "timeline/memory.h"
-#include "timeline/playback.h"
 
 enum { COMPARED = 640 << 10 };
 

@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
-#include "unwind/readahead.h"
+#include "unwinders/core/readahead.h"
 
 /* Each cell of the target gives its address and the time, and each span takes one tick. */
 struct cell {

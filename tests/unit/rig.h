@@ -10,10 +10,10 @@
 
 #include <cmocka.h>
 
-#include "case/cues.h"
-#include "case/text.h"
-#include "engine/runner.h"
-#include "model/model.h"
+#include "cpython/model/model.h"
+#include "engine/case/cues.h"
+#include "engine/case/text.h"
+#include "engine/runner/runner.h"
 
 struct rig {
     struct sr_model *model;

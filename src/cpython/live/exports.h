@@ -1,0 +1,12 @@
+/* Looks a symbol up in a process's memory, as its dynamic linker would. This serves when the file
+ * is gone, as libpython is after an upgrade. */
+#ifndef SR_CPYTHON_LIVE_EXPORTS_H
+#define SR_CPYTHON_LIVE_EXPORTS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* `dynamic` is the address of a module's dynamic section. Gives the symbol's address, or 0. */
+uint64_t sr_find_export(pid_t pid, uint64_t bias, uint64_t dynamic, const char *name);
+
+#endif

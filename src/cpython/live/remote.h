@@ -1,0 +1,18 @@
+/* Another process's memory, through process_vm_readv. Nothing here stops the process. */
+#ifndef SR_CPYTHON_LIVE_REMOTE_H
+#define SR_CPYTHON_LIVE_REMOTE_H
+
+#include <stackrace/unwind.h>
+#include <sys/types.h>
+
+/* All or nothing. After a failure errno says why. */
+bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length);
+/* 0 after a failure. */
+uint64_t sr_remote_word(pid_t pid, uint64_t address);
+
+/* For the core. It cannot write. */
+struct sr_target sr_remote_target(pid_t pid, uint64_t runtime);
+/* The same, and it lets the core set the 3.15 anchor. */
+struct sr_target sr_remote_writable_target(pid_t pid, uint64_t runtime);
+
+#endif

@@ -1,0 +1,13 @@
+/* Finds where a live process keeps its asyncio tasks. */
+#ifndef SR_CPYTHON_LIVE_TASK_ROOTS_H
+#define SR_CPYTHON_LIVE_TASK_ROOTS_H
+
+#include <stackrace/unwind.h>
+
+#include "cpython/live/attach.h"
+
+/* Sets the members of *roots that concern tasks. `tasks` stays false if asyncio is not in use. */
+bool sr_find_task_roots(const struct sr_attached *process, struct sr_async_roots *roots,
+                        struct sr_error *error);
+
+#endif

@@ -1,0 +1,68 @@
+#include "cpython/model/async.h"
+
+#include <string.h>
+
+#include "cpython/model/greenlets.h"
+#include "cpython/model/heap.h"
+#include "cpython/model/task_registry.h"
+
+struct sr_model_async *sr_async_new(void) {
+    return sr_alloc(sizeof(struct sr_model_async));
+}
+
+void sr_async_free(struct sr_model_async *async) {
+    for (size_t i = 0; i < SR_CASE_GREENLETS; i++)
+        sr_thread_release(&async->greenlets[i].parked);
+    for (size_t i = 0; i < SR_COUNT_OF(async->loops); i++)
+        SR_RELEASE(async->loops[i].copies);
+    SR_RELEASE(async->scheduled.keys);
+    SR_RELEASE(async->eager.keys);
+    SR_RELEASE(async->copies);
+    SR_RELEASE(async->path);
+    SR_RELEASE(async->nest);
+    free(async);
+}
+
+bool sr_async_choose(struct sr_model *model, const struct sr_case *test_case) {
+    struct sr_model_async *async = model->async;
+    bool had_tasks = async->has_tasks, had_greenlets = async->has_greenlets;
+    async->has_tasks = async->has_greenlets = false;
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        enum sr_op op = test_case->steps.items[i].op;
+        if (model->skip_reasons.items[i] != NULL)
+            continue;
+        async->has_tasks |= op == SR_OP_LOOP || op == SR_OP_TASK || op == SR_OP_RUN;
+        async->has_greenlets |= op == SR_OP_GREENLET;
+    }
+    return async->has_tasks != had_tasks || async->has_greenlets != had_greenlets;
+}
+
+bool sr_async_reset(struct sr_model *model) {
+    struct sr_model_async *async = model->async;
+    for (size_t i = 0; i < SR_COUNT_OF(async->loops); i++)
+        async->loops[i] = (struct sr_model_code){.copies = async->loops[i].copies};
+    async->tasks_made = async->task_slots_used = async->coroutines_used = async->copies.count = 0;
+    return async->has_tasks;
+}
+
+struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
+                                     size_t offset, const uint64_t *words, size_t count) {
+    size = SR_MAX(size, offset + count * SR_WORD);
+    struct sr_block object = sr_model_allocate(model, SR_KIND_OBJECT, size, SR_NO_INDEX);
+    sr_image_start_object(model, size, type);
+    if (count > 0)
+        memcpy(model->image.bytes + offset, words, count * SR_WORD);
+    sr_image_put(model, object.address);
+    return object;
+}
+
+void sr_async_make_roots(struct sr_model *model) {
+    if (model->async->has_tasks) {
+        model->async->loop_object =
+            sr_async_make_object(model, SR_TYPE_DICT, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0)
+                .address;
+        sr_registry_make(model);
+    }
+    if (model->async->has_greenlets)
+        sr_greenlets_make_table(model);
+}

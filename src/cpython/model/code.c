@@ -1,0 +1,268 @@
+#include "cpython/model/code.h"
+
+#include <string.h>
+
+#include "cpython/model/bytecode.h"
+#include "cpython/model/heap.h"
+#include "cpython/model/strings.h"
+
+enum {
+    STACK_SLOTS = 4,
+    STATEMENTS = 3,
+    FIRST_TLBC_SLOTS = 16,
+    FUNCTION_FLAGS = 0x3, /* CO_OPTIMIZED | CO_NEWLOCALS */
+};
+
+static uint32_t flags_of(const struct sr_model_code *code) {
+    enum { CO_GENERATOR = 0x20, CO_COROUTINE = 0x80, CO_ASYNC_GENERATOR = 0x200 };
+    if (!code->awaits)
+        return FUNCTION_FLAGS | (code->generator ? CO_GENERATOR : 0);
+    return FUNCTION_FLAGS |
+           (code->generator_type == SR_TYPE_COROUTINE ? CO_COROUTINE : CO_ASYNC_GENERATOR);
+}
+
+static struct sr_true_code *truth_of(struct sr_model *model, const struct sr_model_code *code) {
+    return &model->timeline->truth.codes.items[code->truth];
+}
+
+static void begin_life(struct sr_model *model, struct sr_model_code *code) {
+    struct sr_truth *truth = &model->timeline->truth;
+    code->exists = true;
+    code->lives++;
+    code->truth = (uint32_t)truth->codes.count;
+    *SR_PUSH(truth->codes) =
+        (struct sr_true_code){.life = {sr_timeline_end(model->timeline), SR_FOREVER}};
+}
+
+static void make_linetable(struct sr_model *model, struct sr_model_code *code) {
+    struct sr_text *table = &model->text;
+    sr_text_clear(table);
+    sr_bytecode_encode_lines(code, table);
+    size_t size = sr_at(model, SR_LINETABLE_DATA) + table->length + 1;
+    code->linetable = sr_model_allocate(model, SR_KIND_LINETABLE, size, code->truth);
+    sr_image_start_object(model, size, SR_TYPE_BYTES);
+    sr_image_set(model, SR_LINETABLE_LENGTH, table->length);
+    memcpy(model->image.bytes + sr_at(model, SR_LINETABLE_DATA), table->bytes, table->length);
+    sr_image_put(model, code->linetable.address);
+}
+
+static void append_string(struct sr_text *text, const char *string) {
+    sr_text_append(text, string, strlen(string));
+}
+
+static void append_padding(struct sr_text *text, uint64_t length) {
+    static const char letters[] =
+        "Loooooooooooooooooooooooooooooooooooooooooooooooooooooooooooooong";
+    for (uint64_t done = 0; done < length; done += sizeof letters - 1)
+        sr_text_append(text, letters, SR_MIN(length - done, sizeof letters - 1));
+}
+
+/* The strings are made in the reverse of the order that frees them, so that the next code's
+ * strings take exactly these addresses. */
+static void make_strings(struct sr_model *model, struct sr_model_code *code,
+                         const uint64_t *operands) {
+    static const char *const marks[] = {"", "\u00e9", "\u03bb", "\U0001d4b3", ""};
+    static const char *const files[] = {"app.py", "lib.py", "util.py", "main.py"};
+    const char *mark = marks[operands[SR_DEFINE_TEXT]];
+    struct sr_block *data =
+        operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT ? code->text_data : NULL;
+    struct sr_truth *truth = &model->timeline->truth;
+    struct sr_text *text = &model->text;
+
+    sr_text_clear(text);
+    append_padding(text, operands[SR_DEFINE_PADDING]);
+    append_string(text, text->length > 0 ? "." : "");
+    size_t qualifier = text->length;
+    append_string(text, sr_ops[SR_OP_CODE].operands[SR_DEFINE_CODE].word(operands[SR_DEFINE_CODE]));
+    append_string(text, mark);
+    if (code->lives > 1)
+        sr_text_printf(text, "_%u", code->lives);
+    struct sr_true_text qualname = sr_truth_add_text(truth, sr_text_slice(text));
+    struct sr_true_text name = {qualname.offset + (uint32_t)qualifier,
+                                qualname.length - (uint32_t)qualifier};
+    if (qualifier > 0)
+        code->qualname = sr_model_make_string(model, sr_truth_text(truth, qualname), code->truth,
+                                              data == NULL ? NULL : data + 2);
+    code->name = sr_model_make_string(model, sr_truth_text(truth, name), code->truth,
+                                      data == NULL ? NULL : data + 1);
+
+    sr_text_clear(text);
+    append_padding(text, operands[SR_DEFINE_PADDING]);
+    append_string(text, mark);
+    append_string(text, text->length > 0 ? "/" : "");
+    append_string(text, files[operands[SR_DEFINE_FILE] - 1]);
+    code->file = sr_model_make_string(model, sr_text_slice(text), code->truth, data);
+    *truth_of(model, code) =
+        (struct sr_true_code){qualname, name, sr_truth_add_text(truth, sr_text_slice(text)),
+                              .life = truth_of(model, code)->life};
+}
+
+static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, size_t slots) {
+    size_t entries = sr_at(model, SR_TLBC_ENTRIES);
+    code->tlbc = sr_model_allocate(model, SR_KIND_TLBC, entries + slots * SR_WORD, code->truth);
+    sr_image_start(model, code->tlbc.size);
+    sr_image_set(model, SR_TLBC_COUNT, slots);
+    for (uint32_t i = 0; i == 0 || i < code->copies.count; i++) {
+        uint64_t copy = sr_code_bytecode(model, code, i);
+        memcpy(model->image.bytes + entries + (size_t)i * SR_WORD, &copy, SR_WORD);
+    }
+    sr_image_put(model, code->tlbc.address);
+}
+
+static void make_object(struct sr_model *model, struct sr_model_code *code, uint32_t stack_slots,
+                        uint32_t version) {
+    size_t size = sr_at(model, SR_CODE_BYTECODE) + (size_t)code->units * SR_UNIT_SIZE;
+    code->frame_size =
+        sr_at(model, SR_FRAME_LOCALSPLUS) + (SR_MODEL_LOCALS + stack_slots) * SR_WORD;
+    code->block = sr_model_allocate(model, SR_KIND_CODE, size, code->truth);
+    code->copies.count = 0;
+    if (sr_has(model, SR_CODE_TLBC))
+        make_tlbc_array(model, code, FIRST_TLBC_SLOTS);
+
+    sr_image_start_object(model, size, SR_TYPE_CODE);
+    sr_image_set(model, SR_CODE_UNITS, code->units);
+    sr_image_set(model, SR_CODE_FLAGS, flags_of(code));
+    sr_image_set(model, SR_CODE_STACKSIZE, stack_slots);
+    sr_image_set(model, SR_CODE_NLOCALSPLUS, SR_MODEL_LOCALS);
+    sr_image_set(model, SR_CODE_FRAMESIZE, code->frame_size / SR_WORD);
+    sr_image_set(model, SR_CODE_FIRST_LINE, (uint32_t)code->first_line);
+    sr_image_set(model, SR_CODE_VERSION, version);
+    sr_image_set(model, SR_CODE_FILENAME,
+                 (code->file.address != 0 ? code->file : code->name).address);
+    sr_image_set(model, SR_CODE_NAME, code->name.address);
+    sr_image_set(model, SR_CODE_QUALNAME,
+                 (code->qualname.address != 0 ? code->qualname : code->name).address);
+    sr_image_set(model, SR_CODE_LINETABLE, code->linetable.address);
+    sr_image_set(model, SR_CODE_FIRST_TRACEABLE, (uint32_t)code->first_traceable);
+    sr_image_set(model, SR_CODE_TLBC, code->tlbc.address);
+    sr_bytecode_draw(model, code, (uint8_t *)model->image.bytes + sr_at(model, SR_CODE_BYTECODE));
+    sr_image_put(model, code->block.address);
+}
+
+static void define(struct sr_model *model, const uint64_t *operands) {
+    size_t slot = operands[SR_DEFINE_CODE];
+    struct sr_model_code *code = &model->codes[slot];
+    begin_life(model, code);
+    code->generator = slot >= SR_FUNCTIONS;
+    code->awaits = slot >= SR_FIRST_COROUTINE;
+    code->generator_type = slot == SR_CODES - 1 ? SR_TYPE_ASYNC_GENERATOR
+                           : code->awaits       ? SR_TYPE_COROUTINE
+                                                : SR_TYPE_GENERATOR;
+    /* A generator function starts with RETURN_GENERATOR and POP_TOP. Every other plain function
+     * starts with a MAKE_CELL. */
+    code->first_traceable = code->generator ? 2 : (int32_t)(slot % 2);
+    code->first_line = (int32_t)operands[SR_DEFINE_FIRST_LINE];
+    code->statements = STATEMENTS + (uint32_t)operands[SR_DEFINE_EXTRA_LINES];
+    code->units = (uint32_t)code->first_traceable + 1 + code->statements * SR_STATEMENT_UNITS;
+    make_linetable(model, code);
+    make_strings(model, code, operands);
+    make_object(model, code, STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD),
+                ++model->thread->interpreter->next_code_version);
+}
+
+struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
+    if (!model->codes[slot].exists) {
+        struct sr_step step = sr_step_of(SR_OP_CODE);
+        step.operands[SR_DEFINE_CODE] = slot;
+        define(model, step.operands);
+    }
+    return &model->codes[slot];
+}
+
+void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, const char *name) {
+    begin_life(model, code);
+    struct sr_true_text text = sr_truth_add_text(&model->timeline->truth, sr_slice_of(name));
+    *truth_of(model, code) = (struct sr_true_code){text, text, text, .life = {0, SR_FOREVER}};
+    code->units = 3;
+    code->first_traceable = 4;
+    make_linetable(model, code);
+    code->name = sr_model_make_string(model, sr_slice_of(name), code->truth, NULL);
+    make_object(model, code, 2, 0);
+}
+
+void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
+                       const char *file) {
+    struct sr_truth *truth = &model->timeline->truth;
+    begin_life(model, code);
+    struct sr_true_code *known = truth_of(model, code);
+    known->qualname = sr_truth_add_text(truth, sr_slice_of(name));
+    known->name = sr_truth_add_text(truth, sr_slice_of(strchr(name, '.') + 1));
+    known->file = sr_truth_add_text(truth, sr_slice_of(file));
+    known->loop = true;
+    code->first_line = 1;
+    code->statements = STATEMENTS;
+    code->units = 1 + STATEMENTS * SR_STATEMENT_UNITS;
+    make_linetable(model, code);
+    code->qualname =
+        sr_model_make_string(model, sr_truth_text(truth, known->qualname), code->truth, NULL);
+    code->name = sr_model_make_string(model, sr_truth_text(truth, known->name), code->truth, NULL);
+    code->file = sr_model_make_string(model, sr_truth_text(truth, known->file), code->truth, NULL);
+    make_object(model, code, STACK_SLOTS, ++model->thread->interpreter->next_code_version);
+}
+
+uint64_t sr_code_bytecode(const struct sr_model *model, const struct sr_model_code *code,
+                          uint32_t thread_index) {
+    if (thread_index == 0)
+        return code->block.address + sr_at(model, SR_CODE_BYTECODE);
+    return thread_index < code->copies.count ? code->copies.items[thread_index].address : 0;
+}
+
+void sr_code_make_copy(struct sr_model *model, struct sr_model_code *code, uint32_t thread_index) {
+    size_t slots = (code->tlbc.size - sr_at(model, SR_TLBC_ENTRIES)) / SR_WORD;
+    if (thread_index >= slots) {
+        struct sr_block old = code->tlbc;
+        while (thread_index >= slots)
+            slots *= 2;
+        make_tlbc_array(model, code, slots);
+        sr_put(model, code->block.address, SR_CODE_TLBC, code->tlbc.address);
+        sr_model_deallocate(model, &old);
+    }
+    while (code->copies.count <= thread_index)
+        *SR_PUSH(code->copies) = (struct sr_block){0};
+    struct sr_block copy =
+        sr_model_allocate(model, SR_KIND_TLBC, (size_t)code->units * SR_UNIT_SIZE, code->truth);
+    code->copies.items[thread_index] = copy;
+    sr_image_start(model, copy.size);
+    sr_bytecode_draw(model, code, (uint8_t *)model->image.bytes);
+    sr_image_put(model, copy.address);
+    sr_put(model, code->tlbc.address + (uint64_t)thread_index * SR_WORD, SR_TLBC_ENTRIES,
+           copy.address);
+}
+
+/* The generation moves before anything is released, and the pointers stay. */
+static void free_code(struct sr_model *model, struct sr_model_code *code) {
+    struct sr_model_interpreter *interpreter = model->thread->interpreter;
+    truth_of(model, code)->life.last = sr_timeline_end(model->timeline);
+    sr_put(model, code->block.address, SR_OBJECT_REFCOUNT, 0);
+    sr_put(model, interpreter->block.address, SR_INTERPRETER_CODE_GENERATION,
+           ++interpreter->code_generation);
+    struct sr_block *strings[] = {&code->file, &code->name, &code->qualname};
+    for (size_t i = 0; i < SR_COUNT_OF(strings); i++) {
+        sr_model_deallocate(model, strings[i]);
+        sr_model_deallocate(model, &code->text_data[i]);
+    }
+    sr_model_deallocate(model, &code->linetable);
+    for (size_t i = 0; i < code->copies.count; i++)
+        sr_model_deallocate(model, &code->copies.items[i]);
+    sr_model_deallocate(model, &code->tlbc);
+    sr_model_deallocate(model, &code->block);
+    code->exists = false;
+}
+
+const char *sr_step_free(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_code *code = &model->codes[step->operands[SR_FREE_CODE]];
+    if (!code->exists)
+        return "there is no such code";
+    if (code->users > 0)
+        return "a frame or a generator still uses this code";
+    free_code(model, code);
+    return NULL;
+}
+
+const char *sr_step_code(struct sr_model *model, const struct sr_step *step) {
+    const char *obstacle =
+        model->codes[step->operands[SR_DEFINE_CODE]].exists ? sr_step_free(model, step) : NULL;
+    if (obstacle == NULL)
+        define(model, step->operands);
+    return obstacle;
+}

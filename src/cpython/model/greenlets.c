@@ -1,0 +1,156 @@
+#include "cpython/model/greenlets.h"
+
+#include "cpython/model/async.h"
+#include "cpython/model/frames.h"
+#include "cpython/model/heap.h"
+
+/* A greenlet's row is also its id. */
+static uint64_t row_of(const struct sr_model *model, size_t greenlet) {
+    return model->async->greenlet_table + SR_WORD + greenlet * sr_at(model, SR_GREENLET_SIZE);
+}
+
+static void make_greenlet(struct sr_model *model, size_t number, uint64_t parent) {
+    struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
+    uint64_t row = row_of(model, number);
+    greenlet->exists = true;
+    greenlet->parent = parent;
+    greenlet->frame_object = (struct sr_block){0};
+    sr_block_begin(model, SR_KIND_GREENLET, row, sr_at(model, SR_GREENLET_SIZE), SR_NO_INDEX);
+    sr_put(model, row, SR_GREENLET_ID, row);
+    sr_put(model, row, SR_GREENLET_PARENT, parent);
+}
+
+void sr_greenlets_make_table(struct sr_model *model) {
+    struct sr_model_async *async = model->async;
+    uint64_t count = SR_CASE_GREENLETS;
+    async->greenlet_table = sr_model_map(model, SR_WORD + count * sr_at(model, SR_GREENLET_SIZE));
+    sr_put_bytes(model, async->greenlet_table, &count, sizeof count);
+    sr_timeline_add_symbol(model->timeline, "greenlets", async->greenlet_table);
+    for (size_t i = 0; i < SR_CASE_GREENLETS; i++)
+        async->greenlets[i].exists = false;
+    async->current_greenlet = 0;
+    make_greenlet(model, 0, 0);
+}
+
+/* A new greenlet has no frame at all, not even 3.15's base frame. */
+static void start_empty(struct sr_model *model, struct sr_model_thread *parked) {
+    parked->levels.count = parked->chunks.count = parked->c_slots.count = parked->c_depth = 0;
+    *SR_PUSH(parked->levels) = (struct sr_level){.kind = SR_LEVEL_BASE,
+                                                 .cframe = model->thread->levels.items[0].cframe,
+                                                 .true_leaf = SR_NO_INDEX};
+}
+
+static void swap_control(struct sr_model_thread *thread, struct sr_model_thread *parked) {
+    struct sr_model_thread running = *thread;
+    thread->levels = parked->levels;
+    thread->chunks = parked->chunks;
+    thread->c_slots = parked->c_slots;
+    thread->c_depth = parked->c_depth;
+    *parked = running;
+}
+
+static bool is_shown(const struct sr_level *level) {
+    return level->kind == SR_LEVEL_FUNCTION || level->kind == SR_LEVEL_GENERATOR ||
+           level->kind == SR_LEVEL_LINKED;
+}
+
+/* A parked greenlet's C stack is moved away, so from 3.12 its links bypass the frames there. */
+static void relink(struct sr_model *model, const struct sr_model_thread *control, bool bypass) {
+    const struct sr_level *levels = control->levels.items;
+    for (size_t i = control->levels.count - 1; i > 0 && model->minor >= 12; i--) {
+        size_t below = i - 1;
+        while (is_shown(&levels[i]) && below > 0 && !is_shown(&levels[below]))
+            below--;
+        uint64_t short_cut = below == 0 ? 0 : levels[below].current_frame;
+        if (is_shown(&levels[i]) && short_cut != levels[i - 1].current_frame)
+            sr_put(model, levels[i].current_frame, SR_FRAME_PREVIOUS,
+                   bypass ? short_cut : levels[i - 1].current_frame);
+    }
+}
+
+static void put_control(struct sr_model *model) {
+    const struct sr_model_thread *thread = model->thread;
+    struct sr_model_chunk chunk =
+        thread->chunks.count == 0 ? (struct sr_model_chunk){0} : SR_LAST(thread->chunks);
+    sr_put(model, thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
+    relink(model, thread, false);
+    sr_put(model, thread->block.address, SR_THREAD_CURRENT_FRAME,
+           sr_level(model, 0)->current_frame);
+    sr_put_pair(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address, SR_THREAD_TOP,
+                chunk.top);
+    sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.block.address + chunk.block.size);
+}
+
+static uint32_t build_parked_stack(struct sr_model *model, const struct sr_model_thread *control) {
+    struct sr_truth *truth = &model->timeline->truth;
+    uint32_t leaf = SR_NO_INDEX;
+    for (size_t i = 1; i < control->levels.count; i++) {
+        if (!is_shown(&control->levels.items[i]))
+            continue;
+        struct sr_true_frame frame = truth->frames.items[control->levels.items[i].true_leaf];
+        frame.caller = leaf;
+        leaf = sr_truth_add_frame(truth, frame);
+    }
+    return leaf;
+}
+
+/* The hook runs after the switch. It enters the origin's top frame and takes the target's away. */
+static void park(struct sr_model *model, size_t number) {
+    struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
+    struct sr_truth *truth = &model->timeline->truth;
+    if (greenlet->frame_object.address == 0)
+        return;
+    greenlet->strand = sr_truth_add_strand(truth, SR_STRAND_GREENLET, row_of(model, number));
+    uint32_t leaf = build_parked_stack(model, &greenlet->parked);
+    struct sr_strand *strand = &SR_LAST(truth->strands);
+    strand->parent = greenlet->parent;
+    sr_strand_begin(strand, sr_timeline_end(model->timeline));
+    sr_strand_set_stack(strand, leaf);
+    sr_put(model, row_of(model, number), SR_GREENLET_FRAME, greenlet->frame_object.address);
+    sr_strand_end(strand, sr_timeline_end(model->timeline));
+}
+
+static void unpark(struct sr_model *model, size_t number, sr_instant switch_began) {
+    struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
+    if (greenlet->frame_object.address == 0)
+        return;
+    struct sr_strand *strand = &model->timeline->truth.strands.items[greenlet->strand];
+    sr_strand_begin(strand, switch_began);
+    sr_put(model, row_of(model, number), SR_GREENLET_FRAME, 0);
+    sr_strand_end_and_vanish(strand, sr_timeline_end(model->timeline));
+    sr_put(model, sr_level(model, 0)->current_frame, SR_FRAME_FRAME_OBJ, 0);
+    sr_model_deallocate(model, &greenlet->frame_object);
+}
+
+const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_async *async = model->async;
+    size_t origin = async->current_greenlet;
+    size_t target = step->operands[SR_SWITCH_GREENLET] - 1;
+    if (model->thread != &model->threads[0] || target == origin)
+        return "only thread 1 has greenlets, and it must switch to another";
+    sr_instant began = sr_timeline_end(model->timeline);
+    sr_operation_begin(model);
+    sr_frame_go_to(model, SR_AT_C_CALL);
+    if (!async->greenlets[target].exists) {
+        make_greenlet(model, target, row_of(model, origin));
+        start_empty(model, &async->greenlets[target].parked);
+    }
+    if (sr_level(model, 0)->kind != SR_LEVEL_BASE)
+        async->greenlets[origin].frame_object =
+            sr_frame_make_object(model, &sr_level(model, 0)->frame);
+    /* greenlet always relinks first. From 3.13 that hides a native marker from every reader, and
+     * every search would end on that one known limit, so there the model does it last. */
+    bool relinks_first = model->minor <= 12;
+    if (relinks_first)
+        relink(model, model->thread, true);
+    swap_control(model->thread, &async->greenlets[origin].parked);
+    swap_control(model->thread, &async->greenlets[target].parked);
+    async->current_greenlet = target;
+    put_control(model);
+    if (!relinks_first)
+        relink(model, &async->greenlets[origin].parked, true);
+    sr_operation_end(model);
+    park(model, origin);
+    unpark(model, target, began);
+    return NULL;
+}

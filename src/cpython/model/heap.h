@@ -1,0 +1,24 @@
+/* The target's allocators. Each hands a freed address to the very next request that fits, and
+ * leaves the remains that the real one does. Mappings and pools share the low addresses, so either
+ * can come to lie where a chunk was. C stacks lie above them all, as a thread's does its chunks. */
+#ifndef SR_CPYTHON_MODEL_HEAP_H
+#define SR_CPYTHON_MODEL_HEAP_H
+
+#include "cpython/model/state.h"
+
+void sr_model_heap_reset(struct sr_model *model);
+void sr_model_heap_release(struct sr_model_heap *heap);
+/* The free addresses, not counting holes. */
+uint64_t sr_model_heap_room(const struct sr_model *model);
+
+/* mmap and munmap. The lowest hole that fits is used. */
+uint64_t sr_model_map(struct sr_model *model, uint64_t size);
+void sr_model_unmap(struct sr_model *model, uint64_t address, uint64_t size);
+
+/* The object allocator for Python objects, and malloc for the other kinds. The memory holds
+ * whatever was there before. Freeing ends the object, and does nothing to an all-zero block. */
+struct sr_block sr_model_allocate(struct sr_model *model, enum sr_kind kind, size_t size,
+                                  uint32_t code);
+void sr_model_deallocate(struct sr_model *model, struct sr_block *block);
+
+#endif

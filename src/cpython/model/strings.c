@@ -1,0 +1,61 @@
+#include "cpython/model/strings.h"
+
+#include <string.h>
+
+#include "base/copy.h"
+#include "cpython/model/heap.h"
+
+/* PyASCIIObject.state, from its kind on. READY exists only in 3.11. */
+enum { COMPACT = 1 << 3, ASCII = 1 << 4, READY = 1 << 5 };
+
+static uint32_t take_code_point(struct sr_slice *utf8) {
+    uint32_t code_point = (uint8_t)utf8->bytes[0];
+    size_t length = code_point < 0x80 ? 1 : sr_utf8_sequence(*utf8, &code_point);
+    *utf8 = (struct sr_slice){utf8->bytes + length, utf8->length - length};
+    return code_point;
+}
+
+static void draw_characters(struct sr_model *model, size_t offset, struct sr_slice utf8,
+                            size_t width) {
+    for (; utf8.length > 0; offset += width) {
+        uint32_t code_point = take_code_point(&utf8);
+        sr_copy_own(model->image.bytes + offset, &code_point, width);
+    }
+}
+
+struct sr_block sr_model_make_string(struct sr_model *model, struct sr_slice utf8, uint32_t code,
+                                     struct sr_block *data) {
+    size_t length = 0;
+    uint32_t bits = 0;
+    for (struct sr_slice rest = utf8; rest.length > 0; length++)
+        bits |= take_code_point(&rest);
+    size_t width = bits <= 0xff ? 1 : bits <= 0xffff ? 2 : 4;
+    size_t data_size = (length + 1) * width;
+    uint64_t state = width | (bits < 0x80 ? ASCII : 0) | (data == NULL ? COMPACT : 0) |
+                     (model->minor == 11 ? READY : 0);
+
+    if (data != NULL) {
+        *data = sr_model_allocate(model, SR_KIND_STRING, data_size, code);
+        sr_image_start(model, data_size);
+        draw_characters(model, 0, utf8, width);
+        sr_image_put(model, data->address);
+    }
+    size_t header = sr_at(model, bits < 0x80 ? SR_STRING_ASCII_DATA : SR_STRING_COMPACT_DATA);
+    size_t size = data == NULL ? header + data_size : sr_at(model, SR_STRING_SIZE);
+    struct sr_block string = sr_model_allocate(model, SR_KIND_STRING, size, code);
+    sr_image_start_object(model, size, SR_TYPE_STRING);
+    sr_image_set(model, SR_STRING_LENGTH, length);
+    sr_image_set(model, SR_STRING_HASH, UINT64_MAX);
+    sr_image_set(model, SR_STRING_STATE, state << sr_at(model, SR_STRING_KIND_BIT));
+    if (data == NULL) {
+        draw_characters(model, header, utf8, width);
+    } else {
+        /* ASCII data doubles as the UTF-8 form, whose length and pointer follow PyASCIIObject. */
+        uint64_t utf8_form[] = {length, data->address};
+        if (bits < 0x80)
+            memcpy(model->image.bytes + header, utf8_form, sizeof utf8_form);
+        sr_image_set(model, SR_STRING_DATA_POINTER, data->address);
+    }
+    sr_image_put(model, string.address);
+    return string;
+}

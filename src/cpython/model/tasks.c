@@ -1,0 +1,266 @@
+/* The steps that make, run and suspend tasks. */
+#include <inttypes.h>
+
+#include "cpython/model/async.h"
+#include "cpython/model/calls.h"
+#include "cpython/model/code.h"
+#include "cpython/model/control.h"
+#include "cpython/model/frames.h"
+#include "cpython/model/generators.h"
+#include "cpython/model/heap.h"
+#include "cpython/model/strings.h"
+#include "cpython/model/task_links.h"
+#include "cpython/model/task_registry.h"
+#include "cpython/model/task_truth.h"
+
+enum {
+    TASK_FINISHED = 2,
+    DIGIT_BITS = 30,
+    /* What one task or coroutine can cost, for a step that repeats. */
+    MOST_EVENTS = 120,
+    MOST_EXTRA_BYTES = 2048,
+    ASYNC_GENERATOR_SLOT = SR_CODES - 1,
+};
+
+/* A number that takes a second digit, as a counter does after a billion tasks. */
+#define HUGE_NUMBER (UINT64_C(1) << DIGIT_BITS)
+
+static const char no_coroutine[] = "the running frame is not a task's coroutine";
+static const char too_many[] = "this would pass the model's limit on stores, memory or coroutines";
+
+static struct sr_model_task *task_in_slot(struct sr_model *model, size_t slot) {
+    struct sr_model_async *async = model->async;
+    for (; async->task_slots_used <= slot; async->task_slots_used++)
+        async->tasks[async->task_slots_used] = (struct sr_model_task){0};
+    return &async->tasks[slot];
+}
+
+static bool can_afford(const struct sr_model *model, size_t code_slot, uint64_t times) {
+    return model->async->coroutines_used + times <= SR_CASE_COROUTINES &&
+           sr_can_afford(model, times, MOST_EVENTS, &model->codes[code_slot], MOST_EXTRA_BYTES);
+}
+
+static bool runs_loop(const struct sr_model *model) {
+    for (size_t depth = 0; depth < model->thread->levels.count; depth++) {
+        const struct sr_level *level = sr_level(model, depth);
+        if (level->kind == SR_LEVEL_FUNCTION &&
+            model->timeline->truth.codes.items[level->frame.code->truth].loop)
+            return true;
+    }
+    return false;
+}
+
+static const char *start_loop(struct sr_model *model, enum sr_loop_kind kind) {
+    static const char *const names[] = {"BaseEventLoop.run_forever", "Runner.run"};
+    static const char *const files[] = {"asyncio/base_events.py", "asyncio/runners.py"};
+    struct sr_model_code *code = &model->async->loops[kind];
+    if (model->async->has_greenlets && model->thread == &model->threads[0])
+        return "thread 1 switches greenlets in this case, so it cannot run an event loop";
+    if (!code->exists)
+        sr_code_make_loop(model, code, names[kind], files[kind]);
+    sr_call(model, code, SR_CALL_INLINE);
+    sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_LOOP, model->async->loop_object);
+    return NULL;
+}
+
+const char *sr_step_loop(struct sr_model *model, const struct sr_step *step) {
+    return runs_loop(model) ? "this thread already runs an event loop"
+                            : start_loop(model, (enum sr_loop_kind)step->operands[SR_LOOP_KIND]);
+}
+
+static struct sr_model_generator *make_coroutine(struct sr_model *model, size_t code_slot) {
+    struct sr_model_generator *coroutine =
+        &model->async->coroutines[model->async->coroutines_used++];
+    sr_generator_create(model, coroutine, sr_code_need(model, code_slot));
+    return coroutine;
+}
+
+static struct sr_block make_int(struct sr_model *model, uint64_t number) {
+    uint32_t digits[] = {(uint32_t)(number % HUGE_NUMBER), (uint32_t)(number / HUGE_NUMBER)};
+    struct sr_block block = sr_model_allocate(
+        model, SR_KIND_INT, sr_at(model, SR_INT_DIGITS) + sizeof digits, SR_NO_INDEX);
+    sr_image_start_object(model, block.size, SR_TYPE_INT);
+    sr_image_set(model, SR_INT_TAG, (digits[1] == 0 ? 1U : 2U) << 3);
+    sr_image_put(model, block.address);
+    sr_put_bytes(model, block.address + sr_at(model, SR_INT_DIGITS), digits, sizeof digits);
+    return block;
+}
+
+/* From 3.12 a task that was given no name holds only its number. The text is in model->text. */
+static struct sr_block make_name(struct sr_model *model, enum sr_task_name style) {
+    uint64_t number = ++model->async->tasks_made + (style == SR_NAME_HUGE ? HUGE_NUMBER : 0);
+    sr_text_clear(&model->text);
+    sr_text_printf(&model->text, style == SR_NAME_TEXT ? "job-%" PRIu64 : "Task-%" PRIu64, number);
+    if (style != SR_NAME_TEXT && model->minor >= 12)
+        return make_int(model, number);
+    return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX, NULL);
+}
+
+static void enter_task(struct sr_model *model, struct sr_model_task *task) {
+    task->phase = SR_TASK_RUNNING;
+    task->outer = *sr_running_task(model);
+    *sr_running_task(model) = task;
+    sr_generator_resume(model, task->coroutine, SR_RESUME_FROM_C);
+    for (size_t i = 0; i < SR_LINK_BLOCKS; i++)
+        sr_model_deallocate(model, &task->wait[i]);
+}
+
+static void leave_task(struct sr_model *model, const struct sr_model_task *task) {
+    *sr_running_task(model) = task->outer;
+    sr_put_running_task(model, task->outer);
+}
+
+static void make_task(struct sr_model *model, struct sr_model_task *task,
+                      const uint64_t *operands) {
+    *task = (struct sr_model_task){SR_TASK_PARKED, .thread = model->thread};
+    task->coroutine = make_coroutine(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE]);
+    task->coroutine->held_by_task = true;
+    task->block = sr_model_allocate(model, SR_KIND_TASK, sr_at(model, SR_TASK_SIZE),
+                                    task->coroutine->frame.code->truth);
+    task->name = make_name(model, (enum sr_task_name)operands[SR_NEW_TASK_NAME]);
+    sr_task_appear(model, task, sr_text_slice(&model->text));
+    sr_image_start_object(model, task->block.size, SR_TYPE_TASK);
+    sr_image_set(model, SR_TASK_LOOP, model->async->loop_object);
+    sr_image_set(model, SR_TASK_IS_TASK, 1);
+    sr_image_set(model, SR_TASK_COROUTINE, task->coroutine->block.address);
+    sr_image_set(model, SR_TASK_NAME, task->name.address);
+    sr_image_put(model, task->block.address);
+    task->is_starting = operands[SR_NEW_TASK_START] == SR_START_EAGER;
+    task->joins_group = operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP;
+    if (task->is_starting)
+        sr_put_running_task(model, task);
+    sr_registry_add(model, task, task->is_starting);
+    sr_task_end(model, task);
+    if (task->is_starting)
+        enter_task(model, task);
+    else if (task->joins_group)
+        sr_tie_to_group(model, task, *sr_running_task(model));
+}
+
+const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
+    const uint64_t *operands = step->operands;
+    size_t first = operands[SR_NEW_TASK] - 1;
+    size_t end = SR_MIN(first + operands[SR_NEW_TASK_TIMES], (size_t)SR_CASE_TASKS);
+    bool eager = operands[SR_NEW_TASK_START] == SR_START_EAGER;
+    if (eager && (model->minor < 12 || end > first + 1))
+        return "eager tasks start one at a time, from 3.12";
+    if (operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP && *sr_running_task(model) == NULL)
+        return "only a running task can have a TaskGroup";
+    if (!can_afford(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE], end - first))
+        return too_many;
+    for (size_t slot = first; slot < end; slot++)
+        if (task_in_slot(model, slot)->phase != SR_TASK_ABSENT)
+            return "this task already exists";
+    const char *obstacle = runs_loop(model) ? NULL : start_loop(model, SR_LOOP_ASYNCIO);
+    for (size_t slot = first; slot < end && obstacle == NULL; slot++)
+        make_task(model, task_in_slot(model, slot), operands);
+    return obstacle;
+}
+
+const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_task *task = task_in_slot(model, step->operands[SR_RUN_TASK] - 1);
+    const char *obstacle = NULL;
+    if (*sr_running_task(model) != NULL)
+        return "a task is already running on this thread";
+    if (task->phase == SR_TASK_ABSENT) {
+        struct sr_step make = sr_step_of(SR_OP_TASK);
+        make.operands[SR_NEW_TASK] = step->operands[SR_RUN_TASK];
+        obstacle = sr_step_task(model, &make);
+    } else if (task->phase != SR_TASK_PARKED || task->thread != model->thread) {
+        obstacle = "this task is not waiting on this thread";
+    } else if (!runs_loop(model)) {
+        obstacle = start_loop(model, SR_LOOP_ASYNCIO);
+    }
+    if (obstacle == NULL) {
+        sr_tie_wake(model, task);
+        enter_task(model, task);
+    }
+    return obstacle;
+}
+
+static bool is_in_coroutine(const struct sr_model *model) {
+    return sr_level(model, 0)->kind == SR_LEVEL_GENERATOR && sr_level(model, 0)->frame.code->awaits;
+}
+
+const char *sr_step_await(struct sr_model *model, const struct sr_step *step) {
+    size_t slot = SR_FIRST_COROUTINE + step->operands[SR_AWAIT_COROUTINE];
+    if (!is_in_coroutine(model))
+        return no_coroutine;
+    if (!can_afford(model, slot, step->operands[SR_AWAIT_TIMES]))
+        return too_many;
+    for (uint64_t i = 0; i < step->operands[SR_AWAIT_TIMES]; i++) {
+        struct sr_model_generator *inner = make_coroutine(model, slot);
+        /* An async generator is driven through an asend object, which is C. */
+        if (slot == ASYNC_GENERATOR_SLOT)
+            inner->wrapper = sr_async_make_object(
+                model, SR_TYPE_ASEND, 0, sr_at(model, SR_OBJECT_SIZE), &inner->block.address, 1);
+        sr_generator_resume(model, inner, SR_RESUME_DELEGATE);
+    }
+    return NULL;
+}
+
+const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) {
+    enum sr_suspend_on on = (enum sr_suspend_on)step->operands[SR_SUSPEND_ON];
+    size_t first = step->operands[SR_SUSPEND_TASK] - 1;
+    size_t count = on == SR_ON_FUTURE ? 0
+                   : on == SR_ON_TASK
+                       ? 1
+                       : SR_MIN(step->operands[SR_SUSPEND_TIMES], SR_CASE_TASKS - first);
+    if (!is_in_coroutine(model))
+        return no_coroutine;
+    for (size_t slot = first; slot < first + count; slot++) {
+        const struct sr_model_task *child = task_in_slot(model, slot);
+        if (child->phase != SR_TASK_PARKED || child->thread != model->thread ||
+            child->parent != NULL)
+            return "it can wait only for parked tasks of this thread that have no parent";
+    }
+    struct sr_model_task *task = *sr_running_task(model), *children = &model->async->tasks[first];
+    sr_generator_set_awaited(model, sr_tie_prepare_wait(model, task, on, children, count));
+    sr_control_yield(model);
+    task->phase = SR_TASK_PARKED;
+    sr_tie_wait(model, task, on, children, count);
+    /* Up to 3.13 an eager task is in no set on its way from one to the other, so nothing leads
+     * to it. A recording's truth has no such task then, and its children have no parent. */
+    bool changes_sets = task->is_starting && model->minor <= 13;
+    if (!changes_sets)
+        sr_tie_end_wait(model, on, children, count);
+    leave_task(model, task);
+    sr_registry_schedule(model, task);
+    if (changes_sets)
+        sr_tie_end_wait(model, on, children, count);
+    if (task->is_starting && task->joins_group)
+        sr_tie_to_group(model, task, task->outer);
+    task->is_starting = false;
+    return NULL;
+}
+
+void sr_async_task_finishing(struct sr_model *model) {
+    sr_tie_dismiss_group(model, *sr_running_task(model));
+}
+
+void sr_async_task_finished(struct sr_model *model) {
+    struct sr_model_task *task = *sr_running_task(model);
+    task->phase = SR_TASK_DONE;
+    sr_put(model, task->block.address, SR_TASK_STATE, TASK_FINISHED);
+    /* A weak set keeps it until it is freed. */
+    if (task->weakref.address == 0)
+        sr_registry_remove(model, task);
+    if (task->tie != SR_TIE_NONE) /* the loop has been given its callback */
+        sr_put(model, task->block.address, SR_TASK_CALLBACK, 0);
+    leave_task(model, task);
+    if (task->is_starting)
+        sr_tie_drop_coroutine(model, task);
+    sr_tie_free_if_unused(model, task);
+}
+
+bool sr_async_holds_tasks(const struct sr_model *model,
+                          const struct sr_model_interpreter *interpreter) {
+    for (size_t i = 0; i < model->async->task_slots_used; i++) {
+        const struct sr_model_task *task = &model->async->tasks[i];
+        if (task->phase != SR_TASK_ABSENT &&
+            model->timeline->truth.strands.items[task->strand].interpreter ==
+                (int64_t)interpreter->id)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,315 @@
+#include "cpython/model/threads.h"
+
+#include "cpython/model/async.h"
+#include "cpython/model/control.h"
+#include "cpython/model/datastack.h"
+#include "cpython/model/entry.h"
+#include "cpython/model/frames.h"
+#include "cpython/model/heap.h"
+
+/* The bits of _status. 3.11 has only the first, as _initialized. */
+enum { INITIALIZED = 1, BOUND = 2, ACTIVE = 16, CLEARED = 64 };
+
+/* A pthread_t is an address that differs from thread to thread. */
+#define FIRST_PTHREAD UINT64_C(0x7f5a00000700)
+#define PTHREAD_STRIDE UINT64_C(0x801000)
+
+static uint64_t thread_address(const struct sr_model_thread *thread) {
+    return thread == NULL ? 0 : thread->block.address;
+}
+
+static uint64_t interpreter_address(const struct sr_model_interpreter *interpreter) {
+    return interpreter == NULL ? 0 : interpreter->block.address;
+}
+
+/* The order is the compiler's choice. */
+static void fill_interpreter(struct sr_model *model,
+                             const struct sr_model_interpreter *interpreter) {
+    uint64_t address = interpreter->block.address, next = interpreter_address(interpreter->older);
+    bool id_first = model->minor == 11 || model->minor == 13, next_first = model->minor == 12;
+    if (id_first)
+        sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
+    if (next_first)
+        sr_put(model, address, SR_INTERPRETER_NEXT, next);
+    sr_put(model, address, SR_INTERPRETER_RUNTIME, model->timeline->runtime);
+    if (!id_first)
+        sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
+    if (!next_first)
+        sr_put(model, address, SR_INTERPRETER_NEXT, next);
+}
+
+/* It is published while its id, next and threads are all still 0. */
+static void start_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter) {
+    uint64_t runtime = model->timeline->runtime;
+    size_t size = sr_at(model, SR_INTERPRETER_SIZE);
+    bool main = model->newest_interpreter == NULL;
+    *interpreter = (struct sr_model_interpreter){
+        .exists = true,
+        .block = main ? sr_block_begin(model, SR_KIND_INTERPRETER,
+                                       runtime + sr_at(model, SR_RUNTIME_MAIN_STORAGE), size,
+                                       SR_NO_INDEX)
+                      : sr_model_allocate(model, SR_KIND_INTERPRETER, size, SR_NO_INDEX),
+        .id = model->next_interpreter_id++,
+        .older = model->newest_interpreter,
+    };
+    model->newest_interpreter = interpreter;
+    uint64_t address = interpreter->block.address;
+    sr_list_operation_begin(model);
+    sr_put(model, runtime, SR_RUNTIME_NEXT_ID, model->next_interpreter_id);
+    if (main)
+        sr_put(model, runtime, SR_RUNTIME_MAIN, address);
+    sr_put(model, runtime, SR_RUNTIME_INTERPRETERS, address);
+    sr_async_start_interpreter(model, interpreter);
+    fill_interpreter(model, interpreter);
+    sr_list_operation_end(model);
+}
+
+static uint32_t lowest_free_index(const struct sr_model *model) {
+    bool taken[SR_CASE_THREADS + 1] = {false};
+    for (size_t i = 0; i < model->thread_slots_used; i++)
+        if (model->threads[i].exists)
+            taken[model->threads[i].index] = true;
+    uint32_t index = 0;
+    while (taken[index])
+        index++;
+    return index;
+}
+
+static void allocate_state(struct sr_model *model, struct sr_model_thread *thread) {
+    struct sr_model_interpreter *interpreter = thread->interpreter;
+    size_t size = SR_MAX(sr_at(model, SR_THREAD_ALLOCATION), sr_at(model, SR_THREAD_SIZE));
+    if (interpreter->storage_in_use) {
+        thread->block = sr_model_allocate(model, SR_KIND_THREAD, size, SR_NO_INDEX);
+    } else {
+        uint64_t storage = interpreter->block.address + sr_at(model, SR_INTERPRETER_THREAD_STORAGE);
+        thread->block = sr_block_begin(model, SR_KIND_THREAD, storage, size, SR_NO_INDEX);
+        interpreter->storage_in_use = true;
+    }
+    /* calloc. The model writes nothing past the public structure but the base frame's fields. */
+    sr_image_start(model, sr_at(model, SR_THREAD_SIZE));
+    sr_image_put(model, thread->block.address);
+}
+
+static void fill_base_level(struct sr_model *model, struct sr_model_thread *thread) {
+    uint64_t address = thread->block.address;
+    struct sr_level base = {.kind = SR_LEVEL_BASE, .true_leaf = SR_NO_INDEX};
+    thread->inner_object = SR_NO_INDEX;
+    if (sr_has(model, SR_THREAD_CFRAME)) {
+        base.cframe = address + sr_at(model, SR_THREAD_ROOT_CFRAME);
+        thread->inner_object = sr_block_begin(model, SR_KIND_CFRAME, base.cframe,
+                                              sr_at(model, SR_CFRAME_SIZE), SR_NO_INDEX)
+                                   .object;
+        sr_put(model, address, SR_THREAD_CFRAME, base.cframe);
+    }
+    if (sr_has(model, SR_THREAD_BASE_FRAME)) {
+        uint64_t frame = base.current_frame = address + sr_at(model, SR_THREAD_BASE_FRAME_STORAGE);
+        thread->inner_object =
+            sr_block_begin(model, SR_KIND_FRAME, frame, sr_at(model, SR_FRAME_SIZE), SR_NO_INDEX)
+                .object;
+        sr_put(model, frame, SR_FRAME_EXECUTABLE, sr_frame_reference(model, model->none, true));
+        sr_put(model, frame, SR_FRAME_STACKPOINTER, frame + sr_at(model, SR_FRAME_LOCALSPLUS));
+        sr_put(model, frame, SR_FRAME_PREVIOUS, 0);
+        sr_put(model, frame, SR_FRAME_INSTRUCTION, 0);
+        sr_put(model, frame, SR_FRAME_OWNER, SR_OWNER_ENTRY);
+        sr_put(model, address, SR_THREAD_CURRENT_FRAME, frame);
+        sr_put(model, address, SR_THREAD_BASE_FRAME, frame);
+    }
+    thread->levels.count = 0;
+    *SR_PUSH(thread->levels) = base;
+}
+
+static void link_to_older(struct sr_model *model, struct sr_model_thread *thread) {
+    if (thread->older == NULL)
+        return;
+    sr_put(model, thread_address(thread->older), SR_THREAD_PREV, thread->block.address);
+    sr_put(model, thread->block.address, SR_THREAD_NEXT, thread_address(thread->older));
+    thread->older->newer = thread;
+}
+
+static void initialize_3_11(struct sr_model *model, uint64_t address, uint32_t maker) {
+    const struct sr_strand *strand = &model->timeline->truth.strands.items[maker];
+    sr_put(model, address, SR_THREAD_PTHREAD, strand->alias);
+    sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+    sr_put(model, address, SR_THREAD_NATIVE_ID, strand->id);
+}
+
+/* Until its own thread runs, a 3.11 state has its creator's ids, and so is a second, empty stack
+ * of that thread. Returns that strand, which is in an operation. */
+static uint32_t lend_ids(struct sr_model *model, uint32_t creator) {
+    struct sr_truth *truth = &model->timeline->truth;
+    uint32_t lent = sr_truth_add_strand(truth, SR_STRAND_THREAD, truth->strands.items[creator].id);
+    struct sr_strand *strand = &truth->strands.items[lent];
+    strand->alias = truth->strands.items[creator].alias;
+    strand->interpreter = (int64_t)model->thread->interpreter->id;
+    sr_strand_begin(strand, sr_timeline_end(model->timeline));
+    sr_strand_set_stack(strand, SR_NO_INDEX);
+    return lent;
+}
+
+/* Returns the strand of any ids that it has borrowed, or SR_NO_INDEX. */
+static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thread *thread,
+                                    const struct sr_model_thread *creator) {
+    struct sr_model_interpreter *interpreter = thread->interpreter;
+    uint64_t address = thread->block.address;
+    uint32_t lent = SR_NO_INDEX;
+    interpreter->newest_thread = thread;
+    if (model->minor == 11) /* which hides every other thread until `next` is set */
+        sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS, address);
+    sr_put(model, address, SR_THREAD_INTERPRETER, interpreter->block.address);
+    sr_put(model, address, SR_THREAD_ID, ++interpreter->next_thread_id);
+    if (model->minor != 11) {
+        fill_base_level(model, thread);
+        sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
+        link_to_older(model, thread);
+        sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS, address);
+        return lent;
+    }
+    link_to_older(model, thread);
+    if (creator != NULL)
+        lent = lend_ids(model, creator->strand);
+    initialize_3_11(model, address, (creator != NULL ? creator : thread)->strand);
+    fill_base_level(model, thread);
+    return lent;
+}
+
+static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
+                         struct sr_model_interpreter *interpreter) {
+    struct sr_truth *truth = &model->timeline->truth;
+    uint64_t tid = model->next_tid++;
+    uint64_t pthread = FIRST_PTHREAD + (tid - SR_MODEL_FIRST_TID) * PTHREAD_STRIDE;
+    thread->index = lowest_free_index(model);
+    thread->exists = true;
+    thread->interpreter = interpreter;
+    thread->older = interpreter->newest_thread;
+    thread->newer = NULL;
+    thread->chunks.count = thread->c_slots.count = thread->c_depth = 0;
+    thread->cached_chunk = (struct sr_block){0};
+    thread->strand = sr_truth_add_strand(truth, SR_STRAND_THREAD, tid);
+    SR_LAST(truth->strands).alias = pthread;
+    SR_LAST(truth->strands).interpreter = (int64_t)interpreter->id;
+
+    /* An interpreter's first state is made by the thread that uses it. */
+    const struct sr_model_thread *creator = interpreter->next_thread_id == 0 ? NULL : model->thread;
+    model->thread = thread;
+    sr_operation_begin(model);
+    sr_list_operation_begin(model);
+    allocate_state(model, thread);
+    sr_async_start_thread(model);
+    uint32_t lent = fill_and_link_state(model, thread, creator);
+    sr_entry_make_stack(model);
+    sr_put(model, thread->block.address, SR_THREAD_PTHREAD, pthread);
+    sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
+    if (lent != SR_NO_INDEX)
+        sr_strand_end_and_vanish(&truth->strands.items[lent], sr_timeline_end(model->timeline));
+    if (model->minor != 11)
+        sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | ACTIVE);
+    if (tid == SR_MODEL_FIRST_TID)
+        sr_put(model, interpreter->block.address, SR_INTERPRETER_MAIN_THREAD,
+               thread->block.address);
+    sr_list_operation_end(model);
+    sr_operation_end(model);
+}
+
+/* The dead state keeps its `next`. */
+static void unlink_state(struct sr_model *model, struct sr_model_thread *thread) {
+    struct sr_model_interpreter *interpreter = thread->interpreter;
+    if (thread->newer != NULL) {
+        sr_put(model, thread_address(thread->newer), SR_THREAD_NEXT, thread_address(thread->older));
+        thread->newer->older = thread->older;
+    } else {
+        sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS,
+               thread_address(thread->older));
+        interpreter->newest_thread = thread->older;
+    }
+    if (thread->older != NULL) {
+        sr_put(model, thread_address(thread->older), SR_THREAD_PREV, thread_address(thread->newer));
+        thread->older->newer = thread->newer;
+    }
+}
+
+static void free_state(struct sr_model *model, struct sr_model_thread *thread) {
+    struct sr_model_interpreter *interpreter = thread->interpreter;
+    sr_object_end(model, thread->inner_object);
+    if (thread->block.address ==
+        interpreter->block.address + sr_at(model, SR_INTERPRETER_THREAD_STORAGE)) {
+        sr_object_end(model, thread->block.object);
+        interpreter->storage_in_use = false;
+    } else {
+        sr_model_deallocate(model, &thread->block);
+    }
+    thread->exists = false;
+}
+
+static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
+    model->thread = thread;
+    sr_control_unwind_thread(model);
+    sr_operation_begin(model);
+    sr_list_operation_begin(model);
+    if (model->minor != 11)
+        sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | CLEARED);
+    sr_async_end_thread(model);
+    unlink_state(model, thread);
+    sr_datastack_destroy(model);
+    free_state(model, thread);
+    sr_entry_destroy_stack(model);
+    sr_list_operation_end(model);
+    sr_strand_end_and_vanish(&model->timeline->truth.strands.items[thread->strand],
+                             sr_timeline_end(model->timeline));
+}
+
+const char *sr_step_thread(struct sr_model *model, const struct sr_step *step) {
+    size_t slot = step->operands[SR_SWITCH_THREAD] - 1;
+    struct sr_model_interpreter *interpreter =
+        &model->interpreters[step->operands[SR_SWITCH_INTERPRETER]];
+    for (; model->thread_slots_used <= slot; model->thread_slots_used++)
+        model->threads[model->thread_slots_used].exists = false;
+    if (!model->threads[slot].exists) {
+        if (!interpreter->exists)
+            start_interpreter(model, interpreter);
+        start_thread(model, &model->threads[slot], interpreter);
+    }
+    model->thread = &model->threads[slot];
+    return NULL;
+}
+
+const char *sr_step_exit(struct sr_model *model, const struct sr_step *step) {
+    (void)step;
+    if (model->thread == &model->threads[0])
+        return "thread 1 cannot exit";
+    end_thread(model, model->thread);
+    model->thread = &model->threads[0];
+    return NULL;
+}
+
+const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_interpreter *interpreter =
+        &model->interpreters[step->operands[SR_END_INTERPRETER_NUMBER]];
+    if (!interpreter->exists)
+        return "there is no such interpreter";
+    if (sr_async_holds_tasks(model, interpreter))
+        return "this interpreter still has tasks";
+    struct sr_model_thread *survivor =
+        model->thread->interpreter == interpreter ? &model->threads[0] : model->thread;
+    while (interpreter->newest_thread != NULL)
+        end_thread(model, interpreter->newest_thread);
+    model->thread = survivor;
+
+    struct sr_model_interpreter *newer = NULL;
+    for (struct sr_model_interpreter *other = model->newest_interpreter; other != interpreter;
+         other = other->older)
+        newer = other;
+    sr_list_operation_begin(model);
+    if (newer == NULL) {
+        sr_put(model, model->timeline->runtime, SR_RUNTIME_INTERPRETERS,
+               interpreter_address(interpreter->older));
+        model->newest_interpreter = interpreter->older;
+    } else {
+        sr_put(model, newer->block.address, SR_INTERPRETER_NEXT,
+               interpreter_address(interpreter->older));
+        newer->older = interpreter->older;
+    }
+    sr_model_deallocate(model, &interpreter->block);
+    sr_list_operation_end(model);
+    interpreter->exists = false;
+    return NULL;
+}

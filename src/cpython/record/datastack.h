@@ -1,0 +1,21 @@
+/* Follows one thread's chunks, and the frames that its top makes and unmakes in them. */
+#ifndef SR_CPYTHON_RECORD_DATASTACK_H
+#define SR_CPYTHON_RECORD_DATASTACK_H
+
+#include "cpython/record/object_index.h"
+
+/* All zeros is a thread with no chunk. */
+struct sr_datastack {
+    uint64_t chunk, top;       /* when they last agreed */
+    sr_instant changed;        /* since when */
+    SR_ARRAY(uint32_t) frames; /* objects, oldest first */
+};
+
+/* Returns whether the thread state's chunk, top and limit agree with one another. */
+bool sr_datastack_follow(struct sr_datastack *stack, struct sr_census *census, uint64_t thread);
+/* For a linked frame that was pushed before we looked. */
+void sr_datastack_adopt(struct sr_datastack *stack, uint32_t frame);
+/* With a census, buries the frames. */
+void sr_datastack_release(struct sr_datastack *stack, struct sr_census *census);
+
+#endif

@@ -1,0 +1,380 @@
+#include "cpython/record/mirror.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "cpython/live/remote.h"
+#include "cpython/record/address_map.h"
+#include "cpython/record/recording.h"
+#include "engine/timeline/memory.h"
+
+enum {
+    WORD = 8,
+    PAGE_WORDS = SR_PAGE / WORD,
+    BATCH_PAGES = 512,     /* of /proc/PID/pagemap in one read */
+    LARGEST_MAP = 1 << 30, /* an event's size has 32 bits */
+    CONSTANT_REACH = 256,  /* a name or a small table may run this far past a pointer to it */
+};
+
+/* Bits of a /proc/PID/pagemap entry. */
+#define PAGE_RESIDENT (UINT64_C(3) << 62) /* present or swapped */
+#define PAGE_FROM_FILE (UINT64_C(1) << 61)
+
+struct sr_mirror {
+    pid_t pid;
+    int pagemap; /* -1 if the kernel has none: then every page is read */
+    struct sr_timeline *timeline;
+    struct sr_memory *memory;
+    struct sr_maps maps;
+    uint64_t code_epoch;
+    uint32_t strand;
+    bool in_image;
+    SR_ARRAY(uint64_t) wanted;     /* read-only pages that something points to */
+    struct sr_address_map offered; /* the code epoch in which each was last wanted */
+};
+
+static uint64_t page_of(uint64_t address) {
+    return address - address % SR_PAGE;
+}
+
+static size_t replay(struct sr_mirror *mirror, uint64_t address, void *buffer, size_t length) {
+    sr_memory_advance(mirror->memory, sr_timeline_end(mirror->timeline));
+    return sr_memory_read(mirror->memory, address, buffer, length);
+}
+
+static bool is_held(struct sr_mirror *mirror, uint64_t address) {
+    uint8_t byte;
+    return replay(mirror, address, &byte, 1) == 1;
+}
+
+uint64_t sr_mirror_word(struct sr_mirror *mirror, uint64_t address) {
+    uint64_t word = 0;
+    replay(mirror, address, &word, sizeof word);
+    return word;
+}
+
+const struct sr_region *sr_mirror_region(const struct sr_mirror *mirror, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = mirror->maps.regions.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct sr_region *region = &mirror->maps.regions.items[middle];
+        if (address < region->start)
+            high = middle;
+        else if (address >= region->end)
+            low = middle + 1;
+        else
+            return region;
+    }
+    return NULL;
+}
+
+uint64_t sr_mirror_code_epoch(const struct sr_mirror *mirror) {
+    return mirror->code_epoch;
+}
+
+void sr_mirror_act_as(struct sr_mirror *mirror, uint32_t strand) {
+    mirror->strand = strand;
+}
+
+static void append_mapping(struct sr_mirror *mirror, enum sr_event_kind kind, uint64_t start,
+                           uint64_t end) {
+    for (; start < end; start += LARGEST_MAP)
+        *SR_PUSH(mirror->timeline->events) =
+            (struct sr_event){.kind = (uint8_t)kind,
+                              .address = start,
+                              .size = (uint32_t)SR_MIN(end - start, (uint64_t)LARGEST_MAP),
+                              .strand = mirror->strand};
+}
+
+/* Older linkers put constants among the machine code. Only the names there matter. */
+static bool looks_like_name(const struct sr_mirror *mirror, uint64_t address) {
+    unsigned char text[64];
+    size_t length = 0;
+    if (!sr_remote_read(mirror->pid, address, text, sizeof text))
+        return false;
+    while (length < sizeof text && (isalnum(text[length]) || text[length] == '_' ||
+                                    text[length] == '.' || text[length] == ' '))
+        length++;
+    return length >= 3 && length < sizeof text && text[length] == '\0';
+}
+
+static void want_page(struct sr_mirror *mirror, uint64_t page) {
+    if (sr_address_map_get(&mirror->offered, page) != mirror->code_epoch)
+        *SR_PUSH(mirror->wanted) = page;
+    sr_address_map_put(&mirror->offered, page, mirror->code_epoch);
+}
+
+static void want_constants(struct sr_mirror *mirror, const uint64_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct sr_region *region =
+            words[i] < SR_PAGE ? NULL : sr_mirror_region(mirror, words[i]);
+        if (region == NULL || !region->readable || region->writable)
+            continue;
+        if (region->executable && !(mirror->in_image && looks_like_name(mirror, words[i])))
+            continue;
+        want_page(mirror, page_of(words[i]));
+        want_page(mirror, page_of(SR_MIN(words[i] + CONSTANT_REACH, region->end - 1)));
+    }
+}
+
+/* In the image, one store covers all that differs in a page. */
+static void append_differences(struct sr_mirror *mirror, uint64_t address, const uint64_t *real,
+                               const uint64_t *replayed, size_t count) {
+    for (size_t first = 0; first < count; first++) {
+        if (real[first] == replayed[first])
+            continue;
+        size_t last = first;
+        for (size_t i = first + 1; i < count && (mirror->in_image || i == last + 1); i++)
+            if (real[i] != replayed[i])
+                last = i;
+        sr_timeline_store(mirror->timeline, mirror->strand, address + first * WORD, real + first,
+                          (last - first + 1) * WORD);
+        want_constants(mirror, real + first, last - first + 1);
+        first = last;
+    }
+}
+
+/* `address` and `size` are whole words in one page. */
+static void compare_words(struct sr_mirror *mirror, uint64_t address, size_t size, bool zero) {
+    uint64_t real[PAGE_WORDS], replayed[PAGE_WORDS];
+    if (replay(mirror, address, replayed, size) != size)
+        return;
+    if (zero)
+        memset(real, 0, size);
+    else if (!sr_remote_read(mirror->pid, address, real, size))
+        return;
+    if (memcmp(real, replayed, size) != 0)
+        append_differences(mirror, address, real, replayed, size / WORD);
+}
+
+static void append_constants(struct sr_mirror *mirror) {
+    while (mirror->wanted.count > 0) {
+        uint64_t page = mirror->wanted.items[--mirror->wanted.count];
+        uint8_t byte;
+        if (is_held(mirror, page) || !sr_remote_read(mirror->pid, page, &byte, 1))
+            continue;
+        append_mapping(mirror, SR_EVENT_MAP, page, page + SR_PAGE);
+        compare_words(mirror, page, SR_PAGE, false);
+    }
+}
+
+static void read_pagemap(const struct sr_mirror *mirror, uint64_t page, uint64_t *entries,
+                         size_t count) {
+    ssize_t size = (ssize_t)(count * sizeof *entries);
+    if (pread(mirror->pagemap, entries, (size_t)size, (off_t)(page / SR_PAGE * WORD)) != size)
+        for (size_t i = 0; i < count; i++)
+            entries[i] = PAGE_RESIDENT;
+}
+
+static bool is_past_limit(const struct sr_mirror *mirror) {
+    return mirror->timeline->bytes.length > SR_RECORDING_FILE_LIMIT;
+}
+
+enum untouched { SKIP_UNTOUCHED, COMPARE_UNTOUCHED };
+
+/* A private page with no file that is not resident holds zeros. Reading it would only be slow: a
+ * free-threaded build maps a gigabyte of them. */
+static void compare_part(struct sr_mirror *mirror, const struct sr_region *region, uint64_t start,
+                         uint64_t end, enum untouched untouched) {
+    bool anonymous = !region->shared && (region->path.length == 0 || region->path.bytes[0] == '[');
+    uint64_t entries[BATCH_PAGES];
+    for (uint64_t page = page_of(start), i = 0; page < end && !is_past_limit(mirror);
+         page += SR_PAGE, i = (i + 1) % BATCH_PAGES) {
+        if (i == 0)
+            read_pagemap(mirror, page, entries,
+                         SR_MIN((end - page + SR_PAGE - 1) / SR_PAGE, (uint64_t)BATCH_PAGES));
+        bool zero = anonymous && !(entries[i] & PAGE_RESIDENT);
+        uint64_t from = SR_MAX(start, page);
+        if (!zero || untouched == COMPARE_UNTOUCHED)
+            compare_words(mirror, from, SR_MIN(end, page + SR_PAGE) - from, zero);
+    }
+}
+
+void sr_mirror_compare(struct sr_mirror *mirror, struct sr_extent extent) {
+    uint64_t end = extent.address + extent.size + WORD - 1;
+    end = end < extent.address ? UINT64_MAX : end - end % WORD;
+    for (size_t i = 0; i < mirror->maps.regions.count; i++) {
+        const struct sr_region *region = &mirror->maps.regions.items[i];
+        if (region->readable && region->start < end && extent.address < region->end)
+            compare_part(mirror, region, SR_MAX(region->start, extent.address / WORD * WORD),
+                         SR_MIN(region->end, end), COMPARE_UNTOUCHED);
+    }
+    append_constants(mirror);
+}
+
+static bool is_data(const struct sr_region *region) {
+    return region->readable && region->writable;
+}
+
+static bool is_readable(const struct sr_region *region) {
+    return region->readable;
+}
+
+void sr_mirror_compare_all(struct sr_mirror *mirror) {
+    sr_mirror_remap(mirror);
+    for (size_t i = 0; i < mirror->maps.regions.count; i++) {
+        const struct sr_region *region = &mirror->maps.regions.items[i];
+        if (is_data(region))
+            compare_part(mirror, region, region->start, region->end, SKIP_UNTOUCHED);
+    }
+    append_constants(mirror);
+}
+
+void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent) {
+    uint64_t words[PAGE_WORDS];
+    if (extent.size == 0)
+        return;
+    if (!is_held(mirror, extent.address))
+        sr_mirror_remap(mirror); /* the main stack grows with no system call */
+    if (extent.size > sizeof words ||
+        !sr_remote_read(mirror->pid, extent.address, words, extent.size)) {
+        sr_mirror_compare(mirror, extent);
+        return;
+    }
+    want_constants(mirror, words, extent.size / WORD);
+    append_constants(mirror);
+    sr_timeline_store(mirror->timeline, mirror->strand, extent.address, words, extent.size);
+}
+
+static void append_change(struct sr_mirror *mirror, enum sr_event_kind kind,
+                          const struct sr_region *region, uint64_t start, uint64_t end) {
+    if (start >= end)
+        return;
+    append_mapping(mirror, kind, start, end);
+    if (kind == SR_EVENT_MAP)
+        compare_part(mirror, region, start, end, SKIP_UNTOUCHED);
+}
+
+/* Appends an event for each part of `these` that `counts` and is not so in `those`. */
+static void append_changes(struct sr_mirror *mirror, enum sr_event_kind kind,
+                           const struct sr_maps *these, const struct sr_maps *those,
+                           bool (*counts)(const struct sr_region *)) {
+    size_t next = 0;
+    for (size_t i = 0; i < these->regions.count; i++) {
+        const struct sr_region *region = &these->regions.items[i];
+        uint64_t start = region->start;
+        if (!counts(region))
+            continue;
+        while (next < those->regions.count && those->regions.items[next].end <= start)
+            next++;
+        for (size_t j = next;
+             j < those->regions.count && those->regions.items[j].start < region->end; j++) {
+            const struct sr_region *other = &those->regions.items[j];
+            if (counts(other)) {
+                append_change(mirror, kind, region, start, other->start);
+                start = other->end;
+            }
+        }
+        append_change(mirror, kind, region, start, region->end);
+    }
+}
+
+static uint64_t hash_constant_regions(const struct sr_maps *maps) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < maps->regions.count; i++) {
+        const struct sr_region *region = &maps->regions.items[i];
+        if (region->readable && !region->writable)
+            hash = sr_mix(sr_mix(hash + region->start) + region->end + region->executable);
+    }
+    return hash;
+}
+
+void sr_mirror_remap(struct sr_mirror *mirror) {
+    struct sr_maps old = mirror->maps, fresh = {0};
+    if (sr_maps_read(mirror->pid, &fresh) != 0 || fresh.regions.count == 0) {
+        sr_maps_release(&fresh); /* the process is gone, which the next wait will say */
+        return;
+    }
+    mirror->maps = fresh;
+    mirror->code_epoch += hash_constant_regions(&old) != hash_constant_regions(&fresh);
+    append_changes(mirror, SR_EVENT_MAP, &fresh, &old, is_data);
+    append_changes(mirror, SR_EVENT_UNMAP, &old, &fresh, is_readable);
+    append_constants(mirror);
+    sr_maps_release(&old);
+}
+
+/* Such as relocated tables, which their files cannot give back. */
+static void want_changed_constants(struct sr_mirror *mirror, const struct sr_region *region) {
+    uint64_t entries[BATCH_PAGES];
+    for (uint64_t page = region->start, i = 0; page < region->end;
+         page += SR_PAGE, i = (i + 1) % BATCH_PAGES) {
+        if (i == 0)
+            read_pagemap(mirror, page, entries,
+                         SR_MIN((region->end - page) / SR_PAGE, (uint64_t)BATCH_PAGES));
+        if ((entries[i] & PAGE_RESIDENT) && !(entries[i] & PAGE_FROM_FILE))
+            want_page(mirror, page);
+    }
+}
+
+static uint64_t count_data_pages(const struct sr_maps *maps) {
+    uint64_t pages = 0;
+    for (size_t i = 0; i < maps->regions.count; i++)
+        if (is_data(&maps->regions.items[i]))
+            pages += (maps->regions.items[i].end - maps->regions.items[i].start) / SR_PAGE;
+    return pages;
+}
+
+struct sr_mirror *sr_mirror_open(pid_t pid, struct sr_timeline *timeline, struct sr_error *error) {
+    struct sr_mirror *mirror = sr_alloc(sizeof *mirror);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/pagemap", (int)pid);
+    *mirror = (struct sr_mirror){.pid = pid,
+                                 .pagemap = open(path, O_RDONLY | O_CLOEXEC),
+                                 .timeline = timeline,
+                                 .memory = sr_memory_new(),
+                                 .code_epoch = 1,
+                                 .strand = SR_NO_INDEX,
+                                 .in_image = true};
+    sr_memory_restart(mirror->memory, timeline, 0);
+    sr_mirror_remap(mirror);
+    for (size_t i = 0; i < mirror->maps.regions.count; i++) {
+        const struct sr_region *region = &mirror->maps.regions.items[i];
+        if (region->readable && !region->writable && !region->executable)
+            want_changed_constants(mirror, region);
+    }
+    append_constants(mirror);
+    mirror->in_image = false;
+    timeline->start = sr_timeline_end(timeline);
+    if (!is_past_limit(mirror) && count_data_pages(&mirror->maps) < SR_RECORDING_PAGE_LIMIT / 2)
+        return mirror;
+    sr_fail(error,
+            "the program is too large to record: the limits are 1 GiB of data and 32 GiB mapped");
+    sr_mirror_close(mirror);
+    return NULL;
+}
+
+void sr_mirror_close(struct sr_mirror *mirror) {
+    if (mirror == NULL)
+        return;
+    if (mirror->pagemap >= 0)
+        close(mirror->pagemap);
+    sr_memory_free(mirror->memory);
+    sr_maps_release(&mirror->maps);
+    SR_RELEASE(mirror->wanted);
+    sr_address_map_release(&mirror->offered);
+    free(mirror);
+}
+
+bool sr_mirror_verify(struct sr_mirror *mirror, struct sr_error *error) {
+    sr_mirror_remap(mirror);
+    sr_instant end = sr_timeline_end(mirror->timeline);
+    for (size_t i = 0; i < mirror->maps.regions.count; i++) {
+        const struct sr_region *region = &mirror->maps.regions.items[i];
+        if (!is_data(region) || region->shared)
+            continue;
+        compare_part(mirror, region, region->start, region->end, COMPARE_UNTOUCHED);
+        if (sr_timeline_end(mirror->timeline) != end)
+            return sr_fail(
+                error,
+                "self-check failed: a write to 0x%" PRIx64 " (%.*s) was missed; "
+                "asynchronous I/O and other processes' writes cannot be recorded",
+                mirror->timeline->events.items[end].address,
+                SR_SLICE_ARGS(region->path.length > 0 ? region->path : sr_slice_of("anonymous")));
+    }
+    return true;
+}

@@ -1,0 +1,278 @@
+#include "cpython/record/object_index.h"
+
+#include "cpython/record/task_list.h"
+#include "engine/timeline/object_lookup.h"
+
+enum { WORD = 8, KIND_BITS = 6 };
+
+static uint64_t key_of(enum sr_kind kind, uint64_t address) {
+    return address << KIND_BITS | kind;
+}
+
+static uint64_t word_of(uint64_t address) {
+    return address - address % WORD;
+}
+
+static struct sr_object *object_at(const struct sr_census *census, uint64_t index) {
+    return &census->timeline->objects.items[index];
+}
+
+static bool is_counted(enum sr_kind kind) {
+    return kind == SR_KIND_CODE || kind == SR_KIND_STRING || kind == SR_KIND_LINETABLE ||
+           kind == SR_KIND_GENERATOR || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_OBJECT;
+}
+
+uint32_t sr_census_find(const struct sr_census *census, enum sr_kind kind, uint64_t address) {
+    uint64_t found = sr_address_map_get(&census->newest, key_of(kind, address));
+    return found != 0 && object_at(census, found - 1)->life.last == SR_FOREVER ? (uint32_t)found - 1
+                                                                               : SR_NO_INDEX;
+}
+
+static void end_life(struct sr_census *census, uint32_t index) {
+    if (index != SR_NO_INDEX && object_at(census, index)->life.last == SR_FOREVER)
+        object_at(census, index)->life.last =
+            SR_MAX(sr_census_now(census) - 1, object_at(census, index)->life.first);
+}
+
+void sr_census_bury(struct sr_census *census, uint32_t index) {
+    if (index == SR_NO_INDEX || object_at(census, index)->life.last != SR_FOREVER)
+        return;
+    const struct sr_object *object = object_at(census, index);
+    end_life(census, index);
+    if (object->kind == SR_KIND_CODE) {
+        uint64_t copies = sr_frozen_field(&census->frozen, object->address, SR_CODE_TLBC);
+        census->timeline->truth.codes.items[object->code].life = object->life;
+        end_life(census, sr_census_find(census, SR_KIND_TLBC, copies));
+    } else if (object->kind == SR_KIND_GENERATOR) {
+        uint64_t frame = object->address + census->frozen.layout->at[SR_GENERATOR_FRAME];
+        end_life(census, sr_census_find(census, SR_KIND_FRAME, frame));
+    }
+}
+
+/* A generator may never be linked. It is made when its frame is given that owner. */
+static void note_new_generator(struct sr_census *census, const struct sr_event *event) {
+    const struct sr_frozen *frozen = &census->frozen;
+    struct sr_frozen_frame frame;
+    if (event->size == 1 && event->value == SR_OWNER_GENERATOR &&
+        sr_frozen_frame(frozen, event->address - frozen->layout->at[SR_FRAME_OWNER], &frame) &&
+        (sr_frozen_is_a(frozen, frame.generator, "generator") ||
+         sr_frozen_is_a(frozen, frame.generator, "coroutine") ||
+         sr_frozen_is_a(frozen, frame.generator, "async_generator")))
+        sr_census_note_frame(census, &frame, sr_census_note_code(census, frame.code), 0);
+}
+
+void sr_census_follow(struct sr_census *census, const struct sr_event *event) {
+    uint64_t end = event->address + event->size;
+    if (event->kind == SR_EVENT_UNMAP)
+        for (uint64_t page = event->address; page < end; page += SR_PAGE)
+            sr_census_bury(census, sr_census_find(census, SR_KIND_CHUNK, page));
+    if (event->kind != SR_EVENT_STORE || event->guarded)
+        return;
+    note_new_generator(census, event);
+    sr_address_map_put(&census->last_stores, event->address, sr_census_now(census));
+    for (uint64_t word = word_of(event->address); word < end; word += WORD) {
+        uint64_t counted = sr_address_map_get(&census->counts, word);
+        sr_address_map_put(&census->last_stores, word, sr_census_now(census));
+        if (counted != 0 &&
+            !sr_frozen_is_alive(&census->frozen, object_at(census, counted - 1)->address))
+            sr_census_bury(census, (uint32_t)counted - 1);
+    }
+}
+
+/* The fields that are set when such an object is built, and seldom after. */
+static const enum sr_field *birth_marks(enum sr_kind kind) {
+    static const enum sr_field counted[] = {SR_OBJECT_TYPE, SR_NO_FIELD};
+    static const enum sr_field marks[SR_KIND_COUNT][5] = {
+        [SR_KIND_INTERPRETER] = {SR_INTERPRETER_RUNTIME, SR_INTERPRETER_NEXT},
+        [SR_KIND_THREAD] = {SR_THREAD_INTERPRETER, SR_THREAD_ID},
+        [SR_KIND_CFRAME] = {SR_CFRAME_PREVIOUS},
+        [SR_KIND_CHUNK] = {SR_CHUNK_PREVIOUS, SR_CHUNK_LENGTH},
+        [SR_KIND_FRAME] = {SR_FRAME_EXECUTABLE, SR_FRAME_PREVIOUS, SR_FRAME_INSTRUCTION,
+                           SR_FRAME_OWNER},
+        [SR_KIND_TLBC] = {SR_TLBC_COUNT},
+    };
+    return is_counted(kind) ? counted : marks[kind];
+}
+
+static sr_instant date_birth(const struct sr_census *census, enum sr_kind kind, uint64_t address,
+                             sr_instant earliest) {
+    sr_instant start = census->timeline->start, now = sr_census_now(census);
+    uint64_t before = sr_address_map_get(&census->newest, key_of(kind, address));
+    if (before != 0)
+        earliest = SR_MAX(earliest, object_at(census, before - 1)->life.last + 1);
+    earliest = SR_MIN(SR_MAX(earliest, start), now);
+    sr_instant birth = SR_FOREVER;
+    for (const enum sr_field *mark = birth_marks(kind); *mark != SR_NO_FIELD; mark++) {
+        uint64_t field = address + census->frozen.layout->at[*mark];
+        uint64_t after = sr_address_map_get(&census->last_stores, field);
+        if (after <= earliest)
+            after = sr_address_map_get(&census->last_stores, word_of(field));
+        if (after > earliest)
+            birth = SR_MIN(birth, (sr_instant)after - 1);
+    }
+    if (birth != SR_FOREVER)
+        return birth;
+    /* These are found as soon as they are linked, and anything else was always there. */
+    bool fresh = kind == SR_KIND_FRAME || kind == SR_KIND_CFRAME || kind == SR_KIND_THREAD ||
+                 kind == SR_KIND_INTERPRETER;
+    return fresh ? SR_MAX(now - 1, earliest) : earliest;
+}
+
+uint32_t sr_census_note(struct sr_census *census, enum sr_kind kind, uint64_t address, size_t size,
+                        sr_instant earliest) {
+    uint32_t index = sr_census_find(census, kind, address);
+    if (index != SR_NO_INDEX)
+        return index;
+    sr_instant birth = date_birth(census, kind, address, earliest);
+    index = sr_timeline_add_object(census->timeline, kind, address, size, SR_NO_INDEX);
+    object_at(census, index)->life.first = birth;
+    sr_address_map_put(&census->newest, key_of(kind, address), index + 1);
+    if (is_counted(kind)) {
+        uint64_t count = word_of(address + census->frozen.layout->at[SR_OBJECT_REFCOUNT]);
+        sr_address_map_put(&census->counts, count, index + 1);
+        if (census->frozen.layout->free_threaded)
+            sr_address_map_put(&census->counts, count + WORD, index + 1);
+    }
+    return index;
+}
+
+/* What several codes share belongs to the first. */
+static uint32_t note_part(struct sr_census *census, enum sr_kind kind, uint64_t address,
+                          size_t size, uint32_t code, sr_instant earliest) {
+    uint32_t index = sr_census_note(census, kind, address, size, earliest);
+    if (object_at(census, index)->code == SR_NO_INDEX)
+        object_at(census, index)->code = code;
+    return index;
+}
+
+static struct sr_true_text note_text(struct sr_census *census, uint64_t address,
+                                     enum sr_field field, uint32_t code) {
+    struct sr_text *text = &census->timeline->truth.text;
+    uint64_t string = sr_frozen_field(&census->frozen, address, field);
+    size_t offset = text->length;
+    note_part(census, SR_KIND_STRING, string, sr_frozen_text(&census->frozen, string, text), code,
+              0);
+    return (struct sr_true_text){(uint32_t)offset, (uint32_t)(text->length - offset)};
+}
+
+static bool is_function_in(const struct sr_truth *truth, const struct sr_true_code *code,
+                           const char *qualname, const char *file_end) {
+    struct sr_slice file = sr_truth_text(truth, code->file);
+    struct sr_slice end = sr_slice_of(file_end);
+    return sr_slice_equal(sr_truth_text(truth, code->qualname), sr_slice_of(qualname)) &&
+           file.length >= end.length &&
+           sr_slice_equal((struct sr_slice){file.bytes + file.length - end.length, end.length},
+                          end);
+}
+
+/* An event loop's frame is marked only where tasks are recorded. */
+static bool runs_event_loop(const struct sr_timeline *timeline, const struct sr_true_code *code) {
+    const struct sr_truth *truth = &timeline->truth;
+    return (is_function_in(truth, code, "BaseEventLoop.run_forever", "asyncio/base_events.py") ||
+            is_function_in(truth, code, "Runner.run", "asyncio/runners.py")) &&
+           sr_task_roll_can_be_called(timeline);
+}
+
+uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {
+    const struct sr_frozen *frozen = &census->frozen;
+    const int32_t *at = frozen->layout->at;
+    struct sr_truth *truth = &census->timeline->truth;
+    uint32_t code = (uint32_t)truth->codes.count;
+    size_t size = at[SR_CODE_BYTECODE] + sr_frozen_field(frozen, address, SR_CODE_UNITS) * 2;
+    uint32_t index = note_part(census, SR_KIND_CODE, address, size, code, 0);
+    if (object_at(census, index)->code != code)
+        return object_at(census, index)->code;
+    struct sr_true_code noted = {.life = object_at(census, index)->life};
+    noted.qualname = note_text(census, address, SR_CODE_QUALNAME, code);
+    noted.name = note_text(census, address, SR_CODE_NAME, code);
+    noted.file = note_text(census, address, SR_CODE_FILENAME, code);
+    noted.loop = runs_event_loop(census->timeline, &noted);
+    *SR_PUSH(truth->codes) = noted;
+    uint64_t table = sr_frozen_field(frozen, address, SR_CODE_LINETABLE);
+    note_part(census, SR_KIND_LINETABLE, table,
+              at[SR_LINETABLE_DATA] + sr_frozen_field(frozen, table, SR_LINETABLE_LENGTH) + 1, code,
+              0);
+    uint64_t copies = sr_frozen_field(frozen, address, SR_CODE_TLBC);
+    if (copies != 0)
+        note_part(census, SR_KIND_TLBC, copies,
+                  at[SR_TLBC_ENTRIES] + sr_frozen_field(frozen, copies, SR_TLBC_COUNT) * WORD, code,
+                  0);
+    return code;
+}
+
+uint32_t sr_census_note_frame(struct sr_census *census, const struct sr_frozen_frame *frame,
+                              uint32_t code, sr_instant earliest) {
+    const int32_t *at = census->frozen.layout->at;
+    if (frame->generator == 0) {
+        uint32_t index =
+            note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, earliest);
+        object_at(census, index)->size = frame->size; /* one move of the top can push two frames */
+        return index;
+    }
+    uint32_t generator = note_part(census, SR_KIND_GENERATOR, frame->generator,
+                                   at[SR_GENERATOR_FRAME] + frame->size, code, 0);
+    uint32_t index = note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, 0);
+    sr_census_embed(census, index, generator);
+    return index;
+}
+
+void sr_census_embed(struct sr_census *census, uint32_t inner, uint32_t outer) {
+    if (inner != SR_NO_INDEX && outer != SR_NO_INDEX)
+        object_at(census, inner)->life.first = object_at(census, outer)->life.first;
+}
+
+void sr_census_note_frame_object(struct sr_census *census, const struct sr_frozen_frame *frame,
+                                 uint32_t code) {
+    const struct sr_frozen *frozen = &census->frozen;
+    uint64_t address = sr_frozen_field(frozen, frame->address, SR_FRAME_FRAME_OBJ);
+    if (frame->code != 0 && address != 0 && sr_frozen_is_a(frozen, address, "frame"))
+        note_part(census, SR_KIND_FRAME_OBJECT, address,
+                  frozen->layout->at[SR_FRAME_OBJECT_STORAGE] + frame->size, code, 0);
+}
+
+/* `number` holds the order of discovery, in which an object comes before those inside it. */
+static int compare_births(const void *left, const void *right) {
+    const struct sr_object *a = left, *b = right;
+    if (a->life.first != b->life.first)
+        return a->life.first < b->life.first ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void sort_objects(struct sr_timeline *timeline) {
+    struct sr_object *objects = timeline->objects.items;
+    uint32_t counts[SR_KIND_COUNT] = {0};
+    for (uint32_t i = 0; i < timeline->objects.count; i++)
+        objects[i].number = i;
+    qsort(objects, timeline->objects.count, sizeof *objects, compare_births);
+    for (size_t i = 0; i < timeline->objects.count; i++)
+        objects[i].number = ++counts[objects[i].kind];
+}
+
+/* A wide store takes the name of the first field in it. */
+static enum sr_field first_field_in(const struct sr_layout *layout, const struct sr_object *object,
+                                    const struct sr_event *event) {
+    uint64_t offset = event->address - object->address;
+    uint64_t end = SR_MIN(offset + event->size, (uint64_t)SR_MIN(object->size, offset + SR_PAGE));
+    enum sr_field field = SR_NO_FIELD;
+    for (; offset < end && field == SR_NO_FIELD; offset++)
+        field = sr_field_at(layout, object->kind, offset);
+    return field;
+}
+
+void sr_census_finish(struct sr_census *census) {
+    struct sr_timeline *timeline = census->timeline;
+    struct sr_atlas atlas = {0};
+    sort_objects(timeline);
+    for (sr_instant i = timeline->start; i < sr_timeline_end(timeline); i++) {
+        struct sr_event *event = &timeline->events.items[i];
+        if (event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP)
+            continue;
+        const struct sr_object *object = sr_atlas_find(&atlas, timeline, event->address, i);
+        if (object != NULL && object->life.last >= i)
+            event->field = (uint16_t)first_field_in(&timeline->layout, object, event);
+    }
+    sr_atlas_release(&atlas);
+    sr_address_map_release(&census->last_stores);
+    sr_address_map_release(&census->newest);
+    sr_address_map_release(&census->counts);
+}

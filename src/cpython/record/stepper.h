@@ -1,0 +1,45 @@
+/* Single-steps every thread of a stopped program, and logs what each instruction writes. */
+#ifndef SR_CPYTHON_RECORD_STEPPER_H
+#define SR_CPYTHON_RECORD_STEPPER_H
+
+#include "cpython/record/tracee.h"
+#include "engine/timeline/timeline.h"
+
+/* Why a window closed. */
+enum sr_ending {
+    SR_ENDING_NONE,
+    SR_ENDING_SIGNAL,       /* the program raised SIGSTOP again */
+    SR_ENDING_INSTRUCTIONS, /* the count was reached */
+    SR_ENDING_FULL,         /* the recording reached its limits */
+    SR_ENDING_BLOCKED,      /* every thread slept for the whole timeout */
+    SR_ENDING_EXIT,         /* these three are just before the system call */
+    SR_ENDING_FORK,
+    SR_ENDING_EXEC,
+};
+
+/* What the interpreter said that a thread's stack was, but for its leaf. */
+struct sr_account {
+    sr_instant instant;
+    uint32_t tid;
+    struct sr_true_text lines; /* in sr_trace.account_text */
+};
+
+/* A window as the machine saw it: no labels, objects or truth. */
+struct sr_trace {
+    struct sr_timeline timeline; /* an event's strand is a position in `tids` */
+    SR_ARRAY(uint32_t) tids;
+    SR_ARRAY(struct sr_account) accounts;
+    struct sr_text account_text;
+    uint64_t instructions;
+    enum sr_ending ending;
+    int exit_status; /* with SR_ENDING_EXIT */
+};
+
+/* The trace starts as zeros but for its timeline's layout. On success the replay of its events has
+ * been compared with the process, which is left stopped. */
+bool sr_step_window(struct sr_tracee *tracee, uint64_t instructions, double timeout,
+                    struct sr_trace *trace, struct sr_error *error);
+
+void sr_trace_release(struct sr_trace *trace);
+
+#endif

@@ -1,0 +1,175 @@
+#include "engine/case/bytes.h"
+
+#include <strings.h>
+
+#include "layout/catalog.h"
+
+_Static_assert(SR_OP_COUNT <= 64 && SR_KIND_COUNT <= 64, "a target has one bit for each");
+_Static_assert(SR_MAX_OPERANDS <= 8, "one byte says which operands are present");
+
+#define OP(name) (UINT64_C(1) << SR_OP_##name)
+#define KIND(name) (UINT64_C(1) << SR_KIND_##name)
+
+#define SCHEDULE (OP(SAMPLE) | OP(ADVANCE) | OP(FAIL) | OP(CUT))
+#define CALLS (OP(CALL) | OP(RETURN) | OP(CODE))
+#define THREADS (OP(THREAD) | OP(EXIT) | OP(END_INTERPRETER))
+#define GENERATORS (OP(CREATE) | OP(RESUME) | OP(YIELD) | OP(THROW) | OP(CLOSE))
+#define FRAMES (CALLS | GENERATORS | OP(STEP) | OP(RAISE) | OP(MISCALL))
+#define TASKS (OP(LOOP) | OP(TASK) | OP(RUN) | OP(AWAIT) | OP(SUSPEND) | OP(GREENLET))
+#define CORRUPTION (OP(POKE) | OP(SMASH))
+
+const struct sr_target sr_targets[SR_TARGET_COUNT] = {
+    [SR_TARGET_ANY] = {"any", 0, UINT64_MAX, UINT64_MAX, {SR_NO_FIELD}},
+    [SR_TARGET_INTERPRETER] = {"interpreter",
+                               1,
+                               SCHEDULE | CALLS | OP(FREE) | THREADS | CORRUPTION,
+                               KIND(NONE) | KIND(RUNTIME) | KIND(INTERPRETER) | KIND(THREAD) |
+                                   KIND(CFRAME),
+                               {SR_NO_FIELD}},
+    [SR_TARGET_STACK_CHUNK] = {"stack_chunk",
+                               1,
+                               SCHEDULE | CALLS | OP(THREAD) | OP(EXIT) | CORRUPTION,
+                               KIND(CHUNK),
+                               {SR_THREAD_CHUNK, SR_THREAD_TOP, SR_THREAD_LIMIT,
+                                SR_THREAD_CURRENT_FRAME, SR_CFRAME_CURRENT_FRAME,
+                                SR_FRAME_PREVIOUS}},
+    [SR_TARGET_FRAME] = {"frame",
+                         1,
+                         SCHEDULE | FRAMES | CORRUPTION,
+                         KIND(FRAME) | KIND(CFRAME) | KIND(GENERATOR) | KIND(FRAME_OBJECT),
+                         {SR_THREAD_CURRENT_FRAME, SR_THREAD_BASE_FRAME, SR_THREAD_ANCHOR,
+                          SR_THREAD_ANCHOR_SEQ}},
+    [SR_TARGET_CODE] = {"code",
+                        1,
+                        SCHEDULE | CALLS | OP(FREE) | OP(STEP) | OP(THREAD) | CORRUPTION,
+                        KIND(CODE) | KIND(STRING) | KIND(LINETABLE) | KIND(TLBC) | KIND(TYPE) |
+                            KIND(OBJECT),
+                        {SR_FRAME_EXECUTABLE, SR_FRAME_INSTRUCTION, SR_FRAME_TLBC_INDEX}},
+    [SR_TARGET_RACE] = {"race", 4, SCHEDULE | FRAMES | OP(FREE) | THREADS, 0, {SR_NO_FIELD}},
+    [SR_TARGET_TASKS] = {"tasks",
+                         3,
+                         SCHEDULE | CALLS | OP(FREE) | OP(STEP) | THREADS | TASKS | CORRUPTION,
+                         KIND(TASK) | KIND(NODE) | KIND(SET) | KIND(INT) | KIND(AWAITED) |
+                             KIND(GREENLET) | KIND(GENERATOR),
+                         {SR_FRAME_STACKTOP, SR_FRAME_STACKPOINTER, SR_FRAME_PREVIOUS,
+                          SR_FRAME_INSTRUCTION, SR_THREAD_RUNNING_LOOP, SR_THREAD_RUNNING_TASK}},
+};
+
+const struct sr_target *sr_target_named(const char *name) {
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        if (strcasecmp(name, sr_targets[i].name) == 0)
+            return &sr_targets[i];
+    return NULL;
+}
+
+static bool admits_field(const struct sr_target *target, uint64_t field) {
+    for (size_t i = 0; i < SR_TARGET_EXTRA_FIELDS; i++)
+        if (target->extra_fields[i] == field)
+            return true;
+    return (target->kinds >> sr_fields[field].kind & 1) != 0;
+}
+
+bool sr_target_admits(const struct sr_target *target, const struct sr_step *step) {
+    if ((target->ops >> step->op & 1) == 0)
+        return false;
+    if (step->op == SR_OP_POKE)
+        return admits_field(target, step->operands[SR_POKE_FIELD]);
+    return step->op != SR_OP_SMASH || (target->kinds >> step->operands[SR_SMASH_KIND] & 1) != 0;
+}
+
+static uint8_t take_byte(struct sr_slice *rest) {
+    if (rest->length == 0)
+        return 0;
+    rest->length--;
+    return (uint8_t)*rest->bytes++;
+}
+
+const struct sr_target *sr_target_of_input(struct sr_slice input) {
+    return &sr_targets[take_byte(&input) % SR_TARGET_COUNT];
+}
+
+static uint64_t take_operand(struct sr_slice *rest, const struct sr_operand_info *info) {
+    uint64_t number = 0;
+    uint8_t byte = 0x80;
+    for (unsigned shift = 0; shift < 64 && byte >= 0x80; shift += 7) {
+        byte = take_byte(rest);
+        number |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    if (info->scale == SR_SCALE_BITS)
+        number = (number >> 1) ^ (0 - (number & 1));
+    uint64_t span = info->max - info->min;
+    return info->min + (number <= span ? number : number % (span + 1));
+}
+
+static struct sr_step take_step(struct sr_slice *rest) {
+    struct sr_step step = sr_step_of(take_byte(rest) % SR_OP_COUNT);
+    const struct sr_operand_info *operands = sr_ops[step.op].operands;
+    uint8_t present = take_byte(rest);
+    for (size_t i = 0; operands[i].key != NULL; i++)
+        if (present >> i & 1)
+            step.operands[i] = take_operand(rest, &operands[i]);
+    return step;
+}
+
+void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
+                    const struct sr_target *target) {
+    if (target == NULL)
+        target = sr_target_of_input(input);
+    take_byte(&input);
+    test_case->layout = sr_layout_builtin(take_byte(&input) % sr_layout_builtin_count());
+    test_case->steps.count = 0;
+    while (input.length > 0 && test_case->steps.count < SR_MAX_STEPS) {
+        struct sr_step step = take_step(&input);
+        if (sr_target_admits(target, &step))
+            *SR_PUSH(test_case->steps) = step;
+    }
+}
+
+static uint8_t *put_operand(uint8_t *at, const struct sr_operand_info *info, uint64_t value) {
+    uint64_t number = value - info->min;
+    if (info->scale == SR_SCALE_BITS)
+        number = (number << 1) ^ (0 - (number >> 63));
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (uint8_t)(number | 0x80);
+    *at++ = (uint8_t)number;
+    return at;
+}
+
+/* A number takes at most ten bytes. */
+enum { LONGEST_STEP = 2 + 10 * SR_MAX_OPERANDS };
+
+static size_t put_step(uint8_t bytes[LONGEST_STEP], const struct sr_step *step) {
+    const struct sr_operand_info *operands = sr_ops[step->op].operands;
+    uint8_t *at = bytes + 2;
+    bytes[0] = (uint8_t)step->op;
+    bytes[1] = 0;
+    for (size_t i = 0; operands[i].key != NULL; i++) {
+        if (step->operands[i] == operands[i].min)
+            continue;
+        bytes[1] |= (uint8_t)(1U << i);
+        at = put_operand(at, &operands[i], step->operands[i]);
+    }
+    return (size_t)(at - bytes);
+}
+
+static uint8_t index_of_build(const struct sr_layout *layout) {
+    const struct sr_layout *nearest = sr_layout_nearest(layout->version, layout->free_threaded);
+    for (size_t i = 0; i < sr_layout_builtin_count(); i++)
+        if (sr_layout_builtin(i) == nearest)
+            return (uint8_t)i;
+    return 0;
+}
+
+void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
+                    const struct sr_target *target, size_t limit) {
+    const uint8_t header[] = {(uint8_t)(target - sr_targets), index_of_build(test_case->layout)};
+    sr_text_clear(input);
+    sr_text_append(input, header, sizeof header);
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        uint8_t bytes[LONGEST_STEP];
+        size_t length = put_step(bytes, &test_case->steps.items[i]);
+        if (input->length + length > limit)
+            break;
+        sr_text_append(input, bytes, length);
+    }
+}

@@ -1,0 +1,45 @@
+/* Judges one sample against the truth. It knows nothing of the unwinder but its dialect and its
+ * promises. docs/verdicts.md defines the verdicts. */
+#ifndef SR_ENGINE_ORACLE_ORACLE_H
+#define SR_ENGINE_ORACLE_ORACLE_H
+
+#include <stackrace/adapter.h>
+
+#include "engine/oracle/answer.h"
+
+extern const char *const sr_verdict_names[SR_VERDICT_COUNT];
+
+/* What happened to a sample. */
+struct sr_circumstances {
+    struct sr_period window; /* from its first access to its last */
+    uint32_t advances;       /* the times that the target moved inside the window */
+    bool faulted;            /* the schedule failed an access or cut it short */
+};
+
+struct sr_judgement {
+    enum sr_verdict verdict;
+    uint32_t strand;    /* in the truth, or SR_NO_INDEX if there is no such strand */
+    uint32_t stack;     /* in the answer, or SR_NO_INDEX if it was not reported */
+    uint32_t frame;     /* the first wrong frame of that stack, from its leaf, or SR_NO_INDEX */
+    uint32_t true_leaf; /* the true stack that is most like the reported one */
+    const char *reason; /* a constant phrase; null for exact */
+};
+
+struct sr_oracle;
+
+struct sr_oracle *sr_oracle_new(void);
+void sr_oracle_free(struct sr_oracle *oracle);
+
+/* Judges each reported stack, and each strand that should have been reported. The *count
+ * judgements last until the next call. */
+const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struct sr_truth *truth,
+                                           const struct sr_answer *answer,
+                                           const struct sr_dialect *dialect,
+                                           const struct sr_circumstances *circumstances,
+                                           size_t *count);
+
+/* Whether a verdict breaks the contract. With `strict`, all but exact and declined do. */
+bool sr_is_breach(const struct sr_promise promises[SR_MAX_PROMISES], bool strict,
+                  enum sr_verdict verdict, uint32_t advances);
+
+#endif

@@ -1,0 +1,33 @@
+/* The harness's side of <stackrace/adapter.h>. A runner serves the accesses from a timeline. A
+ * threaded scenario serves them from real memory. */
+#ifndef SR_ENGINE_RUNNER_HOST_H
+#define SR_ENGINE_RUNNER_HOST_H
+
+#include <stackrace/adapter.h>
+
+#include "engine/oracle/answer.h"
+#include "engine/timeline/timeline.h"
+
+struct sr_host {
+    const struct sr_timeline *timeline;
+    struct sr_answer *answer; /* where reports go */
+    void *context;
+    size_t (*read)(void *context, uint64_t address, void *buffer, size_t length);
+    size_t (*write)(void *context, uint64_t address, const void *bytes, size_t length);
+    /* Optional. It has a context of its own. */
+    void (*on_use)(void *context, const void *bytes, size_t length);
+    void *use_context;
+};
+
+/* Sets the host that sr_read_current uses on this thread. */
+void sr_host_make_current(struct sr_host *host);
+
+/* Whether the adapter's `builds` include this layout's series. */
+bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layout *layout);
+
+/* The core, behind the same interface as any other unwinder. */
+extern const struct sr_adapter sr_core_adapter;
+/* The same with read_spans, as on a live process, where it reads ahead. */
+extern const struct sr_adapter sr_batched_core_adapter;
+
+#endif

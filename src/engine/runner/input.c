@@ -1,0 +1,21 @@
+#include "engine/runner/input.h"
+
+#include "layout/catalog.h"
+
+const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
+                                           const struct sr_layout *wanted) {
+    size_t count = sr_layout_builtin_count(), first = 0;
+    while (sr_layout_builtin(first) != wanted)
+        first++;
+    for (size_t i = first; i < first + count; i++)
+        if (sr_adapter_supports(adapter, sr_layout_builtin(i % count)))
+            return sr_layout_builtin(i % count);
+    return wanted;
+}
+
+void sr_input_decode(struct sr_case *test_case, struct sr_slice input,
+                     const struct sr_target *target, const struct sr_adapter *adapter,
+                     const struct sr_layout *python) {
+    sr_case_decode(test_case, input, target);
+    test_case->layout = python != NULL ? python : sr_supported_build(adapter, test_case->layout);
+}

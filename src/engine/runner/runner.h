@@ -1,0 +1,86 @@
+/* The one engine: runs an unwinder over a timeline under a schedule, and has each sample judged.
+ * It runs in the caller's process, so a crash in the unwinder is the caller's crash. */
+#ifndef SR_ENGINE_RUNNER_RUNNER_H
+#define SR_ENGINE_RUNNER_RUNNER_H
+
+#include "engine/oracle/oracle.h"
+#include "engine/runner/host.h"
+#include "engine/timeline/schedule.h"
+
+enum { SR_TRACE_ACCESSES = 1 << 17, SR_OUTCOME_FINDINGS = 16 };
+
+/* One read or write by the unwinder. */
+struct sr_access {
+    uint64_t address;
+    uint32_t length;
+    uint32_t copied; /* less than `length` after a failure, a cut or an unmapped page */
+    uint32_t sample; /* from 1 */
+    uint32_t nth;    /* in its sample, from 1 */
+    enum sr_kind kind;
+    uint32_t nth_of_kind; /* with `kind`, the anchored way to name it in a cue */
+    /* The object there as the target stood before any advance for this access, or SR_NO_INDEX. */
+    uint32_t object;
+    struct sr_period served; /* the instants of its first and last byte */
+    uint32_t torn_at;        /* the bytes copied before an advance inside it, or 0 */
+    uint64_t written;        /* the first bytes of a write, so that a story can repeat it */
+    bool write, faulted;
+};
+
+struct sr_finding {
+    struct sr_judgement judgement;
+    uint32_t sample; /* from 1 */
+    struct sr_circumstances circumstances;
+};
+
+/* Kept up to date as the run goes, and free of pointers but for constant text, so a parent that
+ * shares it with a forked child sees how far the child got. Make one with sr_outcome_new. */
+struct sr_outcome {
+    uint32_t finding_count;
+    struct sr_finding findings[SR_OUTCOME_FINDINGS];
+    uint64_t verdicts[SR_VERDICT_COUNT]; /* one for each judgement; none in a corrupt case */
+    uint32_t samples;                    /* started so far, with the closing one */
+    uint64_t accesses;
+    uint32_t deepest;     /* the most Python frames in one reported stack */
+    uint32_t missed_cues; /* cues whose access never came: the schedule has drifted */
+    uint64_t digest;      /* with `digest`: a hash of every answer */
+    bool in_unwinder;     /* the adapter is running, so a crash now is its own */
+    struct sr_circumstances circumstances; /* of the latest sample */
+    uint32_t trace_count;                  /* with `trace`: the first accesses of the run */
+    struct sr_access trace[SR_TRACE_ACCESSES];
+    struct sr_answer answer; /* of the latest sample */
+};
+
+/* Zeroed, and shared with children forked later. */
+struct sr_outcome *sr_outcome_new(void);
+void sr_outcome_free(struct sr_outcome *outcome);
+
+/* All zeros but `adapter` gives the defaults. */
+struct sr_run_options {
+    const struct sr_adapter *adapter;
+    bool strict;
+    bool trace, digest; /* fill those parts of the outcome, which costs time */
+    bool keep_going;    /* go on after a wrong answer, up to SR_OUTCOME_FINDINGS */
+    /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
+     * is set, the access may lack its kind and object. */
+    void (*on_access)(void *context, const struct sr_access *access, const void *buffer);
+    /* Optional. Gets each sr_note_use. */
+    void (*on_use)(void *context, const void *bytes, size_t length);
+    void *context;
+};
+
+/* A sample with more accesses than this is a hang. */
+uint64_t sr_access_budget(const struct sr_timeline *timeline);
+
+struct sr_runner;
+
+struct sr_runner *sr_runner_new(void);
+void sr_runner_free(struct sr_runner *runner);
+
+/* Resets the adapter, takes the schedule's samples and the closing one, and releases the adapter.
+ * Replaces *outcome, and returns whether it has a finding. Running one timeline many times is
+ * cheap. Accesses made during the reset are served at the first sample's instant, uncounted. */
+bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
+                   const struct sr_schedule *schedule, const struct sr_run_options *options,
+                   struct sr_outcome *outcome);
+
+#endif

@@ -1,9 +1,0 @@
-/* Greenlets of thread 1, and the table that a profiler's switch hook keeps of them. */
-#ifndef SR_MODEL_GREENLETS_H
-#define SR_MODEL_GREENLETS_H
-
-#include "model/async_state.h"
-
-void sr_greenlets_make_table(struct sr_model *model);
-
-#endif

@@ -1,9 +1,0 @@
-/* What the executable holds before any Python runs: _PyRuntime, types and singletons. */
-#ifndef SR_MODEL_STATICS_H
-#define SR_MODEL_STATICS_H
-
-#include "model/state.h"
-
-void sr_statics_make(struct sr_model *model, bool with_tasks);
-
-#endif

@@ -1,0 +1,33 @@
+/* Picks the read and the store that best explain a finding. The unwinder is a black box, so this
+ * is an inference from what it read, and is surest on a shrunk case. Private to src/report. */
+#ifndef SR_REPORT_BLAME_H
+#define SR_REPORT_BLAME_H
+
+#include "report/target_view.h"
+
+enum sr_guilt_kind {
+    SR_GUILT_NONE,     /* the unwinder read nothing */
+    SR_GUILT_OUTDATED, /* the store changed what the read had seen, within the sample */
+    SR_GUILT_CACHED,   /* the same, but the read was in an earlier sample */
+    SR_GUILT_EARLY,    /* the read came in mid-operation, and the store only after the sample */
+    SR_GUILT_POKED,    /* the store corrupted what the read then saw */
+    SR_GUILT_FAULT,    /* the read failed or was short; no store */
+    SR_GUILT_MISREAD,  /* nothing changed under the unwinder; the read is only the likeliest */
+};
+
+struct sr_guilt {
+    enum sr_guilt_kind kind;
+    const struct sr_moment *read; /* null for SR_GUILT_NONE */
+    uint32_t event;               /* or SR_NO_INDEX */
+    uint64_t address;             /* a byte that both touch */
+};
+
+/* `judgement` is of the last sample. Leaves the scene anywhere. */
+struct sr_guilt sr_guilt_find(struct sr_scene *scene, const struct sr_moments *moments,
+                              const struct sr_judgement *judgement);
+
+/* Appends a sentence or two on the pair. Leaves the scene anywhere. */
+void sr_say_cause(struct sr_scene *scene, struct sr_text *text, const struct sr_moments *moments,
+                  const struct sr_guilt *guilt);
+
+#endif

@@ -1,0 +1,275 @@
+#include "report/story_lines.h"
+
+#include <inttypes.h>
+
+#include "report/phrases.h"
+
+enum {
+    MOST_BEATS = 30,   /* with the stacks, about one screen */
+    MOST_DETAILS = 60, /* lines under one beat of a page */
+    MOST_KINDS = 6,    /* named in a fold, so that it fits one line */
+    NEAR = 3,          /* this many moments at the edge of a run set its scene */
+};
+
+enum interest {
+    DULL,       /* names and tables, and all reads of the samples that only warm a cache */
+    STRUCTURAL, /* the walk of the last sample */
+    BACKGROUND, /* any act or sample */
+    CLOSE,      /* next to the race, or the start of the story or of the last sample */
+    ESSENTIAL,
+};
+
+struct telling {
+    struct sr_story *story;
+    struct sr_scene *scene;
+    const struct sr_moment *moments;
+    size_t count;
+    const struct sr_guilt *guilt;
+    uint32_t last_sample;
+    enum interest *interests;
+};
+
+static bool holds_guilty_store(const struct telling *telling, const struct sr_moment *moment) {
+    return moment->kind == SR_MOMENT_ACT && telling->guilt->event >= moment->period.first &&
+           telling->guilt->event < moment->period.last;
+}
+
+static bool is_structural(enum sr_kind kind) {
+    return kind != SR_KIND_RUNTIME && kind != SR_KIND_INTERPRETER && kind != SR_KIND_CODE &&
+           kind != SR_KIND_STRING && kind != SR_KIND_LINETABLE && kind != SR_KIND_TLBC &&
+           kind != SR_KIND_TYPE;
+}
+
+static bool is_kind(const struct telling *telling, size_t i, enum sr_moment_kind kind) {
+    return i < telling->count && telling->moments[i].kind == kind;
+}
+
+/* An unwinder that reads twice to compare learns nothing new while the target stands still. */
+static bool repeats_recent_read(const struct telling *telling, size_t i) {
+    const struct sr_access *access = telling->moments[i].access;
+    while (is_kind(telling, --i, SR_MOMENT_ACCESS)) {
+        const struct sr_access *earlier = telling->moments[i].access;
+        if (earlier->address == access->address && earlier->length >= access->length)
+            return true;
+    }
+    return false;
+}
+
+static enum interest interest_of_access(const struct telling *telling, size_t i) {
+    const struct sr_moment *moment = &telling->moments[i];
+    const struct sr_access *access = moment->access;
+    bool last_sample = moment->sample == telling->last_sample;
+    bool after_race = is_kind(telling, i - 1, SR_MOMENT_ACT);
+    bool before_race = is_kind(telling, i + 1, SR_MOMENT_ACT) && telling->moments[i + 1].racing;
+    bool stopped = telling->story->verdict == SR_CRASH || telling->story->verdict == SR_HANG;
+    if (moment == telling->guilt->read || (stopped && i + 1 == telling->count))
+        return ESSENTIAL;
+    if (stopped && i + NEAR >= telling->count)
+        return CLOSE;
+    if (after_race || before_race || access->copied < access->length)
+        return last_sample ? CLOSE : BACKGROUND;
+    if (last_sample && is_structural(access->kind) && access->nth_of_kind <= NEAR &&
+        !repeats_recent_read(telling, i))
+        return access->nth_of_kind == 1 ? BACKGROUND : STRUCTURAL;
+    return access->write && last_sample ? STRUCTURAL : DULL;
+}
+
+static enum interest interest_of(const struct telling *telling, size_t i) {
+    const struct sr_moment *moment = &telling->moments[i];
+    const struct sr_moment *read = telling->guilt->read;
+    if (moment->kind == SR_MOMENT_ACCESS)
+        return interest_of_access(telling, i);
+    if (moment->kind == SR_MOMENT_SAMPLE)
+        return moment->sample == telling->last_sample ||
+                       (read != NULL && moment->sample == read->sample)
+                   ? ESSENTIAL
+                   : BACKGROUND;
+    if (holds_guilty_store(telling, moment))
+        return ESSENTIAL;
+    if (moment->sample + 1 < telling->last_sample)
+        return i < NEAR ? CLOSE : BACKGROUND;
+    for (size_t distance = 1; distance <= NEAR; distance++)
+        if (!is_kind(telling, i + distance, SR_MOMENT_ACT) ||
+            !is_kind(telling, i - distance, SR_MOMENT_ACT))
+            return CLOSE;
+    return BACKGROUND;
+}
+
+/* One line either shows a moment or folds a run. Returns the end of the line that starts at `i`. */
+static size_t end_of_line(const struct telling *telling, size_t i, enum interest least) {
+    size_t end = i;
+    while (end < telling->count && telling->interests[end] < least)
+        end++;
+    return SR_MAX(end, i + 1);
+}
+
+static enum interest choose_least_interest(const struct telling *telling) {
+    for (enum interest least = STRUCTURAL; least < ESSENTIAL; least++) {
+        size_t lines = 0;
+        for (size_t i = 0; i < telling->count; i = end_of_line(telling, i, least))
+            lines++;
+        if (lines <= MOST_BEATS)
+            return least;
+    }
+    return ESSENTIAL;
+}
+
+static struct sr_beat *add_beat(struct sr_story *story, enum sr_lane lane) {
+    struct sr_beat *beat = SR_PUSH(story->beats);
+    *beat = (struct sr_beat){.lane = lane};
+    return beat;
+}
+
+static void label_access(struct sr_text *label, const struct sr_access *access) {
+    sr_text_printf(label, "%s %" PRIu32, access->write ? "write" : "read", access->nth);
+}
+
+static void tell_guilty_store(struct telling *telling, const char *label) {
+    struct sr_beat *beat = add_beat(telling->story, SR_LANE_TARGET);
+    beat->guilty = true;
+    sr_text_printf(&beat->label, "%s", label);
+    sr_say_event(telling->scene, &beat->text, telling->guilt->event, telling->guilt->address);
+}
+
+static void tell_act(struct telling *telling, const struct sr_moment *moment) {
+    struct sr_story *story = telling->story;
+    size_t beat = story->beats.count;
+    add_beat(story, SR_LANE_TARGET);
+    sr_text_printf(&story->beats.items[beat].label, "target");
+    sr_say_act(telling->scene, &story->beats.items[beat].text, moment);
+    struct sr_period period = moment->period;
+    /* Of a long act, the last stores are the ones that explain where it stopped. */
+    sr_instant first = period.last - SR_MIN(period.last - period.first, MOST_DETAILS);
+    if (first > period.first)
+        sr_text_printf(&story->beats.items[beat].detail, "(%" PRIu32 " earlier stores)\n",
+                       first - period.first);
+    for (sr_instant i = period.first; i < period.last; i++) {
+        if (i == telling->guilt->event)
+            tell_guilty_store(telling, "store");
+        if (i >= first) {
+            sr_say_event(telling->scene, &story->beats.items[beat].detail, i, 0);
+            sr_text_printf(&story->beats.items[beat].detail, "\n");
+        }
+    }
+}
+
+static void tell_moment(struct telling *telling, const struct sr_moment *moment) {
+    if (moment->kind == SR_MOMENT_ACT) {
+        tell_act(telling, moment);
+        return;
+    }
+    sr_scene_pass(telling->scene, moment);
+    if (moment->kind == SR_MOMENT_SAMPLE) {
+        struct sr_beat *beat = add_beat(telling->story, SR_LANE_HEADING);
+        sr_text_printf(&beat->label, "sample %" PRIu32, moment->sample);
+        return;
+    }
+    struct sr_beat *beat = add_beat(telling->story, SR_LANE_UNWINDER);
+    beat->guilty = moment == telling->guilt->read;
+    label_access(&beat->label, moment->access);
+    sr_say_access(telling->scene, &beat->text, moment, beat->guilty ? telling->guilt->address : 0);
+}
+
+static void say_kinds_read(struct sr_text *text, const struct sr_moment *first,
+                           const struct sr_moment *end) {
+    size_t counts[SR_KIND_COUNT] = {0};
+    for (const struct sr_moment *moment = first; moment < end; moment++)
+        counts[moment->access->kind]++;
+    size_t listed = 0, others = 0;
+    for (enum sr_kind kind = SR_KIND_NONE + 1; kind < SR_KIND_COUNT; kind++) {
+        if (counts[kind] == 0 || listed++ >= MOST_KINDS) {
+            others += counts[kind];
+            continue;
+        }
+        sr_text_printf(text, "%s%s", text->length > 0 ? ", " : "", sr_kind_noun(kind));
+        if (counts[kind] > 1)
+            sr_text_printf(text, " x%zu", counts[kind]);
+    }
+    if (others + counts[SR_KIND_NONE] > 0)
+        sr_text_printf(text, "%sother x%zu", listed > 0 ? ", " : "", others + counts[SR_KIND_NONE]);
+}
+
+static void summarise_fold(struct sr_beat *beat, const struct sr_moment *first,
+                           const struct sr_moment *end) {
+    static const char *const nouns[] = {
+        [SR_MOMENT_SAMPLE] = "sample", [SR_MOMENT_ACCESS] = "read", [SR_MOMENT_ACT] = "step"};
+    size_t counts[SR_COUNT_OF(nouns)] = {0};
+    for (const struct sr_moment *moment = first; moment < end; moment++)
+        counts[moment->kind]++;
+    if (counts[SR_MOMENT_ACCESS] == (size_t)(end - first)) {
+        beat->lane = SR_LANE_UNWINDER;
+        sr_text_printf(&beat->label, "reads %" PRIu32 "-%" PRIu32, first->access->nth,
+                       end[-1].access->nth);
+        say_kinds_read(&beat->text, first, end);
+        return;
+    }
+    beat->lane = counts[SR_MOMENT_ACT] == (size_t)(end - first) ? SR_LANE_TARGET : SR_LANE_HEADING;
+    sr_text_printf(&beat->label, beat->lane == SR_LANE_TARGET ? "target" : "...");
+    for (size_t kind = 0; kind < SR_COUNT_OF(nouns); kind++) {
+        if (counts[kind] == 0)
+            continue;
+        sr_text_printf(&beat->text, "%s", beat->text.length > 0 ? ", " : "");
+        sr_say_count(&beat->text, counts[kind], nouns[kind]);
+    }
+    sr_text_printf(&beat->text, " not shown");
+}
+
+static void tell_fold(struct telling *telling, const struct sr_moment *first,
+                      const struct sr_moment *end) {
+    struct sr_beat *beat = add_beat(telling->story, SR_LANE_HEADING);
+    beat->folded = true;
+    summarise_fold(beat, first, end);
+    for (const struct sr_moment *moment = first; moment < end; moment++) {
+        sr_scene_pass(telling->scene, moment);
+        if (moment - first >= MOST_DETAILS)
+            continue;
+        if (moment->kind == SR_MOMENT_SAMPLE) {
+            sr_text_printf(&beat->detail, "sample %" PRIu32, moment->sample);
+        } else if (moment->kind == SR_MOMENT_ACT) {
+            sr_say_act(telling->scene, &beat->detail, moment);
+        } else {
+            label_access(&beat->detail, moment->access);
+            sr_text_printf(&beat->detail, ": ");
+            sr_say_access(telling->scene, &beat->detail, moment, 0);
+        }
+        sr_text_printf(&beat->detail, "\n");
+    }
+    if (end - first > MOST_DETAILS)
+        sr_text_printf(&beat->detail, "(%td more)\n", end - first - MOST_DETAILS);
+}
+
+static void tell_untraced(struct sr_story *story, const struct sr_outcome *outcome) {
+    if (outcome->trace_count < SR_TRACE_ACCESSES || outcome->accesses <= outcome->trace_count)
+        return;
+    struct sr_beat *beat = add_beat(story, SR_LANE_UNWINDER);
+    beat->folded = true;
+    sr_text_printf(&beat->label, "...");
+    sr_say_count(&beat->text, outcome->accesses - outcome->trace_count, "more read");
+    sr_text_printf(&beat->text, ", past the end of the trace");
+}
+
+void sr_beats_tell(struct sr_story *story, struct sr_scene *scene, const struct sr_moments *moments,
+                   const struct sr_guilt *guilt) {
+    struct telling telling = {.story = story,
+                              .scene = scene,
+                              .moments = moments->list.items,
+                              .count = moments->list.count,
+                              .guilt = guilt,
+                              .last_sample = scene->source->outcome->samples};
+    telling.interests = sr_alloc((telling.count + 1) * sizeof(enum interest));
+    for (size_t i = 0; i < telling.count; i++)
+        telling.interests[i] = interest_of(&telling, i);
+    enum interest least = choose_least_interest(&telling);
+    sr_scene_rewind(scene);
+    for (size_t i = 0, end = 0; i < telling.count; i = end) {
+        end = end_of_line(&telling, i, least);
+        if (end == i + 1)
+            tell_moment(&telling, &telling.moments[i]);
+        else
+            tell_fold(&telling, &telling.moments[i], &telling.moments[end]);
+    }
+    tell_untraced(story, scene->source->outcome);
+    if (guilt->kind == SR_GUILT_EARLY)
+        tell_guilty_store(&telling, "too late");
+    free(telling.interests);
+}

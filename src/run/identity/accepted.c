@@ -1,0 +1,168 @@
+#include "run/identity/accepted.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "engine/case/text.h"
+
+struct parser {
+    struct sr_lines lines;
+    const char *source;
+    struct sr_error *error;
+};
+
+static bool refuse(const struct parser *parser, const char *cause, struct sr_slice found) {
+    return sr_fail_at(parser->error, parser->source, SR_MAX(parser->lines.number, 1U),
+                      "%s, not '%.*s'", cause, SR_SLICE_ARGS(found));
+}
+
+static bool parse_header(struct parser *parser) {
+    struct sr_slice line = sr_slice_of("");
+    sr_lines_next_content(&parser->lines, &line);
+    struct sr_slice rest = line;
+    return (sr_slice_is(sr_slice_word(&rest), "stackrace") &&
+            sr_slice_is(sr_slice_word(&rest), "accepted") &&
+            sr_slice_is(sr_slice_trim(rest), "1")) ||
+           refuse(parser, "the first line must be 'stackrace accepted 1'", line);
+}
+
+/* Copies the words with one space between each two. False if they do not fit. */
+static bool copy_words(char *copy, size_t size, struct sr_slice text) {
+    size_t length = 0;
+    copy[0] = '\0';
+    for (struct sr_slice word; length < size && (word = sr_slice_word(&text)).length > 0;)
+        length += (size_t)snprintf(copy + length, size - length, "%s%.*s", length > 0 ? " " : "",
+                                   (int)word.length, word.bytes);
+    return length < size;
+}
+
+static bool parse_qualifier(const struct parser *parser, struct sr_slice word,
+                            struct sr_acceptance *entry) {
+    struct sr_slice value = word;
+    struct sr_slice key = sr_slice_split(&value, '=');
+    if (value.length > 0 && sr_slice_is(key, "python") &&
+        copy_words(entry->python.text, sizeof entry->python.text, value))
+        return true;
+    if (value.length > 0 && sr_slice_is(key, "case") &&
+        copy_words(entry->case_pattern, sizeof entry->case_pattern, value))
+        return true;
+    if (value.length > 0 && sr_slice_is(key, "with") &&
+        copy_words(entry->with, sizeof entry->with, value))
+        return true;
+    return refuse(parser, "expected python=BUILD, case=PATTERN, with=WORD or a colon", word);
+}
+
+static bool parse_entry(const struct parser *parser, struct sr_slice line,
+                        struct sr_acceptance *entry) {
+    struct sr_slice why = line;
+    struct sr_slice reason = sr_slice_split(&why, '#');
+    struct sr_slice head = sr_slice_split(&reason, ':');
+    struct sr_slice verdict = sr_slice_word(&head);
+    *entry = (struct sr_acceptance){.line = parser->lines.number};
+    while (!sr_slice_is(verdict, sr_verdict_names[entry->identity.verdict]))
+        if (++entry->identity.verdict == SR_VERDICT_COUNT)
+            return refuse(parser, "expected a verdict such as 'torn'", verdict);
+    for (struct sr_slice word; (word = sr_slice_word(&head)).length > 0;)
+        if (!parse_qualifier(parser, word, entry))
+            return false;
+    if (!copy_words(entry->identity.reason, sizeof entry->identity.reason, reason) ||
+        entry->identity.reason[0] == '\0')
+        return refuse(parser, "expected 'VERDICT: REASON', as the finding has them", line);
+    copy_words(entry->why, sizeof entry->why, why);
+    return entry->why[0] != '\0' || sr_fail_at(parser->error, parser->source, entry->line,
+                                               "say why this is accepted, after a '#'");
+}
+
+bool sr_accepted_parse(struct sr_slice text, const char *source, struct sr_accepted *accepted,
+                       struct sr_error *error) {
+    struct parser parser = {sr_lines_of(text), source, error};
+    accepted->entries.count = 0;
+    if (!parse_header(&parser))
+        return false;
+    for (struct sr_slice line; sr_lines_next(&parser.lines, &line);) {
+        line = sr_slice_trim(line);
+        if (line.length > 0 && line.bytes[0] != '#' &&
+            !parse_entry(&parser, line, SR_PUSH(accepted->entries)))
+            return false;
+    }
+    return true;
+}
+
+bool sr_accepted_load(const char *path, struct sr_accepted *accepted, struct sr_error *error) {
+    struct sr_text text = {0};
+    bool loaded = sr_file_read_text(path, SR_ACCEPTED_FILE_LIMIT, &text, error) &&
+                  sr_accepted_parse(sr_text_slice(&text), path, accepted, error);
+    sr_text_release(&text);
+    return loaded;
+}
+
+static const char *base_name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? path : slash + 1;
+}
+
+static bool matches_any(const struct sr_acceptance *entry, struct sr_slice word) {
+    char glob[sizeof entry->with], text[sizeof entry->with];
+    copy_words(text, sizeof text, word);
+    for (struct sr_slice globs = sr_slice_of(entry->with); globs.length > 0;) {
+        copy_words(glob, sizeof glob, sr_slice_split(&globs, '|'));
+        if (fnmatch(glob, text, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_named_step(const struct sr_acceptance *entry, const struct sr_case *test_case) {
+    struct sr_text step = {0};
+    bool found = false;
+    for (size_t i = 0; i < test_case->steps.count && !found; i++) {
+        sr_text_clear(&step);
+        sr_step_write(&step, &test_case->steps.items[i]);
+        for (struct sr_slice rest = sr_text_slice(&step); rest.length > 0 && !found;)
+            found = matches_any(entry, sr_slice_word(&rest));
+    }
+    sr_text_release(&step);
+    return found;
+}
+
+const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
+                                             const struct sr_identity *identity,
+                                             struct sr_build_name python, const char *case_path,
+                                             const struct sr_case *test_case) {
+    for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
+        struct sr_acceptance *entry = &accepted->entries.items[i];
+        if (entry->identity.verdict != identity->verdict ||
+            strcasecmp(entry->identity.reason, identity->reason) != 0)
+            continue;
+        if (entry->python.text[0] != '\0' && strcasecmp(entry->python.text, python.text) != 0)
+            continue;
+        if (entry->case_pattern[0] != '\0' &&
+            (case_path == NULL ||
+             fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
+            continue;
+        if (entry->with[0] != '\0' && (test_case == NULL || !has_named_step(entry, test_case)))
+            continue;
+        entry->used = true;
+        return entry;
+    }
+    return NULL;
+}
+
+void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identity,
+                         struct sr_build_name python, const char *case_path) {
+    sr_text_printf(line, "%s python=%s", sr_verdict_names[identity->verdict], python.text);
+    if (case_path != NULL) {
+        sr_text_printf(line, " case=");
+        for (const char *at = base_name_of(case_path); *at != '\0'; at++)
+            sr_text_append(line, isalnum((unsigned char)*at) || strchr("._-", *at) ? at : "?", 1);
+    }
+    sr_text_printf(line, ": %s  #", identity->reason);
+}
+
+void sr_accepted_release(struct sr_accepted *accepted) {
+    SR_RELEASE(accepted->entries);
+}

@@ -1,0 +1,140 @@
+#include "run/identity/crash.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* These, and all that they call, only deliver the crash. A read into a buffer that is too small
+ * faults inside the harness, and is still the fault of whoever asked for it. */
+static const char *const doorways[] = {
+    "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
+};
+static const char report_hook[] = "__sanitizer_on_print";
+
+static const char *const runner_frames[] = {"call_adapter", "sr_runner_run"};
+
+/* Above these is a crash handler, if it ends in libc. Otherwise a sampler's handler crashed. */
+static const char *const signal_frames[] = {"<signal handler called>", "__restore_rt"};
+
+/* Run-time libraries, which are dropped only from the top: some also start threads. */
+static const char *const bystanders[] = {
+    "__*",           "*Interceptor*",    "printf_common",
+    "fuzzer::*",     "std::*",           "core::*",
+    "\\?\\?",        "libc.so*",         "libc-*",
+    "lib?san.so*",   "libubsan.so*",     "abort",
+    "raise",         "gsignal",          "pthread_kill",
+    "memcpy",        "memmove",          "memset",
+    "memcmp",        "memchr",           "bcmp",
+    "strlen",        "strnlen",          "strcmp",
+    "strncmp",       "strcpy",           "strncpy",
+    "strdup",        "strndup",          "malloc",
+    "calloc",        "realloc",          "free",
+    "cfree",         "malloc_printerr",  "_int_*",
+    "operator new*", "operator delete*", "rust_panic*",
+};
+
+static bool is_among(const struct sr_crash_frame *frame, const char *const *patterns,
+                     size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], frame->function, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool same_function(const struct sr_crash_frame *a, const struct sr_crash_frame *b) {
+    return strcmp(a->function, b->function) == 0;
+}
+
+/* A stack runs out anywhere in a recursion, so start at the same member of it every time. */
+static size_t find_recursion(const struct sr_crash_frame *stack, size_t first, size_t depth) {
+    size_t best = depth;
+    for (size_t i = first; i < depth; i++) {
+        size_t repeats = 0;
+        for (size_t j = i + 1; j < depth; j++)
+            repeats += same_function(&stack[i], &stack[j]);
+        if (repeats >= 2 && (best == depth || strcmp(stack[i].function, stack[best].function) < 0))
+            best = i;
+    }
+    return best == depth ? first : best;
+}
+
+void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *stack, size_t depth) {
+    size_t first = 0;
+    for (size_t i = 0; i + 1 < depth; i++) {
+        bool is_doorway = is_among(&stack[i], doorways, SR_COUNT_OF(doorways));
+        crash->in_harness |= is_doorway;
+        if (is_doorway || strcmp(stack[i].function, report_hook) == 0 ||
+            (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
+             (i == 0 || is_among(&stack[0], bystanders, SR_COUNT_OF(bystanders)))))
+            first = i + 1;
+    }
+    for (size_t i = first + 1; i < depth; i++)
+        if (is_among(&stack[i], runner_frames, SR_COUNT_OF(runner_frames)))
+            depth = i;
+    size_t own = first;
+    while (own < depth && is_among(&stack[own], bystanders, SR_COUNT_OF(bystanders)))
+        own++;
+    if (own < depth)
+        first = own;
+    if (strcmp(crash->kind, "stack-overflow") == 0)
+        first = find_recursion(stack, first, depth);
+    crash->frame_count = (unsigned)SR_MIN(depth - first, SR_CRASH_FRAMES);
+    for (size_t i = 0; i < crash->frame_count; i++)
+        crash->frames[i] = stack[first + i];
+}
+
+bool sr_crash_frame_has_symbol(const struct sr_crash_frame *frame) {
+    return strcmp(frame->function, "??") != 0 && strstr(frame->function, "+0x") == NULL;
+}
+
+enum {
+    LOOSE_FRAMES = 3,
+    CLOSE_FRAMES = 6,
+    /* A log with no debug information leaves inlined functions out, the innermost ones too. */
+    MAX_INLINED = 3,
+    MAX_COPY_FRAMES = 2, /* a copy function and a typed wrapper */
+};
+
+static bool have_same_top(const struct sr_crash *reported, const struct sr_crash *found,
+                          size_t depth, bool with_lines) {
+    size_t next = 0;
+    for (size_t i = 0; i < SR_MIN(reported->frame_count, depth); i++, next++) {
+        const struct sr_crash_frame *frame = &reported->frames[i];
+        if (i > 0 && next == found->frame_count) /* another program called the unwinder there */
+            return true;
+        size_t limit = SR_MIN(next + 1 + (frame->line == 0 ? MAX_INLINED : 0), found->frame_count);
+        while (next < limit && !same_function(frame, &found->frames[next]))
+            next++;
+        if (next >= limit ||
+            (with_lines && frame->line != 0 && frame->line != found->frames[next].line))
+            return false;
+    }
+    return reported->frame_count > 0;
+}
+
+/* One function alone would match too much, so at least two must be left. */
+static bool agree_below_copy(const struct sr_crash *reported, const struct sr_crash *found) {
+    struct sr_crash rest = *reported;
+    for (int i = 0; found->in_harness && i < MAX_COPY_FRAMES && rest.frame_count > 2; i++) {
+        memmove(rest.frames, rest.frames + 1, --rest.frame_count * sizeof *rest.frames);
+        if (same_function(rest.frames, found->frames) &&
+            have_same_top(&rest, found, LOOSE_FRAMES, false))
+            return true;
+    }
+    return false;
+}
+
+enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found) {
+    if (!have_same_top(reported, found, LOOSE_FRAMES, false))
+        return agree_below_copy(reported, found) ? SR_SAME_FRAMES : SR_UNLIKE;
+    if (reported->kind[0] != '\0' && strcmp(reported->kind, found->kind) != 0)
+        return SR_SAME_FRAMES;
+    return have_same_top(reported, found, CLOSE_FRAMES, true) ? SR_SAME_LINES : SR_SAME_KIND;
+}
+
+void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text) {
+    sr_text_printf(text, "%s", crash->kind[0] == '\0' ? "crash" : crash->kind);
+    for (size_t i = 0; i < SR_MIN(crash->frame_count, SR_SIGNATURE_FRAMES); i++)
+        sr_text_printf(text, "%s%s", i == 0 ? " in " : " < ", crash->frames[i].function);
+}

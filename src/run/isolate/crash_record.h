@@ -1,0 +1,37 @@
+/* What a worker's child leaves in shared memory as it dies. Private to the worker. */
+#ifndef SR_RUN_ISOLATE_CRASH_RECORD_H
+#define SR_RUN_ISOLATE_CRASH_RECORD_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+enum { SR_LAST_FRAMES = 32 };
+
+enum sr_death {
+    SR_DEATH_UNANNOUNCED,
+    SR_DEATH_SANITIZER,
+    SR_DEATH_SIGNAL,
+    SR_DEATH_ELSEWHERE, /* the adapter's unwinder is another process, which crashed */
+    SR_DEATH_SPIN,
+    SR_DEATH_GAVE_UP,
+};
+
+struct sr_last_words {
+    enum sr_death death;
+    int signal;
+    pid_t group;        /* of the processes that it leaves behind, or 0 */
+    char kind[64];      /* with SR_DEATH_ELSEWHERE */
+    char headline[256]; /* with SR_DEATH_SANITIZER, whose log_path may take the report elsewhere */
+    struct sr_error error; /* with SR_DEATH_GAVE_UP */
+    uint64_t fingerprint;  /* of the kind of crash and `frames`; 0 if they are unknown */
+    uint32_t frame_count;
+    uintptr_t frames[SR_LAST_FRAMES]; /* addresses inside instructions, innermost first */
+};
+
+/* Call it in a new child. A symbolized report takes a hundred times as long as a fork, so a crash
+ * whose fingerprint `is_known` ends the child before the sanitizer writes one. */
+void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_t fingerprint));
+
+#endif

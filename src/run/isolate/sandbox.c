@@ -1,0 +1,108 @@
+#include "run/isolate/sandbox.h"
+
+#include <string.h>
+
+#include "run/isolate/worker.h"
+#include "run/subject/work.h"
+
+/* The case that the child is to run next. */
+struct request {
+    bool has_layout;
+    struct sr_layout layout;
+    size_t step_count;
+    struct sr_step steps[SR_MAX_STEPS];
+};
+
+struct sr_sandbox {
+    struct sr_subject *subject; /* the child changes its own copy */
+    uint64_t recording;         /* the revision of the recording that the child has, or 0 */
+    struct sr_run_options options;
+    struct sr_worker *worker;
+    struct request *request;
+};
+
+static void run_request(void *context) {
+    struct sr_sandbox *sandbox = context;
+    struct request *request = sandbox->request;
+    struct sr_subject *subject = sandbox->subject;
+    struct sr_case variant = {request->has_layout ? &request->layout : NULL,
+                              {request->steps, request->step_count, request->step_count}};
+    sr_subject_set_case(subject, &variant);
+    sr_worker_run(sandbox->worker, &subject->timeline, &subject->schedule, &sandbox->options);
+}
+
+struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject,
+                                  const struct sr_run_options *options) {
+    struct sr_sandbox *sandbox = sr_alloc(sizeof *sandbox);
+    sandbox->subject = subject;
+    sandbox->options = *options;
+    sandbox->worker = sr_worker_new(run_request, sandbox);
+    sandbox->request = sr_shared_new(sizeof *sandbox->request);
+    return sandbox;
+}
+
+void sr_sandbox_free(struct sr_sandbox *sandbox) {
+    if (sandbox == NULL)
+        return;
+    sr_worker_free(sandbox->worker);
+    sr_shared_free(sandbox->request, sizeof *sandbox->request);
+    free(sandbox);
+}
+
+void sr_sandbox_renew(struct sr_sandbox *sandbox) {
+    sr_worker_retire(sandbox->worker);
+}
+
+static void post_request(struct sr_sandbox *sandbox, const struct sr_case *test_case) {
+    struct request *request = sandbox->request;
+    uint64_t recording = test_case->layout == NULL ? sandbox->subject->timeline.revision : 0;
+    if (recording != sandbox->recording) /* only a fork can hand one over */
+        sr_worker_retire(sandbox->worker);
+    sandbox->recording = recording;
+    request->has_layout = test_case->layout != NULL;
+    if (request->has_layout)
+        request->layout = *test_case->layout;
+    request->step_count = SR_MIN(test_case->steps.count, SR_MAX_STEPS);
+    if (request->step_count > 0)
+        memcpy(request->steps, test_case->steps.items,
+               request->step_count * sizeof(struct sr_step));
+}
+
+bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
+                    struct sr_trial *trial, struct sr_error *error) {
+    struct sr_job_result result;
+    post_request(sandbox, variant != NULL ? variant : &sandbox->subject->test_case);
+    sr_worker_start(sandbox->worker);
+    sr_workers_wait(&sandbox->worker, 1, &result);
+    const struct sr_outcome *outcome = sr_worker_outcome(sandbox->worker);
+    *trial = (struct sr_trial){.outcome = outcome, .log = result.log};
+    if (result.end == SR_JOB_BROKE) {
+        *error = result.error;
+        return false;
+    }
+    memcpy(trial->verdicts, outcome->verdicts, sizeof trial->verdicts);
+    trial->died = result.end != SR_JOB_DONE;
+    trial->found = trial->died || outcome->finding_count > 0;
+    if (trial->died) {
+        trial->death = result.identity;
+        trial->work = result.crash != NULL ? SR_CRASH_WORK : SR_SPIN_WORK;
+        trial->crash = result.crash;
+        trial->verdicts[result.identity.verdict]++;
+    }
+    trial->work += sr_work_of_run(outcome);
+    if (trial->found)
+        trial->identity = sr_trial_identity(trial, 0);
+    if (sr_outcome_spoils_process(outcome))
+        sr_worker_retire(sandbox->worker);
+    return true;
+}
+
+size_t sr_trial_count(const struct sr_trial *trial) {
+    return trial->found ? trial->outcome->finding_count + trial->died : 0;
+}
+
+struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index) {
+    if (index == trial->outcome->finding_count)
+        return trial->death;
+    return sr_identity_of_judgement(&trial->outcome->findings[index].judgement);
+}

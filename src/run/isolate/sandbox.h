@@ -1,0 +1,46 @@
+/* Runs cases in a forked child, so that a crash or a spin in the unwinder becomes a finding. One
+ * child serves many runs, and is replaced only when it dies. */
+#ifndef SR_RUN_ISOLATE_SANDBOX_H
+#define SR_RUN_ISOLATE_SANDBOX_H
+
+#include "engine/runner/runner.h"
+#include "run/identity/identity.h"
+#include "run/subject/subject.h"
+
+/* One run. The pointers last until the sandbox's next run. */
+struct sr_trial {
+    bool found;
+    struct sr_identity identity;         /* of the first finding */
+    uint64_t verdicts[SR_VERDICT_COUNT]; /* the outcome's, with any crash or spin added */
+    const struct sr_outcome *outcome;    /* as far as the run got */
+    /* Set if the unwinder crashed or spun. The outcome has no finding for that: it happened in
+     * sample outcome->samples, after the last access of the trace. */
+    bool died;
+    const struct sr_crash *crash; /* null unless it crashed */
+    /* What the child wrote to standard error as it crashed, with the sanitizer's report. A crash
+     * at a stack that this process has seen before repeats the first one's report. */
+    struct sr_slice log;
+    struct sr_identity death; /* with `died` */
+    uint64_t work;            /* as in work.h */
+};
+
+/* All the findings of a run with `keep_going`, in order. A crash or a spin is the last. */
+size_t sr_trial_count(const struct sr_trial *trial);
+struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index);
+
+struct sr_sandbox;
+
+/* Copies *options, whose `on_access` runs in the child. The subject must outlive the sandbox. */
+struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, const struct sr_run_options *options);
+void sr_sandbox_free(struct sr_sandbox *sandbox);
+
+/* Gives the next run a fresh child, whose heap holds nothing from earlier runs. */
+void sr_sandbox_renew(struct sr_sandbox *sandbox);
+
+/* Runs `variant` as sr_subject_set_case would set it, or the subject's own case if it is null.
+ * The subject is not changed. False if the fault is not the unwinder's: the harness crashed, or
+ * the child could not start or lacked something. */
+bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
+                    struct sr_trial *trial, struct sr_error *error);
+
+#endif

@@ -1,0 +1,17 @@
+/* From any file that a user may name to a subject. */
+#ifndef SR_RUN_LOAD_LOAD_H
+#define SR_RUN_LOAD_LOAD_H
+
+#include "run/subject/subject.h"
+
+/* Replaces *subject, which must be released even after a failure. The file is told by content:
+ *   - A `.case`. A step that cannot run is an error. So is text that only looks like a case.
+ *   - A recording, which gets an empty schedule.
+ *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that it
+ *     names and then for the others, and the first that gives a finding is kept.
+ * A case for a built-in build that the adapter lacks runs on one that it has. Any other build that
+ * it lacks is an error. */
+bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
+                     struct sr_error *error);
+
+#endif

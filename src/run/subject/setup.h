@@ -1,0 +1,26 @@
+/* The user's choices that every search shares. */
+#ifndef SR_RUN_SUBJECT_SETUP_H
+#define SR_RUN_SUBJECT_SETUP_H
+
+#include "engine/runner/runner.h"
+#include "run/identity/accepted.h"
+
+/* Everything is borrowed. */
+struct sr_setup {
+    const struct sr_adapter *adapter;
+    const struct sr_layout *python; /* in place of each case's own build; or null */
+    bool strict;
+    const char *out; /* the directory for findings; null saves nothing */
+    /* What a replay needs after the file's name, quoted for a shell and starting with a space,
+     * such as " --bug x --strict". Null for nothing. */
+    const char *replay_options;
+    struct sr_accepted *accepted; /* or null */
+    /* Or null. Shrinking then keeps this crash's lines too, and not only its identity. */
+    const struct sr_crash *same_lines_as;
+};
+
+static inline struct sr_run_options sr_setup_run_options(const struct sr_setup *setup) {
+    return (struct sr_run_options){.adapter = setup->adapter, .strict = setup->strict};
+}
+
+#endif

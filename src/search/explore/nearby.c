@@ -1,0 +1,137 @@
+#include "search/explore/nearby.h"
+
+#include "engine/case/cues.h"
+#include "run/isolate/stop.h"
+#include "run/subject/work.h"
+
+enum {
+    EXPLORED_STARTS = 4,
+    LEAST_WORK_PER_START = 400, /* less would not repay the fork */
+};
+
+/* A cue, and how many reads its sample made. */
+struct movable_cue {
+    size_t step;
+    uint32_t reads;
+};
+
+struct search {
+    struct sr_nearby *nearby;
+    SR_ARRAY(struct movable_cue) cues;
+    struct sr_case variant;
+    struct sr_schedule schedule;
+    bool stopped, broken;
+    struct sr_error *error;
+};
+
+static bool pass_on(void *context, const struct sr_sighting *sighting) {
+    struct search *search = context;
+    search->stopped |= !search->nearby->on_finding(search->nearby->context, sighting);
+    return !search->stopped;
+}
+
+static bool may_go_on(const struct search *search) {
+    return !search->stopped && !search->broken && !sr_should_stop(search->nearby->deadline);
+}
+
+static void count(struct sr_nearby *nearby, uint64_t executions, const uint64_t *verdicts) {
+    nearby->executions += executions;
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        nearby->verdicts[i] += verdicts[i];
+}
+
+static void list_cues(struct search *search, const struct sr_outcome *outcome) {
+    const struct sr_case *test_case = &search->nearby->subject->test_case;
+    uint32_t sample = 0;
+    uint32_t reads = 0;
+    size_t traced = 0;
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        enum sr_op op = test_case->steps.items[i].op;
+        if (op == SR_OP_SAMPLE) {
+            sample++;
+            for (reads = 0;
+                 traced < outcome->trace_count && outcome->trace[traced].sample <= sample; traced++)
+                reads = outcome->trace[traced].nth;
+        } else if (sr_ops[op].role == SR_ROLE_SCHEDULE) {
+            *SR_PUSH(search->cues) = (struct movable_cue){i, reads};
+        }
+    }
+}
+
+/* Returns the work done. */
+static uint64_t try_cue_at(struct search *search, size_t step, uint32_t read) {
+    struct sr_nearby *nearby = search->nearby;
+    const struct sr_timeline *timeline = &nearby->subject->timeline;
+    struct sr_trial trial;
+    sr_case_copy(&search->variant, &nearby->subject->test_case);
+    search->variant.steps.items[step].operands[SR_ADVANCE_READ] = read;
+    search->variant.steps.items[step].operands[SR_ADVANCE_OF] = SR_KIND_NONE;
+    search->broken = !sr_sandbox_run(nearby->sandbox, &search->variant, &trial, search->error);
+    count(nearby, 1, trial.verdicts);
+    sr_schedule_from_case(&search->schedule, &search->variant, timeline);
+    for (size_t i = 0; i < sr_trial_count(&trial) && !search->stopped; i++) {
+        struct sr_sighting sighting = {sr_trial_identity(&trial, i), NULL, &search->schedule};
+        if (sighting.identity.verdict == SR_CRASH)
+            sighting.crash = trial.crash;
+        pass_on(search, &sighting);
+    }
+    return trial.work + sr_work_of_timeline(timeline);
+}
+
+static void move_cues(struct search *search) {
+    for (size_t i = 0; i < search->cues.count; i++) {
+        struct movable_cue cue = search->cues.items[i];
+        uint64_t work = 0;
+        for (uint32_t read = 1; read <= cue.reads && may_go_on(search) &&
+                                work < search->nearby->work / search->cues.count;
+             read++)
+            work += try_cue_at(search, cue.step, read);
+    }
+}
+
+static void explore_from(struct search *search, const struct sr_period *starts, uint64_t work) {
+    struct sr_nearby *nearby = search->nearby;
+    struct sr_exploration exploration = {0};
+    struct sr_explore_options options = {
+        .advances = 1,
+        .starts = starts,
+        .deadline = nearby->deadline,
+        .work_limit = SR_MAX(work, 1U),
+        .context = search,
+        .on_finding = pass_on,
+    };
+    search->broken =
+        !sr_explore(nearby->subject, nearby->setup, &options, &exploration, search->error);
+    count(nearby, exploration.schedules, exploration.verdicts);
+    sr_exploration_release(&exploration);
+}
+
+static void explore_samples(struct search *search) {
+    const struct sr_schedule *own = &search->nearby->subject->schedule;
+    sr_instant starts[EXPLORED_STARTS];
+    size_t used = 0;
+    size_t most =
+        SR_MIN(1 + search->nearby->work / (LEAST_WORK_PER_START + 1), (uint64_t)EXPLORED_STARTS);
+    for (size_t i = own->cues.count; i-- > 0 && used < most;) {
+        const struct sr_cue *cue = &own->cues.items[i];
+        if (cue->action == SR_CUE_SAMPLE && (used == 0 || starts[used - 1] != cue->instant))
+            starts[used++] = cue->instant;
+    }
+    if (used == 0 && may_go_on(search))
+        explore_from(search, NULL, search->nearby->work);
+    for (size_t i = 0; i < used && may_go_on(search); i++)
+        explore_from(search, &(struct sr_period){starts[i], starts[i]},
+                     search->nearby->work / used);
+}
+
+bool sr_explore_nearby(struct sr_nearby *nearby, const struct sr_trial *stored,
+                       struct sr_error *error) {
+    struct search search = {.nearby = nearby, .error = error, .stopped = nearby->work == 0};
+    list_cues(&search, stored->outcome);
+    move_cues(&search);
+    explore_samples(&search);
+    SR_RELEASE(search.cues);
+    SR_RELEASE(search.schedule.cues);
+    sr_case_release(&search.variant);
+    return !search.broken;
+}

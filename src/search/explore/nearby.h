@@ -1,0 +1,30 @@
+/* A bounded, repeatable search around a case's own schedule. It finds again a race whose cues an
+ * unwinder's changed reads have left behind. */
+#ifndef SR_SEARCH_EXPLORE_NEARBY_H
+#define SR_SEARCH_EXPLORE_NEARBY_H
+
+#include "run/isolate/sandbox.h"
+#include "search/explore/explore.h"
+
+struct sr_nearby {
+    struct sr_subject *subject;
+    const struct sr_setup *setup;
+    struct sr_sandbox *sandbox; /* on the subject, with `trace` and `keep_going` */
+    uint64_t work;              /* as in work.h, for each of the two parts below */
+    double deadline;
+    void *context;
+    /* May be called for one identity many times. False stops the search. */
+    bool (*on_finding)(void *context, const struct sr_sighting *sighting);
+
+    /* Added to. */
+    uint64_t executions;
+    uint64_t verdicts[SR_VERDICT_COUNT];
+};
+
+/* First moves each cue to each other read of its sample. Then explores, with one advance, from the
+ * starts of the case's last few samples. `stored` is the sandbox's latest run, of the subject's own
+ * schedule. False if the harness broke. */
+bool sr_explore_nearby(struct sr_nearby *nearby, const struct sr_trial *stored,
+                       struct sr_error *error);
+
+#endif

@@ -1,0 +1,52 @@
+/* Shares time among fuzz targets, and turns what ends a fuzzer into findings.
+ *
+ * Targets take turns in slices that start short and double, so a bug that any one of them finds
+ * fast is found fast. Slices are counted in executions: with one job and a limit on
+ * executions, a seed gives each target the same inputs on every run. */
+#ifndef SR_SEARCH_FUZZ_CAMPAIGN_H
+#define SR_SEARCH_FUZZ_CAMPAIGN_H
+
+#include "engine/case/bytes.h"
+#include "search/findings/findings.h"
+
+enum { SR_CAMPAIGN_JOBS = 256 };
+
+struct sr_target_counts {
+    uint64_t executions;
+    uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
+    uint32_t deepest;
+    double cpu_seconds;
+    uint64_t peak_bytes;
+};
+
+/* All zeros is empty. */
+struct sr_campaign_result {
+    struct sr_findings findings;
+    struct sr_target_counts targets[SR_TARGET_COUNT];
+    bool lost_inputs; /* the kept corpus could not be written, for this cause: */
+    struct sr_error corpus_trouble;
+};
+
+struct sr_campaign {
+    const struct sr_setup *setup;
+    const char *python;             /* setup->python by the name that the user gave, or null */
+    const char *programs;           /* the folder of the fuzzers */
+    const char *seeds;              /* only read: a folder with a folder for each target; or null */
+    const char *corpus;             /* the same, but added to; null for a temporary one */
+    const struct sr_target *target; /* or null for all */
+    uint64_t bugs, seed;
+    uint64_t seconds, executions; /* 0 is no limit */
+    unsigned jobs;                /* from 1 to SR_CAMPAIGN_JOBS */
+    bool keep_going;              /* after a finding */
+    /* Called every few seconds. */
+    void (*on_progress)(double seconds, uint64_t executions, size_t findings);
+};
+
+/* Stops early on Ctrl-C. *result holds what was found even after a failure. */
+bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
+                     struct sr_error *error);
+
+/* The sums, and the largest depth and memory. */
+struct sr_target_counts sr_campaign_total(const struct sr_campaign_result *result);
+
+#endif

@@ -1,0 +1,23 @@
+/* Mutates cases, not bytes. It knows the table of operations and what happened when the case last
+ * ran, and nothing of any unwinder or bug. The same arguments give the same result. */
+#ifndef SR_SEARCH_MUTATE_MUTATOR_H
+#define SR_SEARCH_MUTATE_MUTATOR_H
+
+#include "search/mutate/run_stats.h"
+
+struct sr_mutation {
+    const struct sr_target *target;
+    const struct sr_adapter *adapter;
+    const struct sr_layout *python; /* the only build to use, or null */
+    uint64_t seed;
+};
+
+/* Changes *test_case, of which `survey` was taken. The result is within SR_FUZZ_STEPS, and on a
+ * build that the adapter supports. */
+void sr_mutate(struct sr_case *test_case, const struct sr_survey *survey,
+               const struct sr_mutation *mutation);
+/* Puts a run of `donor`'s steps into *test_case. */
+void sr_cross_over(struct sr_case *test_case, const struct sr_survey *survey,
+                   const struct sr_case *donor, const struct sr_mutation *mutation);
+
+#endif

@@ -1,0 +1,23 @@
+/* What happened when a case ran, as far as the mutator needs it to aim. */
+#ifndef SR_SEARCH_MUTATE_RUN_STATS_H
+#define SR_SEARCH_MUTATE_RUN_STATS_H
+
+#include "search/mutate/execution.h"
+
+enum { SR_SURVEY_SAMPLES = 8, SR_STEP_SKIPPED = UINT16_MAX };
+
+/* Counts stop at UINT16_MAX - 1. All zeros says that nothing is known. */
+struct sr_survey {
+    uint32_t cost;                  /* roughly, in the time of one event */
+    uint16_t stores[SR_FUZZ_STEPS]; /* of each step, or SR_STEP_SKIPPED */
+    uint16_t sample_count;          /* with the closing one */
+    /* Accesses by kind, with SR_KIND_NONE for all. Later samples share the last row. */
+    uint16_t reads[SR_SURVEY_SAMPLES][SR_KIND_COUNT];
+    uint16_t longest_read[SR_KIND_COUNT];
+    uint16_t objects[SR_KIND_COUNT];
+};
+
+/* Of the execution's latest input. `ran` is what sr_execution_run returned. */
+void sr_survey_take(struct sr_survey *survey, const struct sr_execution *execution, bool ran);
+
+#endif

@@ -1,0 +1,195 @@
+#include "search/mutate/step_sequences.h"
+
+enum { REMEMBERED_FRAMES = 16 };
+
+/* The steps that made the current thread's innermost frames, outermost first. */
+struct stack {
+    struct sr_step entries[REMEMBERED_FRAMES];
+    size_t depth;
+    bool on_other_thread;
+    struct sr_step thread;
+};
+
+static size_t put(struct sr_draft *draft, size_t at, struct sr_step step) {
+    at = SR_MIN(at, draft->count);
+    sr_draft_insert(draft, at, step);
+    return SR_MIN(at + 1, draft->count);
+}
+
+static bool admits(const struct sr_draft *draft, enum sr_op op) {
+    return (draft->target->ops >> op & 1) != 0;
+}
+
+static uint64_t code_run_by(const struct sr_step *entry) {
+    switch (entry->op) {
+    case SR_OP_CALL:
+        return entry->operands[SR_CALL_FUNCTION];
+    case SR_OP_RESUME:
+        return SR_FUNCTIONS + entry->operands[SR_RESUME_GENERATOR];
+    case SR_OP_AWAIT:
+        return SR_FIRST_COROUTINE + entry->operands[SR_AWAIT_COROUTINE];
+    default:
+        return SR_FIRST_COROUTINE;
+    }
+}
+
+static struct sr_step entry_for(struct sr_draft *draft, uint64_t code) {
+    enum sr_op op = code < SR_FUNCTIONS         ? SR_OP_CALL
+                    : code < SR_FIRST_COROUTINE ? SR_OP_RESUME
+                                                : SR_OP_AWAIT;
+    struct sr_step entry = sr_draft_step(draft, op);
+    entry.operands[0] = code - (op == SR_OP_CALL     ? 0
+                                : op == SR_OP_RESUME ? SR_FUNCTIONS
+                                                     : SR_FIRST_COROUTINE);
+    return entry;
+}
+
+/* Any name will do for new code, and one that no frame runs is better than a favourite. */
+static uint64_t pick_any_code(struct sr_draft *draft) {
+    bool generator = sr_draft_mixes(draft, SR_OP_RESUME) && sr_one_in(&draft->random, 3);
+    return generator ? SR_FUNCTIONS + sr_random_below(&draft->random, SR_GENERATORS)
+                     : sr_random_below(&draft->random, SR_FUNCTIONS);
+}
+
+static struct sr_step definition_of(struct sr_draft *draft, uint64_t code, bool large) {
+    struct sr_step step =
+        sr_one_in(&draft->random, 2) ? sr_step_of(SR_OP_CODE) : sr_draft_step(draft, SR_OP_CODE);
+    step.operands[SR_DEFINE_CODE] = code;
+    if (large)
+        step.operands[SR_DEFINE_EXTRA_BYTES] = sr_operand_pick_chunk_sized(&draft->random);
+    return step;
+}
+
+size_t sr_history_add_steps(struct sr_draft *draft, size_t at, size_t length) {
+    for (; length > 0; length--) {
+        struct sr_step step = sr_draft_program_step(draft);
+        bool runs = step.op == SR_OP_CODE && !sr_one_in(&draft->random, 4);
+        if (runs && sr_one_in(&draft->random, 2))
+            step.operands[SR_DEFINE_CODE] = pick_any_code(draft);
+        at = put(draft, at, step);
+        if (runs)
+            at = put(draft, at, entry_for(draft, step.operands[SR_DEFINE_CODE]));
+        if (step.op == SR_OP_SUSPEND && sr_one_in(&draft->random, 2))
+            at = put(draft, at, sr_draft_step(draft, SR_OP_RUN));
+    }
+    return at;
+}
+
+/* Runs a task into some awaits, and mostly parks it there. */
+static size_t add_task(struct sr_draft *draft, size_t at) {
+    struct sr_random *random = &draft->random;
+    struct sr_step task = sr_draft_step(draft, SR_OP_TASK), run = sr_step_of(SR_OP_RUN);
+    run.operands[SR_RUN_TASK] = task.operands[SR_NEW_TASK];
+    if (sr_one_in(random, 2))
+        at = put(draft, at, task);
+    at = put(draft, at, run);
+    for (uint64_t left = sr_random_small(random); left > 0; left--)
+        at = put(draft, at, sr_draft_step(draft, SR_OP_AWAIT));
+    return sr_one_in(random, 3) ? at : put(draft, at, sr_draft_step(draft, SR_OP_SUSPEND));
+}
+
+size_t sr_history_deepen(struct sr_draft *draft, size_t at, size_t depth) {
+    for (; depth > 0; depth--) {
+        if (sr_draft_mixes(draft, SR_OP_RUN) && !sr_one_in(&draft->random, 3)) {
+            at = add_task(draft, at);
+            continue;
+        }
+        uint64_t code = pick_any_code(draft);
+        bool large = draft->large_frames && code < SR_FUNCTIONS && !sr_one_in(&draft->random, 3);
+        if (large || sr_one_in(&draft->random, 8))
+            at = put(draft, at, definition_of(draft, code, large));
+        at = put(draft, at, entry_for(draft, code));
+    }
+    return at;
+}
+
+/* A guess from the steps alone. Where it is wrong, the model skips what cannot run. */
+static void follow_step(struct stack *stack, const struct sr_step *step) {
+    switch (step->op) {
+    case SR_OP_CALL:
+    case SR_OP_RESUME:
+    case SR_OP_LOOP:
+    case SR_OP_RUN:
+    case SR_OP_AWAIT:
+        if (stack->depth == REMEMBERED_FRAMES)
+            stack->depth = 0;
+        stack->entries[stack->depth++] = *step;
+        break;
+    case SR_OP_RETURN:
+    case SR_OP_RAISE:
+    case SR_OP_YIELD:
+        stack->depth -= stack->depth > 0;
+        break;
+    case SR_OP_SUSPEND:
+        for (size_t i = stack->depth; i > 0; i--)
+            if (stack->entries[i - 1].op == SR_OP_RUN)
+                stack->depth = i - 1;
+        break;
+    case SR_OP_GREENLET:
+    case SR_OP_THREAD:
+    case SR_OP_EXIT:
+        stack->depth = 0;
+        stack->on_other_thread = step->op == SR_OP_THREAD && step->operands[SR_SWITCH_THREAD] > 1;
+        stack->thread = *step;
+        break;
+    default:
+        break;
+    }
+}
+
+static struct sr_step exit_for(struct sr_draft *draft, const struct sr_step *entry) {
+    if (entry->op == SR_OP_RESUME && !sr_one_in(&draft->random, 4))
+        return sr_step_of(SR_OP_YIELD);
+    if (entry->op == SR_OP_RUN && !sr_one_in(&draft->random, 4))
+        return sr_step_of(SR_OP_SUSPEND);
+    struct sr_step step = sr_step_of(SR_OP_RETURN);
+    if (entry->op == SR_OP_CALL)
+        step.operands[SR_RETURN_TIMES] = entry->operands[SR_CALL_TIMES];
+    if (step.operands[SR_RETURN_TIMES] == 1 && admits(draft, SR_OP_RAISE) &&
+        sr_one_in(&draft->random, 8))
+        return sr_step_of(SR_OP_RAISE);
+    return step;
+}
+
+static size_t enter_differently(struct sr_draft *draft, size_t at, const struct sr_step *entry) {
+    switch (sr_random_below(&draft->random, 6)) {
+    case 0:
+    case 1: /* new code of the same name */
+        at = put(draft, at, definition_of(draft, code_run_by(entry), draft->large_frames));
+        return put(draft, at, *entry);
+    case 2: /* one more frame beneath it */
+        return put(draft, sr_history_deepen(draft, at, 1), *entry);
+    case 3:
+        return put(draft, sr_history_add_steps(draft, at, 1), *entry);
+    default:
+        return sr_history_deepen(draft, at, 1);
+    }
+}
+
+size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at) {
+    struct sr_random *random = &draft->random;
+    struct stack stack = {0};
+    for (size_t i = 0; i < SR_MIN(at, draft->count); i++)
+        follow_step(&stack, &draft->steps[i].step);
+    size_t kept = sr_random_below(random, stack.depth);
+    if (stack.on_other_thread && sr_one_in(random, 3)) {
+        at = put(draft, at, sr_step_of(SR_OP_EXIT));
+        /* What it leaves may go to a thread that stays, as well as to its successor. */
+        if (sr_one_in(random, 2))
+            at = sr_history_deepen(draft, at, 1 + sr_random_small(random));
+        at = put(draft, sr_history_add_steps(draft, at, sr_random_small(random)), stack.thread);
+        kept = 0;
+    } else {
+        for (size_t i = stack.depth; i > kept; i--)
+            at = put(draft, at, exit_for(draft, &stack.entries[i - 1]));
+    }
+    size_t changed = kept + sr_random_small(random);
+    size_t end = sr_one_in(random, 3) ? kept + sr_random_small(random) + 1 : stack.depth;
+    for (size_t i = kept; i < SR_MIN(end, stack.depth); i++) {
+        if (i == changed || sr_one_in(random, 6))
+            at = enter_differently(draft, at, &stack.entries[i]);
+        else
+            at = put(draft, at, stack.entries[i]);
+    }
+    return sr_history_deepen(draft, at, sr_one_in(random, 2) ? sr_random_small(random) : 0);
+}

@@ -1,0 +1,184 @@
+#include "search/regress/regress.h"
+
+#include "base/random.h"
+#include "run/isolate/stop.h"
+#include "run/load/load.h"
+#include "search/explore/nearby.h"
+
+enum { INPUT_EFFORT_DIVISOR = 20 };
+
+const char *const sr_standing_names[SR_STANDING_COUNT] = {"new", "unchanged", "fixed", "accepted"};
+
+struct checker {
+    struct sr_regression *regression;
+    struct sr_check *check;
+    const struct sr_setup *setup;
+    struct sr_subject subject;
+};
+
+static void copy_text(struct sr_text *copy, const struct sr_text *original) {
+    sr_text_clear(copy);
+    sr_text_append(copy, sr_text_string(original), original->length);
+}
+
+/* Points the listed finding at a shrunk case. */
+static bool save(struct checker *checker, const struct sr_sighting *sighting,
+                 struct sr_found *listed) {
+    struct sr_findings *saved = &checker->regression->saved;
+    bool shrunk =
+        sr_findings_add_schedule(saved, &checker->subject, sighting->schedule, &sighting->identity,
+                                 checker->setup, &checker->check->error);
+    const struct sr_found *found = sr_findings_find(saved, &sighting->identity);
+    listed->corrupt = found->corrupt;
+    listed->steps = found->steps;
+    listed->python = found->python;
+    copy_text(&listed->path, &found->path);
+    copy_text(&listed->text, &found->text);
+    copy_text(&listed->trouble, &found->trouble);
+    return shrunk;
+}
+
+/* One that is added stands as accepted. */
+static struct sr_check_finding *find_or_add(struct sr_check *check,
+                                            const struct sr_identity *identity, bool stored) {
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (sr_identity_equal(&check->findings.items[i].identity, identity))
+            return &check->findings.items[i];
+    *SR_PUSH(check->findings) = (struct sr_check_finding){*identity, SR_ACCEPTED, stored, 0};
+    return &SR_LAST(check->findings);
+}
+
+/* A sighting with no schedule is of the stored one. */
+static bool take_in(void *context, const struct sr_sighting *sighting) {
+    struct checker *checker = context;
+    struct sr_check *check = checker->check;
+    struct sr_findings *findings = &checker->regression->findings;
+    struct sr_check_finding *finding =
+        find_or_add(check, &sighting->identity, sighting->schedule == NULL);
+    /* An entry may accept it under one schedule and not under another. */
+    if (finding->standing == SR_NEW ||
+        sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
+                           checker->setup))
+        return true;
+    if (checker->regression->scouting) {
+        check->end = SR_CHECK_FAILED;
+        return false;
+    }
+    *finding = (struct sr_check_finding){sighting->identity, SR_NEW, sighting->schedule == NULL,
+                                         findings->found.count};
+    struct sr_found *listed =
+        sr_findings_note(findings, &checker->subject, &sighting->identity, check->file->path);
+    if (!finding->stored && !save(checker, sighting, listed))
+        check->end = SR_CHECK_FAILED;
+    return check->end == SR_CHECK_RAN;
+}
+
+static bool meets(const struct sr_cue *cue, const struct sr_access *access) {
+    if (cue->kind == SR_KIND_NONE)
+        return cue->nth == access->nth;
+    return cue->kind == access->kind && cue->nth == access->nth_of_kind;
+}
+
+static uint64_t digest_cues(const struct sr_schedule *schedule, const struct sr_outcome *outcome) {
+    uint64_t digest = 0;
+    uint32_t sample = 0;
+    size_t first = 0; /* of the sample's accesses */
+    for (size_t i = 0; i < schedule->cues.count; i++) {
+        const struct sr_cue *cue = &schedule->cues.items[i];
+        sample += cue->action == SR_CUE_SAMPLE;
+        while (first < outcome->trace_count && outcome->trace[first].sample < sample)
+            first++;
+        for (size_t j = first; cue->action != SR_CUE_SAMPLE && j < outcome->trace_count &&
+                               outcome->trace[j].sample == sample;
+             j++)
+            if (meets(cue, &outcome->trace[j]))
+                digest =
+                    sr_mix(sr_mix(digest + outcome->trace[j].address) + outcome->trace[j].length);
+    }
+    return digest;
+}
+
+static void count_runs(struct checker *checker, uint64_t executions, const uint64_t *verdicts) {
+    sr_findings_count(&checker->regression->findings, executions, verdicts);
+    checker->check->counts.declined += verdicts[SR_DECLINED];
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        checker->check->counts.judged += verdicts[i];
+}
+
+static void note_stored_run(struct checker *checker, const struct sr_trial *trial) {
+    struct sr_check *check = checker->check;
+    check->counts.samples = trial->outcome->samples;
+    check->counts.reads = trial->outcome->accesses;
+    /* A fuzzer's input is full of cues that never met a read. */
+    if (checker->subject.origin == SR_FROM_TEXT) {
+        check->missed_cues = trial->found ? 0 : trial->outcome->missed_cues;
+        check->cue_digest = digest_cues(&checker->subject.schedule, trial->outcome);
+    }
+    count_runs(checker, 1, trial->verdicts);
+    for (size_t i = 0; i < sr_trial_count(trial); i++)
+        take_in(checker, &(struct sr_sighting){.identity = sr_trial_identity(trial, i)});
+}
+
+static void run_check(struct checker *checker, uint64_t effort) {
+    struct sr_check *check = checker->check;
+    struct sr_run_options options = sr_setup_run_options(checker->setup);
+    options.trace = options.keep_going = true;
+    struct sr_trial trial;
+    struct sr_nearby nearby = {
+        .subject = &checker->subject,
+        .setup = checker->setup,
+        .sandbox = sr_sandbox_new(&checker->subject, &options),
+        .work = checker->subject.origin == SR_FROM_FUZZER_INPUT ? effort / INPUT_EFFORT_DIVISOR
+                                                                : effort,
+        .context = checker,
+        .on_finding = take_in,
+    };
+    bool ran = sr_sandbox_run(nearby.sandbox, NULL, &trial, &check->error);
+    if (ran)
+        note_stored_run(checker, &trial);
+    if (!ran || (check->end == SR_CHECK_RAN && !sr_explore_nearby(&nearby, &trial, &check->error)))
+        check->end = SR_CHECK_FAILED;
+    count_runs(checker, nearby.executions, nearby.verdicts);
+    sr_sandbox_free(nearby.sandbox);
+}
+
+struct sr_check *sr_regress_check(struct sr_regression *regression,
+                                  const struct sr_corpus_file *file, const struct sr_setup *setup,
+                                  uint64_t effort) {
+    struct sr_check *check = SR_PUSH(regression->checks);
+    struct checker checker = {.regression = regression, .check = check, .setup = setup};
+    double start = sr_now();
+    *check = (struct sr_check){.file = file};
+    if (sr_subject_load(&checker.subject, file->path, setup, &check->error)) {
+        check->python = sr_layout_series(&checker.subject.timeline.layout);
+        run_check(&checker, effort);
+    } else {
+        check->end = checker.subject.unsupported ? SR_CHECK_SKIPPED : SR_CHECK_FAILED;
+    }
+    sr_subject_release(&checker.subject);
+    check->seconds = sr_now() - start;
+    check->interrupted = sr_interrupted();
+    return check;
+}
+
+size_t sr_check_count(const struct sr_check *check, enum sr_standing standing) {
+    size_t count = 0;
+    for (size_t i = 0; i < check->findings.count; i++)
+        count += check->findings.items[i].standing == standing;
+    return count;
+}
+
+void sr_check_counts_add(struct sr_check_counts *sum, const struct sr_check_counts *counts) {
+    sum->samples += counts->samples;
+    sum->reads += counts->reads;
+    sum->judged += counts->judged;
+    sum->declined += counts->declined;
+}
+
+void sr_regression_release(struct sr_regression *regression) {
+    for (size_t i = 0; i < regression->checks.count; i++)
+        SR_RELEASE(regression->checks.items[i].findings);
+    SR_RELEASE(regression->checks);
+    sr_findings_release(&regression->findings);
+    sr_findings_release(&regression->saved);
+}

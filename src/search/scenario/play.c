@@ -1,0 +1,129 @@
+#include "search/scenario/play.h"
+
+#include <string.h>
+
+#include "engine/case/text.h"
+#include "layout/catalog.h"
+#include "run/isolate/sandbox.h"
+#include "run/isolate/worker.h"
+#include "search/findings/findings.h"
+#include "search/scenario/embed.h"
+#include "search/scenario/scenario_run.h"
+
+const char *sr_scenario_misfit(const struct sr_scenario *scenario, const struct sr_setup *setup) {
+    if (scenario->python != NULL && setup->adapter != &sr_core_adapter)
+        return "it tests its own walker of frame objects, not --unwinder";
+    if (scenario->python != NULL && setup->python != NULL)
+        return "it embeds the Python that the build found, not --python";
+    if (scenario->meanwhile != NULL && setup->adapter != &sr_core_adapter)
+        return "it calls the unwinder from two threads, which only the core allows";
+    if (setup->python != NULL && !sr_adapter_supports(setup->adapter, setup->python))
+        return "the unwinder does not support that Python";
+    return NULL;
+}
+
+/* The user's, or the script's, or else the newest that the unwinder supports. */
+static const struct sr_layout *choose_build(const struct sr_layout *scripted,
+                                            const struct sr_setup *setup) {
+    const struct sr_layout *layout = setup->python != NULL ? setup->python : scripted;
+    for (size_t i = SR_MAIN_BUILDS; i > 0 && !sr_adapter_supports(setup->adapter, layout); i--)
+        layout = sr_layout_builtin(i - 1);
+    return layout;
+}
+
+static bool read_script(struct sr_stage *stage, const struct sr_setup *setup,
+                        struct sr_error *error) {
+    struct sr_case *script = &stage->script;
+    struct sr_text text = {0};
+    sr_text_printf(&text, "stackrace case 1\n%s", stage->scenario->script);
+    bool parsed = sr_case_parse(sr_text_slice(&text), stage->name, script, NULL, error);
+    sr_text_release(&text);
+    if (!parsed)
+        return false;
+    const struct sr_layout *build = choose_build(script->layout, setup);
+    stage->every_step_must_run = build == script->layout;
+    script->layout = build;
+    for (size_t i = 0; i < script->steps.count; i++)
+        if (sr_ops[script->steps.items[i].op].role == SR_ROLE_CORRUPTION)
+            return sr_fail_at(error, stage->name, script->steps.items[i].line,
+                              "a scenario uses reachable states only");
+    return sr_adapter_supports(setup->adapter, build) ||
+           sr_fail(error, "the unwinder supports no built-in Python: give --python a layout file");
+}
+
+static void play_in_child(void *stage) {
+    sr_stage_play(stage);
+}
+
+static bool play_in_worker(struct sr_stage *stage, struct sr_text *log, struct sr_error *error) {
+    struct sr_worker *worker = sr_worker_new(play_in_child, stage);
+    struct sr_job_result result;
+    stage->pulse = sr_worker_outcome(worker);
+    sr_worker_start(worker);
+    sr_workers_wait(&worker, 1, &result);
+    sr_text_append(log, result.log.bytes, result.log.length);
+    if (result.end == SR_JOB_BROKE)
+        *error = result.error;
+    else if (result.end != SR_JOB_DONE && !sr_tally_has_breach(stage->tally))
+        sr_tally_fault(stage->tally, result.identity.verdict, result.identity.reason);
+    sr_worker_free(worker);
+    return result.end != SR_JOB_BROKE;
+}
+
+/* Turns a hit of a free run, which no one can ask for again, into a small case. It saves nothing
+ * if the engine cannot repeat the hit, as with a race that only TSan sees. */
+static void save_as_case(const struct sr_stage *stage, const struct sr_setup *setup,
+                         struct sr_text *path) {
+    struct sr_transcript *transcript = stage->transcript;
+    struct sr_schedule schedule = {{transcript->cues, transcript->count, transcript->count}};
+    struct sr_run_options run_options = sr_setup_run_options(setup);
+    struct sr_subject subject = {0};
+    struct sr_findings findings = {0};
+    struct sr_trial trial;
+    struct sr_error ignored;
+    sr_subject_from_case(&subject, &stage->script, setup->adapter);
+    sr_subject_set_schedule(&subject, &schedule);
+    struct sr_sandbox *sandbox = sr_sandbox_new(&subject, &run_options);
+    bool repeats = sr_sandbox_run(sandbox, NULL, &trial, &ignored) && trial.found &&
+                   trial.identity.verdict == stage->tally->breach.verdict;
+    sr_sandbox_free(sandbox);
+    if (repeats)
+        sr_findings_add(&findings, &subject, &trial.identity, setup, &ignored);
+    if (findings.found.count > 0)
+        sr_text_printf(path, "%s", sr_text_string(&findings.found.items[0].path));
+    sr_findings_release(&findings);
+    sr_subject_release(&subject);
+}
+
+bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_play_options *options,
+                      struct sr_performance *performance, struct sr_error *error) {
+    const struct sr_setup *setup = options->setup;
+    if (named->scenario->python != NULL)
+        return sr_embed_play(named->scenario->python, options->free_samples, &performance->tally,
+                             &performance->log, error);
+    struct sr_stage stage = {
+        .name = named->name,
+        .scenario = named->scenario,
+        .terms = {setup->adapter, setup->strict},
+        .free_samples = options->free_samples,
+        .tally = sr_shared_new(sizeof *stage.tally),
+        .transcript = sr_shared_new(sizeof *stage.transcript),
+    };
+    bool played =
+        read_script(&stage, setup, error) && play_in_worker(&stage, &performance->log, error);
+    if (played) {
+        memcpy(&performance->tally, stage.tally, sizeof *stage.tally);
+        performance->tally.python = sr_layout_series(stage.script.layout);
+    }
+    if (played && sr_tally_has_breach(stage.tally) && stage.free_samples > 0 && setup->out != NULL)
+        save_as_case(&stage, setup, &performance->case_path);
+    sr_case_release(&stage.script);
+    sr_shared_free(stage.tally, sizeof *stage.tally);
+    sr_shared_free(stage.transcript, sizeof *stage.transcript);
+    return played;
+}
+
+void sr_performance_release(struct sr_performance *performance) {
+    sr_text_release(&performance->log);
+    sr_text_release(&performance->case_path);
+}

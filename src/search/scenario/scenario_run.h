@@ -1,0 +1,42 @@
+/* What the threads of a running scenario share. */
+#ifndef SR_SEARCH_SCENARIO_SCENARIO_RUN_H
+#define SR_SEARCH_SCENARIO_SCENARIO_RUN_H
+
+#include "engine/case/case.h"
+#include "engine/runner/runner.h"
+#include "engine/timeline/schedule.h"
+#include "search/scenario/scenario.h"
+#include "search/scenario/tally.h"
+#include "search/scenario/target_thread.h"
+
+enum { SR_TRANSCRIPT_CUES = 1 << 14 };
+
+/* The schedule that the latest round of a free run amounts to, as far as it fits. */
+struct sr_transcript {
+    uint32_t count;
+    struct sr_cue cues[SR_TRANSCRIPT_CUES];
+};
+
+struct sr_stage {
+    const char *name;
+    const struct sr_scenario *scenario;
+    struct sr_terms terms;
+    uint64_t free_samples; /* 0 for a stepped run */
+    struct sr_case script;
+    bool every_step_must_run; /* unless it runs on another build than it was written for */
+
+    /* In memory shared with the parent. */
+    struct sr_tally *tally;
+    struct sr_transcript *transcript;
+    struct sr_outcome *pulse; /* its `accesses` and `in_unwinder` feed the worker's watchdog */
+
+    /* Set up by sr_stage_play. */
+    struct sr_arena arena;
+    struct sr_timeline timeline;
+    struct sr_mutator *mutator;
+};
+
+/* Plays the script in this process, which is a worker's child, and fills the tally. */
+void sr_stage_play(struct sr_stage *stage);
+
+#endif

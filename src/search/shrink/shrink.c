@@ -1,0 +1,288 @@
+#include "search/shrink/shrink.h"
+
+#include <string.h>
+
+#include "base/random.h"
+#include "engine/case/cues.h"
+#include "run/isolate/stop.h"
+#include "run/subject/work.h"
+#include "search/explore/explore.h"
+#include "search/shrink/shrinker.h"
+
+enum {
+    WORK_LIMIT = 60000,
+    SHORT_ENOUGH = 8,         /* steps: about what a case written for a known bug has */
+    HONEST_WORK = 4000,       /* about the schedules of a small case from one start */
+    REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
+};
+
+static bool names_a_read(const struct sr_step *step) {
+    return sr_ops[step->op].role == SR_ROLE_SCHEDULE && step->op != SR_OP_SAMPLE;
+}
+
+uint64_t sr_operand_distance(const struct sr_step *step, size_t operand) {
+    const struct sr_operand_info *info = &sr_ops[step->op].operands[operand];
+    uint64_t value = step->operands[operand];
+    if (info->key == NULL || (names_a_read(step) && operand == SR_ADVANCE_OF))
+        return 0;
+    if (info->scale == SR_SCALE_BITS) /* -8 is as simple as 8 */
+        return value << 1 ^ (0 - (value >> 63));
+    return value - info->min;
+}
+
+/* In falling order of weight. */
+enum { CORRUPTIONS, STEPS, LOOSE_CUES, WRITTEN_OPERANDS, MEASURES };
+
+static void measure(const struct sr_case *test_case, size_t measures[MEASURES]) {
+    memset(measures, 0, MEASURES * sizeof *measures);
+    measures[STEPS] = test_case->steps.count;
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        const struct sr_step *step = &test_case->steps.items[i];
+        measures[CORRUPTIONS] += sr_ops[step->op].role == SR_ROLE_CORRUPTION;
+        measures[LOOSE_CUES] += names_a_read(step) && step->operands[SR_ADVANCE_OF] == SR_KIND_NONE;
+        for (size_t j = sr_ops[step->op].names_subject; j < SR_MAX_OPERANDS; j++)
+            measures[WRITTEN_OPERANDS] += sr_operand_distance(step, j) != 0;
+    }
+}
+
+/* A total order, so that shrinking ends. */
+static bool is_simpler(const struct sr_case *a, const struct sr_case *b) {
+    size_t ours[MEASURES];
+    size_t theirs[MEASURES];
+    measure(a, ours);
+    measure(b, theirs);
+    for (size_t i = 0; i < MEASURES; i++)
+        if (ours[i] != theirs[i])
+            return ours[i] < theirs[i];
+    for (size_t i = 0; i < a->steps.count; i++) {
+        const struct sr_step *our = &a->steps.items[i];
+        const struct sr_step *their = &b->steps.items[i];
+        if (our->op != their->op)
+            return our->op < their->op;
+        for (size_t j = 0; j < SR_MAX_OPERANDS; j++)
+            if (sr_operand_distance(our, j) != sr_operand_distance(their, j))
+                return sr_operand_distance(our, j) < sr_operand_distance(their, j);
+    }
+    return false;
+}
+
+/* The draft's slot in the table of rejected drafts, which holds *hash if it is one. */
+static uint64_t *find_slot(struct sr_shrinker *shrinker, uint64_t *hash) {
+    *hash = 0;
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++) {
+        const struct sr_step *step = &shrinker->draft.steps.items[i];
+        *hash = sr_hash(*hash + step->op, step->operands, sizeof step->operands);
+    }
+    *hash |= UINT64_C(1) << 63;
+    size_t slot = *hash % REJECTED_SLOTS;
+    while (shrinker->rejected[slot] != 0 && shrinker->rejected[slot] != *hash)
+        slot = (slot + 1) % REJECTED_SLOTS;
+    return &shrinker->rejected[slot];
+}
+
+bool sr_shrinker_spent(const struct sr_shrinker *shrinker) {
+    return shrinker->broken || shrinker->work >= WORK_LIMIT || sr_interrupted();
+}
+
+struct sr_step *sr_shrinker_draft(struct sr_shrinker *shrinker) {
+    sr_case_copy(&shrinker->draft, &shrinker->subject->test_case);
+    return shrinker->draft.steps.items;
+}
+
+void sr_shrinker_draft_without(struct sr_shrinker *shrinker, enum sr_op_role role) {
+    struct sr_step *steps = sr_shrinker_draft(shrinker);
+    size_t kept = 0;
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++)
+        if (sr_ops[steps[i].op].role != role)
+            steps[kept++] = steps[i];
+    shrinker->draft.steps.count = kept;
+}
+
+static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *test_case,
+                          struct sr_trial *trial) {
+    const struct sr_timeline *timeline = &shrinker->subject->timeline;
+    shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
+    shrinker->runs++;
+    shrinker->work += trial->work + sr_work_of_timeline(timeline);
+    if (shrinker->setup->same_lines_as != NULL && trial->crash != NULL &&
+        sr_crash_compare(shrinker->setup->same_lines_as, trial->crash) != SR_SAME_LINES)
+        return false;
+    /* A replay stops at the first finding, so once ours comes first it must stay there. */
+    for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
+        struct sr_identity identity = sr_trial_identity(trial, i);
+        if (sr_identity_equal(&identity, shrinker->identity) ||
+            (shrinker->any_stray_kind &&
+             sr_identity_same_stray_access(&identity, shrinker->identity))) {
+            shrinker->comes_first = i == 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sr_shrinker_try(struct sr_shrinker *shrinker) {
+    struct sr_trial trial;
+    uint64_t hash;
+    if (sr_shrinker_spent(shrinker) || !is_simpler(&shrinker->draft, &shrinker->subject->test_case))
+        return false;
+    uint64_t *slot = find_slot(shrinker, &hash);
+    if (*slot == hash)
+        return false;
+    bool came_first = shrinker->comes_first;
+    bool kept = keeps_finding(shrinker, &shrinker->draft, &trial);
+    if (kept) { /* it may have needed what an earlier draft left in the heap */
+        sr_sandbox_renew(shrinker->sandbox);
+        kept = keeps_finding(shrinker, &shrinker->draft, &trial);
+    }
+    if (!kept) {
+        shrinker->comes_first = came_first;
+        *slot = hash;
+        return false;
+    }
+    sr_subject_set_case(shrinker->subject, &shrinker->draft);
+    shrinker->improved = true;
+    return true;
+}
+
+/* Restates each `read=N` as `read=M of=KIND`, which outlasts changes to the case and the reads. */
+static void anchor_cues(struct sr_shrinker *shrinker) {
+    struct sr_trial trial;
+    size_t measures[MEASURES];
+    uint32_t sample = 0;
+    measure(&shrinker->subject->test_case, measures);
+    if (measures[LOOSE_CUES] == 0 || sr_shrinker_spent(shrinker) ||
+        !keeps_finding(shrinker, NULL, &trial))
+        return;
+    struct sr_step *steps = sr_shrinker_draft(shrinker);
+    for (size_t i = 0; i < shrinker->draft.steps.count; i++) {
+        uint64_t *operands = steps[i].operands;
+        sample += steps[i].op == SR_OP_SAMPLE;
+        for (size_t j = 0; names_a_read(&steps[i]) && operands[SR_ADVANCE_OF] == SR_KIND_NONE &&
+                           j < trial.outcome->trace_count;
+             j++) {
+            const struct sr_access *access = &trial.outcome->trace[j];
+            if (access->sample != sample || access->nth != operands[SR_ADVANCE_READ] ||
+                access->kind == SR_KIND_NONE)
+                continue;
+            operands[SR_ADVANCE_READ] = access->nth_of_kind;
+            operands[SR_ADVANCE_OF] = access->kind;
+        }
+    }
+    sr_shrinker_try(shrinker);
+}
+
+struct honest_search {
+    struct sr_shrinker *shrinker;
+    struct sr_subject subject; /* the simplest case, less its corrupting steps */
+};
+
+static bool try_honest_schedule(void *context, const struct sr_sighting *sighting) {
+    struct honest_search *search = context;
+    struct sr_shrinker *shrinker = search->shrinker;
+    if (!sr_identity_equal(&sighting->identity, shrinker->identity))
+        return true;
+    sr_case_with_schedule(&shrinker->draft, &search->subject.test_case, &search->subject.timeline,
+                          sighting->schedule);
+    return !sr_shrinker_try(shrinker);
+}
+
+/* A poke may only stand in for a race that the program can have by itself. */
+static void race_without_corruption(struct sr_shrinker *shrinker) {
+    struct honest_search search = {.shrinker = shrinker};
+    struct sr_exploration exploration = {0};
+    struct sr_explore_options options = {
+        .advances = 1,
+        .work_limit = HONEST_WORK,
+        .context = &search,
+        .on_finding = try_honest_schedule,
+    };
+    if (!shrinker->subject->timeline.corrupt || shrinker->subject->test_case.layout == NULL)
+        return;
+    sr_shrinker_draft_without(shrinker, SR_ROLE_CORRUPTION);
+    sr_subject_from_case(&search.subject, &shrinker->draft, shrinker->setup->adapter);
+    const struct sr_schedule *own = &search.subject.schedule;
+    struct sr_period start = {0};
+    for (size_t i = 0; i < own->cues.count; i++) {
+        if (own->cues.items[i].action == SR_CUE_SAMPLE) {
+            start.first = start.last = own->cues.items[i].instant;
+            options.starts = &start;
+        }
+    }
+    shrinker->broken |=
+        !sr_explore(&search.subject, shrinker->setup, &options, &exploration, shrinker->error);
+    sr_exploration_release(&exploration);
+    sr_subject_release(&search.subject);
+}
+
+/* Goes back to the cheap passes as soon as a dearer one succeeds. */
+static void run_passes(struct sr_shrinker *shrinker) {
+    static void (*const passes[])(struct sr_shrinker *) = {
+        anchor_cues,
+        sr_shrink_by_deleting,
+        sr_shrink_operands,
+        sr_shrink_by_moving_cues,
+        sr_shrink_by_replacing,
+        sr_shrink_by_renaming,
+        sr_shrink_by_deleting_pairs,
+        sr_shrink_by_deleting_and_mending,
+    };
+    for (size_t i = 0; i < SR_COUNT_OF(passes) && !sr_shrinker_spent(shrinker);) {
+        shrinker->improved = false;
+        passes[i](shrinker);
+        i = shrinker->improved ? 0 : i + 1;
+    }
+}
+
+/* An access far past a buffer is an overflow, a use after free or a SEGV by the luck of the heap's
+ * layout, which nearly every draft changes. So a case that is still long gets a second try with any
+ * of those kinds. That one stands if it ends at the first kind, or halves the case. Returns whether
+ * the kind changed. */
+static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
+    struct sr_case *simplest = &shrinker->subject->test_case;
+    struct sr_case strict = {0};
+    struct sr_trial trial;
+    if (simplest->steps.count <= SHORT_ENOUGH || shrinker->setup->same_lines_as != NULL ||
+        !sr_identity_same_stray_access(shrinker->identity, shrinker->identity))
+        return false;
+    sr_case_copy(&strict, simplest);
+    memset(shrinker->rejected, 0, REJECTED_SLOTS * sizeof *shrinker->rejected);
+    shrinker->work = 0;
+    shrinker->any_stray_kind = true;
+    run_passes(shrinker);
+    shrinker->any_stray_kind = false;
+    bool changed = !shrinker->broken && !keeps_finding(shrinker, NULL, &trial);
+    if (changed && simplest->steps.count * 2 > strict.steps.count) {
+        sr_subject_set_case(shrinker->subject, &strict);
+        changed = false;
+    }
+    sr_case_release(&strict);
+    return changed;
+}
+
+bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
+               const struct sr_setup *setup, struct sr_shrinking *shrinking,
+               struct sr_error *error) {
+    struct sr_run_options options = sr_setup_run_options(setup);
+    options.trace = options.keep_going = true;
+    struct sr_shrinker shrinker = {
+        .subject = subject,
+        .identity = identity,
+        .setup = setup,
+        .sandbox = sr_sandbox_new(subject, &options),
+        .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
+        .error = error,
+    };
+    struct sr_trial trial;
+    *shrinking = (struct sr_shrinking){.recurred = keeps_finding(&shrinker, NULL, &trial)};
+    if (shrinking->recurred) {
+        /* First, while the steps that it needs are still there. */
+        race_without_corruption(&shrinker);
+        run_passes(&shrinker);
+        shrinking->changed_kind = retry_with_any_kind(&shrinker);
+    }
+    sr_sandbox_free(shrinker.sandbox);
+    sr_case_release(&shrinker.draft);
+    free(shrinker.rejected);
+    shrinking->runs = shrinker.runs;
+    return !shrinker.broken;
+}

@@ -1,0 +1,51 @@
+/* The roll of tasks and greenlets: which exist, and whose child each is. Everything that it reads
+ * is charged to the current account. */
+#ifndef SR_UNWINDERS_CORE_TASK_TABLE_H
+#define SR_UNWINDERS_CORE_TASK_TABLE_H
+
+#include "unwinders/core/objects.h"
+#include "unwinders/core/runtime.h"
+#include "unwinders/core/walk.h"
+
+struct sr_roll_thread {
+    uint64_t address, tid;
+    int64_t interpreter;
+    bool walked; /* in this attempt, in search of a running task */
+    struct sr_chain chain;
+};
+
+struct sr_roll_entry {
+    struct sr_task result;
+    uint64_t row;    /* of a greenlet */
+    uint64_t waiter; /* the future that a task waits for */
+    /* The rest is for the reading of its stack. */
+    uint64_t coroutine;
+    sr_account account;
+    size_t first_link, link_count, first_frame;
+    struct sr_roll_thread *runner;
+    bool wanted, readable, finished;
+    bool seen_alive; /* being on the roll does not show that it has a stack */
+};
+
+/* A key, and the position of the entry that has it. */
+struct sr_roll_key {
+    uint64_t key;
+    size_t entry;
+};
+
+typedef SR_VECTOR(struct sr_roll_key) sr_roll_index;
+
+/* All zeros is empty. */
+struct sr_roll {
+    SR_VECTOR(struct sr_roll_entry) entries;
+    SR_VECTOR(struct sr_roll_thread) threads;
+    sr_addresses members;
+    sr_roll_index by_id, by_waiter;
+};
+
+/* Replaces the roll. Returns whether it is whole. */
+bool sr_roll_call(struct sr_roll *roll, const struct sr_runtime *runtime,
+                  struct sr_objects *objects, const struct sr_async_roots *roots);
+void sr_roll_free(struct sr_roll *roll, struct sr_heap *heap);
+
+#endif

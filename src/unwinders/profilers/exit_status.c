@@ -1,0 +1,93 @@
+#include "unwinders/profilers/exit_status.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { LONGEST_QUOTE = 300, LONGEST_EXCEPTION_NAME = 40 };
+
+static const char python_traceback[] = "Traceback (most recent call last):";
+
+static bool contains(struct sr_slice text, const char *phrase) {
+    return text.length > 0 && memmem(text.bytes, text.length, phrase, strlen(phrase)) != NULL;
+}
+
+/* The "Name: message" line of the last Python traceback, or empty. */
+static struct sr_slice find_exception(struct sr_slice errors) {
+    struct sr_slice exception = sr_slice_of("");
+    bool in_traceback = false;
+    struct sr_lines lines = sr_lines_of(errors);
+    for (struct sr_slice line; sr_lines_next(&lines, &line);) {
+        if (contains(line, python_traceback)) {
+            in_traceback = true;
+        } else if (in_traceback && line.length > 0 && line.bytes[0] != ' ') {
+            exception = line;
+            in_traceback = false;
+        }
+    }
+    return exception;
+}
+
+bool sr_obituary_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
+    if (WIFSIGNALED(status)) {
+        const char *name = sigabbrev_np(WTERMSIG(status));
+        snprintf(kind, size, "%s", name != NULL ? name : "signal");
+        return true;
+    }
+    snprintf(kind, size, "exit status %d", WEXITSTATUS(status));
+    if (WEXITSTATUS(status) == 0)
+        return false;
+    struct sr_slice exception = find_exception(errors);
+    if (exception.length > 0) {
+        struct sr_slice name = sr_slice_split(&exception, ':');
+        snprintf(kind, size, "uncaught %.*s",
+                 (int)(name.length < LONGEST_EXCEPTION_NAME ? name.length : LONGEST_EXCEPTION_NAME),
+                 name.bytes);
+    } else if (contains(errors, " panicked at ")) {
+        snprintf(kind, size, "panic");
+    } else if (contains(errors, "Sanitizer: ") || contains(errors, ": runtime error: ")) {
+        snprintf(kind, size, "sanitizer report");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* The length of the colour sequence that `text` starts with, or 0. */
+static size_t measure_colour(const char *text, size_t length) {
+    if (length < 2 || text[0] != '\033' || text[1] != '[')
+        return 0;
+    size_t end = 2;
+    while (end < length && (isdigit((unsigned char)text[end]) || text[end] == ';'))
+        end++;
+    return end < length && text[end] == 'm' ? end + 1 : 0;
+}
+
+void sr_obituary_quote(struct sr_slice message, struct sr_text *text) {
+    size_t start = text->length;
+    bool gap = false;
+    for (size_t i = 0; i < message.length && text->length - start < LONGEST_QUOTE; i++) {
+        size_t colour = measure_colour(message.bytes + i, message.length - i);
+        if (colour > 0) {
+            i += colour - 1;
+        } else if (isspace((unsigned char)message.bytes[i])) {
+            gap = text->length > start;
+        } else {
+            sr_text_append(text, " ", gap);
+            sr_text_append(text, message.bytes + i, 1);
+            gap = false;
+        }
+    }
+}
+
+void sr_obituary_explain(int status, struct sr_slice errors, struct sr_text *text) {
+    size_t start = text->length;
+    struct sr_slice exception = find_exception(errors);
+    sr_obituary_quote(exception.length > 0 ? exception : errors, text);
+    if (text->length > start)
+        return;
+    char kind[64];
+    sr_obituary_name_crash(status, errors, kind, sizeof kind);
+    sr_text_printf(text, "it ended with %s and no message", kind);
+}

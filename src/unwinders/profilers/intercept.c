@@ -1,0 +1,116 @@
+#include "unwinders/profilers/intercept.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct sr_interceptor *sr_interceptor_new(struct sr_lookalike *target, struct sr_error *error) {
+    struct sr_interceptor *interceptor = sr_alloc(sizeof *interceptor);
+    interceptor->target = target;
+    for (size_t i = 0; i < SR_MEM_FILES; i++)
+        interceptor->mem_files[i] = -1;
+    struct sr_slice maps = sr_lookalike_maps(target);
+    interceptor->maps = memfd_create("maps", MFD_CLOEXEC);
+    if (interceptor->maps >= 0 &&
+        write(interceptor->maps, maps.bytes, maps.length) == (ssize_t)maps.length)
+        return interceptor;
+    sr_lack(error, "cannot make a file in memory: %s", strerror(errno));
+    sr_interceptor_free(interceptor);
+    return NULL;
+}
+
+void sr_interceptor_free(struct sr_interceptor *interceptor) {
+    if (interceptor == NULL)
+        return;
+    for (size_t i = 0; i < SR_MEM_FILES; i++)
+        if (interceptor->mem_files[i] >= 0)
+            close(interceptor->mem_files[i]);
+    if (interceptor->maps >= 0)
+        close(interceptor->maps);
+    SR_RELEASE(interceptor->bytes);
+    free(interceptor);
+}
+
+static bool is_callers_own(const struct sr_call *call, pid_t id) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", call->thread, id);
+    return id > 0 && access(path, F_OK) == 0;
+}
+
+/* A profiler may signal itself, as abort() does, and ask whether its target lives. */
+static void answer_signal(const struct sr_interceptor *interceptor, const struct sr_call *call) {
+    pid_t receiver = (pid_t)call->arguments[0];
+    int number = (int)call->arguments[call->number == SYS_tgkill ? 2 : 1];
+    if (is_callers_own(call, receiver))
+        sr_call_pass_to_kernel(call);
+    else
+        sr_call_answer(call, receiver == interceptor->stand_in && number == 0 ? 0 : -EPERM);
+}
+
+enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *interceptor,
+                                          const struct sr_call *call) {
+    switch (call->number) {
+    case SYS_process_vm_readv:
+    case SYS_process_vm_writev:
+        return (pid_t)call->arguments[0] == interceptor->stand_in ? SR_CALL_ACCESS : SR_CALL_OTHER;
+    case SYS_read:
+    case SYS_pread64:
+    case SYS_readv:
+    case SYS_preadv:
+    case SYS_preadv2:
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+        return sr_intercept_mem_file(interceptor, call) >= 0 ? SR_CALL_ACCESS : SR_CALL_OTHER;
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+        return SR_CALL_SLEEP;
+    default:
+        return SR_CALL_OTHER;
+    }
+}
+
+static void answer_other(struct sr_interceptor *interceptor, const struct sr_call *call) {
+    switch (call->number) {
+    case SYS_open:
+    case SYS_openat:
+    case SYS_openat2:
+        sr_intercept_open(interceptor, call);
+        break;
+    case SYS_readlink:
+    case SYS_readlinkat:
+        sr_intercept_readlink(interceptor, call);
+        break;
+    case SYS_kill:
+    case SYS_tkill:
+    case SYS_tgkill:
+        answer_signal(interceptor, call);
+        break;
+    case SYS_process_vm_readv:
+    case SYS_process_vm_writev:
+        sr_call_answer(call, -EPERM);
+        break;
+    default: /* a file of its own that happens to have a mem file's number */
+        sr_call_pass_to_kernel(call);
+    }
+}
+
+void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_call *call,
+                           struct sr_host *host) {
+    switch (sr_interceptor_classify(interceptor, call)) {
+    case SR_CALL_ACCESS:
+        sr_intercept_access(interceptor, call, host);
+        break;
+    case SR_CALL_SLEEP:
+        sr_call_answer(call, 0);
+        break;
+    case SR_CALL_OTHER:
+        answer_other(interceptor, call);
+        break;
+    }
+}

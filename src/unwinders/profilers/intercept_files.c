@@ -1,0 +1,170 @@
+/* The entries of /proc/PID in which the stand-in must look like the recorded process: maps, exe
+ * and mem. Every other entry is the stand-in's own. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "unwinders/profilers/intercept.h"
+
+/* Longer than /proc/PID/task/TID/maps with the largest ids. */
+enum { LONGEST_PROC_PATH = 128 };
+
+enum entry { ENTRY_OTHER, ENTRY_MAPS, ENTRY_EXE, ENTRY_MEM, ENTRY_TASK, ENTRY_FOREIGN_MEM };
+
+/* False if the path cannot be read, or is too long to be one of ours. */
+static bool fetch_path(const struct sr_call *call, uint64_t address, char path[LONGEST_PROC_PATH]) {
+    ssize_t fetched = sr_call_fetch(call, (struct iovec[]){sr_span_at(address, LONGEST_PROC_PATH)},
+                                    1, path, LONGEST_PROC_PATH);
+    return fetched > 0 && memchr(path, '\0', (size_t)fetched) != NULL;
+}
+
+static void name_descriptor(const struct sr_call *call, int descriptor,
+                            char path[LONGEST_PROC_PATH]) {
+    if (descriptor == AT_FDCWD)
+        snprintf(path, LONGEST_PROC_PATH, "/proc/%d/cwd", call->thread);
+    else
+        snprintf(path, LONGEST_PROC_PATH, "/proc/%d/fd/%d", call->thread, descriptor);
+}
+
+static struct sr_slice take_component(struct sr_slice *rest) {
+    while (rest->length > 0) {
+        struct sr_slice component = sr_slice_split(rest, '/');
+        if (component.length > 0 && !sr_slice_equal(component, sr_slice_of(".")))
+            return component;
+    }
+    return sr_slice_of("");
+}
+
+static enum entry classify_path(struct sr_slice rest, pid_t stand_in) {
+    uint64_t pid = 0;
+    if (!sr_slice_equal(take_component(&rest), sr_slice_of("proc")) ||
+        !sr_slice_number(take_component(&rest), &pid))
+        return ENTRY_OTHER;
+    struct sr_slice name = take_component(&rest);
+    if (sr_slice_equal(name, sr_slice_of("task")) && take_component(&rest).length > 0)
+        name = take_component(&rest);
+    if (take_component(&rest).length > 0)
+        return ENTRY_OTHER;
+    bool ours = pid == (uint64_t)stand_in;
+    if (sr_slice_equal(name, sr_slice_of("mem")))
+        return ours ? ENTRY_MEM : ENTRY_FOREIGN_MEM;
+    if (ours && sr_slice_equal(name, sr_slice_of("maps")))
+        return ENTRY_MAPS;
+    if (ours && sr_slice_equal(name, sr_slice_of("exe")))
+        return ENTRY_EXE;
+    return ours && sr_slice_equal(name, sr_slice_of("task")) ? ENTRY_TASK : ENTRY_OTHER;
+}
+
+/* `arguments` are the call's from its path on. */
+static enum entry identify_entry(const struct sr_interceptor *interceptor,
+                                 const struct sr_call *call, const uint64_t *arguments) {
+    char path[LONGEST_PROC_PATH];
+    if (!fetch_path(call, arguments[0], path))
+        return ENTRY_OTHER;
+    if (path[0] == '/')
+        return classify_path(sr_slice_of(path), interceptor->stand_in);
+
+    char link[LONGEST_PROC_PATH];
+    char whole[2 * LONGEST_PROC_PATH + 1];
+    name_descriptor(call, arguments == call->arguments ? AT_FDCWD : (int)call->arguments[0], link);
+    ssize_t length = readlink(link, whole, LONGEST_PROC_PATH);
+    if (length <= 0)
+        return ENTRY_OTHER;
+    snprintf(whole + length, sizeof whole - (size_t)length, "/%s", path);
+    return classify_path(sr_slice_of(whole), interceptor->stand_in);
+}
+
+static void return_opened(const struct sr_call *call, const char *path, bool close_on_exec) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        sr_call_answer(call, -errno);
+        return;
+    }
+    sr_call_answer_file(call, file, -1, close_on_exec);
+    close(file);
+}
+
+static void return_mem_file(struct sr_interceptor *interceptor, const struct sr_call *call,
+                            bool close_on_exec) {
+    for (int i = 0; i < SR_MEM_FILES; i++) {
+        char link[LONGEST_PROC_PATH];
+        struct stat unused;
+        name_descriptor(call, SR_FIRST_MEM_FILE + i, link);
+        if (lstat(link, &unused) == 0)
+            continue;
+        int *twin = &interceptor->mem_files[i];
+        if (*twin < 0)
+            *twin = memfd_create("mem", MFD_CLOEXEC);
+        if (*twin < 0)
+            break;
+        lseek(*twin, 0, SEEK_SET);
+        sr_call_answer_file(call, *twin, SR_FIRST_MEM_FILE + i, close_on_exec);
+        return;
+    }
+    sr_call_answer(call, -EMFILE);
+}
+
+int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call) {
+    int twin = interceptor->mem_files[call->arguments[0] % SR_MEM_FILES];
+    char link[LONGEST_PROC_PATH];
+    name_descriptor(call, (int)call->arguments[0], link);
+    struct stat ours;
+    struct stat theirs;
+    bool same = twin >= 0 && fstat(twin, &ours) == 0 && stat(link, &theirs) == 0 &&
+                ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    return same ? twin : -1;
+}
+
+static bool wants_close_on_exec(const struct sr_call *call, const uint64_t *arguments) {
+    uint64_t flags = arguments[1];
+    if (call->number == SYS_openat2) /* they open its struct open_how */
+        sr_call_fetch(call, (struct iovec[]){sr_span_at(arguments[1], sizeof flags)}, 1, &flags,
+                      sizeof flags);
+    return (flags & O_CLOEXEC) != 0;
+}
+
+void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call) {
+    const uint64_t *arguments = call->arguments + (call->number != SYS_open);
+    char path[LONGEST_PROC_PATH];
+    switch (identify_entry(interceptor, call, arguments)) {
+    case ENTRY_MAPS:
+        /* Opened anew, for a position of its own. */
+        snprintf(path, sizeof path, "/proc/self/fd/%d", interceptor->maps);
+        return_opened(call, path, wants_close_on_exec(call, arguments));
+        break;
+    case ENTRY_EXE:
+        return_opened(call, sr_lookalike_executable(interceptor->target),
+                      wants_close_on_exec(call, arguments));
+        break;
+    case ENTRY_MEM:
+        return_mem_file(interceptor, call, wants_close_on_exec(call, arguments));
+        break;
+    case ENTRY_FOREIGN_MEM:
+        sr_call_answer(call, -EACCES);
+        break;
+    case ENTRY_TASK:
+        interceptor->listed_tasks = true;
+        sr_call_pass_to_kernel(call);
+        break;
+    case ENTRY_OTHER:
+        sr_call_pass_to_kernel(call);
+        break;
+    }
+}
+
+void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_call *call) {
+    const uint64_t *arguments = call->arguments + (call->number != SYS_readlink);
+    if (identify_entry(interceptor, call, arguments) != ENTRY_EXE) {
+        sr_call_pass_to_kernel(call);
+        return;
+    }
+    const char *executable = sr_lookalike_executable(interceptor->target);
+    struct iovec buffer = sr_span_at(arguments[1], (uint32_t)arguments[2]);
+    ssize_t delivered = sr_call_deliver(call, &buffer, 1, executable, strlen(executable));
+    sr_call_answer(call, delivered >= 0 ? delivered : -EFAULT);
+}

@@ -1,0 +1,225 @@
+#include "unwinders/profilers/session.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "unwinders/profilers/exit_status.h"
+#include "unwinders/profilers/sample_cache.h"
+#include "unwinders/profilers/supervisor.h"
+
+/* Of CPU time without an access. pystack, the slowest of ours, starts in 0.2 seconds, and spends
+ * a few milliseconds between two reads. */
+enum { ATTACH_SPIN_SECONDS = 20, SAMPLE_SPIN_SECONDS = 2 };
+
+struct sr_session {
+    const struct sr_template *template;
+    const struct sr_words *command;
+    pid_t owner;
+    struct sr_lookalike *target;
+    struct sr_supervisor supervisor;
+    struct sr_memo *memo;
+    struct sr_text message;  /* of the last sample that failed */
+    struct sr_text preamble; /* what it printed before its first access, if that is the sample's */
+    bool fresh;              /* it has attached and done nothing since */
+    bool given_up;           /* it exited in good order when it should have gone on sampling */
+    bool unsettled;          /* its last reset or sample was abandoned, or ended badly */
+};
+
+struct sr_session *sr_session_new(const struct sr_template *template,
+                                  const struct sr_words *command,
+                                  const struct sr_timeline *timeline, struct sr_error *error) {
+    struct sr_session *session = sr_alloc(sizeof *session);
+    session->template = session->supervisor.template = template;
+    session->command = command;
+    session->owner = getpid();
+    session->unsettled = true;
+    session->memo = sr_memo_new();
+    session->target = sr_lookalike_new(timeline->recording, timeline);
+    session->supervisor.interceptor = sr_interceptor_new(session->target, error);
+    if (session->supervisor.interceptor != NULL)
+        return session;
+    sr_session_free(session);
+    return NULL;
+}
+
+void sr_session_free(struct sr_session *session) {
+    if (session == NULL)
+        return;
+    sr_supervisor_end(&session->supervisor, session->owner == getpid());
+    sr_interceptor_free(session->supervisor.interceptor);
+    sr_lookalike_free(session->target);
+    sr_memo_free(session->memo);
+    sr_text_release(&session->message);
+    sr_text_release(&session->preamble);
+    free(session);
+}
+
+static bool fail_to_attach(const struct sr_session *session, enum sr_stop stop,
+                           struct sr_error *error) {
+    const struct sr_supervisor *supervisor = &session->supervisor;
+    struct sr_text cause = {0};
+    if (stop == SR_STOP_SPIN)
+        sr_text_printf(&cause, "it ran on and never took a sample");
+    else if (stop == SR_STOP_EXIT)
+        sr_obituary_explain(supervisor->status, sr_text_slice(&supervisor->errors), &cause);
+    else
+        sr_obituary_quote(sr_text_slice(&supervisor->output), &cause);
+    sr_lack(error, "%s cannot attach to this recording of %s: %s; use a release that supports it",
+            session->template->name, sr_lookalike_executable(session->target),
+            sr_text_string(&cause));
+    sr_text_release(&cause);
+    return false;
+}
+
+/* Starts a profiler that takes no requests, and runs it up to its first sample. Until then it
+ * sees the target as the window opened, so the outcome is the same for every schedule. */
+static bool attach(struct sr_session *session, struct sr_error *error) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    if (!sr_supervisor_launch(supervisor, session->command, error))
+        return false;
+    enum sr_stop stop = sr_supervisor_run(supervisor, SR_STOP_ATTACHED, NULL, ATTACH_SPIN_SECONDS);
+    if (stop != SR_STOP_ATTACHED)
+        return fail_to_attach(session, stop, error);
+    sr_text_clear(&session->preamble);
+    if (session->template->attach_sign != SR_ATTACHED_AT_OUTPUT)
+        sr_text_append(&session->preamble, sr_text_string(&supervisor->output),
+                       supervisor->output.length);
+    sr_supervisor_freeze(supervisor);
+    return supervisor->checkpoint == NULL || sr_supervisor_thaw(supervisor) ||
+           sr_lack(error, "cannot fork %s; raise the limits shown by ulimit -a",
+                   session->template->name);
+}
+
+/* Brings it back to the point where it had attached. */
+static bool rewind_profiler(struct sr_session *session, struct sr_error *error) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    if (!session->fresh && !sr_supervisor_thaw(supervisor) && !attach(session, error))
+        return false;
+    session->fresh = true;
+    sr_text_clear(&supervisor->errors);
+    sr_text_clear(&supervisor->output);
+    sr_text_append(&supervisor->output, sr_text_string(&session->preamble),
+                   session->preamble.length);
+    return true;
+}
+
+static enum sr_stop request(struct sr_session *session, const char *line, struct sr_host *host,
+                            unsigned spin_seconds) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    sr_text_clear(&supervisor->output);
+    sr_text_clear(&supervisor->errors);
+    /* If this fails the profiler has died, which the run will find. */
+    send(supervisor->launch.input, line, strlen(line), MSG_NOSIGNAL);
+    return sr_supervisor_run(supervisor, SR_STOP_LINE, host, spin_seconds);
+}
+
+static bool request_attach(struct sr_session *session, struct sr_host *host, bool relaunch,
+                           struct sr_error *error) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    if (relaunch && !sr_supervisor_launch(supervisor, session->command, error))
+        return false;
+    enum sr_stop stop = request(session, "attach\n", host, ATTACH_SPIN_SECONDS);
+    bool ready = stop == SR_STOP_LINE && strcmp(supervisor->output.bytes, "ready\n") == 0;
+    return ready || fail_to_attach(session, stop, error);
+}
+
+static enum sr_session_end start_over(struct sr_session *session, struct sr_host *host,
+                                      struct sr_session_trouble *trouble) {
+    bool relaunch = session->unsettled;
+    session->given_up = false;
+    session->unsettled = true;
+    bool attached = session->template->pace == SR_PACE_REQUEST
+                        ? request_attach(session, host, relaunch, &trouble->error)
+                        : rewind_profiler(session, &trouble->error);
+    session->unsettled = !attached;
+    return attached ? SR_SESSION_DONE : SR_SESSION_BROKE;
+}
+
+/* Each of its samples starts from one frozen process, and so has nothing to forget. */
+static bool is_repeatable(const struct sr_session *session) {
+    return session->template->pace == SR_PACE_ONCE && session->supervisor.checkpoint != NULL;
+}
+
+enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
+                                     struct sr_session_trouble *trouble) {
+    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, trouble);
+}
+
+static enum sr_session_end report(const struct sr_session *session, struct sr_memento sample,
+                                  struct sr_host *host, struct sr_error *error) {
+    struct sr_error cause = {0};
+    if (sample.failed) {
+        sr_output_report_failure(host, sample.text);
+    } else if (!sr_output_report(session->template->format, sample.text, host, &cause)) {
+        sr_fail(error, "the output of %s is not in its format: %s; see docs/profilers.md",
+                session->template->name, cause.text);
+        return SR_SESSION_BROKE;
+    }
+    return SR_SESSION_DONE;
+}
+
+/* A profiler that takes one sample says that it failed by its exit status. One that should go on
+ * sampling has given up, and fails every sample until the next reset. */
+static enum sr_session_end judge_exit(struct sr_session *session, struct sr_memento *sample,
+                                      struct sr_session_trouble *trouble) {
+    int status = session->supervisor.status;
+    trouble->log = sr_text_slice(&session->supervisor.errors);
+    if (sr_obituary_name_crash(status, trouble->log, trouble->crash_kind,
+                               sizeof trouble->crash_kind))
+        return SR_SESSION_CRASHED;
+    session->given_up = session->template->pace != SR_PACE_ONCE;
+    if (session->given_up || WEXITSTATUS(status) != 0) {
+        sr_text_clear(&session->message);
+        if (session->given_up)
+            sr_text_printf(&session->message, "%s has stopped sampling: ", session->template->name);
+        sr_obituary_explain(status, trouble->log, &session->message);
+        *sample = (struct sr_memento){true, sr_text_slice(&session->message)};
+    }
+    return SR_SESSION_DONE;
+}
+
+static enum sr_session_end run_sample(struct sr_session *session, struct sr_host *host,
+                                      struct sr_memento *sample,
+                                      struct sr_session_trouble *trouble) {
+    struct sr_supervisor *supervisor = &session->supervisor;
+    enum sr_pace pace = session->template->pace;
+    if ((pace == SR_PACE_ONCE || session->unsettled) &&
+        start_over(session, host, trouble) != SR_SESSION_DONE)
+        return SR_SESSION_BROKE;
+    if (!session->fresh)
+        sr_text_clear(&supervisor->output);
+    session->fresh = false;
+    session->unsettled = true;
+    enum sr_stop goal = pace == SR_PACE_SLEEP ? SR_STOP_SLEEP : SR_STOP_EXIT;
+    enum sr_stop stop = pace == SR_PACE_REQUEST
+                            ? request(session, "sample\n", host, SAMPLE_SPIN_SECONDS)
+                            : sr_supervisor_run(supervisor, goal, host, SAMPLE_SPIN_SECONDS);
+    *sample = (struct sr_memento){false, sr_text_slice(&supervisor->output)};
+    if (stop == SR_STOP_SPIN)
+        return SR_SESSION_SPUN;
+    if (stop == SR_STOP_EXIT)
+        return judge_exit(session, sample, trouble);
+    session->unsettled = false;
+    return SR_SESSION_DONE;
+}
+
+enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
+                                      struct sr_session_trouble *trouble) {
+    if (session->given_up) {
+        sr_output_report_failure(host, sr_text_slice(&session->message));
+        return SR_SESSION_DONE;
+    }
+    bool repeatable = is_repeatable(session);
+    struct sr_memento sample = {0};
+    struct sr_host *live = repeatable ? sr_memo_recall(session->memo, host, &sample) : host;
+    if (live != NULL) {
+        enum sr_session_end end = run_sample(session, live, &sample, trouble);
+        if (end != SR_SESSION_DONE)
+            return end;
+        if (repeatable)
+            sr_memo_keep(session->memo, sample);
+    }
+    return report(session, sample, host, &trouble->error);
+}
