@@ -6,7 +6,7 @@
 
 enum { HEADER_BYTES = 2 };
 
-static void print_step(const struct sr_target *target, struct sr_step step) {
+static void print_step(const struct sr_fuzz_target *target, struct sr_step step) {
     if (!sr_target_admits(target, &step))
         return;
     struct sr_case one_step = {sr_layout_builtin(0), {&step, 1, 1}};
@@ -20,7 +20,7 @@ static void print_step(const struct sr_target *target, struct sr_step step) {
 }
 
 /* The step with each of an operand's words, or with a few sizes that CPython cares about. */
-static void print_variants(const struct sr_target *target, enum sr_op op, size_t index) {
+static void print_variants(const struct sr_fuzz_target *target, enum sr_op op, size_t index) {
     static const uint64_t sizes[] = {2, 200, 4000, 16200};
     const struct sr_operand_info *info = &sr_ops[op].operands[index];
     struct sr_step step = sr_step_of(op);
@@ -36,7 +36,7 @@ static void print_variants(const struct sr_target *target, enum sr_op op, size_t
 }
 
 int main(int argc, char **argv) {
-    const struct sr_target *target = argc == 2 ? sr_target_named(argv[1]) : NULL;
+    const struct sr_fuzz_target *target = argc == 2 ? sr_target_named(argv[1]) : NULL;
     if (target == NULL) {
         fputs("usage: make_dictionary TARGET\n", stderr);
         return SR_EXIT_BAD_INPUT;

@@ -13,8 +13,8 @@
 #include "search/scenario/sampler.h"
 
 static _Noreturn void be_the_child(const struct sr_sampler *inherited) {
-    sr_mutator_finish_in_child(inherited->stage->mutator);
-    struct sr_sampler *sampler = sr_sampler_new(inherited->stage);
+    sr_target_thread_finish_in_child(inherited->run->target_thread);
+    struct sr_sampler *sampler = sr_sampler_new(inherited->run);
     sampler->pid = SR_BUG(FORK_MID_SAMPLE) ? inherited->pid : getpid();
     sr_sampler_reset(sampler);
     sr_sampler_take(sampler, NULL);
@@ -33,7 +33,7 @@ static void fork_a_worker(struct sr_sampler *sampler) {
         sr_worker_give_up(&error);
     }
     if (status != 0)
-        sr_tally_fault(sampler->stage->tally, SR_CRASH, "the forked child died");
+        sr_tally_fault(sampler->run->tally, SR_CRASH, "the forked child died");
 }
 
 const struct sr_scenario SR_SCENARIO = {

@@ -6,7 +6,7 @@
 #include "search/scenario/sampler.h"
 
 static void sample_too(struct sr_sampler *first) {
-    struct sr_sampler *second = sr_sampler_new(first->stage);
+    struct sr_sampler *second = sr_sampler_new(first->run);
     if (SR_BUG(STATE_SHARED_BY_SAMPLERS))
         second->state = first->state;
     else

@@ -53,7 +53,7 @@ static bool crashes_core_alike(const char *path, const struct sr_crash *crash) {
     return alike;
 }
 
-static void try_ready_cases(struct sr_suspects *suspects, const struct sr_crash *crash) {
+static void try_ready_cases(struct sr_bug_matches *matches, const struct sr_crash *crash) {
     uint64_t chosen = sr_bugs_on;
     for (size_t i = 0; i < SR_BUG_COUNT && !sr_interrupted(); i++) {
         const struct sr_bug_info *bug = &sr_bugs[i];
@@ -61,28 +61,28 @@ static void try_ready_cases(struct sr_suspects *suspects, const struct sr_crash 
         sr_bugs_on = sr_bug_mask(bug->name);
         if (path.length > 0 && strcmp(bug->verdict, "crash") == 0 &&
             crashes_core_alike(path.bytes, crash))
-            *SR_PUSH(suspects->list) = (struct sr_suspect){bug->name, bug->source, false, path};
+            *SR_PUSH(matches->list) = (struct sr_bug_match){bug->name, bug->source, false, path};
         else
             sr_text_release(&path);
     }
     sr_bugs_on = chosen;
 }
 
-void sr_suspects_find(struct sr_suspects *suspects, const struct sr_crash *crash) {
+void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash) {
     for (size_t i = 0; i < SR_COUNT_OF(signatures); i++) {
         const struct signature *signature = &signatures[i];
         bool listed =
-            suspects->list.count > 0 && strcmp(SR_LAST(suspects->list).bug, signature->bug) == 0;
+            matches->list.count > 0 && strcmp(SR_LAST(matches->list).bug, signature->bug) == 0;
         if (!listed && shows(crash, signature))
-            *SR_PUSH(suspects->list) = (struct sr_suspect){signature->bug, signature->source, true,
-                                                           find_ready_case(signature->bug)};
+            *SR_PUSH(matches->list) = (struct sr_bug_match){signature->bug, signature->source, true,
+                                                            find_ready_case(signature->bug)};
     }
-    if (suspects->list.count == 0)
-        try_ready_cases(suspects, crash);
+    if (matches->list.count == 0)
+        try_ready_cases(matches, crash);
 }
 
-void sr_suspects_release(struct sr_suspects *suspects) {
-    for (size_t i = 0; i < suspects->list.count; i++)
-        sr_text_release(&suspects->list.items[i].case_path);
-    SR_RELEASE(suspects->list);
+void sr_bug_matches_release(struct sr_bug_matches *matches) {
+    for (size_t i = 0; i < matches->list.count; i++)
+        sr_text_release(&matches->list.items[i].case_path);
+    SR_RELEASE(matches->list);
 }

@@ -5,20 +5,20 @@
 #include "base/array.h"
 #include "run/identity/crash.h"
 
-struct sr_suspect {
+struct sr_bug_match {
     const char *bug, *source;
     bool upstream;            /* its report shows this stack; otherwise the core does, with it on */
     struct sr_text case_path; /* its ready case, or empty */
 };
 
 /* All zeros is empty. */
-struct sr_suspects {
-    SR_ARRAY(struct sr_suspect) list;
+struct sr_bug_matches {
+    SR_ARRAY(struct sr_bug_match) list;
 };
 
 /* Adds the bugs whose reports show the crash's top frames. If there are none, adds those whose
  * ready cases crash the core in that way. No worker may be alive, as it switches bugs. */
-void sr_suspects_find(struct sr_suspects *suspects, const struct sr_crash *crash);
-void sr_suspects_release(struct sr_suspects *suspects);
+void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash);
+void sr_bug_matches_release(struct sr_bug_matches *matches);
 
 #endif

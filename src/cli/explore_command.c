@@ -109,17 +109,17 @@ static bool choose_instants(struct session *session) {
     return true;
 }
 
-static bool save_finding(void *context, const struct sr_sighting *sighting) {
+static bool save_finding(void *context, const struct sr_hit *hit) {
     struct session *session = context;
-    if (sr_findings_accept(&session->findings, &session->subject, sighting->schedule,
-                           &sighting->identity, &session->setup) ||
-        sr_findings_find(&session->findings, &sighting->identity) != NULL)
+    if (sr_findings_accept(&session->findings, &session->subject, hit->schedule, &hit->identity,
+                           &session->setup) ||
+        sr_findings_find(&session->findings, &hit->identity) != NULL)
         return true;
-    sr_print_note("Found %s: %s. Shrinking it.", sr_verdict_names[sighting->identity.verdict],
-                  sighting->identity.reason);
+    sr_print_note("Found %s: %s. Shrinking it.", sr_verdict_names[hit->identity.verdict],
+                  hit->identity.reason);
     session->broken |=
-        !sr_findings_add_schedule(&session->findings, &session->subject, sighting->schedule,
-                                  &sighting->identity, &session->setup, &session->error);
+        !sr_findings_add_schedule(&session->findings, &session->subject, hit->schedule,
+                                  &hit->identity, &session->setup, &session->error);
     return !session->broken && !stop_at_first;
 }
 
@@ -190,7 +190,7 @@ static void print_text(const struct session *session) {
     for (size_t i = 0; i < found; i++)
         sr_summary_print_finding(&session->findings.found.items[i], &session->setup);
     for (size_t i = 0; i < exploration->stage_count; i++) {
-        struct sr_stage stage = exploration->stages[i].stage;
+        struct sr_explore_stage stage = exploration->stages[i].stage;
         sr_print_line("%12" PRIu64 " with %u %s%s%s", exploration->stages[i].schedules,
                       stage.faults ? 1 : stage.advances,
                       stage.faults ? "failed or cut read" : "advance",

@@ -40,9 +40,9 @@ static void append_findings(struct sr_text *xml, const struct sr_check *check,
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct sr_check_finding *finding = &check->findings.items[i];
         sr_text_clear(&line);
-        sr_text_printf(&line, "%s %s: %s", sr_standing_names[finding->standing],
+        sr_text_printf(&line, "%s %s: %s", sr_finding_status_names[finding->status],
                        sr_verdict_names[finding->identity.verdict], finding->identity.reason);
-        if (finding->standing == SR_NEW || finding->standing == SR_UNCHANGED) {
+        if (finding->status == SR_NEW || finding->status == SR_UNCHANGED) {
             sr_text_printf(&line, "; see ");
             sr_summary_append_replay(&line, &regression->findings.found.items[finding->found],
                                      setup);
@@ -57,7 +57,7 @@ static void append_check(struct sr_text *xml, const struct sr_check *check,
                          const struct sr_regression *regression, const struct sr_setup *setup) {
     const struct sr_check_finding *first_new = NULL;
     for (size_t i = check->findings.count; i-- > 0;)
-        if (check->findings.items[i].standing == SR_NEW)
+        if (check->findings.items[i].status == SR_NEW)
             first_new = &check->findings.items[i];
     open_test(xml, check->file->name, check->seconds);
     if (first_new != NULL) {

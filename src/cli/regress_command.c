@@ -58,9 +58,10 @@ static bool prepare(struct gate *gate, const char *directory) {
 
 static void check_cases(struct gate *gate, bool quietly) {
     double start = sr_now();
-    struct sr_scouts *scouts = sr_scouts_start(&gate->corpus, &gate->setup, effort, (unsigned)jobs);
+    struct sr_regress_jobs *scouts =
+        sr_regress_jobs_start(&gate->corpus, &gate->setup, effort, (unsigned)jobs);
     for (size_t i = 0; i < gate->corpus.files.count && !sr_interrupted(); i++) {
-        struct sr_check *check = sr_scouts_check(scouts, &gate->regression, i);
+        struct sr_check *check = sr_regress_jobs_check(scouts, &gate->regression, i);
         if (baseline_path != NULL)
             sr_baseline_compare(&gate->baseline, check);
         if (check->end == SR_CHECK_FAILED)
@@ -68,7 +69,7 @@ static void check_cases(struct gate *gate, bool quietly) {
         if (!quietly)
             sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
     }
-    sr_scouts_free(scouts);
+    sr_regress_jobs_free(scouts);
     gate->regression.findings.seconds = sr_now() - start;
     double before = sr_share_declined(&gate->baseline.before);
     double after = sr_share_declined(&gate->baseline.after);

@@ -8,7 +8,7 @@ enum { SHOWN_CASES = 3 };
 struct totals {
     struct sr_check_counts counts;
     size_t ends[SR_CHECK_FAILED + 1];
-    size_t standings[SR_STANDING_COUNT];
+    size_t standings[SR_FINDING_STATUS_COUNT];
     size_t drifted;
 };
 
@@ -32,18 +32,18 @@ static struct totals add_up(const struct sr_regression *regression) {
         totals.ends[check->end]++;
         totals.drifted += has_drifted(check);
         for (size_t j = 0; j < check->findings.count; j++)
-            totals.standings[check->findings.items[j].standing]++;
+            totals.standings[check->findings.items[j].status]++;
     }
     return totals;
 }
 
 static void print_finding(const struct sr_check *check, const struct sr_check_finding *finding,
                           const struct sr_regression *regression, const struct sr_setup *setup) {
-    bool elsewhere = !finding->stored && finding->standing != SR_FIXED;
-    sr_print_line("%-9s %s%s: %s: %s", sr_standing_names[finding->standing], check->file->name,
+    bool elsewhere = !finding->stored && finding->status != SR_FIXED;
+    sr_print_line("%-9s %s%s: %s: %s", sr_finding_status_names[finding->status], check->file->name,
                   elsewhere ? " (a nearby schedule)" : "",
                   sr_verdict_names[finding->identity.verdict], finding->identity.reason);
-    if (finding->standing != SR_NEW)
+    if (finding->status != SR_NEW)
         return;
     sr_summary_print_replay(&regression->findings.found.items[finding->found], setup, 10);
     struct sr_text line = {0};
@@ -56,11 +56,11 @@ static void print_finding(const struct sr_check *check, const struct sr_check_fi
 static size_t count_repeat(struct sr_repeats *repeats, const struct sr_check_finding *finding) {
     for (size_t i = 0; i < repeats->list.count; i++) {
         struct sr_repeat *repeat = &repeats->list.items[i];
-        if (repeat->standing == finding->standing &&
+        if (repeat->status == finding->status &&
             sr_identity_equal(&repeat->identity, &finding->identity))
             return ++repeat->cases;
     }
-    *SR_PUSH(repeats->list) = (struct sr_repeat){finding->identity, finding->standing, 1};
+    *SR_PUSH(repeats->list) = (struct sr_repeat){finding->identity, finding->status, 1};
     return 1;
 }
 
@@ -81,7 +81,7 @@ void sr_print_repeats(const struct sr_repeats *repeats) {
     for (size_t i = 0; i < repeats->list.count; i++) {
         const struct sr_repeat *repeat = &repeats->list.items[i];
         if (repeat->cases > SHOWN_CASES)
-            sr_print_line("%-9s %zu more case%s: %s: %s", sr_standing_names[repeat->standing],
+            sr_print_line("%-9s %zu more case%s: %s: %s", sr_finding_status_names[repeat->status],
                           repeat->cases - SHOWN_CASES, sr_plural(repeat->cases - SHOWN_CASES),
                           sr_verdict_names[repeat->identity.verdict], repeat->identity.reason);
     }
@@ -139,16 +139,16 @@ static void add_check(json_t *summary, const struct sr_check *check) {
                             sr_json_string(check->error.text)));
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct sr_check_finding *finding = &check->findings.items[i];
-        if (finding->standing == SR_FIXED)
+        if (finding->status == SR_FIXED)
             append_to(summary, "fixed",
                       json_pack("{so ss so}", "name", sr_json_string(name), "verdict",
                                 sr_verdict_names[finding->identity.verdict], "reason",
                                 sr_json_string(finding->identity.reason)));
-        else if (finding->standing != SR_ACCEPTED)
+        else if (finding->status != SR_ACCEPTED)
             json_object_update_new(
                 json_array_get(json_object_get(summary, "findings"), finding->found),
                 json_pack("{so ss sb}", "name", sr_json_string(name), "status",
-                          sr_standing_names[finding->standing], "stored", finding->stored));
+                          sr_finding_status_names[finding->status], "stored", finding->stored));
     }
 }
 

@@ -6,7 +6,7 @@
 
 struct sr_repeat {
     struct sr_identity identity;
-    enum sr_standing standing;
+    enum sr_finding_status status;
     size_t cases;
 };
 

@@ -36,7 +36,7 @@ struct inquiry {
     struct sr_crash reported;
     struct sr_text signature;
     struct sr_corpus known;
-    struct sr_suspects suspects;
+    struct sr_bug_matches matches;
     bool foreign; /* the log is another profiler's, so the core cannot have its frames */
     struct sr_reproduction result;
     struct sr_error error;
@@ -72,9 +72,9 @@ static bool list_known_cases(struct inquiry *inquiry) {
 static bool search(struct inquiry *inquiry) {
     double deadline = sr_deadline_in(seconds != 0 ? (double)seconds : DEFAULT_SECONDS);
     sr_print_note("The log shows: %s", inquiry->signature.bytes);
-    sr_suspects_find(&inquiry->suspects, &inquiry->reported);
+    sr_bug_matches_find(&inquiry->matches, &inquiry->reported);
     inquiry->foreign = inquiry->setup.adapter == &sr_core_adapter &&
-                       inquiry->suspects.list.count > 0 && inquiry->suspects.list.items[0].upstream;
+                       inquiry->matches.list.count > 0 && inquiry->matches.list.items[0].upstream;
     struct sr_reproduce_options wanted = {
         .reported = &inquiry->reported,
         .known = &inquiry->known,
@@ -87,21 +87,21 @@ static bool search(struct inquiry *inquiry) {
 }
 
 static void append_ready_command(struct sr_text *text, const struct inquiry *inquiry,
-                                 const struct sr_suspect *suspect) {
+                                 const struct sr_bug_match *match) {
     sr_text_append_shell_word(text, inquiry->invocation->program);
     sr_text_printf(text, " replay ");
-    sr_text_append_shell_word(text, suspect->case_path.bytes);
-    sr_text_printf(text, " --bug %s%s", suspect->bug,
+    sr_text_append_shell_word(text, match->case_path.bytes);
+    sr_text_printf(text, " --bug %s%s", match->bug,
                    inquiry->setup.adapter == &sr_core_adapter ? "" : " --unwinder core");
 }
 
-static json_t *describe_suspect(const struct inquiry *inquiry, const struct sr_suspect *suspect) {
-    json_t *entry = json_pack("{ss ss sb sn}", "name", suspect->bug, "source", suspect->source,
-                              "upstream", suspect->upstream, "case");
+static json_t *describe_match(const struct inquiry *inquiry, const struct sr_bug_match *match) {
+    json_t *entry = json_pack("{ss ss sb sn}", "name", match->bug, "source", match->source,
+                              "upstream", match->upstream, "case");
     struct sr_text command = {0};
-    if (suspect->case_path.length > 0) {
-        append_ready_command(&command, inquiry, suspect);
-        json_object_set_new(entry, "case", sr_json_string(suspect->case_path.bytes));
+    if (match->case_path.length > 0) {
+        append_ready_command(&command, inquiry, match);
+        json_object_set_new(entry, "case", sr_json_string(match->case_path.bytes));
         json_object_set_new(entry, "replay", sr_json_string(command.bytes));
     }
     sr_text_release(&command);
@@ -113,8 +113,8 @@ static void print_json(const struct inquiry *inquiry) {
     json_t *frames = json_array(), *bugs = json_array(), *others = json_array();
     for (size_t i = 0; i < inquiry->reported.frame_count; i++)
         json_array_append_new(frames, sr_json_string(inquiry->reported.frames[i].function));
-    for (size_t i = 0; i < inquiry->suspects.list.count; i++)
-        json_array_append_new(bugs, describe_suspect(inquiry, &inquiry->suspects.list.items[i]));
+    for (size_t i = 0; i < inquiry->matches.list.count; i++)
+        json_array_append_new(bugs, describe_match(inquiry, &inquiry->matches.list.items[i]));
     for (size_t i = 0; i < result->passed_over.count; i++)
         json_array_append_new(others, sr_json_string(result->passed_over.items[i].reason));
     json_t *summary = sr_summary_json(&result->findings, &inquiry->setup);
@@ -125,17 +125,17 @@ static void print_json(const struct inquiry *inquiry) {
     sr_print_json(summary);
 }
 
-static void print_suspects(const struct inquiry *inquiry) {
+static void print_matches(const struct inquiry *inquiry) {
     struct sr_text command = {0};
-    sr_print_line(inquiry->suspects.list.count > 0 ? "Known bugs with this signature:"
-                                                   : "No known bug has this signature.");
-    for (size_t i = 0; i < inquiry->suspects.list.count; i++) {
-        const struct sr_suspect *suspect = &inquiry->suspects.list.items[i];
-        sr_print_line("  %s (%s)", suspect->bug, suspect->source);
-        if (suspect->case_path.length == 0)
+    sr_print_line(inquiry->matches.list.count > 0 ? "Known bugs with this signature:"
+                                                  : "No known bug has this signature.");
+    for (size_t i = 0; i < inquiry->matches.list.count; i++) {
+        const struct sr_bug_match *match = &inquiry->matches.list.items[i];
+        sr_print_line("  %s (%s)", match->bug, match->source);
+        if (match->case_path.length == 0)
             continue;
         sr_text_clear(&command);
-        append_ready_command(&command, inquiry, suspect);
+        append_ready_command(&command, inquiry, match);
         sr_print_line("    %s", command.bytes);
     }
     sr_text_release(&command);
@@ -149,7 +149,7 @@ static void print_text(const struct inquiry *inquiry) {
         [SR_SAME_LINES] = "the same crash",
     };
     const struct sr_reproduction *result = &inquiry->result;
-    print_suspects(inquiry);
+    print_matches(inquiry);
     if (inquiry->foreign) {
         sr_print_line("No case found: these are another profiler's frames, which the core cannot "
                       "have. Link that profiler's unwinder to search in it.");
@@ -180,7 +180,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     enum sr_exit code =
         ran ? sr_summary_exit(&inquiry.result.findings) : sr_print_error(&inquiry.error);
     sr_reproduction_release(&inquiry.result);
-    sr_suspects_release(&inquiry.suspects);
+    sr_bug_matches_release(&inquiry.matches);
     sr_corpus_release(&inquiry.known);
     sr_text_release(&inquiry.signature);
     return code;

@@ -77,9 +77,9 @@ static json_t *text_or_null(const char *text) {
     return text[0] != '\0' ? sr_json_string(text) : json_null();
 }
 
-static void add_performance(struct totals *totals, const struct sr_named_scenario *named,
-                            const struct sr_performance *performance) {
-    const struct sr_tally *tally = &performance->tally;
+static void add_result(struct totals *totals, const struct sr_named_scenario *named,
+                       const struct sr_scenario_result *result) {
+    const struct sr_tally *tally = &result->tally;
     const struct sr_breach *breach = &tally->breach;
     json_t *entry = describe_scenario(named);
     json_object_update_new(entry,
@@ -97,7 +97,7 @@ static void add_performance(struct totals *totals, const struct sr_named_scenari
     json_array_append_new(totals->findings,
                           json_pack("{ss ss so so sb sI so so}", "scenario", named->name, "verdict",
                                     sr_verdict_names[breach->verdict], "case",
-                                    text_or_null(sr_text_string(&performance->case_path)), "reason",
+                                    text_or_null(sr_text_string(&result->case_path)), "reason",
                                     sr_json_string(breach->reason), "reachable", true, "sample",
                                     (json_int_t)breach->sample, "truth",
                                     text_or_null(breach->truth), "reported",
@@ -105,30 +105,30 @@ static void add_performance(struct totals *totals, const struct sr_named_scenari
 }
 
 static void print_breach(const struct sr_invocation *invocation,
-                         const struct sr_performance *performance) {
-    const struct sr_breach *breach = &performance->tally.breach;
+                         const struct sr_scenario_result *result) {
+    const struct sr_breach *breach = &result->tally.breach;
     sr_print_line("  %s", breach->reason);
     if (breach->truth[0] != '\0') {
         sr_print_line("  true:     %s", breach->truth);
         sr_print_line("  reported: %s", breach->reported);
     }
-    if (performance->case_path.length > 0) {
+    if (result->case_path.length > 0) {
         struct sr_text command = {0};
-        sr_append_command(&command, invocation, "replay", performance->case_path.bytes);
+        sr_append_command(&command, invocation, "replay", result->case_path.bytes);
         sr_print_line("  again, and with its story: %s", command.bytes);
         sr_text_release(&command);
     }
 }
 
-static void print_performance(const struct sr_invocation *invocation, const char *name,
-                              const struct sr_performance *performance) {
-    const struct sr_tally *tally = &performance->tally;
+static void print_result(const struct sr_invocation *invocation, const char *name,
+                         const struct sr_scenario_result *result) {
+    const struct sr_tally *tally = &result->tally;
     uint64_t samples = tally->found ? tally->breach.sample : tally->samples;
     sr_print_line("%-30s %-7s after %" PRIu64 " sample%s (%s, Python %s)", name,
                   tally->found ? sr_verdict_names[tally->breach.verdict] : "clean", samples,
                   sr_plural(samples), runs_freely ? "free" : "stepped", tally->python.text);
     if (tally->found)
-        print_breach(invocation, performance);
+        print_breach(invocation, result);
     else if (tally->missed_cues > 0)
         sr_print_line("  The unwinder never made a read that the script waits for: try --free.");
 }
@@ -167,22 +167,22 @@ static bool play(const struct sr_invocation *invocation, const struct sr_setup *
     const char *misfit = sr_scenario_misfit(named->scenario, setup);
     if (misfit != NULL)
         return sr_fail(error, "%s cannot run: %s", named->name, misfit);
-    struct sr_performance performance = {0};
+    struct sr_scenario_result result = {0};
     struct sr_play_options play_options = {setup, free_samples_of(named->scenario)};
-    bool played = sr_scenario_play(named, &play_options, &performance, error);
-    if (played && is_accepted(setup, &performance.tally)) {
+    bool played = sr_scenario_play(named, &play_options, &result, error);
+    if (played && is_accepted(setup, &result.tally)) {
         add_skip(totals, invocation, named, "its finding is an accepted one");
-        sr_performance_release(&performance);
+        sr_scenario_result_release(&result);
         return true;
     }
     if (played) {
-        print_log(&performance.log);
-        add_performance(totals, named, &performance);
+        print_log(&result.log);
+        add_result(totals, named, &result);
     }
     if (played && !invocation->json)
-        print_performance(invocation, named->name, &performance);
+        print_result(invocation, named->name, &result);
     fflush(stdout);
-    sr_performance_release(&performance);
+    sr_scenario_result_release(&result);
     return played;
 }
 

@@ -63,30 +63,31 @@ static struct change change_in(const struct sr_truth *truth, uint32_t strand,
     return change;
 }
 
-static void say_frames(const struct sr_scene *scene, struct sr_text *text, const char *verb,
+static void say_frames(const struct sr_target_view *view, struct sr_text *text, const char *verb,
                        uint32_t top, uint32_t count) {
     sr_text_printf(text, " %s ", verb);
     if (top == SR_NO_INDEX)
         sr_text_printf(text, "C code");
     else
-        sr_say_code(scene, text, scene->timeline->truth.frames.items[top].code);
+        sr_say_code(view, text, view->timeline->truth.frames.items[top].code);
     if (count > 1)
         sr_text_printf(text, " (%" PRIu32 " frames in all)", count);
 }
 
-static void say_change(const struct sr_scene *scene, struct sr_text *text, struct change change) {
+static void say_change(const struct sr_target_view *view, struct sr_text *text,
+                       struct change change) {
     if (change.popped > 0)
-        say_frames(scene, text, "returns from", change.old_top, change.popped);
+        say_frames(view, text, "returns from", change.old_top, change.popped);
     if (change.popped > 0 && change.pushed > 0)
         sr_text_printf(text, " and");
     if (change.pushed > 0)
-        say_frames(scene, text, "calls", change.new_top, change.pushed);
+        say_frames(view, text, "calls", change.new_top, change.pushed);
     if (change.popped > 0 || change.pushed > 0)
         return;
-    say_frames(scene, text, "runs on in", change.new_top, 1);
+    say_frames(view, text, "runs on in", change.new_top, 1);
     if (change.new_top != SR_NO_INDEX)
         sr_text_printf(text, ", to line %" PRId32,
-                       scene->timeline->truth.frames.items[change.new_top].line);
+                       view->timeline->truth.frames.items[change.new_top].line);
 }
 
 static const char *word_of(const struct sr_step *step, size_t operand) {
@@ -150,34 +151,34 @@ static void say_async_step(struct sr_text *text, const struct sr_step *step) {
     }
 }
 
-static void say_step(const struct sr_scene *scene, struct sr_text *text, const struct sr_step *step,
-                     struct change change) {
+static void say_step(const struct sr_target_view *view, struct sr_text *text,
+                     const struct sr_step *step, struct change change) {
     static const char *const call_manners[] = {[SR_CALL_INLINE] = "",
                                                [SR_CALL_GENERIC] = ", unspecialised",
                                                [SR_CALL_FROM_C] = " from C",
                                                [SR_CALL_CONSTRUCTOR] = " as __init__"};
     switch (step->op) {
     case SR_OP_CALL:
-        say_change(scene, text, change);
+        say_change(view, text, change);
         if (step->operands[SR_CALL_VIA] < SR_COUNT_OF(call_manners))
             sr_text_printf(text, "%s", call_manners[step->operands[SR_CALL_VIA]]);
         break;
     case SR_OP_RETURN:
-        say_change(scene, text, change);
+        say_change(view, text, change);
         if (step->operands[SR_RETURN_FINALIZER] != 0)
             sr_text_printf(text, ", with finalizer %s", word_of(step, SR_RETURN_FINALIZER));
         break;
     case SR_OP_STEP:
-        say_change(scene, text, change);
+        say_change(view, text, change);
         break;
     case SR_OP_RAISE:
-        say_frames(scene, text, "raises out of", change.old_top, change.popped);
+        say_frames(view, text, "raises out of", change.old_top, change.popped);
         break;
     case SR_OP_RESUME:
-        say_frames(scene, text, "resumes generator", change.new_top, change.pushed);
+        say_frames(view, text, "resumes generator", change.new_top, change.pushed);
         break;
     case SR_OP_YIELD:
-        say_frames(scene, text, "yields from generator", change.old_top, change.popped);
+        say_frames(view, text, "yields from generator", change.old_top, change.popped);
         break;
     case SR_OP_MISCALL:
         sr_text_printf(text, " calls %s with arguments that do not bind", word_of(step, 0));
@@ -228,11 +229,11 @@ static uint32_t actor_of(const struct sr_timeline *timeline, const struct sr_mom
     return SR_NO_INDEX;
 }
 
-static void say_briefly(const struct sr_scene *scene, struct sr_text *text,
+static void say_briefly(const struct sr_target_view *view, struct sr_text *text,
                         const struct sr_object *object) {
     if (object->kind == SR_KIND_CODE && object->code != SR_NO_INDEX) {
         sr_text_printf(text, "code ");
-        sr_say_code(scene, text, object->code);
+        sr_say_code(view, text, object->code);
     } else {
         sr_text_printf(text, "%s %" PRIu32, sr_kind_noun(object->kind), object->number);
     }
@@ -246,24 +247,24 @@ static const struct sr_object *predecessor_of(const struct sr_timeline *timeline
     return NULL;
 }
 
-static void say_birth(const struct sr_scene *scene, struct sr_text *text,
+static void say_birth(const struct sr_target_view *view, struct sr_text *text,
                       const struct sr_object *object, const struct sr_object *predecessor) {
-    say_briefly(scene, text, object);
+    say_briefly(view, text, object);
     if (object->kind == SR_KIND_CHUNK)
         sr_text_printf(text, " (%" PRIu32 " bytes) is mapped", object->size);
     else
         sr_text_printf(text, " is made");
     if (predecessor != NULL) {
         sr_text_printf(text, " where ");
-        say_briefly(scene, text, predecessor);
+        say_briefly(view, text, predecessor);
         sr_text_printf(text, " was");
     }
 }
 
 /* Chunks and code come and go as side effects, and their addresses are what caches remember. */
-static void say_effects(const struct sr_scene *scene, struct sr_text *text,
+static void say_effects(const struct sr_target_view *view, struct sr_text *text,
                         struct sr_period period) {
-    const struct sr_timeline *timeline = scene->timeline;
+    const struct sr_timeline *timeline = view->timeline;
     size_t effects = 0;
     for (size_t i = 0; i < timeline->objects.count; i++) {
         const struct sr_object *object = &timeline->objects.items[i];
@@ -277,18 +278,19 @@ static void say_effects(const struct sr_scene *scene, struct sr_text *text,
             continue;
         sr_text_printf(text, "; ");
         if (died) {
-            say_briefly(scene, text, object);
+            say_briefly(view, text, object);
             sr_text_printf(text, object->kind == SR_KIND_CHUNK ? " is unmapped" : " is freed");
         } else {
-            say_birth(scene, text, object, predecessor);
+            say_birth(view, text, object, predecessor);
         }
     }
     if (effects > MOST_EFFECTS)
         sr_text_printf(text, "; and %zu more like that", effects - MOST_EFFECTS);
 }
 
-void sr_say_act(struct sr_scene *scene, struct sr_text *text, const struct sr_moment *moment) {
-    const struct sr_timeline *timeline = scene->timeline;
+void sr_say_action(struct sr_target_view *view, struct sr_text *text,
+                   const struct sr_moment *moment) {
+    const struct sr_timeline *timeline = view->timeline;
     struct sr_period whole = moment->whole;
     struct sr_period part = moment->period;
     if (moment->step != NULL && sr_ops[moment->step->op].role == SR_ROLE_CORRUPTION) {
@@ -298,16 +300,16 @@ void sr_say_act(struct sr_scene *scene, struct sr_text *text, const struct sr_mo
     }
     uint32_t actor = actor_of(timeline, moment);
     struct change change = change_in(&timeline->truth, actor, whole);
-    sr_say_strand(scene, text, actor);
+    sr_say_strand(view, text, actor);
     if (moment->step != NULL)
-        say_step(scene, text, moment->step, change);
+        say_step(view, text, moment->step, change);
     else
-        say_change(scene, text, change);
+        say_change(view, text, change);
     if (part.first == whole.first && part.last < whole.last)
         sr_text_printf(text, " [paused after store %" PRIu32 " of %" PRIu32 "]",
                        part.last - whole.first, whole.last - whole.first);
     else if (part.first > whole.first)
         sr_text_printf(text, " [continued, to store %" PRIu32 " of %" PRIu32 "]",
                        part.last - whole.first, whole.last - whole.first);
-    say_effects(scene, text, part);
+    say_effects(view, text, part);
 }

@@ -31,11 +31,11 @@ struct suspect {
 };
 
 struct inquiry {
-    struct sr_scene *scene;
+    struct sr_target_view *view;
     const struct sr_outcome *outcome;
     const struct sr_judgement *judgement;
     sr_instant horizon; /* the end of whatever the target was doing when the sample ended */
-    struct sr_glimpses glimpses;
+    struct sr_read_index read_index;
     SR_ARRAY(struct suspect) suspects;
 };
 
@@ -61,16 +61,16 @@ static sr_instant find_horizon(const struct sr_timeline *timeline, sr_instant en
 
 /* A byte weighs what it was when it was read. */
 static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uint64_t address) {
-    const struct sr_timeline *timeline = inquiry->scene->timeline;
+    const struct sr_timeline *timeline = inquiry->view->timeline;
     const struct sr_object *object =
-        sr_atlas_find(&inquiry->scene->atlas, timeline, address, read->period.first);
+        sr_object_lookup_find(&inquiry->view->lookup, timeline, address, read->period.first);
     if (object == NULL || object->life.last < read->period.first)
         return 0;
     enum sr_field field = sr_field_at(&timeline->layout, object->kind, address - object->address);
     if (field != SR_NO_FIELD)
-        return sr_field_lore(&timeline->layout, field).weight;
+        return sr_field_notes(&timeline->layout, field).weight;
     if (sr_is_in_list_head(&timeline->layout, object->kind, address - object->address))
-        return sr_field_lore(&timeline->layout, SR_NODE_NEXT).weight;
+        return sr_field_notes(&timeline->layout, SR_NODE_NEXT).weight;
     enum sr_field data = object->kind == SR_KIND_STRING ? SR_STRING_ASCII_DATA : SR_LINETABLE_DATA;
     bool contents = (object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE) &&
                     address - object->address >= (uint64_t)timeline->layout.at[data];
@@ -80,17 +80,18 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
 static uint64_t recall_word(const struct inquiry *inquiry, uint64_t address) {
     uint64_t word = 0;
     for (size_t i = 0; i < sizeof word; i++)
-        sr_glimpses_find(&inquiry->glimpses, address - address % sizeof word + i,
-                         (uint8_t *)&word + i);
+        sr_read_index_find(&inquiry->read_index, address - address % sizeof word + i,
+                           (uint8_t *)&word + i);
     return word;
 }
 
-/* The scene stands just after the event. */
+/* The view stands just after the event. */
 static void suspect_event(struct inquiry *inquiry, uint32_t index) {
-    const struct sr_event *event = &inquiry->scene->timeline->events.items[index];
+    const struct sr_event *event = &inquiry->view->timeline->events.items[index];
     uint8_t seen = 0;
     if (event->kind == SR_EVENT_UNMAP) {
-        const struct sr_moment *read = sr_glimpses_find(&inquiry->glimpses, event->address, &seen);
+        const struct sr_moment *read =
+            sr_read_index_find(&inquiry->read_index, event->address, &seen);
         if (read != NULL)
             *SR_PUSH(inquiry->suspects) =
                 (struct suspect){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
@@ -98,11 +99,11 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
     if (event->kind != SR_EVENT_STORE && event->kind != SR_EVENT_ADD)
         return;
     uint8_t bytes[WIDEST_STORE];
-    size_t size = sr_memory_read(inquiry->scene->memory, event->address, bytes,
+    size_t size = sr_memory_read(inquiry->view->memory, event->address, bytes,
                                  SR_MIN(event->size, sizeof bytes));
     for (size_t i = 0; i < size; i++) {
         uint64_t address = event->address + i;
-        const struct sr_moment *read = sr_glimpses_find(&inquiry->glimpses, address, &seen);
+        const struct sr_moment *read = sr_read_index_find(&inquiry->read_index, address, &seen);
         if (read == NULL || seen == bytes[i])
             continue;
         unsigned weight = weigh(inquiry, read, address);
@@ -114,7 +115,7 @@ static void suspect_event(struct inquiry *inquiry, uint32_t index) {
 }
 
 static void suspect_events_until(struct inquiry *inquiry, sr_instant end) {
-    struct sr_memory *memory = inquiry->scene->memory;
+    struct sr_memory *memory = inquiry->view->memory;
     if (inquiry->horizon > MOST_EVENTS)
         sr_memory_advance(memory, SR_MIN(end, inquiry->horizon - MOST_EVENTS));
     for (sr_instant i = sr_memory_instant(memory); i < end; i++) {
@@ -127,7 +128,7 @@ static void suspect_events_until(struct inquiry *inquiry, sr_instant end) {
 static bool is_named_in_answer(const struct inquiry *inquiry, uint32_t code) {
     const struct sr_answer *answer = &inquiry->outcome->answer;
     const struct sr_judgement *judgement = inquiry->judgement;
-    const struct sr_truth *truth = &inquiry->scene->timeline->truth;
+    const struct sr_truth *truth = &inquiry->view->timeline->truth;
     if (code == SR_NO_INDEX || judgement->stack >= answer->stack_count ||
         judgement->frame >= answer->stacks[judgement->stack].frame_count)
         return false;
@@ -147,21 +148,23 @@ static bool hung_reading(const struct inquiry *inquiry, enum sr_kind kind) {
     return false;
 }
 
-/* 0 clears the suspect. The scene stands at the horizon. */
+/* 0 clears the suspect. The view stands at the horizon. */
 static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
-    const struct sr_timeline *timeline = inquiry->scene->timeline;
+    const struct sr_timeline *timeline = inquiry->view->timeline;
     const struct sr_event *event = &timeline->events.items[suspect->event];
-    const struct sr_object *object = sr_atlas_find(&inquiry->scene->atlas, timeline,
-                                                   suspect->address, suspect->read->period.first);
+    const struct sr_object *object = sr_object_lookup_find(
+        &inquiry->view->lookup, timeline, suspect->address, suspect->read->period.first);
     struct sr_period window = inquiry->outcome->circumstances.window;
     uint64_t now = 0;
     uint8_t seen = 0;
     bool lasts = event->kind == SR_EVENT_UNMAP ||
-                 !sr_scene_peek(inquiry->scene, suspect->address, 1, &now) || now != suspect->seen;
-    bool reread = sr_glimpses_find(&inquiry->glimpses, suspect->address, &seen) != suspect->read;
+                 !sr_target_view_peek(inquiry->view, suspect->address, 1, &now) ||
+                 now != suspect->seen;
+    bool reread =
+        sr_read_index_find(&inquiry->read_index, suspect->address, &seen) != suspect->read;
     bool named = object != NULL && is_named_in_answer(inquiry, object->code);
-    const struct sr_object *pointee = sr_atlas_find(
-        &inquiry->scene->atlas, timeline, suspect->seen_word, suspect->read->period.first);
+    const struct sr_object *pointee = sr_object_lookup_find(
+        &inquiry->view->lookup, timeline, suspect->seen_word, suspect->read->period.first);
     bool echoed = named || (pointee != NULL && pointee->kind == SR_KIND_FRAME &&
                             is_named_in_answer(inquiry, pointee->code));
     bool dead_name = named && inquiry->judgement->verdict == SR_STALE &&
@@ -183,35 +186,35 @@ static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
            (lasts ? SCORE_LASTS : 0) + (reread ? 0 : SCORE_NOT_REREAD);
 }
 
-static struct sr_guilt find_outdated_read(struct inquiry *inquiry,
+static struct sr_blame find_outdated_read(struct inquiry *inquiry,
                                           const struct sr_moments *moments) {
-    sr_scene_rewind(inquiry->scene);
+    sr_target_view_rewind(inquiry->view);
     for (size_t i = 0; i < moments->list.count; i++) {
         const struct sr_moment *moment = &moments->list.items[i];
         suspect_events_until(inquiry, moment->period.last);
-        sr_scene_pass(inquiry->scene, moment);
+        sr_target_view_pass(inquiry->view, moment);
         if (moment->access != NULL && !moment->access->write)
-            sr_glimpses_add(&inquiry->glimpses, inquiry->scene, moment);
+            sr_read_index_add(&inquiry->read_index, inquiry->view, moment);
     }
     suspect_events_until(inquiry, inquiry->horizon);
 
-    struct sr_guilt guilt = {.event = SR_NO_INDEX};
+    struct sr_blame blame = {.event = SR_NO_INDEX};
     unsigned best = 0;
     for (size_t i = 0; i < inquiry->suspects.count; i++) {
         const struct suspect *suspect = &inquiry->suspects.items[i];
         unsigned points = score(inquiry, suspect);
         /* Among equals: the latest read, and the first store to outdate it. */
-        if (points == 0 || points < best || (points == best && suspect->read <= guilt.read))
+        if (points == 0 || points < best || (points == best && suspect->read <= blame.read))
             continue;
         best = points;
-        guilt =
-            (struct sr_guilt){SR_GUILT_OUTDATED, suspect->read, suspect->event, suspect->address};
+        blame =
+            (struct sr_blame){SR_BLAME_OUTDATED, suspect->read, suspect->event, suspect->address};
         if (suspect->read->sample != inquiry->outcome->samples)
-            guilt.kind = SR_GUILT_CACHED;
+            blame.kind = SR_BLAME_CACHED;
         else if (suspect->event >= inquiry->outcome->circumstances.window.last)
-            guilt.kind = SR_GUILT_EARLY;
+            blame.kind = SR_BLAME_EARLY;
     }
-    return guilt;
+    return blame;
 }
 
 static bool covers(const struct sr_moment *read, const struct sr_event *event) {
@@ -221,9 +224,9 @@ static bool covers(const struct sr_moment *read, const struct sr_event *event) {
 }
 
 /* The corruption that was read last is the one that the unwinder was working on. */
-static struct sr_guilt find_poked_read(const struct sr_timeline *timeline,
+static struct sr_blame find_poked_read(const struct sr_timeline *timeline,
                                        const struct sr_moments *moments) {
-    struct sr_guilt guilt = {.event = SR_NO_INDEX};
+    struct sr_blame blame = {.event = SR_NO_INDEX};
     SR_ARRAY(uint32_t) pokes = {0};
     for (size_t i = 0; i < moments->list.count; i++) {
         const struct sr_moment *moment = &moments->list.items[i];
@@ -231,16 +234,16 @@ static struct sr_guilt find_poked_read(const struct sr_timeline *timeline,
             *SR_PUSH(pokes) = moment->period.first;
         for (size_t j = 0; moment->access != NULL && j < pokes.count; j++) {
             const struct sr_event *event = &timeline->events.items[pokes.items[j]];
-            bool repeats = guilt.read != NULL && guilt.read->sample == moment->sample &&
-                           guilt.event == pokes.items[j] &&
-                           guilt.read->access->address == moment->access->address &&
-                           guilt.read->access->length == moment->access->length;
+            bool repeats = blame.read != NULL && blame.read->sample == moment->sample &&
+                           blame.event == pokes.items[j] &&
+                           blame.read->access->address == moment->access->address &&
+                           blame.read->access->length == moment->access->length;
             if (!moment->access->write && !repeats && covers(moment, event))
-                guilt = (struct sr_guilt){SR_GUILT_POKED, moment, pokes.items[j], event->address};
+                blame = (struct sr_blame){SR_BLAME_POKED, moment, pokes.items[j], event->address};
         }
     }
     SR_RELEASE(pokes);
-    return guilt;
+    return blame;
 }
 
 /* The last sample's first faulted access, or failing that its last short one. */
@@ -261,7 +264,7 @@ static const struct sr_moment *find_fault(const struct sr_moments *moments, uint
 /* The last read about the first wrong frame's true code, or simply the last. */
 static const struct sr_moment *find_last_read(const struct inquiry *inquiry,
                                               const struct sr_moments *moments) {
-    const struct sr_timeline *timeline = inquiry->scene->timeline;
+    const struct sr_timeline *timeline = inquiry->view->timeline;
     const struct sr_true_frame *frames = timeline->truth.frames.items;
     uint32_t frame =
         inquiry->judgement->frame == SR_NO_INDEX ? SR_NO_INDEX : inquiry->judgement->true_leaf;
@@ -285,22 +288,22 @@ static const struct sr_moment *find_last_read(const struct inquiry *inquiry,
     return related != NULL ? related : last;
 }
 
-struct sr_guilt sr_guilt_find(struct sr_scene *scene, const struct sr_moments *moments,
+struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_moments *moments,
                               const struct sr_judgement *judgement) {
-    const struct sr_outcome *outcome = scene->source->outcome;
-    struct sr_guilt guilt = find_poked_read(scene->timeline, moments);
-    if (guilt.read != NULL)
-        return guilt;
-    struct inquiry inquiry = {.scene = scene, .outcome = outcome, .judgement = judgement};
-    inquiry.horizon = find_horizon(scene->timeline, outcome->circumstances.window.last);
-    guilt = find_outdated_read(&inquiry, moments);
-    sr_glimpses_release(&inquiry.glimpses);
+    const struct sr_outcome *outcome = view->source->outcome;
+    struct sr_blame blame = find_poked_read(view->timeline, moments);
+    if (blame.read != NULL)
+        return blame;
+    struct inquiry inquiry = {.view = view, .outcome = outcome, .judgement = judgement};
+    inquiry.horizon = find_horizon(view->timeline, outcome->circumstances.window.last);
+    blame = find_outdated_read(&inquiry, moments);
+    sr_read_index_release(&inquiry.read_index);
     SR_RELEASE(inquiry.suspects);
 
     const struct sr_moment *fault = find_fault(moments, outcome->samples);
-    if (fault != NULL && (fault->access->faulted || guilt.read == NULL))
-        return (struct sr_guilt){SR_GUILT_FAULT, fault, SR_NO_INDEX, 0};
-    if (guilt.read == NULL && (guilt.read = find_last_read(&inquiry, moments)) != NULL)
-        guilt.kind = SR_GUILT_MISREAD;
-    return guilt;
+    if (fault != NULL && (fault->access->faulted || blame.read == NULL))
+        return (struct sr_blame){SR_BLAME_FAULT, fault, SR_NO_INDEX, 0};
+    if (blame.read == NULL && (blame.read = find_last_read(&inquiry, moments)) != NULL)
+        blame.kind = SR_BLAME_MISREAD;
+    return blame;
 }

@@ -5,29 +5,29 @@
 
 #include "report/target_view.h"
 
-enum sr_guilt_kind {
-    SR_GUILT_NONE,     /* the unwinder read nothing */
-    SR_GUILT_OUTDATED, /* the store changed what the read had seen, within the sample */
-    SR_GUILT_CACHED,   /* the same, but the read was in an earlier sample */
-    SR_GUILT_EARLY,    /* the read came in mid-operation, and the store only after the sample */
-    SR_GUILT_POKED,    /* the store corrupted what the read then saw */
-    SR_GUILT_FAULT,    /* the read failed or was short; no store */
-    SR_GUILT_MISREAD,  /* nothing changed under the unwinder; the read is only the likeliest */
+enum sr_blame_kind {
+    SR_BLAME_NONE,     /* the unwinder read nothing */
+    SR_BLAME_OUTDATED, /* the store changed what the read had seen, within the sample */
+    SR_BLAME_CACHED,   /* the same, but the read was in an earlier sample */
+    SR_BLAME_EARLY,    /* the read came in mid-operation, and the store only after the sample */
+    SR_BLAME_POKED,    /* the store corrupted what the read then saw */
+    SR_BLAME_FAULT,    /* the read failed or was short; no store */
+    SR_BLAME_MISREAD,  /* nothing changed under the unwinder; the read is only the likeliest */
 };
 
-struct sr_guilt {
-    enum sr_guilt_kind kind;
-    const struct sr_moment *read; /* null for SR_GUILT_NONE */
+struct sr_blame {
+    enum sr_blame_kind kind;
+    const struct sr_moment *read; /* null for SR_BLAME_NONE */
     uint32_t event;               /* or SR_NO_INDEX */
     uint64_t address;             /* a byte that both touch */
 };
 
-/* `judgement` is of the last sample. Leaves the scene anywhere. */
-struct sr_guilt sr_guilt_find(struct sr_scene *scene, const struct sr_moments *moments,
+/* `judgement` is of the last sample. Leaves the view anywhere. */
+struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_moments *moments,
                               const struct sr_judgement *judgement);
 
-/* Appends a sentence or two on the pair. Leaves the scene anywhere. */
-void sr_say_cause(struct sr_scene *scene, struct sr_text *text, const struct sr_moments *moments,
-                  const struct sr_guilt *guilt);
+/* Appends a sentence or two on the pair. Leaves the view anywhere. */
+void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
+                  const struct sr_moments *moments, const struct sr_blame *blame);
 
 #endif

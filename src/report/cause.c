@@ -5,26 +5,26 @@
 #include "report/blame.h"
 #include "report/phrases.h"
 
-static void go_to(struct sr_scene *scene, const struct sr_moments *moments,
+static void go_to(struct sr_target_view *view, const struct sr_moments *moments,
                   const struct sr_moment *end) {
-    sr_scene_rewind(scene);
+    sr_target_view_rewind(view);
     for (const struct sr_moment *moment = moments->list.items; moment <= end; moment++)
-        sr_scene_pass(scene, moment);
+        sr_target_view_pass(view, moment);
 }
 
-static void say_which_read(const struct sr_scene *scene, struct sr_text *text,
+static void say_which_read(const struct sr_target_view *view, struct sr_text *text,
                            const struct sr_access *access) {
     sr_text_printf(text, "%s %" PRIu32, access->write ? "Write" : "Read", access->nth);
-    if (access->sample != scene->source->outcome->samples)
+    if (access->sample != view->source->outcome->samples)
         sr_text_printf(text, " of sample %" PRIu32, access->sample);
 }
 
 /* "the frame of f", but "chunk 1". */
-static void say_the_object(struct sr_scene *scene, struct sr_text *text,
+static void say_the_object(struct sr_target_view *view, struct sr_text *text,
                            const struct sr_object *object) {
     struct sr_text name = {0};
     if (object != NULL)
-        sr_say_object(scene, &name, object);
+        sr_say_object(view, &name, object);
     else
         sr_text_printf(&name, "memory that holds no object");
     bool needs_article = strstr(name.bytes, " of ") != NULL || strstr(name.bytes, " frame") != NULL;
@@ -32,77 +32,78 @@ static void say_the_object(struct sr_scene *scene, struct sr_text *text,
     sr_text_release(&name);
 }
 
-static void say_place(struct sr_scene *scene, struct sr_text *text, struct sr_place place) {
-    say_the_object(scene, text, place.object);
+static void say_place(struct sr_target_view *view, struct sr_text *text, struct sr_place place) {
+    say_the_object(view, text, place.object);
     if (place.field != SR_NO_FIELD) {
         sr_text_printf(text, " with ");
-        sr_say_field(scene, text, place);
+        sr_say_field(view, text, place);
     }
 }
 
-static void say_what_changed(struct sr_scene *scene, struct sr_text *text,
-                             const struct sr_guilt *guilt, struct sr_place before) {
-    const struct sr_event *event = &scene->timeline->events.items[guilt->event];
-    sr_memory_advance(scene->memory, guilt->event + 1);
-    struct sr_place after = sr_place_at(scene, guilt->address);
-    sr_say_strand(scene, text, event->strand);
+static void say_what_changed(struct sr_target_view *view, struct sr_text *text,
+                             const struct sr_blame *blame, struct sr_place before) {
+    const struct sr_event *event = &view->timeline->events.items[blame->event];
+    sr_memory_advance(view->memory, blame->event + 1);
+    struct sr_place after = sr_place_at(view, blame->address);
+    sr_say_strand(view, text, event->strand);
     if (event->kind == SR_EVENT_UNMAP) {
         sr_text_printf(text, " unmapped it");
     } else if (after.object != before.object) {
         sr_text_printf(text, " reused that address for ");
-        say_place(scene, text, after);
+        say_place(view, text, after);
     } else if (after.field != SR_NO_FIELD) {
         sr_text_printf(text, " set it to ");
-        sr_say_value(scene, text, after.field, after.value);
+        sr_say_value(view, text, after.field, after.value);
     } else {
         sr_text_printf(text, " overwrote it");
     }
 }
 
-static void say_pair(struct sr_scene *scene, struct sr_text *text, const struct sr_guilt *guilt) {
-    struct sr_place before = sr_place_at(scene, guilt->address);
-    if (scene->timeline->events.items[guilt->event].kind == SR_EVENT_UNMAP)
+static void say_pair(struct sr_target_view *view, struct sr_text *text,
+                     const struct sr_blame *blame) {
+    struct sr_place before = sr_place_at(view, blame->address);
+    if (view->timeline->events.items[blame->event].kind == SR_EVENT_UNMAP)
         before.field = SR_NO_FIELD;
     sr_text_printf(text, " saw ");
-    say_place(scene, text, before);
-    if (guilt->kind == SR_GUILT_POKED) {
+    say_place(view, text, before);
+    if (blame->kind == SR_BLAME_POKED) {
         sr_text_printf(text, ", which the case had corrupted.");
         return;
     }
-    if (guilt->kind == SR_GUILT_EARLY)
+    if (blame->kind == SR_BLAME_EARLY)
         sr_text_printf(text, ", in the middle of an operation. It was only after the sample that ");
     else
         sr_text_printf(text, ". Then ");
-    say_what_changed(scene, text, guilt, before);
-    if (guilt->kind == SR_GUILT_OUTDATED)
+    say_what_changed(view, text, blame, before);
+    if (blame->kind == SR_BLAME_OUTDATED)
         sr_text_printf(text, ", before the sample had ended.");
-    else if (guilt->kind == SR_GUILT_CACHED)
+    else if (blame->kind == SR_BLAME_CACHED)
         sr_text_printf(text, ". Sample %" PRIu32 " still relies on the old contents.",
-                       scene->source->outcome->samples);
+                       view->source->outcome->samples);
     else
         sr_text_printf(text, ".");
 }
 
-void sr_say_cause(struct sr_scene *scene, struct sr_text *text, const struct sr_moments *moments,
-                  const struct sr_guilt *guilt) {
-    if (guilt->kind == SR_GUILT_NONE) {
+void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
+                  const struct sr_moments *moments, const struct sr_blame *blame) {
+    if (blame->kind == SR_BLAME_NONE) {
         sr_text_printf(text, "The unwinder read nothing.");
         return;
     }
-    const struct sr_access *access = guilt->read->access;
-    if (guilt->kind == SR_GUILT_MISREAD) {
+    const struct sr_access *access = blame->read->access;
+    if (blame->kind == SR_BLAME_MISREAD) {
         sr_text_printf(
             text,
             "No race was found: the unwinder misreads what is there%s. Start at the marked read.",
-            scene->source->outcome->samples > 1 ? ", or keeps something from an earlier sample"
-                                                : "");
+            view->source->outcome->samples > 1 ? ", or keeps something from an earlier sample"
+                                               : "");
         return;
     }
-    say_which_read(scene, text, access);
-    go_to(scene, moments, guilt->read);
-    if (guilt->kind != SR_GUILT_FAULT) {
-        say_pair(scene, text, guilt);
-    } else if (sr_died_in_copy(scene, access)) {
+    say_which_read(view, text, access);
+    go_to(view, moments, blame->read);
+    if (blame->kind != SR_BLAME_FAULT) {
+        say_pair(view, text, blame);
+    } else if (sr_died_in_copy(view, access)) {
         sr_text_printf(text, " asked for more bytes than its buffer holds.");
     } else if (access->copied == 0) {
         sr_text_printf(text, " failed, and left its buffer as it was.");

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Sizes weigh most, since they bound copies. Links come next, then identities, then positions. */
-static const struct sr_field_lore known[SR_FIELD_COUNT] = {
+static const struct sr_field_notes known[SR_FIELD_COUNT] = {
     [SR_FRAME_EXECUTABLE] = {"f_executable", 5, SR_MENTION_ALWAYS, false},
     [SR_FRAME_PREVIOUS] = {"previous", 5, SR_MENTION_ALWAYS, false},
     [SR_FRAME_FUNCTION] = {"f_funcobj", 0, SR_MENTION_ALONE, false},
@@ -70,18 +70,18 @@ static const struct sr_field_lore known[SR_FIELD_COUNT] = {
     [SR_FRAME_OBJECT_FRAME] = {"f_frame", 4, SR_MENTION_ALWAYS, false},
 };
 
-struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field) {
-    struct sr_field_lore lore = known[field];
-    if (lore.word == NULL) {
+struct sr_field_notes sr_field_notes(const struct sr_layout *layout, enum sr_field field) {
+    struct sr_field_notes notes = known[field];
+    if (notes.word == NULL) {
         const char *dot = strchr(sr_fields[field].name, '.');
-        lore.word = dot == NULL ? sr_fields[field].name : dot + 1;
-        lore.number = sr_fields[field].width != sizeof(uint64_t);
+        notes.word = dot == NULL ? sr_fields[field].name : dot + 1;
+        notes.number = sr_fields[field].width != sizeof(uint64_t);
     }
     if (sr_layout_minor(layout) < 13 && field == SR_FRAME_EXECUTABLE)
-        lore.word = "f_code";
+        notes.word = "f_code";
     if (sr_layout_minor(layout) < 13 && field == SR_FRAME_INSTRUCTION)
-        lore.word = "prev_instr";
-    return lore;
+        notes.word = "prev_instr";
+    return notes;
 }
 
 bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset) {

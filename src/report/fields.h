@@ -12,7 +12,7 @@ enum sr_field_mention {
 
 enum { SR_MAX_WEIGHT = 6 };
 
-struct sr_field_lore {
+struct sr_field_notes {
     const char *word; /* its name in CPython's source */
     unsigned weight;  /* how badly an outdated value misleads an unwinder, up to SR_MAX_WEIGHT */
     enum sr_field_mention mention;
@@ -20,7 +20,7 @@ struct sr_field_lore {
 };
 
 /* Any field has an answer: those with no entry get their layout name and a weight of 0. */
-struct sr_field_lore sr_field_lore(const struct sr_layout *layout, enum sr_field field);
+struct sr_field_notes sr_field_notes(const struct sr_layout *layout, enum sr_field field);
 
 /* The head of a list of tasks lies inside its thread state or its interpreter, and is no field. */
 bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);

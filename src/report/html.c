@@ -50,23 +50,23 @@ static void write_between(struct sr_text *page, const char *before, const struct
     sr_text_printf(page, "%s", after);
 }
 
-static void write_beat(struct sr_text *page, const struct sr_beat *beat) {
+static void write_line(struct sr_text *page, const struct sr_story_line *line) {
     static const char *const openings[] = {
         [SR_LANE_HEADING] = "<tr><td colspan=\"2\" class=\"heading",
         [SR_LANE_TARGET] = "<tr><td class=\"target",
         [SR_LANE_UNWINDER] = "<tr><td></td><td class=\"unwinder"};
-    bool in_target = beat->lane == SR_LANE_TARGET;
-    sr_text_printf(page, "%s%s%s\">", openings[beat->lane], beat->folded ? " folded" : "",
-                   beat->guilty ? " guilty" : "");
-    if (beat->guilty)
+    bool in_target = line->lane == SR_LANE_TARGET;
+    sr_text_printf(page, "%s%s%s\">", openings[line->lane], line->folded ? " folded" : "",
+                   line->guilty ? " guilty" : "");
+    if (line->guilty)
         sr_text_printf(page, "<span class=\"mark\">guilty %s</span>", in_target ? "store" : "read");
-    if (beat->detail.length > 0)
+    if (line->detail.length > 0)
         sr_text_printf(page, "<details><summary>");
-    if (!in_target || beat->guilty)
-        write_between(page, "<b>", &beat->label, "</b> ");
-    write_escaped(page, &beat->text);
-    if (beat->detail.length > 0)
-        write_between(page, "</summary><pre>", &beat->detail, "</pre></details>");
+    if (!in_target || line->guilty)
+        write_between(page, "<b>", &line->label, "</b> ");
+    write_escaped(page, &line->text);
+    if (line->detail.length > 0)
+        write_between(page, "</summary><pre>", &line->detail, "</pre></details>");
     sr_text_printf(page, in_target ? "</td><td></td></tr>\n" : "</td></tr>\n");
 }
 
@@ -99,13 +99,13 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
         write_between(page, "<p class=\"cause\"><b>Likely cause:</b> ", &story->cause, "</p>\n");
     sr_text_printf(page, "<table class=\"lanes\">\n"
                          "<tr><th>The target's stores</th><th>The unwinder's reads</th></tr>\n");
-    for (size_t i = 0; i < story->beats.count; i++)
-        write_beat(page, &story->beats.items[i]);
+    for (size_t i = 0; i < story->lines.count; i++)
+        write_line(page, &story->lines.items[i]);
     sr_text_printf(page, "</table>\n");
     if (story->rows.count > 0)
         write_stacks(page, story);
-    if (story->last_words.length > 0)
-        write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->last_words, "</pre>\n");
+    if (story->error_output.length > 0)
+        write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->error_output, "</pre>\n");
     sr_text_printf(page, "</article>\n");
 }
 

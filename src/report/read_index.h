@@ -4,9 +4,9 @@
 
 #include "report/target_view.h"
 
-enum { SR_GLIMPSE_BUCKETS = 4096 };
+enum { SR_INDEXED_READ_BUCKETS = 4096 };
 
-struct sr_glimpse {
+struct sr_indexed_read {
     const struct sr_moment *read;
     uint64_t address;
     size_t length;
@@ -14,19 +14,19 @@ struct sr_glimpse {
     uint32_t next; /* an older one in the same bucket, plus 1 */
 };
 
-/* All zeros is empty. Each glimpse lies within one page. */
-struct sr_glimpses {
-    SR_ARRAY(struct sr_glimpse) list;
+/* All zeros is empty. Each indexed read lies within one page. */
+struct sr_read_index {
+    SR_ARRAY(struct sr_indexed_read) list;
     SR_ARRAY(uint8_t) bytes;
-    uint32_t buckets[SR_GLIMPSE_BUCKETS];
+    uint32_t buckets[SR_INDEXED_READ_BUCKETS];
 };
 
-/* Remembers what a read sees in the scene. Past a limit on memory, older reads are forgotten. */
-void sr_glimpses_add(struct sr_glimpses *glimpses, struct sr_scene *scene,
-                     const struct sr_moment *read);
+/* Remembers what a read sees in the view. Past a limit on memory, older reads are forgotten. */
+void sr_read_index_add(struct sr_read_index *read_index, struct sr_target_view *view,
+                       const struct sr_moment *read);
 /* The latest read that saw this byte, and in *seen what it saw. Null if none did. */
-const struct sr_moment *sr_glimpses_find(const struct sr_glimpses *glimpses, uint64_t address,
-                                         uint8_t *seen);
-void sr_glimpses_release(struct sr_glimpses *glimpses);
+const struct sr_moment *sr_read_index_find(const struct sr_read_index *read_index, uint64_t address,
+                                           uint8_t *seen);
+void sr_read_index_release(struct sr_read_index *read_index);
 
 #endif

@@ -160,12 +160,13 @@ static void add_rows(struct sr_story *story, const struct pairs *pairs, bool com
     }
 }
 
-static void say_stack_briefly(const struct sr_scene *scene, struct sr_text *text, uint32_t frame) {
-    const struct sr_true_frame *frames = scene->timeline->truth.frames.items;
+static void say_stack_briefly(const struct sr_target_view *view, struct sr_text *text,
+                              uint32_t frame) {
+    const struct sr_true_frame *frames = view->timeline->truth.frames.items;
     if (frame == SR_NO_INDEX)
         sr_text_printf(text, "(no frames)");
     for (int shown = 0; frame != SR_NO_INDEX && shown < HISTORY_FRAMES; shown++) {
-        sr_say_code(scene, text, frames[frame].code);
+        sr_say_code(view, text, frames[frame].code);
         if (frames[frame].line != 0)
             sr_text_printf(text, ":%" PRId32, frames[frame].line);
         frame = frames[frame].caller;
@@ -181,22 +182,22 @@ static bool is_same_call(const struct sr_truth *truth, uint32_t a, uint32_t b) {
 }
 
 /* A frame that only moves to another line is listed once, at its last. */
-static void tell_history(struct sr_story *story, const struct sr_scene *scene,
+static void tell_history(struct sr_story *story, const struct sr_target_view *view,
                          const struct sr_strand *strand) {
     SR_ARRAY(uint32_t) leaves = {0};
     size_t count = 0;
     const struct sr_true_stack *stacks =
-        sr_strand_stacks_in(strand, scene->source->outcome->circumstances.window, &count);
+        sr_strand_stacks_in(strand, view->source->outcome->circumstances.window, &count);
     for (size_t i = 0; i < count; i++)
         if (i + 1 == count ||
-            !is_same_call(&scene->timeline->truth, stacks[i].leaf, stacks[i + 1].leaf))
+            !is_same_call(&view->timeline->truth, stacks[i].leaf, stacks[i + 1].leaf))
             *SR_PUSH(leaves) = stacks[i].leaf;
     for (size_t i = 0; i < leaves.count && leaves.count > 1; i++) {
         if (i == HISTORY_STACKS / 2 && leaves.count > HISTORY_STACKS + 1) {
             sr_text_printf(&story->history, "... %zu more\n", leaves.count - HISTORY_STACKS);
             i = leaves.count - HISTORY_STACKS / 2;
         }
-        say_stack_briefly(scene, &story->history, leaves.items[i]);
+        say_stack_briefly(view, &story->history, leaves.items[i]);
     }
     SR_RELEASE(leaves);
 }
@@ -222,24 +223,24 @@ static void add_remarks(struct sr_story *story, const struct sr_judgement *judge
     sr_text_printf(&row->reported, "%s", remark);
 }
 
-static void say_parent(const struct sr_scene *scene, struct sr_text *text, uint64_t parent) {
+static void say_parent(const struct sr_target_view *view, struct sr_text *text, uint64_t parent) {
     uint32_t strand =
-        sr_scene_find_strand(scene, parent, scene->source->outcome->circumstances.window.last);
+        sr_target_view_find_strand(view, parent, view->source->outcome->circumstances.window.last);
     sr_text_printf(text, "parent: ");
     if (parent == 0)
         sr_text_printf(text, "none");
     else if (strand == SR_NO_INDEX)
         sr_text_printf(text, "%#" PRIx64, parent);
     else
-        sr_say_strand(scene, text, strand);
+        sr_say_strand(view, text, strand);
 }
 
-static void add_name_and_parent(struct sr_story *story, const struct sr_scene *scene,
+static void add_name_and_parent(struct sr_story *story, const struct sr_target_view *view,
                                 const struct sr_strand *strand,
                                 const struct sr_answer_stack *stack) {
-    const struct sr_outcome *outcome = scene->source->outcome;
+    const struct sr_outcome *outcome = view->source->outcome;
     if (strand->kind == SR_STRAND_TASK) {
-        struct sr_slice name = sr_truth_text(&scene->timeline->truth, strand->name);
+        struct sr_slice name = sr_truth_text(&view->timeline->truth, strand->name);
         struct sr_slice reported = sr_answer_slice(&outcome->answer, stack->name);
         struct sr_stack_row *row = add_row(story, !sr_slice_equal(name, reported));
         sr_text_printf(&row->truth, "name: ");
@@ -250,33 +251,33 @@ static void add_name_and_parent(struct sr_story *story, const struct sr_scene *s
     size_t count = 0;
     const struct sr_true_stack *stacks =
         sr_strand_stacks_in(strand, outcome->circumstances.window, &count);
-    if (count == 0 || !(scene->source->adapter->dialect.shows & SR_SHOWS_PARENTS))
+    if (count == 0 || !(view->source->adapter->dialect.shows & SR_SHOWS_PARENTS))
         return;
     while (count > 1 && stacks[count - 1].parent != stack->parent)
         count--;
     struct sr_stack_row *row = add_row(story, stacks[count - 1].parent != stack->parent);
-    say_parent(scene, &row->truth, stacks[count - 1].parent);
-    say_parent(scene, &row->reported, stack->parent);
+    say_parent(view, &row->truth, stacks[count - 1].parent);
+    say_parent(view, &row->reported, stack->parent);
 }
 
-void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
+void sr_stacks_tell(struct sr_story *story, const struct sr_target_view *view,
                     const struct sr_judgement *judgement) {
-    const struct sr_truth *truth = &scene->timeline->truth;
-    const struct sr_answer *answer = &scene->source->outcome->answer;
+    const struct sr_truth *truth = &view->timeline->truth;
+    const struct sr_answer *answer = &view->source->outcome->answer;
     const struct sr_answer_stack *stack =
         judgement->stack < answer->stack_count ? &answer->stacks[judgement->stack] : NULL;
-    const struct sr_dialect *dialect = &scene->source->adapter->dialect;
+    const struct sr_dialect *dialect = &view->source->adapter->dialect;
     struct column true_column = {0};
     struct column reported_column = {0};
     struct pairs pairs = {0};
     if (judgement->strand != SR_NO_INDEX) {
         const struct sr_strand *strand = &truth->strands.items[judgement->strand];
-        sr_say_strand(scene, &story->strand, judgement->strand);
+        sr_say_strand(view, &story->strand, judgement->strand);
         if (strand->kind == SR_STRAND_THREAD)
             sr_text_printf(&story->strand, " (id %" PRIu64 ")", strand->id);
         gather_truth(&true_column, truth, judgement->true_leaf, dialect);
         if (judgement->verdict < SR_CRASH)
-            tell_history(story, scene, strand);
+            tell_history(story, view, strand);
     } else if (stack != NULL) {
         sr_text_printf(&story->strand, "the %s with id %" PRIu64, sr_strand_noun(stack->kind),
                        stack->id);
@@ -290,7 +291,7 @@ void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
     add_remarks(story, judgement, stack, &true_column);
     if (judgement->strand != SR_NO_INDEX && stack != NULL && !stack->declined &&
         stack->kind != SR_STRAND_THREAD)
-        add_name_and_parent(story, scene, &truth->strands.items[judgement->strand], stack);
+        add_name_and_parent(story, view, &truth->strands.items[judgement->strand], stack);
     SR_RELEASE(true_column.lines);
     SR_RELEASE(reported_column.lines);
     SR_RELEASE(pairs.list);

@@ -5,7 +5,7 @@
 #include "report/target_view.h"
 
 /* Fills the story's strand, rows and history. */
-void sr_stacks_tell(struct sr_story *story, const struct sr_scene *scene,
+void sr_stacks_tell(struct sr_story *story, const struct sr_target_view *view,
                     const struct sr_judgement *judgement);
 
 #endif

@@ -23,10 +23,10 @@ static struct sr_judgement find_judgement(const struct sr_story_source *source) 
 
 /* A crash or a hang is judged on no strand. The one that raced is the one worth showing. */
 static void choose_strand(struct sr_judgement *judgement, const struct sr_story_source *source,
-                          const struct sr_guilt *guilt) {
+                          const struct sr_blame *blame) {
     const struct sr_timeline *timeline = source->timeline;
-    if (guilt->event != SR_NO_INDEX)
-        judgement->strand = timeline->events.items[guilt->event].strand;
+    if (blame->event != SR_NO_INDEX)
+        judgement->strand = timeline->events.items[blame->event].strand;
     if (judgement->strand == SR_NO_INDEX && timeline->truth.strands.count == 1)
         judgement->strand = 0;
     if (judgement->strand != SR_NO_INDEX)
@@ -54,30 +54,30 @@ static void copy_lines(struct sr_text *text, struct sr_slice untrusted) {
     }
 }
 
-static void tell_finding(struct sr_story *story, struct sr_scene *scene,
+static void tell_finding(struct sr_story *story, struct sr_target_view *view,
                          const struct sr_moments *moments, struct sr_judgement judgement) {
-    const struct sr_story_source *source = scene->source;
-    struct sr_guilt guilt = sr_guilt_find(scene, moments, &judgement);
+    const struct sr_story_source *source = view->source;
+    struct sr_blame blame = sr_blame_find(view, moments, &judgement);
     /* What is held too long has no one read to blame. */
-    if (judgement.verdict == SR_BLOAT && guilt.kind != SR_GUILT_POKED &&
-        guilt.kind != SR_GUILT_OUTDATED)
-        guilt = (struct sr_guilt){.event = SR_NO_INDEX};
+    if (judgement.verdict == SR_BLOAT && blame.kind != SR_BLAME_POKED &&
+        blame.kind != SR_BLAME_OUTDATED)
+        blame = (struct sr_blame){.event = SR_NO_INDEX};
     else
-        sr_say_cause(scene, &story->cause, moments, &guilt);
-    if (guilt.read != NULL) {
-        story->guilty_sample = guilt.read->access->sample;
-        story->guilty_nth = guilt.read->access->nth;
+        sr_say_cause(view, &story->cause, moments, &blame);
+    if (blame.read != NULL) {
+        story->guilty_sample = blame.read->access->sample;
+        story->guilty_nth = blame.read->access->nth;
     }
     if (judgement.reason != NULL)
         sr_text_append_printable(&story->reason, sr_slice_of(judgement.reason));
-    sr_beats_tell(story, scene, moments, &guilt);
+    sr_story_lines_tell(story, view, moments, &blame);
     if (judgement.verdict == SR_CRASH || judgement.verdict == SR_HANG)
-        choose_strand(&judgement, source, &guilt);
+        choose_strand(&judgement, source, &blame);
     if (!source->timeline->corrupt)
-        sr_stacks_tell(story, scene, &judgement);
+        sr_stacks_tell(story, view, &judgement);
     if (source->death_summary != NULL)
-        copy_lines(&story->last_words, sr_slice_of(source->death_summary));
-    copy_lines(&story->last_words, sr_slice_of(source->outcome->answer.remark));
+        copy_lines(&story->error_output, sr_slice_of(source->death_summary));
+    copy_lines(&story->error_output, sr_slice_of(source->outcome->answer.remark));
 }
 
 static void tell_why_clean(struct sr_text *text, const struct sr_outcome *outcome) {
@@ -93,37 +93,37 @@ static void tell_why_clean(struct sr_text *text, const struct sr_outcome *outcom
 void sr_story_tell(struct sr_story *story, const struct sr_story_source *source) {
     struct sr_judgement judgement = find_judgement(source);
     struct sr_moments moments = {0};
-    struct sr_scene scene;
+    struct sr_target_view view;
     *story =
         (struct sr_story){.finding = judgement.verdict != SR_EXACT, .verdict = judgement.verdict};
     sr_text_append_printable(&story->title, sr_slice_of(source->title));
     tell_setting(&story->setting, source);
     sr_moments_gather(&moments, source);
-    sr_scene_open(&scene, source);
+    sr_target_view_open(&view, source);
     if (story->finding) {
-        tell_finding(story, &scene, &moments, judgement);
+        tell_finding(story, &view, &moments, judgement);
     } else {
         tell_why_clean(&story->reason, source->outcome);
-        sr_beats_tell(story, &scene, &moments, &(struct sr_guilt){.event = SR_NO_INDEX});
+        sr_story_lines_tell(story, &view, &moments, &(struct sr_blame){.event = SR_NO_INDEX});
     }
-    sr_scene_close(&scene);
+    sr_target_view_close(&view);
     SR_RELEASE(moments.list);
 }
 
 void sr_story_release(struct sr_story *story) {
-    for (size_t i = 0; i < story->beats.count; i++) {
-        sr_text_release(&story->beats.items[i].label);
-        sr_text_release(&story->beats.items[i].text);
-        sr_text_release(&story->beats.items[i].detail);
+    for (size_t i = 0; i < story->lines.count; i++) {
+        sr_text_release(&story->lines.items[i].label);
+        sr_text_release(&story->lines.items[i].text);
+        sr_text_release(&story->lines.items[i].detail);
     }
     for (size_t i = 0; i < story->rows.count; i++) {
         sr_text_release(&story->rows.items[i].truth);
         sr_text_release(&story->rows.items[i].reported);
     }
-    SR_RELEASE(story->beats);
+    SR_RELEASE(story->lines);
     SR_RELEASE(story->rows);
-    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,   &story->cause,
-                               &story->strand, &story->history, &story->last_words};
+    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,     &story->cause,
+                               &story->strand, &story->history, &story->error_output};
     for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
         sr_text_release(texts[i]);
 }

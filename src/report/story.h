@@ -27,7 +27,7 @@ enum sr_lane {
     SR_LANE_UNWINDER,
 };
 
-struct sr_beat {
+struct sr_story_line {
     enum sr_lane lane;
     bool guilty;
     bool folded;           /* stands for a dull run */
@@ -47,14 +47,14 @@ struct sr_story {
     struct sr_text title;
     struct sr_text reason;  /* what is wrong, in a phrase */
     struct sr_text setting; /* the build, the unwinder, and whether the case is reachable */
-    SR_ARRAY(struct sr_beat) beats;
+    SR_ARRAY(struct sr_story_line) lines;
     struct sr_text cause; /* a sentence or two on the guilty pair */
     /* The read to stop at in a debugger, as in sr_access. Both are 0 if there is none. */
     uint32_t guilty_sample, guilty_nth;
     struct sr_text strand;              /* whose stacks the rows show */
     SR_ARRAY(struct sr_stack_row) rows; /* leaf first */
     struct sr_text history;             /* its true stacks, a line each, if it had several */
-    struct sr_text last_words; /* lines: the sanitizer's summary, or a profiler's own error */
+    struct sr_text error_output; /* lines: the sanitizer's summary, or a profiler's own error */
 };
 
 /* Fills *story, which borrows nothing from the source. */

@@ -5,10 +5,10 @@
 #include "report/phrases.h"
 
 enum {
-    MOST_BEATS = 30,   /* with the stacks, about one screen */
-    MOST_DETAILS = 60, /* lines under one beat of a page */
+    MOST_LINES = 30,   /* with the stacks, about one screen */
+    MOST_DETAILS = 60, /* lines of detail under one line of a page */
     MOST_KINDS = 6,    /* named in a fold, so that it fits one line */
-    NEAR = 3,          /* this many moments at the edge of a run set its scene */
+    NEAR = 3,          /* this many moments at the edge of a run give its context */
 };
 
 enum interest {
@@ -21,17 +21,17 @@ enum interest {
 
 struct telling {
     struct sr_story *story;
-    struct sr_scene *scene;
+    struct sr_target_view *view;
     const struct sr_moment *moments;
     size_t count;
-    const struct sr_guilt *guilt;
+    const struct sr_blame *blame;
     uint32_t last_sample;
     enum interest *interests;
 };
 
 static bool holds_guilty_store(const struct telling *telling, const struct sr_moment *moment) {
-    return moment->kind == SR_MOMENT_ACT && telling->guilt->event >= moment->period.first &&
-           telling->guilt->event < moment->period.last;
+    return moment->kind == SR_MOMENT_ACT && telling->blame->event >= moment->period.first &&
+           telling->blame->event < moment->period.last;
 }
 
 static bool is_structural(enum sr_kind kind) {
@@ -62,7 +62,7 @@ static enum interest interest_of_access(const struct telling *telling, size_t i)
     bool after_race = is_kind(telling, i - 1, SR_MOMENT_ACT);
     bool before_race = is_kind(telling, i + 1, SR_MOMENT_ACT) && telling->moments[i + 1].racing;
     bool stopped = telling->story->verdict == SR_CRASH || telling->story->verdict == SR_HANG;
-    if (moment == telling->guilt->read || (stopped && i + 1 == telling->count))
+    if (moment == telling->blame->read || (stopped && i + 1 == telling->count))
         return ESSENTIAL;
     if (stopped && i + NEAR >= telling->count)
         return CLOSE;
@@ -76,7 +76,7 @@ static enum interest interest_of_access(const struct telling *telling, size_t i)
 
 static enum interest interest_of(const struct telling *telling, size_t i) {
     const struct sr_moment *moment = &telling->moments[i];
-    const struct sr_moment *read = telling->guilt->read;
+    const struct sr_moment *read = telling->blame->read;
     if (moment->kind == SR_MOMENT_ACCESS)
         return interest_of_access(telling, i);
     if (moment->kind == SR_MOMENT_SAMPLE)
@@ -108,16 +108,16 @@ static enum interest choose_least_interest(const struct telling *telling) {
         size_t lines = 0;
         for (size_t i = 0; i < telling->count; i = end_of_line(telling, i, least))
             lines++;
-        if (lines <= MOST_BEATS)
+        if (lines <= MOST_LINES)
             return least;
     }
     return ESSENTIAL;
 }
 
-static struct sr_beat *add_beat(struct sr_story *story, enum sr_lane lane) {
-    struct sr_beat *beat = SR_PUSH(story->beats);
-    *beat = (struct sr_beat){.lane = lane};
-    return beat;
+static struct sr_story_line *add_line(struct sr_story *story, enum sr_lane lane) {
+    struct sr_story_line *line = SR_PUSH(story->lines);
+    *line = (struct sr_story_line){.lane = lane};
+    return line;
 }
 
 static void label_access(struct sr_text *label, const struct sr_access *access) {
@@ -125,30 +125,30 @@ static void label_access(struct sr_text *label, const struct sr_access *access) 
 }
 
 static void tell_guilty_store(struct telling *telling, const char *label) {
-    struct sr_beat *beat = add_beat(telling->story, SR_LANE_TARGET);
-    beat->guilty = true;
-    sr_text_printf(&beat->label, "%s", label);
-    sr_say_event(telling->scene, &beat->text, telling->guilt->event, telling->guilt->address);
+    struct sr_story_line *line = add_line(telling->story, SR_LANE_TARGET);
+    line->guilty = true;
+    sr_text_printf(&line->label, "%s", label);
+    sr_say_event(telling->view, &line->text, telling->blame->event, telling->blame->address);
 }
 
 static void tell_act(struct telling *telling, const struct sr_moment *moment) {
     struct sr_story *story = telling->story;
-    size_t beat = story->beats.count;
-    add_beat(story, SR_LANE_TARGET);
-    sr_text_printf(&story->beats.items[beat].label, "target");
-    sr_say_act(telling->scene, &story->beats.items[beat].text, moment);
+    size_t line = story->lines.count;
+    add_line(story, SR_LANE_TARGET);
+    sr_text_printf(&story->lines.items[line].label, "target");
+    sr_say_action(telling->view, &story->lines.items[line].text, moment);
     struct sr_period period = moment->period;
     /* Of a long act, the last stores are the ones that explain where it stopped. */
     sr_instant first = period.last - SR_MIN(period.last - period.first, MOST_DETAILS);
     if (first > period.first)
-        sr_text_printf(&story->beats.items[beat].detail, "(%" PRIu32 " earlier stores)\n",
+        sr_text_printf(&story->lines.items[line].detail, "(%" PRIu32 " earlier stores)\n",
                        first - period.first);
     for (sr_instant i = period.first; i < period.last; i++) {
-        if (i == telling->guilt->event)
+        if (i == telling->blame->event)
             tell_guilty_store(telling, "store");
         if (i >= first) {
-            sr_say_event(telling->scene, &story->beats.items[beat].detail, i, 0);
-            sr_text_printf(&story->beats.items[beat].detail, "\n");
+            sr_say_event(telling->view, &story->lines.items[line].detail, i, 0);
+            sr_text_printf(&story->lines.items[line].detail, "\n");
         }
     }
 }
@@ -158,16 +158,16 @@ static void tell_moment(struct telling *telling, const struct sr_moment *moment)
         tell_act(telling, moment);
         return;
     }
-    sr_scene_pass(telling->scene, moment);
+    sr_target_view_pass(telling->view, moment);
     if (moment->kind == SR_MOMENT_SAMPLE) {
-        struct sr_beat *beat = add_beat(telling->story, SR_LANE_HEADING);
-        sr_text_printf(&beat->label, "sample %" PRIu32, moment->sample);
+        struct sr_story_line *line = add_line(telling->story, SR_LANE_HEADING);
+        sr_text_printf(&line->label, "sample %" PRIu32, moment->sample);
         return;
     }
-    struct sr_beat *beat = add_beat(telling->story, SR_LANE_UNWINDER);
-    beat->guilty = moment == telling->guilt->read;
-    label_access(&beat->label, moment->access);
-    sr_say_access(telling->scene, &beat->text, moment, beat->guilty ? telling->guilt->address : 0);
+    struct sr_story_line *line = add_line(telling->story, SR_LANE_UNWINDER);
+    line->guilty = moment == telling->blame->read;
+    label_access(&line->label, moment->access);
+    sr_say_access(telling->view, &line->text, moment, line->guilty ? telling->blame->address : 0);
 }
 
 static void say_kinds_read(struct sr_text *text, const struct sr_moment *first,
@@ -189,7 +189,7 @@ static void say_kinds_read(struct sr_text *text, const struct sr_moment *first,
         sr_text_printf(text, "%sother x%zu", listed > 0 ? ", " : "", others + counts[SR_KIND_NONE]);
 }
 
-static void summarise_fold(struct sr_beat *beat, const struct sr_moment *first,
+static void summarise_fold(struct sr_story_line *line, const struct sr_moment *first,
                            const struct sr_moment *end) {
     static const char *const nouns[] = {
         [SR_MOMENT_SAMPLE] = "sample", [SR_MOMENT_ACCESS] = "read", [SR_MOMENT_ACT] = "step"};
@@ -197,70 +197,70 @@ static void summarise_fold(struct sr_beat *beat, const struct sr_moment *first,
     for (const struct sr_moment *moment = first; moment < end; moment++)
         counts[moment->kind]++;
     if (counts[SR_MOMENT_ACCESS] == (size_t)(end - first)) {
-        beat->lane = SR_LANE_UNWINDER;
-        sr_text_printf(&beat->label, "reads %" PRIu32 "-%" PRIu32, first->access->nth,
+        line->lane = SR_LANE_UNWINDER;
+        sr_text_printf(&line->label, "reads %" PRIu32 "-%" PRIu32, first->access->nth,
                        end[-1].access->nth);
-        say_kinds_read(&beat->text, first, end);
+        say_kinds_read(&line->text, first, end);
         return;
     }
-    beat->lane = counts[SR_MOMENT_ACT] == (size_t)(end - first) ? SR_LANE_TARGET : SR_LANE_HEADING;
-    sr_text_printf(&beat->label, beat->lane == SR_LANE_TARGET ? "target" : "...");
+    line->lane = counts[SR_MOMENT_ACT] == (size_t)(end - first) ? SR_LANE_TARGET : SR_LANE_HEADING;
+    sr_text_printf(&line->label, line->lane == SR_LANE_TARGET ? "target" : "...");
     for (size_t kind = 0; kind < SR_COUNT_OF(nouns); kind++) {
         if (counts[kind] == 0)
             continue;
-        sr_text_printf(&beat->text, "%s", beat->text.length > 0 ? ", " : "");
-        sr_say_count(&beat->text, counts[kind], nouns[kind]);
+        sr_text_printf(&line->text, "%s", line->text.length > 0 ? ", " : "");
+        sr_say_count(&line->text, counts[kind], nouns[kind]);
     }
-    sr_text_printf(&beat->text, " not shown");
+    sr_text_printf(&line->text, " not shown");
 }
 
 static void tell_fold(struct telling *telling, const struct sr_moment *first,
                       const struct sr_moment *end) {
-    struct sr_beat *beat = add_beat(telling->story, SR_LANE_HEADING);
-    beat->folded = true;
-    summarise_fold(beat, first, end);
+    struct sr_story_line *line = add_line(telling->story, SR_LANE_HEADING);
+    line->folded = true;
+    summarise_fold(line, first, end);
     for (const struct sr_moment *moment = first; moment < end; moment++) {
-        sr_scene_pass(telling->scene, moment);
+        sr_target_view_pass(telling->view, moment);
         if (moment - first >= MOST_DETAILS)
             continue;
         if (moment->kind == SR_MOMENT_SAMPLE) {
-            sr_text_printf(&beat->detail, "sample %" PRIu32, moment->sample);
+            sr_text_printf(&line->detail, "sample %" PRIu32, moment->sample);
         } else if (moment->kind == SR_MOMENT_ACT) {
-            sr_say_act(telling->scene, &beat->detail, moment);
+            sr_say_action(telling->view, &line->detail, moment);
         } else {
-            label_access(&beat->detail, moment->access);
-            sr_text_printf(&beat->detail, ": ");
-            sr_say_access(telling->scene, &beat->detail, moment, 0);
+            label_access(&line->detail, moment->access);
+            sr_text_printf(&line->detail, ": ");
+            sr_say_access(telling->view, &line->detail, moment, 0);
         }
-        sr_text_printf(&beat->detail, "\n");
+        sr_text_printf(&line->detail, "\n");
     }
     if (end - first > MOST_DETAILS)
-        sr_text_printf(&beat->detail, "(%td more)\n", end - first - MOST_DETAILS);
+        sr_text_printf(&line->detail, "(%td more)\n", end - first - MOST_DETAILS);
 }
 
 static void tell_untraced(struct sr_story *story, const struct sr_outcome *outcome) {
     if (outcome->trace_count < SR_TRACE_ACCESSES || outcome->accesses <= outcome->trace_count)
         return;
-    struct sr_beat *beat = add_beat(story, SR_LANE_UNWINDER);
-    beat->folded = true;
-    sr_text_printf(&beat->label, "...");
-    sr_say_count(&beat->text, outcome->accesses - outcome->trace_count, "more read");
-    sr_text_printf(&beat->text, ", past the end of the trace");
+    struct sr_story_line *line = add_line(story, SR_LANE_UNWINDER);
+    line->folded = true;
+    sr_text_printf(&line->label, "...");
+    sr_say_count(&line->text, outcome->accesses - outcome->trace_count, "more read");
+    sr_text_printf(&line->text, ", past the end of the trace");
 }
 
-void sr_beats_tell(struct sr_story *story, struct sr_scene *scene, const struct sr_moments *moments,
-                   const struct sr_guilt *guilt) {
+void sr_story_lines_tell(struct sr_story *story, struct sr_target_view *view,
+                         const struct sr_moments *moments, const struct sr_blame *blame) {
     struct telling telling = {.story = story,
-                              .scene = scene,
+                              .view = view,
                               .moments = moments->list.items,
                               .count = moments->list.count,
-                              .guilt = guilt,
-                              .last_sample = scene->source->outcome->samples};
+                              .blame = blame,
+                              .last_sample = view->source->outcome->samples};
     telling.interests = sr_alloc((telling.count + 1) * sizeof(enum interest));
     for (size_t i = 0; i < telling.count; i++)
         telling.interests[i] = interest_of(&telling, i);
     enum interest least = choose_least_interest(&telling);
-    sr_scene_rewind(scene);
+    sr_target_view_rewind(view);
     for (size_t i = 0, end = 0; i < telling.count; i = end) {
         end = end_of_line(&telling, i, least);
         if (end == i + 1)
@@ -268,8 +268,8 @@ void sr_beats_tell(struct sr_story *story, struct sr_scene *scene, const struct 
         else
             tell_fold(&telling, &telling.moments[i], &telling.moments[end]);
     }
-    tell_untraced(story, scene->source->outcome);
-    if (guilt->kind == SR_GUILT_EARLY)
+    tell_untraced(story, view->source->outcome);
+    if (blame->kind == SR_BLAME_EARLY)
         tell_guilty_store(&telling, "too late");
     free(telling.interests);
 }

@@ -4,8 +4,8 @@
 
 #include "report/blame.h"
 
-/* Fills story->beats. */
-void sr_beats_tell(struct sr_story *story, struct sr_scene *scene, const struct sr_moments *moments,
-                   const struct sr_guilt *guilt);
+/* Fills story->lines. */
+void sr_story_lines_tell(struct sr_story *story, struct sr_target_view *view,
+                         const struct sr_moments *moments, const struct sr_blame *blame);
 
 #endif

@@ -11,9 +11,9 @@ enum { LONGEST_TEXT = 36 };
 enum { TAG_BITS = 3 };
 
 /* A case numbers its threads and greenlets as it likes: find the step that starts each. */
-static void number_strands(struct sr_scene *scene) {
-    const struct sr_timeline *timeline = scene->timeline;
-    const struct sr_case *test_case = scene->source->test_case;
+static void number_strands(struct sr_target_view *view) {
+    const struct sr_timeline *timeline = view->timeline;
+    const struct sr_case *test_case = view->source->test_case;
     size_t steps =
         test_case == NULL ? 0 : SR_MIN(test_case->steps.count, timeline->step_starts.count);
     size_t next = 0;
@@ -28,45 +28,46 @@ static void number_strands(struct sr_scene *scene) {
         uint32_t count = greenlet ? ++greenlets : (threads += strand->kind == SR_STRAND_THREAD);
         bool named =
             count > 1 && step != NULL && step->op == (greenlet ? SR_OP_GREENLET : SR_OP_THREAD);
-        *SR_PUSH(scene->strand_numbers) = named ? (uint32_t)step->operands[0] : count;
+        *SR_PUSH(view->strand_numbers) = named ? (uint32_t)step->operands[0] : count;
     }
 }
 
-void sr_scene_open(struct sr_scene *scene, const struct sr_story_source *source) {
-    *scene = (struct sr_scene){
+void sr_target_view_open(struct sr_target_view *view, const struct sr_story_source *source) {
+    *view = (struct sr_target_view){
         .source = source, .timeline = source->timeline, .memory = sr_memory_new()};
-    number_strands(scene);
-    sr_scene_rewind(scene);
+    number_strands(view);
+    sr_target_view_rewind(view);
 }
 
-void sr_scene_close(struct sr_scene *scene) {
-    sr_memory_free(scene->memory);
-    sr_atlas_release(&scene->atlas);
-    SR_RELEASE(scene->strand_numbers);
+void sr_target_view_close(struct sr_target_view *view) {
+    sr_memory_free(view->memory);
+    sr_object_lookup_release(&view->lookup);
+    SR_RELEASE(view->strand_numbers);
 }
 
-void sr_scene_rewind(struct sr_scene *scene) {
-    sr_memory_restart(scene->memory, scene->timeline, scene->timeline->start);
+void sr_target_view_rewind(struct sr_target_view *view) {
+    sr_memory_restart(view->memory, view->timeline, view->timeline->start);
 }
 
-void sr_scene_pass(struct sr_scene *scene, const struct sr_moment *moment) {
+void sr_target_view_pass(struct sr_target_view *view, const struct sr_moment *moment) {
     const struct sr_access *access = moment->access;
-    sr_memory_advance(scene->memory, moment->period.last);
+    sr_memory_advance(view->memory, moment->period.last);
     if (access != NULL && access->write)
-        sr_memory_write(scene->memory, access->address, &access->written,
+        sr_memory_write(view->memory, access->address, &access->written,
                         SR_MIN(access->copied, sizeof access->written));
 }
 
-bool sr_scene_peek(struct sr_scene *scene, uint64_t address, size_t width, uint64_t *value) {
+bool sr_target_view_peek(struct sr_target_view *view, uint64_t address, size_t width,
+                         uint64_t *value) {
     *value = 0;
     width = SR_MIN(width, sizeof *value);
-    return sr_memory_read(scene->memory, address, value, width) == width;
+    return sr_memory_read(view->memory, address, value, width) == width;
 }
 
-const struct sr_object *sr_scene_object_at(struct sr_scene *scene, uint64_t address) {
-    const struct sr_timeline *timeline = scene->timeline;
-    sr_instant now = sr_memory_instant(scene->memory);
-    const struct sr_object *found = sr_atlas_find(&scene->atlas, timeline, address, now);
+const struct sr_object *sr_target_view_object_at(struct sr_target_view *view, uint64_t address) {
+    const struct sr_timeline *timeline = view->timeline;
+    sr_instant now = sr_memory_instant(view->memory);
+    const struct sr_object *found = sr_object_lookup_find(&view->lookup, timeline, address, now);
     if (found == NULL || found->kind != SR_KIND_CHUNK)
         return found;
     for (const struct sr_object *object = &SR_LAST(timeline->objects); object > found; object--)
@@ -95,16 +96,16 @@ void sr_say_text(struct sr_text *text, struct sr_slice untrusted) {
                              (struct sr_slice){untrusted.bytes + tail, untrusted.length - tail});
 }
 
-void sr_say_code(const struct sr_scene *scene, struct sr_text *text, uint32_t code) {
-    const struct sr_truth *truth = &scene->timeline->truth;
+void sr_say_code(const struct sr_target_view *view, struct sr_text *text, uint32_t code) {
+    const struct sr_truth *truth = &view->timeline->truth;
     if (code == SR_NO_INDEX)
         sr_text_printf(text, "<native>");
     else
         sr_say_text(text, sr_truth_text(truth, truth->codes.items[code].qualname));
 }
 
-void sr_say_strand(const struct sr_scene *scene, struct sr_text *text, uint32_t strand) {
-    const struct sr_truth *truth = &scene->timeline->truth;
+void sr_say_strand(const struct sr_target_view *view, struct sr_text *text, uint32_t strand) {
+    const struct sr_truth *truth = &view->timeline->truth;
     if (strand >= truth->strands.count) {
         sr_text_printf(text, "the interpreter");
     } else if (truth->strands.items[strand].kind == SR_STRAND_TASK) {
@@ -112,7 +113,7 @@ void sr_say_strand(const struct sr_scene *scene, struct sr_text *text, uint32_t 
         sr_say_text(text, sr_truth_text(truth, truth->strands.items[strand].name));
     } else {
         sr_text_printf(text, "%s %" PRIu32, sr_strand_noun(truth->strands.items[strand].kind),
-                       scene->strand_numbers.items[strand]);
+                       view->strand_numbers.items[strand]);
     }
 }
 
@@ -120,8 +121,9 @@ const char *sr_strand_noun(enum sr_strand_kind kind) {
     return kind == SR_STRAND_TASK ? "task" : kind == SR_STRAND_GREENLET ? "greenlet" : "thread";
 }
 
-uint32_t sr_scene_find_strand(const struct sr_scene *scene, uint64_t id, sr_instant instant) {
-    const struct sr_truth *truth = &scene->timeline->truth;
+uint32_t sr_target_view_find_strand(const struct sr_target_view *view, uint64_t id,
+                                    sr_instant instant) {
+    const struct sr_truth *truth = &view->timeline->truth;
     uint32_t found = SR_NO_INDEX;
     for (uint32_t i = 0; i < truth->strands.count; i++) {
         const struct sr_strand *strand = &truth->strands.items[i];
@@ -145,21 +147,21 @@ const char *sr_kind_noun(enum sr_kind kind) {
     return nouns[kind] != NULL ? nouns[kind] : sr_kind_names[kind];
 }
 
-static bool field_holds(struct sr_scene *scene, const struct sr_object *object, enum sr_field field,
-                        uint64_t *value) {
-    return sr_scene_peek(scene, object->address + (uint64_t)scene->timeline->layout.at[field],
-                         sr_fields[field].width, value);
+static bool field_holds(struct sr_target_view *view, const struct sr_object *object,
+                        enum sr_field field, uint64_t *value) {
+    return sr_target_view_peek(view, object->address + (uint64_t)view->timeline->layout.at[field],
+                               sr_fields[field].width, value);
 }
 
 /* A new state has no id at first, or on 3.11 its creator's, so look a little way ahead. */
-static uint64_t lasting_id_of(struct sr_scene *scene, const struct sr_object *state) {
+static uint64_t lasting_id_of(struct sr_target_view *view, const struct sr_object *state) {
     enum { STORES_AHEAD = 64 };
-    const struct sr_timeline *timeline = scene->timeline;
+    const struct sr_timeline *timeline = view->timeline;
     uint64_t address = state->address + (uint64_t)timeline->layout.at[SR_THREAD_NATIVE_ID];
-    sr_instant now = sr_memory_instant(scene->memory);
+    sr_instant now = sr_memory_instant(view->memory);
     sr_instant end = SR_MIN(sr_timeline_end(timeline), state->life.last);
     uint64_t id = 0;
-    field_holds(scene, state, SR_THREAD_NATIVE_ID, &id);
+    field_holds(view, state, SR_THREAD_NATIVE_ID, &id);
     for (sr_instant i = now; i < end && i - now < STORES_AHEAD; i++) {
         const struct sr_event *event = &timeline->events.items[i];
         if (event->address == address && event->field == SR_THREAD_NATIVE_ID && event->value != 0)
@@ -168,28 +170,28 @@ static uint64_t lasting_id_of(struct sr_scene *scene, const struct sr_object *st
     return id;
 }
 
-static void say_thread_state(struct sr_scene *scene, struct sr_text *text,
+static void say_thread_state(struct sr_target_view *view, struct sr_text *text,
                              const struct sr_object *object) {
-    uint32_t strand =
-        sr_scene_find_strand(scene, lasting_id_of(scene, object), sr_memory_instant(scene->memory));
+    uint32_t strand = sr_target_view_find_strand(view, lasting_id_of(view, object),
+                                                 sr_memory_instant(view->memory));
     sr_text_printf(text, strand == SR_NO_INDEX ? "state of an unknown thread" : "state of ");
     if (strand != SR_NO_INDEX)
-        sr_say_strand(scene, text, strand);
+        sr_say_strand(view, text, strand);
 }
 
 /* A string's role shows only in the code object that points to it. */
-static const char *role_of_string(struct sr_scene *scene, const struct sr_object *string) {
-    const struct sr_timeline *timeline = scene->timeline;
+static const char *role_of_string(struct sr_target_view *view, const struct sr_object *string) {
+    const struct sr_timeline *timeline = view->timeline;
     for (size_t i = 0; i < timeline->objects.count; i++) {
         const struct sr_object *code = &timeline->objects.items[i];
         uint64_t address = 0;
         if (code->kind != SR_KIND_CODE || code->code != string->code)
             continue;
-        if (field_holds(scene, code, SR_CODE_FILENAME, &address) && address == string->address)
+        if (field_holds(view, code, SR_CODE_FILENAME, &address) && address == string->address)
             return "file name";
-        if (field_holds(scene, code, SR_CODE_QUALNAME, &address) && address == string->address)
+        if (field_holds(view, code, SR_CODE_QUALNAME, &address) && address == string->address)
             return "name";
-        if (field_holds(scene, code, SR_CODE_NAME, &address) && address == string->address)
+        if (field_holds(view, code, SR_CODE_NAME, &address) && address == string->address)
             return "short name";
     }
     return "string";
@@ -202,23 +204,23 @@ static const char *symbol_at(const struct sr_timeline *timeline, uint64_t addres
     return NULL;
 }
 
-static void say_nameless(struct sr_scene *scene, struct sr_text *text,
+static void say_nameless(struct sr_target_view *view, struct sr_text *text,
                          const struct sr_object *object) {
-    const char *symbol = symbol_at(scene->timeline, object->address);
+    const char *symbol = symbol_at(view->timeline, object->address);
     uint64_t value = 0;
     if (object->kind == SR_KIND_RUNTIME)
         sr_text_printf(text, "_PyRuntime");
     else if (object->kind == SR_KIND_THREAD)
-        say_thread_state(scene, text, object);
+        say_thread_state(view, text, object);
     else if (object->kind == SR_KIND_INTERPRETER &&
-             field_holds(scene, object, SR_INTERPRETER_ID, &value) &&
+             field_holds(view, object, SR_INTERPRETER_ID, &value) &&
              (value != 0 || object->number == 1))
         sr_text_printf(text, "interpreter %" PRId64, (int64_t)value);
     else if (object->kind == SR_KIND_INTERPRETER)
         sr_text_printf(text, "unnumbered interpreter");
     else if (object->kind == SR_KIND_FRAME)
         sr_text_printf(text,
-                       field_holds(scene, object, SR_FRAME_OWNER, &value) && value >= SR_OWNER_ENTRY
+                       field_holds(view, object, SR_FRAME_OWNER, &value) && value >= SR_OWNER_ENTRY
                            ? "entry frame"
                            : "shim frame");
     else if (symbol != NULL)
@@ -227,22 +229,23 @@ static void say_nameless(struct sr_scene *scene, struct sr_text *text,
         sr_text_printf(text, "%s %" PRIu32, sr_kind_noun(object->kind), object->number);
 }
 
-void sr_say_object(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object) {
-    if (object->life.last < sr_memory_instant(scene->memory))
+void sr_say_object(struct sr_target_view *view, struct sr_text *text,
+                   const struct sr_object *object) {
+    if (object->life.last < sr_memory_instant(view->memory))
         sr_text_printf(text, "%s ",
                        object->kind == SR_KIND_FRAME || object->kind == SR_KIND_CFRAME ? "dead"
                                                                                        : "freed");
     uint32_t task =
         object->kind == SR_KIND_TASK
-            ? sr_scene_find_strand(scene, object->address,
-                                   SR_MIN(object->life.last, sr_memory_instant(scene->memory)))
+            ? sr_target_view_find_strand(view, object->address,
+                                         SR_MIN(object->life.last, sr_memory_instant(view->memory)))
             : SR_NO_INDEX;
     if (task != SR_NO_INDEX) {
-        sr_say_strand(scene, text, task);
+        sr_say_strand(view, text, task);
         return;
     }
     if (object->code == SR_NO_INDEX) {
-        say_nameless(scene, text, object);
+        say_nameless(view, text, object);
         return;
     }
     if (object->kind == SR_KIND_CODE)
@@ -251,36 +254,36 @@ void sr_say_object(struct sr_scene *scene, struct sr_text *text, const struct sr
         sr_text_printf(text, "generator ");
     else
         sr_text_printf(text, "%s of ",
-                       object->kind == SR_KIND_STRING ? role_of_string(scene, object)
+                       object->kind == SR_KIND_STRING ? role_of_string(view, object)
                                                       : sr_kind_noun(object->kind));
-    sr_say_code(scene, text, object->code);
+    sr_say_code(view, text, object->code);
 }
 
-static void say_pointer(struct sr_scene *scene, struct sr_text *text, uint64_t address) {
-    const struct sr_object *object = sr_scene_object_at(scene, address);
-    const char *symbol = symbol_at(scene->timeline, address);
+static void say_pointer(struct sr_target_view *view, struct sr_text *text, uint64_t address) {
+    const struct sr_object *object = sr_target_view_object_at(view, address);
+    const char *symbol = symbol_at(view->timeline, address);
     uint64_t byte = 0;
     if (address == 0) {
         sr_text_printf(text, "NULL");
     } else if (object != NULL) {
         if (address != object->address)
             sr_text_printf(text, "byte %" PRIu64 " of ", address - object->address);
-        sr_say_object(scene, text, object);
+        sr_say_object(view, text, object);
     } else if (symbol != NULL) {
         sr_say_text(text, sr_slice_of(symbol));
     } else {
         sr_text_printf(text, "%#" PRIx64 " (%s)", address,
-                       sr_scene_peek(scene, address, 1, &byte) ? "no object" : "unmapped");
+                       sr_target_view_peek(view, address, 1, &byte) ? "no object" : "unmapped");
     }
 }
 
-void sr_say_value(struct sr_scene *scene, struct sr_text *text, enum sr_field field,
+void sr_say_value(struct sr_target_view *view, struct sr_text *text, enum sr_field field,
                   uint64_t value) {
-    const struct sr_layout *layout = &scene->timeline->layout;
+    const struct sr_layout *layout = &view->timeline->layout;
     if (field == SR_FRAME_EXECUTABLE && sr_layout_minor(layout) >= 14)
         value &= ~(uint64_t)TAG_BITS;
-    if (!sr_field_lore(layout, field).number)
-        say_pointer(scene, text, value);
+    if (!sr_field_notes(layout, field).number)
+        say_pointer(view, text, value);
     else if (sr_fields[field].width == sizeof(int8_t))
         sr_text_printf(text, "%d", (int8_t)value);
     else if (sr_fields[field].width == sizeof(int32_t))

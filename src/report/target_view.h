@@ -7,40 +7,43 @@
 #include "engine/timeline/object_lookup.h"
 #include "report/moments.h"
 
-struct sr_scene {
+struct sr_target_view {
     const struct sr_story_source *source;
     const struct sr_timeline *timeline;
     struct sr_memory *memory;
-    struct sr_atlas atlas;
+    struct sr_object_lookup lookup;
     SR_ARRAY(uint32_t) strand_numbers; /* as the case calls them */
 };
 
-void sr_scene_open(struct sr_scene *scene, const struct sr_story_source *source);
-void sr_scene_close(struct sr_scene *scene);
+void sr_target_view_open(struct sr_target_view *view, const struct sr_story_source *source);
+void sr_target_view_close(struct sr_target_view *view);
 
 /* Goes back to the timeline's start. */
-void sr_scene_rewind(struct sr_scene *scene);
+void sr_target_view_rewind(struct sr_target_view *view);
 /* Moves on to the end of a moment, with the write that it makes. */
-void sr_scene_pass(struct sr_scene *scene, const struct sr_moment *moment);
+void sr_target_view_pass(struct sr_target_view *view, const struct sr_moment *moment);
 
 /* Up to 8 bytes as a number. False if they are not mapped. */
-bool sr_scene_peek(struct sr_scene *scene, uint64_t address, size_t width, uint64_t *value);
+bool sr_target_view_peek(struct sr_target_view *view, uint64_t address, size_t width,
+                         uint64_t *value);
 /* What lies there now, or lay there last, or null. A dead frame is preferred to its chunk. */
-const struct sr_object *sr_scene_object_at(struct sr_scene *scene, uint64_t address);
+const struct sr_object *sr_target_view_object_at(struct sr_target_view *view, uint64_t address);
 
 /* The strand that had this id last by `instant`, or that gets it first. SR_NO_INDEX if none. */
-uint32_t sr_scene_find_strand(const struct sr_scene *scene, uint64_t id, sr_instant instant);
+uint32_t sr_target_view_find_strand(const struct sr_target_view *view, uint64_t id,
+                                    sr_instant instant);
 
 /* A name or a path, shortened in the middle if it is long. */
 void sr_say_text(struct sr_text *text, struct sr_slice untrusted);
 /* "f": the qualified name of a true code, or "<native>" for SR_NO_INDEX. */
-void sr_say_code(const struct sr_scene *scene, struct sr_text *text, uint32_t code);
+void sr_say_code(const struct sr_target_view *view, struct sr_text *text, uint32_t code);
 /* "thread 1", "task Task-1". */
-void sr_say_strand(const struct sr_scene *scene, struct sr_text *text, uint32_t strand);
+void sr_say_strand(const struct sr_target_view *view, struct sr_text *text, uint32_t strand);
 /* "chunk 1", "frame of f", "freed code f". */
-void sr_say_object(struct sr_scene *scene, struct sr_text *text, const struct sr_object *object);
+void sr_say_object(struct sr_target_view *view, struct sr_text *text,
+                   const struct sr_object *object);
 /* "16384", "NULL", "frame of f". */
-void sr_say_value(struct sr_scene *scene, struct sr_text *text, enum sr_field field,
+void sr_say_value(struct sr_target_view *view, struct sr_text *text, enum sr_field field,
                   uint64_t value);
 /* "1 read", "2 reads". */
 void sr_say_count(struct sr_text *text, uint64_t count, const char *noun);

@@ -70,18 +70,18 @@ static void write_indented(const struct page *page, const struct sr_text *block)
     }
 }
 
-static void write_beat(const struct page *page, const struct sr_beat *beat) {
-    bool heading = beat->lane == SR_LANE_HEADING && !beat->folded;
-    start_style(page, beat->guilty                   ? RED
-                      : beat->folded                 ? FAINT
+static void write_line(const struct page *page, const struct sr_story_line *line) {
+    bool heading = line->lane == SR_LANE_HEADING && !line->folded;
+    start_style(page, line->guilty                   ? RED
+                      : line->folded                 ? FAINT
                       : heading                      ? BOLD
-                      : beat->lane == SR_LANE_TARGET ? CYAN
+                      : line->lane == SR_LANE_TARGET ? CYAN
                                                      : "");
-    const char *margin = beat->guilty ? " >> " : heading ? "  " : "    ";
-    size_t width = SR_MAX(beat->label.length + 1, LABEL_WIDTH);
+    const char *margin = line->guilty ? " >> " : heading ? "  " : "    ";
+    size_t width = SR_MAX(line->label.length + 1, LABEL_WIDTH);
     sr_text_printf(page->text, "%s", margin);
-    write_padded(page, sr_text_slice(&beat->label), width);
-    write_wrapped(page, sr_text_slice(&beat->text), strlen(margin) + width);
+    write_padded(page, sr_text_slice(&line->label), width);
+    write_wrapped(page, sr_text_slice(&line->text), strlen(margin) + width);
 }
 
 static void write_stacks(const struct page *page, const struct sr_story *story) {
@@ -116,16 +116,16 @@ void sr_story_write_text(const struct sr_story *story, bool colour, struct sr_te
                    sr_text_string(&story->reason));
     end_line(&page);
     sr_text_printf(text, "%s\n\n", sr_text_string(&story->setting));
-    for (size_t i = 0; i < story->beats.count; i++)
-        write_beat(&page, &story->beats.items[i]);
+    for (size_t i = 0; i < story->lines.count; i++)
+        write_line(&page, &story->lines.items[i]);
     if (story->cause.length > 0) {
         sr_text_printf(text, "\n%s", cause_label);
         write_wrapped(&page, sr_text_slice(&story->cause), strlen(cause_label));
     }
     if (story->rows.count > 0)
         write_stacks(&page, story);
-    if (story->last_words.length > 0) {
+    if (story->error_output.length > 0) {
         sr_text_printf(text, "\nThe unwinder's run ended with:\n");
-        write_indented(&page, &story->last_words);
+        write_indented(&page, &story->error_output);
     }
 }

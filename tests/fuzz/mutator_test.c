@@ -19,7 +19,8 @@ struct walk {
     uint64_t ops, builds; /* a bit for each that was seen */
 };
 
-static void check_input(struct walk *walk, struct sr_slice input, const struct sr_target *target) {
+static void check_input(struct walk *walk, struct sr_slice input,
+                        const struct sr_fuzz_target *target) {
     struct sr_case test_case = {0};
     struct sr_text again = {0};
     assert_ptr_equal(sr_target_of_input(input), target);

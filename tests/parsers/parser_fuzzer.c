@@ -136,8 +136,8 @@ static void try_profiler_output(struct sr_slice input) {
     }
     char kind[64];
     struct sr_text words = {0};
-    sr_obituary_name_crash(1 << 8, input, kind, sizeof kind);
-    sr_obituary_explain(1 << 8, input, &words);
+    sr_exit_status_name_crash(1 << 8, input, kind, sizeof kind);
+    sr_exit_status_explain(1 << 8, input, &words);
     sr_text_release(&words);
 }
 

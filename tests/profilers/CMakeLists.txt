@@ -1,4 +1,4 @@
-foreach(name memo output template)
+foreach(name sample_cache output template)
     add_executable(profiler_${name}_test ${name}_test.c)
     stackrace_harness_code(profiler_${name}_test address)
     target_compile_definitions(profiler_${name}_test PRIVATE HERE="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -208,10 +208,10 @@ static void tells_a_crash_from_an_error(void **state) {
         char kind[64];
         struct sr_text explanation = {0};
         struct sr_slice errors = sr_slice_of(ends[i].errors);
-        assert_int_equal(sr_obituary_name_crash(ends[i].status, errors, kind, sizeof kind),
+        assert_int_equal(sr_exit_status_name_crash(ends[i].status, errors, kind, sizeof kind),
                          ends[i].crash);
         assert_string_equal(kind, ends[i].kind);
-        sr_obituary_explain(ends[i].status, errors, &explanation);
+        sr_exit_status_explain(ends[i].status, errors, &explanation);
         assert_string_equal(explanation.bytes, ends[i].explanation);
         sr_text_release(&explanation);
     }
@@ -224,7 +224,7 @@ static void explains_damaged_last_words_in_one_line(void **state) {
     for (int round = 0; round < 10000; round++) {
         struct sr_slice errors = damage(traceback, &random);
         sr_text_clear(&explanation);
-        sr_obituary_explain(W_EXITCODE(1, 0), errors, &explanation);
+        sr_exit_status_explain(W_EXITCODE(1, 0), errors, &explanation);
         assert_true(explanation.length > 0);
         assert_null(memchr(explanation.bytes, '\n', explanation.length));
         free((void *)errors.bytes);

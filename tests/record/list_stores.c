@@ -14,10 +14,10 @@
 
 static struct sr_recording recording;
 static struct sr_timeline *const timeline = &recording.timeline;
-static struct sr_atlas atlas;
+static struct sr_object_lookup lookup;
 
 static long object_at(uint64_t address, sr_instant instant) {
-    const struct sr_object *object = sr_atlas_find(&atlas, timeline, address, instant);
+    const struct sr_object *object = sr_object_lookup_find(&lookup, timeline, address, instant);
     return object == NULL ? -1 : object - timeline->objects.items;
 }
 

@@ -32,7 +32,7 @@ struct subject {
 static struct sr_recording recording;
 static struct sr_timeline *const timeline = &recording.timeline;
 static const int32_t *const at = recording.timeline.layout.at;
-static struct sr_frozen frozen = {.layout = &recording.timeline.layout};
+static struct sr_decoder frozen = {.layout = &recording.timeline.layout};
 static struct subject subjects[MOST_SUBJECTS];
 static size_t subject_count;
 static struct sr_text line;
@@ -55,7 +55,7 @@ static bool is_present(const struct subject *subject) {
 }
 
 static uint64_t field_of(const struct subject *subject, enum sr_field field) {
-    return sr_frozen_field(&frozen, subject->address, field);
+    return sr_decoder_field(&frozen, subject->address, field);
 }
 
 static void add_subject(enum sr_kind kind, uint64_t address, const char *name,
@@ -75,10 +75,10 @@ static const struct subject *find_subject(uint64_t address) {
 
 /* A task counts from when something leads to it. Returns whether the object is one. */
 static bool meet_task(uint64_t object) {
-    if (!sr_frozen_descends_from(&frozen, object, "_asyncio.Task"))
+    if (!sr_decoder_descends_from(&frozen, object, "_asyncio.Task"))
         return false;
     const struct subject *coroutine =
-        find_subject(sr_frozen_field(&frozen, object, SR_TASK_COROUTINE));
+        find_subject(sr_decoder_field(&frozen, object, SR_TASK_COROUTINE));
     if (find_subject(object) == NULL && coroutine != NULL) {
         char name[] = "task_?";
         name[sizeof name - 2] = coroutine->name.text[0];
@@ -94,11 +94,11 @@ static struct word describe(uint64_t object) {
         return number(0);
     if (find_subject(object) != NULL || (meet_task(object) && find_subject(object) != NULL))
         return find_subject(object)->name;
-    if (sr_frozen_descends_from(&frozen, object, "_asyncio.Future"))
+    if (sr_decoder_descends_from(&frozen, object, "_asyncio.Future"))
         return word_of(sr_slice_of("future"));
     struct word name = {0};
-    uint64_t type = sr_frozen_field(&frozen, object, SR_OBJECT_TYPE);
-    sr_memory_read(frozen.memory, sr_frozen_field(&frozen, type, SR_TYPE_NAME), name.text,
+    uint64_t type = sr_decoder_field(&frozen, object, SR_OBJECT_TYPE);
+    sr_memory_read(frozen.memory, sr_decoder_field(&frozen, type, SR_TYPE_NAME), name.text,
                    sizeof name.text - 1);
     return name;
 }
@@ -140,8 +140,8 @@ static void note_links(struct subject *subject, enum sr_field node) {
     if (!sr_layout_has(frozen.layout, node))
         return;
     uint64_t address = subject->address + at[node];
-    note(subject, "next", describe_node(sr_frozen_field(&frozen, address, SR_NODE_NEXT)));
-    note(subject, "prev", describe_node(sr_frozen_field(&frozen, address, SR_NODE_PREV)));
+    note(subject, "next", describe_node(sr_decoder_field(&frozen, address, SR_NODE_NEXT)));
+    note(subject, "prev", describe_node(sr_decoder_field(&frozen, address, SR_NODE_PREV)));
 }
 
 static struct word describe_awaited(uint64_t frame) {
@@ -149,11 +149,11 @@ static struct word describe_awaited(uint64_t frame) {
     uint64_t slots = frame + at[SR_FRAME_LOCALSPLUS];
     int64_t depth =
         sr_layout_has(frozen.layout, SR_FRAME_STACKTOP)
-            ? (int32_t)sr_frozen_field(&frozen, frame, SR_FRAME_STACKTOP)
-            : (int64_t)(sr_frozen_field(&frozen, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
+            ? (int32_t)sr_decoder_field(&frozen, frame, SR_FRAME_STACKTOP)
+            : (int64_t)(sr_decoder_field(&frozen, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
     if (depth < from_top)
         return word_of(sr_slice_of("unsaved"));
-    return describe(sr_frozen_word(&frozen, slots + (uint64_t)(depth - from_top) * WORD) & ~3ULL);
+    return describe(sr_decoder_word(&frozen, slots + (uint64_t)(depth - from_top) * WORD) & ~3ULL);
 }
 
 static int64_t state_of(const struct subject *coroutine) {
@@ -169,7 +169,7 @@ static void look_at_coroutine(struct subject *subject) {
     bool counts_up = sr_layout_minor(frozen.layout) >= 15;
     uint64_t frame = subject->address + at[SR_GENERATOR_FRAME];
     int64_t state = state_of(subject);
-    bool linked = sr_frozen_field(&frozen, frame, SR_FRAME_PREVIOUS) != 0;
+    bool linked = sr_decoder_field(&frozen, frame, SR_FRAME_PREVIOUS) != 0;
     struct word value = number(state);
     if (state == (counts_up ? 2 : -1))
         snprintf(value.text, sizeof value.text, "awaits %.50s", describe_awaited(frame).text);
@@ -180,7 +180,7 @@ static void look_at_coroutine(struct subject *subject) {
 }
 
 static void look_at_task(struct subject *subject) {
-    subject->dying |= !sr_frozen_is_alive(&frozen, subject->address); /* a finalizer revives it */
+    subject->dying |= !sr_decoder_is_alive(&frozen, subject->address); /* a finalizer revives it */
     note(subject, "dying", number(subject->dying));
     note(subject, "state", number((int64_t)field_of(subject, SR_TASK_STATE)));
     note(subject, "has_coroutine", number(field_of(subject, SR_TASK_COROUTINE) != 0));
@@ -199,11 +199,11 @@ static void look_at_set(struct subject *subject) {
     bool small = table == subject->address + at[SR_SET_SMALL_TABLE];
     int64_t keys = 0, tasks = 0;
     for (uint64_t slot = 0; slot < (small ? SMALL_SLOTS : mask + 1); slot++) {
-        uint64_t key = sr_frozen_word(&frozen, table + slot * SET_ENTRY);
-        if (key == 0 || sr_frozen_word(&frozen, table + slot * SET_ENTRY + WORD) == UINT64_MAX)
+        uint64_t key = sr_decoder_word(&frozen, table + slot * SET_ENTRY);
+        if (key == 0 || sr_decoder_word(&frozen, table + slot * SET_ENTRY + WORD) == UINT64_MAX)
             continue;
-        if (sr_frozen_descends_from(&frozen, key, "weakref.ReferenceType"))
-            key = sr_frozen_word(&frozen, key + at[SR_WEAKREF_TARGET]);
+        if (sr_decoder_descends_from(&frozen, key, "weakref.ReferenceType"))
+            key = sr_decoder_word(&frozen, key + at[SR_WEAKREF_TARGET]);
         keys++;
         tasks += meet_task(key);
     }
@@ -242,8 +242,8 @@ static struct word name_of_code(uint32_t code) {
 static bool is_half_made(const struct subject *subject) {
     uint64_t frame = subject->address + at[SR_GENERATOR_FRAME];
     return subject->kind == SR_KIND_GENERATOR && !subject->seen &&
-           (sr_frozen_field(&frozen, frame, SR_FRAME_PREVIOUS) != 0 ||
-            sr_frozen_field(&frozen, frame, SR_FRAME_OWNER) != SR_OWNER_GENERATOR ||
+           (sr_decoder_field(&frozen, frame, SR_FRAME_PREVIOUS) != 0 ||
+            sr_decoder_field(&frozen, frame, SR_FRAME_OWNER) != SR_OWNER_GENERATOR ||
             state_of(subject) != state_when_created());
 }
 

@@ -77,9 +77,9 @@ static void a_baseline_sorts_the_findings(void **state) {
     assert_true(sr_baseline_load(HERE "/baseline-version1.json", &baseline, &error));
     sr_baseline_compare(&baseline, &check);
     assert_int_equal(check.findings.count, 3);
-    assert_int_equal(check.findings.items[0].standing, SR_UNCHANGED);
-    assert_int_equal(check.findings.items[1].standing, SR_NEW);
-    assert_int_equal(check.findings.items[2].standing, SR_FIXED);
+    assert_int_equal(check.findings.items[0].status, SR_UNCHANGED);
+    assert_int_equal(check.findings.items[1].status, SR_NEW);
+    assert_int_equal(check.findings.items[2].status, SR_FIXED);
     assert_false(check.cues_moved);
     assert_int_equal(baseline.before.declined, 10);
     assert_int_equal(baseline.after.declined, 30);
@@ -96,7 +96,7 @@ static void an_interrupted_check_cries_no_wolf_and_fixes_nothing(void **state) {
     assert_true(sr_baseline_load(HERE "/baseline-version1.json", &baseline, &error));
     sr_baseline_compare(&baseline, &check);
     assert_int_equal(check.findings.count, 2);
-    assert_int_equal(check.findings.items[0].standing, SR_UNCHANGED);
+    assert_int_equal(check.findings.items[0].status, SR_UNCHANGED);
     assert_int_equal(baseline.compared, 0);
     SR_RELEASE(check.findings);
     sr_baseline_release(&baseline);

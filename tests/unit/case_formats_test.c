@@ -167,7 +167,7 @@ static void any_bytes_survive_text_and_back(void **state) {
     for (size_t round = 0; round < 2000; round++) {
         char bytes[200];
         struct sr_slice input = fill_randomly(&random, bytes, sizeof bytes);
-        const struct sr_target *target = sr_target_of_input(input);
+        const struct sr_fuzz_target *target = sr_target_of_input(input);
         sr_case_decode(&first, input, NULL);
         for (size_t i = 0; i < first.steps.count; i++)
             assert_true(sr_target_admits(target, &first.steps.items[i]));

@@ -101,7 +101,7 @@ void sr_call_return(struct sr_model *model, uint64_t frame_object,
         sr_call(model, finalizer, SR_CALL_FROM_C);
 }
 
-void sr_call_bury(struct sr_model *model) {
+void sr_call_end_frame(struct sr_model *model) {
     sr_operation_begin(model);
     struct sr_model_frame frame = sr_level_pop(model).frame;
     sr_frame_clear(model, &frame);

@@ -16,7 +16,7 @@ void sr_call_fail(struct sr_model *model, struct sr_model_code *code);
  * `finalizer`, if not null, is left running above the dead frame. */
 void sr_call_return(struct sr_model *model, uint64_t frame_object, struct sr_model_code *finalizer);
 /* Pops the dead frame on top, whose finalizer has returned. */
-void sr_call_bury(struct sr_model *model);
+void sr_call_end_frame(struct sr_model *model);
 
 /* Inside an operation: a frame that is leaving hands its content to its frame object, if any. */
 void sr_call_hand_over(struct sr_model *model, const struct sr_model_frame *frame,

@@ -24,7 +24,7 @@ static void settle(struct sr_model *model, enum departure departure) {
         } else if (top.kind == SR_LEVEL_SHIM) {
             sr_call_return(model, 0, NULL);
         } else if (top.kind == SR_LEVEL_DYING) {
-            sr_call_bury(model);
+            sr_call_end_frame(model);
         } else if (top.kind == SR_LEVEL_LINKED || top.kind == SR_LEVEL_MARKED) {
             sr_generator_unlink_after_throw(model, departure == FUNCTION_RETURNED);
             if (departure == GENERATOR_FINISHED) {

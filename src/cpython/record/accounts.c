@@ -118,15 +118,15 @@ void sr_accounts_add_symbols(struct sr_trace *trace) {
 }
 
 bool sr_account_check(const struct sr_account *account, const struct sr_trace *trace,
-                      const struct sr_roster *roster, struct sr_error *error) {
+                      const struct sr_thread_list *thread_list, struct sr_error *error) {
     const struct sr_truth *truth = &trace->timeline.truth;
     struct told told = read_account(trace, account);
     if (told.kind == SR_STRAND_GREENLET && told.lines.length == 0)
         return true; /* it only names the table */
     struct sr_text decoded = {0};
     bool agrees = false;
-    for (size_t i = 0; i < roster->present.count && !agrees; i++) {
-        const struct sr_member *member = &roster->members.items[roster->present.items[i]];
+    for (size_t i = 0; i < thread_list->present.count && !agrees; i++) {
+        const struct sr_member *member = &thread_list->members.items[thread_list->present.items[i]];
         if (member->strand == SR_NO_INDEX ||
             truth->strands.items[member->strand].id != account->tid ||
             member->chain.state == SR_CHAIN_BROKEN || member->chain.leaf == SR_NO_INDEX)

@@ -8,8 +8,8 @@
 /* Gives the timeline the symbol "greenlets", from the first account that has such a table. */
 void sr_accounts_add_symbols(struct sr_trace *trace);
 
-/* The roster and the truth must have been followed up to the account's instant. */
+/* The thread list and the truth must have been followed up to the account's instant. */
 bool sr_account_check(const struct sr_account *account, const struct sr_trace *trace,
-                      const struct sr_roster *roster, struct sr_error *error);
+                      const struct sr_thread_list *thread_list, struct sr_error *error);
 
 #endif

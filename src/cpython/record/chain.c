@@ -7,8 +7,8 @@ enum { WORD = 8 };
 
 struct look {
     struct sr_followed_chain *chain;
-    struct sr_census *census;
-    const struct sr_frozen *frozen;
+    struct sr_object_index *object_index;
+    const struct sr_decoder *decoder;
     struct sr_address_map *watches;
     size_t kept, count; /* the new chain is `kept` old links and then the fresh frames */
 };
@@ -18,11 +18,11 @@ void sr_chain_touch(struct sr_followed_chain *chain, uint64_t watch) {
 }
 
 static uint64_t word_of_field(const struct look *look, uint64_t structure, enum sr_field field) {
-    return (structure + look->frozen->layout->at[field]) / WORD * WORD;
+    return (structure + look->decoder->layout->at[field]) / WORD * WORD;
 }
 
 static void watch(const struct look *look, uint64_t structure, enum sr_field field, size_t depth) {
-    if (sr_layout_has(look->frozen->layout, field))
+    if (sr_layout_has(look->decoder->layout, field))
         sr_address_map_put(look->watches, word_of_field(look, structure, field),
                            SR_WATCH(look->chain->watcher, depth));
 }
@@ -30,31 +30,34 @@ static void watch(const struct look *look, uint64_t structure, enum sr_field fie
 static uint64_t watch_thread_field(const struct look *look, uint64_t structure,
                                    enum sr_field field) {
     watch(look, structure, field, NO_DEPTH);
-    return sr_frozen_field(look->frozen, structure, field);
+    return sr_decoder_field(look->decoder, structure, field);
 }
 
 static void follow_cframe(const struct look *look, uint64_t cframe) {
     struct sr_followed_chain *chain = look->chain;
-    size_t size = (size_t)look->frozen->layout->at[SR_CFRAME_SIZE];
-    bool seen = sr_census_find(look->census, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
+    size_t size = (size_t)look->decoder->layout->at[SR_CFRAME_SIZE];
+    bool seen = sr_object_index_find(look->object_index, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
     if (seen && chain->cframe != 0)
-        sr_census_bury(look->census, sr_census_find(look->census, SR_KIND_CFRAME, chain->cframe));
+        sr_object_index_mark_dead(
+            look->object_index,
+            sr_object_index_find(look->object_index, SR_KIND_CFRAME, chain->cframe));
     /* 3.12 publishes a cframe before it writes anything there, and so do some builds of 3.11. */
     bool is_new = !seen && chain->known && chain->cframe != 0;
-    bool filled = sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
-    chain->entering = is_new && (!filled || sr_layout_minor(look->frozen->layout) == 12);
+    bool filled = sr_decoder_field(look->decoder, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
+    chain->entering = is_new && (!filled || sr_layout_minor(look->decoder->layout) == 12);
     chain->awaited_outer = is_new && !filled ? chain->cframe : 0;
-    sr_instant earliest = filled ? chain->linked : sr_census_now(look->census) - 1;
+    sr_instant earliest = filled ? chain->linked : sr_object_index_now(look->object_index) - 1;
     chain->cframe = cframe;
-    while (cframe != 0 && sr_census_find(look->census, SR_KIND_CFRAME, cframe) == SR_NO_INDEX) {
-        sr_census_note(look->census, SR_KIND_CFRAME, cframe, size, earliest);
-        cframe = chain->entering ? 0 : sr_frozen_field(look->frozen, cframe, SR_CFRAME_PREVIOUS);
+    while (cframe != 0 &&
+           sr_object_index_find(look->object_index, SR_KIND_CFRAME, cframe) == SR_NO_INDEX) {
+        sr_object_index_note(look->object_index, SR_KIND_CFRAME, cframe, size, earliest);
+        cframe = chain->entering ? 0 : sr_decoder_field(look->decoder, cframe, SR_CFRAME_PREVIOUS);
     }
 }
 
 static uint64_t find_current_frame(const struct look *look) {
     uint64_t thread = look->chain->thread;
-    if (sr_layout_has(look->frozen->layout, SR_THREAD_CURRENT_FRAME))
+    if (sr_layout_has(look->decoder->layout, SR_THREAD_CURRENT_FRAME))
         return watch_thread_field(look, thread, SR_THREAD_CURRENT_FRAME);
     uint64_t cframe = watch_thread_field(look, thread, SR_THREAD_CFRAME);
     if (cframe != look->chain->cframe)
@@ -82,7 +85,7 @@ static bool walk(struct look *look, uint64_t address) {
         /* In a ring, the frame halfway down comes round again. */
         if (chain->fresh.count > 0 && chain->fresh.items[chain->fresh.count / 2].address == address)
             return false;
-        if (!sr_frozen_frame(look->frozen, address, SR_PUSH(chain->fresh)))
+        if (!sr_decode_frame(look->decoder, address, SR_PUSH(chain->fresh)))
             return false;
         address = SR_LAST(chain->fresh).previous;
     }
@@ -90,13 +93,13 @@ static bool walk(struct look *look, uint64_t address) {
     return true;
 }
 
-static const struct sr_frozen_frame *frame_at(const struct look *look, size_t depth) {
+static const struct sr_decoded_frame *frame_at(const struct look *look, size_t depth) {
     if (depth < look->kept)
         return &look->chain->links.items[depth].frame;
     return &look->chain->fresh.items[look->count - 1 - depth];
 }
 
-static bool is_same_frame(const struct sr_frozen_frame *a, const struct sr_frozen_frame *b) {
+static bool is_same_frame(const struct sr_decoded_frame *a, const struct sr_decoded_frame *b) {
     return a->address == b->address && a->code == b->code;
 }
 
@@ -109,14 +112,14 @@ static size_t count_survivors(const struct look *look, size_t most) {
     return count;
 }
 
-static bool has_run(const struct sr_frozen_frame *frame) {
+static bool has_run(const struct sr_decoded_frame *frame) {
     return frame->code != 0 && frame->generator == 0 && frame->index > frame->first_traceable;
 }
 
 static bool runs_leaf(const struct look *look, const struct sr_event *event) {
     if (event == NULL || look->count == 0)
         return false;
-    const struct sr_frozen_frame *leaf = frame_at(look, look->count - 1);
+    const struct sr_decoded_frame *leaf = frame_at(look, look->count - 1);
     return event->address == word_of_field(look, leaf->address, SR_FRAME_INSTRUCTION) &&
            event->size == WORD && leaf->code != 0 && leaf->index > leaf->first_traceable &&
            !leaf->halfway;
@@ -137,7 +140,7 @@ static bool follows_from_last_stack(const struct look *look) {
     return survivors == chain->real;
 }
 
-static void watch_frame(const struct look *look, const struct sr_frozen_frame *frame,
+static void watch_frame(const struct look *look, const struct sr_decoded_frame *frame,
                         size_t depth) {
     static const enum sr_field fields[] = {
         SR_FRAME_PREVIOUS, SR_FRAME_EXECUTABLE, SR_FRAME_INSTRUCTION, SR_FRAME_OWNER,
@@ -151,12 +154,12 @@ static void watch_frame(const struct look *look, const struct sr_frozen_frame *f
 /* `old` is what the same frame was before, or null. */
 static void derive_truth(const struct look *look, struct sr_chain_link *link, uint32_t code,
                          const struct sr_chain_link *old) {
-    struct sr_truth *truth = &look->census->timeline->truth;
-    const struct sr_frozen_frame *frame = &link->frame;
-    bool shown = sr_frozen_is_complete(frame);
+    struct sr_truth *truth = &look->object_index->timeline->truth;
+    const struct sr_decoded_frame *frame = &link->frame;
+    bool shown = sr_decoder_is_complete(frame);
     bool same_place =
         old != NULL && old->below == link->below && old->frame.from_c == frame->from_c;
-    bool was_shown = old != NULL && sr_frozen_is_complete(&old->frame);
+    bool was_shown = old != NULL && sr_decoder_is_complete(&old->frame);
     uint32_t caller = link->below;
     if (same_place)
         caller = was_shown ? truth->frames.items[old->top].caller : old->top;
@@ -165,7 +168,7 @@ static void derive_truth(const struct look *look, struct sr_chain_link *link, ui
     link->top = caller;
     if (!shown)
         return;
-    int32_t line = sr_frozen_line(look->frozen, frame->code, frame->index);
+    int32_t line = sr_decoder_line(look->decoder, frame->code, frame->index);
     link->activation = was_shown ? old->activation : (uint32_t)truth->frames.count;
     link->top = same_place && was_shown && truth->frames.items[old->top].line == line
                     ? old->top
@@ -173,10 +176,12 @@ static void derive_truth(const struct look *look, struct sr_chain_link *link, ui
                           truth, (struct sr_true_frame){caller, code, line, link->activation});
 }
 
-static uint32_t note_frame(const struct look *look, const struct sr_frozen_frame *frame,
+static uint32_t note_frame(const struct look *look, const struct sr_decoded_frame *frame,
                            uint32_t code) {
-    bool unseen = sr_census_find(look->census, SR_KIND_FRAME, frame->address) == SR_NO_INDEX;
-    uint32_t object = sr_census_note_frame(look->census, frame, code, look->chain->linked);
+    bool unseen =
+        sr_object_index_find(look->object_index, SR_KIND_FRAME, frame->address) == SR_NO_INDEX;
+    uint32_t object =
+        sr_object_index_note_frame(look->object_index, frame, code, look->chain->linked);
     if (unseen && frame->code != 0 && frame->generator == 0)
         sr_datastack_adopt(&look->chain->datastack, object);
     return object;
@@ -184,14 +189,15 @@ static uint32_t note_frame(const struct look *look, const struct sr_frozen_frame
 
 static struct sr_chain_link make_link(const struct look *look, size_t depth, bool survives) {
     struct sr_followed_chain *chain = look->chain;
-    const struct sr_frozen_frame *frame = frame_at(look, depth);
+    const struct sr_decoded_frame *frame = frame_at(look, depth);
     const struct sr_chain_link *under = depth == 0 ? NULL : &chain->links.items[depth - 1];
-    uint32_t code = frame->code == 0 ? SR_NO_INDEX : sr_census_note_code(look->census, frame->code);
+    uint32_t code =
+        frame->code == 0 ? SR_NO_INDEX : sr_object_index_note_code(look->object_index, frame->code);
     struct sr_chain_link link = {.frame = *frame,
                                  .below = under == NULL ? SR_NO_INDEX : under->top};
     /* A frame that becomes a generator is popped, and so buried, while it is still linked. */
     link.object = survives ? chain->links.items[depth].object : note_frame(look, frame, code);
-    sr_census_note_frame_object(look->census, frame, code);
+    sr_object_index_note_frame_object(look->object_index, frame, code);
     /* C code may run above a frame that is half pushed or half popped, for as long as it likes. */
     if (frame->code != 0 && frame->generator == 0)
         link.stack_end = frame->address + frame->size;
@@ -209,7 +215,7 @@ static void relink(const struct look *look) {
     bool restructured = chain->moved;
     for (size_t depth = survivors; depth < chain->links.count; depth++)
         if (chain->links.items[depth].frame.code == 0)
-            sr_census_bury(look->census, chain->links.items[depth].object);
+            sr_object_index_mark_dead(look->object_index, chain->links.items[depth].object);
     SR_RESERVE(chain->links, look->count);
     for (size_t depth = look->kept; depth < look->count; depth++) {
         struct sr_chain_link link = make_link(look, depth, depth < survivors);
@@ -219,16 +225,16 @@ static void relink(const struct look *look) {
     }
     chain->links.count = look->count;
     if (restructured)
-        chain->linked = sr_census_now(look->census);
+        chain->linked = sr_object_index_now(look->object_index);
 }
 
-static bool is_same_place(const struct sr_frozen_frame *a, const struct sr_frozen_frame *b) {
+static bool is_same_place(const struct sr_decoded_frame *a, const struct sr_decoded_frame *b) {
     return is_same_frame(a, b) && a->index == b->index;
 }
 
 static void note_stray(const struct look *look) {
     struct sr_followed_chain *chain = look->chain;
-    const struct sr_frozen_frame *leaf = frame_at(look, look->count - 1);
+    const struct sr_decoded_frame *leaf = frame_at(look, look->count - 1);
     if (chain->strays.count == 0 || !is_same_place(leaf, &SR_LAST(chain->strays)))
         *SR_PUSH(chain->strays) = *leaf;
 }
@@ -246,11 +252,11 @@ static size_t find_landing(const struct sr_followed_chain *chain) {
  * switch landed on, if a hook has since been called above it. */
 static void arrive(const struct look *look) {
     struct sr_followed_chain *chain = look->chain;
-    struct sr_frozen_frame *leaf = &chain->fresh.items[0];
+    struct sr_decoded_frame *leaf = &chain->fresh.items[0];
     if (chain->strays.count == 0 || chain->fresh.count == 0 ||
         !is_same_frame(leaf, &SR_LAST(chain->strays)))
         return;
-    struct sr_frozen_frame moved = *leaf;
+    struct sr_decoded_frame moved = *leaf;
     *leaf = SR_LAST(chain->strays);
     relink(look);
     for (size_t depth = find_landing(chain); depth < chain->links.count; depth++)
@@ -261,7 +267,7 @@ static void arrive(const struct look *look) {
 static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is_whole) {
     static const struct sr_chain_link idle = {.top = SR_NO_INDEX};
     const struct sr_chain_link *leaf = chain->links.count == 0 ? &idle : &SR_LAST(chain->links);
-    bool hidden = leaf->frame.code != 0 && !sr_frozen_is_complete(&leaf->frame);
+    bool hidden = leaf->frame.code != 0 && !sr_decoder_is_complete(&leaf->frame);
     chain->leaf = leaf->top;
     if (hidden && chain->links.count > chain->real)
         return SR_CHAIN_STARTING;
@@ -277,21 +283,21 @@ static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is
                : SR_CHAIN_AT_REST;
 }
 
-void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
+void sr_chain_look(struct sr_followed_chain *chain, struct sr_object_index *object_index,
                    struct sr_address_map *watches, const struct sr_event *event) {
-    struct look look = {chain, census, &census->frozen, watches, 0, 0};
+    struct look look = {chain, object_index, &object_index->decoder, watches, 0, 0};
     if (chain->linked == 0)
-        chain->linked = chain->datastack.changed = sr_census_now(census);
+        chain->linked = chain->datastack.changed = sr_object_index_now(object_index);
     watch(&look, chain->thread, SR_THREAD_CHUNK, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_TOP, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_LIMIT, NO_DEPTH);
-    bool chunks_agree = sr_datastack_follow(&chain->datastack, census, chain->thread);
+    bool chunks_agree = sr_datastack_follow(&chain->datastack, object_index, chain->thread);
     uint64_t current = find_current_frame(&look);
     bool walked = walk(&look, current);
     chain->relinked = chain->state == SR_CHAIN_STARTING &&
                       SR_LAST(chain->links).frame.address == current &&
                       SR_LAST(chain->links).frame.previous !=
-                          sr_frozen_field(look.frozen, current, SR_FRAME_PREVIOUS);
+                          sr_decoder_field(look.decoder, current, SR_FRAME_PREVIOUS);
     bool follows = walked && follows_from_last_stack(&look);
     bool running = walked && runs_leaf(&look, event);
     chain->arrivals.count = 0;
@@ -311,17 +317,18 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
         chain->awaited_outer = 0;
     relink(&look);
     /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
-    bool whole = chain->cframe != 0 || !sr_layout_has(look.frozen->layout, SR_THREAD_CFRAME);
+    bool whole = chain->cframe != 0 || !sr_layout_has(look.decoder->layout, SR_THREAD_CFRAME);
     chain->state = settle(chain, chunks_agree && whole && chain->awaited_outer == 0);
 }
 
-void sr_chain_release(struct sr_followed_chain *chain, struct sr_census *census) {
-    for (size_t i = 0; census != NULL && i < chain->links.count; i++)
+void sr_chain_release(struct sr_followed_chain *chain, struct sr_object_index *object_index) {
+    for (size_t i = 0; object_index != NULL && i < chain->links.count; i++)
         if (chain->links.items[i].frame.generator == 0)
-            sr_census_bury(census, chain->links.items[i].object);
-    if (census != NULL)
-        sr_census_bury(census, sr_census_find(census, SR_KIND_CFRAME, chain->cframe));
-    sr_datastack_release(&chain->datastack, census);
+            sr_object_index_mark_dead(object_index, chain->links.items[i].object);
+    if (object_index != NULL)
+        sr_object_index_mark_dead(
+            object_index, sr_object_index_find(object_index, SR_KIND_CFRAME, chain->cframe));
+    sr_datastack_release(&chain->datastack, object_index);
     SR_RELEASE(chain->links);
     SR_RELEASE(chain->fresh);
     SR_RELEASE(chain->strays);

@@ -14,7 +14,7 @@
 #define SR_WATCHER_OF(watch) ((uint32_t)((watch) >> 32) - 1)
 
 struct sr_chain_link {
-    struct sr_frozen_frame frame;
+    struct sr_decoded_frame frame;
     uint32_t object;
     uint32_t below, top; /* the true stacks without it and with it */
     uint32_t activation;
@@ -45,23 +45,23 @@ struct sr_followed_chain {
     bool known;                           /* there has been a real stack */
     bool entering;                        /* a new cframe is not yet known to be filled */
     uint64_t awaited_outer; /* what the newest cframe will lead to once it is filled, or 0 */
-    SR_ARRAY(struct sr_frozen_frame) strays; /* since it broke: each chain's leaf, in turn */
+    SR_ARRAY(struct sr_decoded_frame) strays; /* since it broke: each chain's leaf, in turn */
     uint64_t cframe;
     sr_instant linked; /* when the number of links last changed */
     struct sr_datastack datastack;
-    SR_ARRAY(struct sr_frozen_frame) fresh;
+    SR_ARRAY(struct sr_decoded_frame) fresh;
 };
 
 /* A store has hit one of the words that the chain put in the watch map. */
 void sr_chain_touch(struct sr_followed_chain *chain, uint64_t watch);
 /* Whether it depends on words that it cannot watch, and must look again after every store. */
-static inline bool sr_chain_is_wary(const struct sr_followed_chain *chain) {
+static inline bool sr_chain_is_unsettled(const struct sr_followed_chain *chain) {
     return chain->state >= SR_CHAIN_STARTING;
 }
 /* Decodes what has changed. `event` has just been applied, and is null at the first look. */
-void sr_chain_look(struct sr_followed_chain *chain, struct sr_census *census,
+void sr_chain_look(struct sr_followed_chain *chain, struct sr_object_index *object_index,
                    struct sr_address_map *watches, const struct sr_event *event);
-/* With a census, buries the thread's frames. */
-void sr_chain_release(struct sr_followed_chain *chain, struct sr_census *census);
+/* With an object index, marks the thread's frames dead. */
+void sr_chain_release(struct sr_followed_chain *chain, struct sr_object_index *object_index);
 
 #endif

@@ -12,10 +12,11 @@ struct sr_datastack {
 };
 
 /* Returns whether the thread state's chunk, top and limit agree with one another. */
-bool sr_datastack_follow(struct sr_datastack *stack, struct sr_census *census, uint64_t thread);
+bool sr_datastack_follow(struct sr_datastack *stack, struct sr_object_index *object_index,
+                         uint64_t thread);
 /* For a linked frame that was pushed before we looked. */
 void sr_datastack_adopt(struct sr_datastack *stack, uint32_t frame);
-/* With a census, buries the frames. */
-void sr_datastack_release(struct sr_datastack *stack, struct sr_census *census);
+/* With an object index, marks the frames dead. */
+void sr_datastack_release(struct sr_datastack *stack, struct sr_object_index *object_index);
 
 #endif

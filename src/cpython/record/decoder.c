@@ -10,126 +10,130 @@ enum {
     MOST_BASES = 64,
 };
 
-static uint64_t read_number(const struct sr_frozen *frozen, uint64_t address, size_t size) {
+static uint64_t read_number(const struct sr_decoder *decoder, uint64_t address, size_t size) {
     uint64_t value = 0;
-    return sr_memory_read(frozen->memory, address, &value, size) == size ? value : 0;
+    return sr_memory_read(decoder->memory, address, &value, size) == size ? value : 0;
 }
 
-uint64_t sr_frozen_word(const struct sr_frozen *frozen, uint64_t address) {
-    return read_number(frozen, address, WORD);
+uint64_t sr_decoder_word(const struct sr_decoder *decoder, uint64_t address) {
+    return read_number(decoder, address, WORD);
 }
 
-uint64_t sr_frozen_field(const struct sr_frozen *frozen, uint64_t structure, enum sr_field field) {
-    if (!sr_layout_has(frozen->layout, field))
+uint64_t sr_decoder_field(const struct sr_decoder *decoder, uint64_t structure,
+                          enum sr_field field) {
+    if (!sr_layout_has(decoder->layout, field))
         return 0;
-    return read_number(frozen, structure + frozen->layout->at[field], sr_fields[field].width);
+    return read_number(decoder, structure + decoder->layout->at[field], sr_fields[field].width);
 }
 
-bool sr_frozen_is_alive(const struct sr_frozen *frozen, uint64_t object) {
-    uint32_t count = (uint32_t)sr_frozen_field(frozen, object, SR_OBJECT_REFCOUNT);
-    if (!frozen->layout->free_threaded)
+bool sr_decoder_is_alive(const struct sr_decoder *decoder, uint64_t object) {
+    uint32_t count = (uint32_t)sr_decoder_field(decoder, object, SR_OBJECT_REFCOUNT);
+    if (!decoder->layout->free_threaded)
         return count != 0;
     /* The owner's count is followed by the other threads', whose low two bits are flags. */
-    uint64_t shared = object + frozen->layout->at[SR_OBJECT_REFCOUNT] + sizeof count;
-    return count == UINT32_MAX || count + ((int64_t)sr_frozen_word(frozen, shared) >> 2) > 0;
+    uint64_t shared = object + decoder->layout->at[SR_OBJECT_REFCOUNT] + sizeof count;
+    return count == UINT32_MAX || count + ((int64_t)sr_decoder_word(decoder, shared) >> 2) > 0;
 }
 
-static bool is_named(const struct sr_frozen *frozen, uint64_t type, const char *type_name) {
+static bool is_named(const struct sr_decoder *decoder, uint64_t type, const char *type_name) {
     char name[32];
     size_t size = strlen(type_name) + 1;
     return size <= sizeof name &&
-           sr_memory_read(frozen->memory, sr_frozen_field(frozen, type, SR_TYPE_NAME), name,
+           sr_memory_read(decoder->memory, sr_decoder_field(decoder, type, SR_TYPE_NAME), name,
                           size) == size &&
            memcmp(name, type_name, size) == 0;
 }
 
-bool sr_frozen_is_a(const struct sr_frozen *frozen, uint64_t object, const char *type_name) {
-    return is_named(frozen, sr_frozen_field(frozen, object, SR_OBJECT_TYPE), type_name) &&
-           sr_frozen_is_alive(frozen, object);
+bool sr_decoder_is_a(const struct sr_decoder *decoder, uint64_t object, const char *type_name) {
+    return is_named(decoder, sr_decoder_field(decoder, object, SR_OBJECT_TYPE), type_name) &&
+           sr_decoder_is_alive(decoder, object);
 }
 
-bool sr_frozen_descends_from(const struct sr_frozen *frozen, uint64_t object,
-                             const char *type_name) {
-    uint64_t type = sr_frozen_field(frozen, object, SR_OBJECT_TYPE);
+bool sr_decoder_descends_from(const struct sr_decoder *decoder, uint64_t object,
+                              const char *type_name) {
+    uint64_t type = sr_decoder_field(decoder, object, SR_OBJECT_TYPE);
     for (int bases = 0; type != 0 && bases < MOST_BASES; bases++) {
-        if (is_named(frozen, type, type_name))
+        if (is_named(decoder, type, type_name))
             return true;
-        type = sr_frozen_field(frozen, type, SR_TYPE_BASE);
+        type = sr_decoder_field(decoder, type, SR_TYPE_BASE);
     }
     return false;
 }
 
-static bool find_index(const struct sr_frozen *frozen, uint64_t bytecode,
-                       struct sr_frozen_frame *frame) {
+static bool find_index(const struct sr_decoder *decoder, uint64_t bytecode,
+                       struct sr_decoded_frame *frame) {
     int64_t offset =
-        (int64_t)(sr_frozen_field(frozen, frame->address, SR_FRAME_INSTRUCTION) - bytecode);
-    int64_t units = (int64_t)sr_frozen_field(frozen, frame->code, SR_CODE_UNITS);
+        (int64_t)(sr_decoder_field(decoder, frame->address, SR_FRAME_INSTRUCTION) - bytecode);
+    int64_t units = (int64_t)sr_decoder_field(decoder, frame->code, SR_CODE_UNITS);
     frame->index = (int32_t)(offset / CODE_UNIT);
     return bytecode != 0 && offset % CODE_UNIT == 0 && offset >= -CODE_UNIT &&
            offset / CODE_UNIT < units;
 }
 
-static bool locate_instruction(const struct sr_frozen *frozen, struct sr_frozen_frame *frame) {
-    const struct sr_layout *layout = frozen->layout;
+static bool locate_instruction(const struct sr_decoder *decoder, struct sr_decoded_frame *frame) {
+    const struct sr_layout *layout = decoder->layout;
     if (!sr_layout_has(layout, SR_CODE_TLBC))
-        return find_index(frozen, frame->code + layout->at[SR_CODE_BYTECODE], frame);
-    uint64_t copies = sr_frozen_field(frozen, frame->code, SR_CODE_TLBC);
-    uint64_t count = SR_MIN(sr_frozen_field(frozen, copies, SR_TLBC_COUNT), (uint64_t)MOST_COPIES);
+        return find_index(decoder, frame->code + layout->at[SR_CODE_BYTECODE], frame);
+    uint64_t copies = sr_decoder_field(decoder, frame->code, SR_CODE_TLBC);
+    uint64_t count =
+        SR_MIN(sr_decoder_field(decoder, copies, SR_TLBC_COUNT), (uint64_t)MOST_COPIES);
     for (uint64_t i = 0; i < count; i++)
-        if (find_index(frozen, sr_frozen_field(frozen, copies + i * WORD, SR_TLBC_ENTRIES),
+        if (find_index(decoder, sr_decoder_field(decoder, copies + i * WORD, SR_TLBC_ENTRIES),
                        frame)) {
-            frame->halfway |= i != sr_frozen_field(frozen, frame->address, SR_FRAME_TLBC_INDEX);
+            frame->halfway |= i != sr_decoder_field(decoder, frame->address, SR_FRAME_TLBC_INDEX);
             return true;
         }
     return false;
 }
 
-static uint32_t frame_size(const struct sr_frozen *frozen, uint64_t code) {
-    if (sr_layout_has(frozen->layout, SR_CODE_FRAMESIZE))
-        return (uint32_t)sr_frozen_field(frozen, code, SR_CODE_FRAMESIZE) * WORD;
-    uint64_t slots = sr_frozen_field(frozen, code, SR_CODE_NLOCALSPLUS) +
-                     sr_frozen_field(frozen, code, SR_CODE_STACKSIZE);
-    return (uint32_t)(slots * WORD + frozen->layout->at[SR_FRAME_LOCALSPLUS]);
+static uint32_t frame_size(const struct sr_decoder *decoder, uint64_t code) {
+    if (sr_layout_has(decoder->layout, SR_CODE_FRAMESIZE))
+        return (uint32_t)sr_decoder_field(decoder, code, SR_CODE_FRAMESIZE) * WORD;
+    uint64_t slots = sr_decoder_field(decoder, code, SR_CODE_NLOCALSPLUS) +
+                     sr_decoder_field(decoder, code, SR_CODE_STACKSIZE);
+    return (uint32_t)(slots * WORD + decoder->layout->at[SR_FRAME_LOCALSPLUS]);
 }
 
-bool sr_frozen_frame(const struct sr_frozen *frozen, uint64_t address,
-                     struct sr_frozen_frame *frame) {
-    const struct sr_layout *layout = frozen->layout;
+bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
+                     struct sr_decoded_frame *frame) {
+    const struct sr_layout *layout = decoder->layout;
     unsigned minor = sr_layout_minor(layout);
-    uint64_t owner = sr_frozen_field(frozen, address, SR_FRAME_OWNER);
-    uint64_t executable = sr_frozen_field(frozen, address, SR_FRAME_EXECUTABLE) & ~UINT64_C(3);
-    *frame = (struct sr_frozen_frame){
-        .address = address, .previous = sr_frozen_field(frozen, address, SR_FRAME_PREVIOUS)};
+    uint64_t owner = sr_decoder_field(decoder, address, SR_FRAME_OWNER);
+    uint64_t executable = sr_decoder_field(decoder, address, SR_FRAME_EXECUTABLE) & ~UINT64_C(3);
+    *frame = (struct sr_decoded_frame){
+        .address = address, .previous = sr_decoder_field(decoder, address, SR_FRAME_PREVIOUS)};
     if (address % WORD != 0)
         return false;
     if (owner >= SR_OWNER_ENTRY) {
         frame->from_c = true;
         frame->size = (uint32_t)layout->at[SR_FRAME_SIZE];
         return minor >= 12 && owner <= SR_OWNER_ENTRY + (minor == 14U) &&
-               sr_frozen_is_a(frozen, executable, minor == 12 ? "code" : "NoneType");
+               sr_decoder_is_a(decoder, executable, minor == 12 ? "code" : "NoneType");
     }
-    if (owner == SR_OWNER_FRAME_OBJECT || !sr_frozen_is_a(frozen, executable, "code"))
+    if (owner == SR_OWNER_FRAME_OBJECT || !sr_decoder_is_a(decoder, executable, "code"))
         return false;
     frame->code = executable;
-    frame->size = frame_size(frozen, executable);
-    frame->first_traceable = (int32_t)sr_frozen_field(frozen, executable, SR_CODE_FIRST_TRACEABLE);
-    frame->from_c = sr_frozen_field(frozen, address, SR_FRAME_IS_ENTRY) != 0;
+    frame->size = frame_size(decoder, executable);
+    frame->first_traceable =
+        (int32_t)sr_decoder_field(decoder, executable, SR_CODE_FIRST_TRACEABLE);
+    frame->from_c = sr_decoder_field(decoder, address, SR_FRAME_IS_ENTRY) != 0;
     if (owner == SR_OWNER_GENERATOR) {
         uint64_t executing = minor >= 15 ? 4 : 0;
         frame->generator = address - layout->at[SR_GENERATOR_FRAME];
-        frame->halfway = sr_frozen_field(frozen, frame->generator, SR_GENERATOR_STATE) != executing;
+        frame->halfway =
+            sr_decoder_field(decoder, frame->generator, SR_GENERATOR_STATE) != executing;
         frame->from_c = minor == 11; /* which resumes generators in no other way */
     }
-    return locate_instruction(frozen, frame);
+    return locate_instruction(decoder, frame);
 }
 
 struct cursor {
-    const struct sr_frozen *frozen;
+    const struct sr_decoder *decoder;
     uint64_t next, end;
 };
 
 static unsigned peek_byte(const struct cursor *cursor) {
-    return cursor->next < cursor->end ? (unsigned)read_number(cursor->frozen, cursor->next, 1) : 0;
+    return cursor->next < cursor->end ? (unsigned)read_number(cursor->decoder, cursor->next, 1) : 0;
 }
 
 static int32_t take_signed_varint(struct cursor *cursor) {
@@ -143,13 +147,13 @@ static int32_t take_signed_varint(struct cursor *cursor) {
 }
 
 /* Only an entry's first byte has its top bit set, so the columns can be skipped unread. */
-int32_t sr_frozen_line(const struct sr_frozen *frozen, uint64_t code, int32_t index) {
+int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index) {
     enum { FIRST_ONE_LINE_FORM = 10, NO_COLUMNS_FORM = 13, LONG_FORM = 14, NO_LOCATION_FORM = 15 };
-    uint64_t table = sr_frozen_field(frozen, code, SR_CODE_LINETABLE);
-    uint64_t data = table + frozen->layout->at[SR_LINETABLE_DATA];
-    struct cursor cursor = {frozen, data,
-                            data + sr_frozen_field(frozen, table, SR_LINETABLE_LENGTH)};
-    int64_t line = (int32_t)sr_frozen_field(frozen, code, SR_CODE_FIRST_LINE);
+    uint64_t table = sr_decoder_field(decoder, code, SR_CODE_LINETABLE);
+    uint64_t data = table + decoder->layout->at[SR_LINETABLE_DATA];
+    struct cursor cursor = {decoder, data,
+                            data + sr_decoder_field(decoder, table, SR_LINETABLE_LENGTH)};
+    int64_t line = (int32_t)sr_decoder_field(decoder, code, SR_CODE_FIRST_LINE);
     if (index < 0)
         return (int32_t)line;
     for (int64_t covered = 0; cursor.next < cursor.end;) {
@@ -168,17 +172,17 @@ int32_t sr_frozen_line(const struct sr_frozen *frozen, uint64_t code, int32_t in
     return 0;
 }
 
-uint32_t sr_frozen_text(const struct sr_frozen *frozen, uint64_t string, struct sr_text *text) {
-    const int32_t *at = frozen->layout->at;
-    uint64_t state = sr_frozen_field(frozen, string, SR_STRING_STATE) >> at[SR_STRING_KIND_BIT];
+uint32_t sr_decoder_text(const struct sr_decoder *decoder, uint64_t string, struct sr_text *text) {
+    const int32_t *at = decoder->layout->at;
+    uint64_t state = sr_decoder_field(decoder, string, SR_STRING_STATE) >> at[SR_STRING_KIND_BIT];
     uint64_t length =
-        SR_MIN(sr_frozen_field(frozen, string, SR_STRING_LENGTH), (uint64_t)LONGEST_TEXT);
+        SR_MIN(sr_decoder_field(decoder, string, SR_STRING_LENGTH), (uint64_t)LONGEST_TEXT);
     size_t unit = state & 7;
     bool compact = state & 8, ascii = state & 16;
     uint64_t data = compact ? string + at[ascii ? SR_STRING_ASCII_DATA : SR_STRING_COMPACT_DATA]
-                            : sr_frozen_field(frozen, string, SR_STRING_DATA_POINTER);
+                            : sr_decoder_field(decoder, string, SR_STRING_DATA_POINTER);
     for (uint64_t i = 0; i < length; i++) {
-        uint32_t point = (uint32_t)read_number(frozen, data + i * unit, unit);
+        uint32_t point = (uint32_t)read_number(decoder, data + i * unit, unit);
         sr_text_append_code_point(text, point >= 0xd800 && point <= 0xdfff ? 0xfffd : point);
     }
     return (uint32_t)(compact ? data + (length + 1) * unit - string : (uint64_t)at[SR_STRING_SIZE]);

@@ -5,24 +5,25 @@
 
 #include "engine/timeline/memory.h"
 
-struct sr_frozen {
+struct sr_decoder {
     struct sr_memory *memory;
     const struct sr_layout *layout;
 };
 
 /* Both give 0 where nothing is mapped, and for a field that the build lacks. */
-uint64_t sr_frozen_word(const struct sr_frozen *frozen, uint64_t address);
-uint64_t sr_frozen_field(const struct sr_frozen *frozen, uint64_t structure, enum sr_field field);
+uint64_t sr_decoder_word(const struct sr_decoder *decoder, uint64_t address);
+uint64_t sr_decoder_field(const struct sr_decoder *decoder, uint64_t structure,
+                          enum sr_field field);
 
 /* Whether anything still refers to the Python object. */
-bool sr_frozen_is_alive(const struct sr_frozen *frozen, uint64_t object);
+bool sr_decoder_is_alive(const struct sr_decoder *decoder, uint64_t object);
 /* Whether it is a living object whose type has this short name. */
-bool sr_frozen_is_a(const struct sr_frozen *frozen, uint64_t object, const char *type_name);
+bool sr_decoder_is_a(const struct sr_decoder *decoder, uint64_t object, const char *type_name);
 /* Whether its type, or a base of that, has the name. It may be dying. */
-bool sr_frozen_descends_from(const struct sr_frozen *frozen, uint64_t object,
-                             const char *type_name);
+bool sr_decoder_descends_from(const struct sr_decoder *decoder, uint64_t object,
+                              const char *type_name);
 
-struct sr_frozen_frame {
+struct sr_decoded_frame {
     uint64_t address, previous;
     uint64_t code;      /* 0 for an entry frame */
     uint64_t generator; /* that it lies in, or 0 */
@@ -34,18 +35,18 @@ struct sr_frozen_frame {
 };
 
 /* False if no frame that could be running lies there. */
-bool sr_frozen_frame(const struct sr_frozen *frozen, uint64_t address,
-                     struct sr_frozen_frame *frame);
+bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
+                     struct sr_decoded_frame *frame);
 
 /* Whether Python itself would show the frame in a traceback. */
-static inline bool sr_frozen_is_complete(const struct sr_frozen_frame *frame) {
+static inline bool sr_decoder_is_complete(const struct sr_decoded_frame *frame) {
     return frame->code != 0 && (frame->generator != 0 || frame->index >= frame->first_traceable);
 }
 
 /* 0 if the instruction has no line. */
-int32_t sr_frozen_line(const struct sr_frozen *frozen, uint64_t code, int32_t index);
+int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index);
 
 /* Appends a str as UTF-8, and returns the size of its object. */
-uint32_t sr_frozen_text(const struct sr_frozen *frozen, uint64_t string, struct sr_text *text);
+uint32_t sr_decoder_text(const struct sr_decoder *decoder, uint64_t string, struct sr_text *text);
 
 #endif

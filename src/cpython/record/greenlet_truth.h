@@ -6,10 +6,10 @@
 #include "cpython/record/object_index.h"
 #include "cpython/record/watched_reads.h"
 
-/* Set `census`, and zero the rest. It does nothing unless the timeline has "greenlets". */
+/* Set `object_index`, and zero the rest. It does nothing unless the timeline has "greenlets". */
 struct sr_greenlet_truth {
-    struct sr_census *census;
-    struct sr_lookout lookout;
+    struct sr_object_index *object_index;
+    struct sr_watched_reads watched;
     struct sr_address_map parked; /* by id: its strand plus 1 */
     SR_ARRAY(uint32_t) strands;   /* of those */
     SR_ARRAY(struct sr_true_frame) frames;

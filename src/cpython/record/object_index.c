@@ -13,8 +13,8 @@ static uint64_t word_of(uint64_t address) {
     return address - address % WORD;
 }
 
-static struct sr_object *object_at(const struct sr_census *census, uint64_t index) {
-    return &census->timeline->objects.items[index];
+static struct sr_object *object_at(const struct sr_object_index *object_index, uint64_t index) {
+    return &object_index->timeline->objects.items[index];
 }
 
 static bool is_counted(enum sr_kind kind) {
@@ -22,60 +22,65 @@ static bool is_counted(enum sr_kind kind) {
            kind == SR_KIND_GENERATOR || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_OBJECT;
 }
 
-uint32_t sr_census_find(const struct sr_census *census, enum sr_kind kind, uint64_t address) {
-    uint64_t found = sr_address_map_get(&census->newest, key_of(kind, address));
-    return found != 0 && object_at(census, found - 1)->life.last == SR_FOREVER ? (uint32_t)found - 1
-                                                                               : SR_NO_INDEX;
+uint32_t sr_object_index_find(const struct sr_object_index *object_index, enum sr_kind kind,
+                              uint64_t address) {
+    uint64_t found = sr_address_map_get(&object_index->newest, key_of(kind, address));
+    return found != 0 && object_at(object_index, found - 1)->life.last == SR_FOREVER
+               ? (uint32_t)found - 1
+               : SR_NO_INDEX;
 }
 
-static void end_life(struct sr_census *census, uint32_t index) {
-    if (index != SR_NO_INDEX && object_at(census, index)->life.last == SR_FOREVER)
-        object_at(census, index)->life.last =
-            SR_MAX(sr_census_now(census) - 1, object_at(census, index)->life.first);
+static void end_life(struct sr_object_index *object_index, uint32_t index) {
+    if (index != SR_NO_INDEX && object_at(object_index, index)->life.last == SR_FOREVER)
+        object_at(object_index, index)->life.last = SR_MAX(
+            sr_object_index_now(object_index) - 1, object_at(object_index, index)->life.first);
 }
 
-void sr_census_bury(struct sr_census *census, uint32_t index) {
-    if (index == SR_NO_INDEX || object_at(census, index)->life.last != SR_FOREVER)
+void sr_object_index_mark_dead(struct sr_object_index *object_index, uint32_t index) {
+    if (index == SR_NO_INDEX || object_at(object_index, index)->life.last != SR_FOREVER)
         return;
-    const struct sr_object *object = object_at(census, index);
-    end_life(census, index);
+    const struct sr_object *object = object_at(object_index, index);
+    end_life(object_index, index);
     if (object->kind == SR_KIND_CODE) {
-        uint64_t copies = sr_frozen_field(&census->frozen, object->address, SR_CODE_TLBC);
-        census->timeline->truth.codes.items[object->code].life = object->life;
-        end_life(census, sr_census_find(census, SR_KIND_TLBC, copies));
+        uint64_t copies = sr_decoder_field(&object_index->decoder, object->address, SR_CODE_TLBC);
+        object_index->timeline->truth.codes.items[object->code].life = object->life;
+        end_life(object_index, sr_object_index_find(object_index, SR_KIND_TLBC, copies));
     } else if (object->kind == SR_KIND_GENERATOR) {
-        uint64_t frame = object->address + census->frozen.layout->at[SR_GENERATOR_FRAME];
-        end_life(census, sr_census_find(census, SR_KIND_FRAME, frame));
+        uint64_t frame = object->address + object_index->decoder.layout->at[SR_GENERATOR_FRAME];
+        end_life(object_index, sr_object_index_find(object_index, SR_KIND_FRAME, frame));
     }
 }
 
 /* A generator may never be linked. It is made when its frame is given that owner. */
-static void note_new_generator(struct sr_census *census, const struct sr_event *event) {
-    const struct sr_frozen *frozen = &census->frozen;
-    struct sr_frozen_frame frame;
+static void note_new_generator(struct sr_object_index *object_index, const struct sr_event *event) {
+    const struct sr_decoder *decoder = &object_index->decoder;
+    struct sr_decoded_frame frame;
     if (event->size == 1 && event->value == SR_OWNER_GENERATOR &&
-        sr_frozen_frame(frozen, event->address - frozen->layout->at[SR_FRAME_OWNER], &frame) &&
-        (sr_frozen_is_a(frozen, frame.generator, "generator") ||
-         sr_frozen_is_a(frozen, frame.generator, "coroutine") ||
-         sr_frozen_is_a(frozen, frame.generator, "async_generator")))
-        sr_census_note_frame(census, &frame, sr_census_note_code(census, frame.code), 0);
+        sr_decode_frame(decoder, event->address - decoder->layout->at[SR_FRAME_OWNER], &frame) &&
+        (sr_decoder_is_a(decoder, frame.generator, "generator") ||
+         sr_decoder_is_a(decoder, frame.generator, "coroutine") ||
+         sr_decoder_is_a(decoder, frame.generator, "async_generator")))
+        sr_object_index_note_frame(object_index, &frame,
+                                   sr_object_index_note_code(object_index, frame.code), 0);
 }
 
-void sr_census_follow(struct sr_census *census, const struct sr_event *event) {
+void sr_object_index_follow(struct sr_object_index *object_index, const struct sr_event *event) {
     uint64_t end = event->address + event->size;
     if (event->kind == SR_EVENT_UNMAP)
         for (uint64_t page = event->address; page < end; page += SR_PAGE)
-            sr_census_bury(census, sr_census_find(census, SR_KIND_CHUNK, page));
+            sr_object_index_mark_dead(object_index,
+                                      sr_object_index_find(object_index, SR_KIND_CHUNK, page));
     if (event->kind != SR_EVENT_STORE || event->guarded)
         return;
-    note_new_generator(census, event);
-    sr_address_map_put(&census->last_stores, event->address, sr_census_now(census));
+    note_new_generator(object_index, event);
+    sr_address_map_put(&object_index->last_stores, event->address,
+                       sr_object_index_now(object_index));
     for (uint64_t word = word_of(event->address); word < end; word += WORD) {
-        uint64_t counted = sr_address_map_get(&census->counts, word);
-        sr_address_map_put(&census->last_stores, word, sr_census_now(census));
-        if (counted != 0 &&
-            !sr_frozen_is_alive(&census->frozen, object_at(census, counted - 1)->address))
-            sr_census_bury(census, (uint32_t)counted - 1);
+        uint64_t counted = sr_address_map_get(&object_index->counts, word);
+        sr_address_map_put(&object_index->last_stores, word, sr_object_index_now(object_index));
+        if (counted != 0 && !sr_decoder_is_alive(&object_index->decoder,
+                                                 object_at(object_index, counted - 1)->address))
+            sr_object_index_mark_dead(object_index, (uint32_t)counted - 1);
     }
 }
 
@@ -94,19 +99,19 @@ static const enum sr_field *birth_marks(enum sr_kind kind) {
     return is_counted(kind) ? counted : marks[kind];
 }
 
-static sr_instant date_birth(const struct sr_census *census, enum sr_kind kind, uint64_t address,
-                             sr_instant earliest) {
-    sr_instant start = census->timeline->start, now = sr_census_now(census);
-    uint64_t before = sr_address_map_get(&census->newest, key_of(kind, address));
+static sr_instant date_birth(const struct sr_object_index *object_index, enum sr_kind kind,
+                             uint64_t address, sr_instant earliest) {
+    sr_instant start = object_index->timeline->start, now = sr_object_index_now(object_index);
+    uint64_t before = sr_address_map_get(&object_index->newest, key_of(kind, address));
     if (before != 0)
-        earliest = SR_MAX(earliest, object_at(census, before - 1)->life.last + 1);
+        earliest = SR_MAX(earliest, object_at(object_index, before - 1)->life.last + 1);
     earliest = SR_MIN(SR_MAX(earliest, start), now);
     sr_instant birth = SR_FOREVER;
     for (const enum sr_field *mark = birth_marks(kind); *mark != SR_NO_FIELD; mark++) {
-        uint64_t field = address + census->frozen.layout->at[*mark];
-        uint64_t after = sr_address_map_get(&census->last_stores, field);
+        uint64_t field = address + object_index->decoder.layout->at[*mark];
+        uint64_t after = sr_address_map_get(&object_index->last_stores, field);
         if (after <= earliest)
-            after = sr_address_map_get(&census->last_stores, word_of(field));
+            after = sr_address_map_get(&object_index->last_stores, word_of(field));
         if (after > earliest)
             birth = SR_MIN(birth, (sr_instant)after - 1);
     }
@@ -118,40 +123,40 @@ static sr_instant date_birth(const struct sr_census *census, enum sr_kind kind, 
     return fresh ? SR_MAX(now - 1, earliest) : earliest;
 }
 
-uint32_t sr_census_note(struct sr_census *census, enum sr_kind kind, uint64_t address, size_t size,
-                        sr_instant earliest) {
-    uint32_t index = sr_census_find(census, kind, address);
+uint32_t sr_object_index_note(struct sr_object_index *object_index, enum sr_kind kind,
+                              uint64_t address, size_t size, sr_instant earliest) {
+    uint32_t index = sr_object_index_find(object_index, kind, address);
     if (index != SR_NO_INDEX)
         return index;
-    sr_instant birth = date_birth(census, kind, address, earliest);
-    index = sr_timeline_add_object(census->timeline, kind, address, size, SR_NO_INDEX);
-    object_at(census, index)->life.first = birth;
-    sr_address_map_put(&census->newest, key_of(kind, address), index + 1);
+    sr_instant birth = date_birth(object_index, kind, address, earliest);
+    index = sr_timeline_add_object(object_index->timeline, kind, address, size, SR_NO_INDEX);
+    object_at(object_index, index)->life.first = birth;
+    sr_address_map_put(&object_index->newest, key_of(kind, address), index + 1);
     if (is_counted(kind)) {
-        uint64_t count = word_of(address + census->frozen.layout->at[SR_OBJECT_REFCOUNT]);
-        sr_address_map_put(&census->counts, count, index + 1);
-        if (census->frozen.layout->free_threaded)
-            sr_address_map_put(&census->counts, count + WORD, index + 1);
+        uint64_t count = word_of(address + object_index->decoder.layout->at[SR_OBJECT_REFCOUNT]);
+        sr_address_map_put(&object_index->counts, count, index + 1);
+        if (object_index->decoder.layout->free_threaded)
+            sr_address_map_put(&object_index->counts, count + WORD, index + 1);
     }
     return index;
 }
 
 /* What several codes share belongs to the first. */
-static uint32_t note_part(struct sr_census *census, enum sr_kind kind, uint64_t address,
+static uint32_t note_part(struct sr_object_index *object_index, enum sr_kind kind, uint64_t address,
                           size_t size, uint32_t code, sr_instant earliest) {
-    uint32_t index = sr_census_note(census, kind, address, size, earliest);
-    if (object_at(census, index)->code == SR_NO_INDEX)
-        object_at(census, index)->code = code;
+    uint32_t index = sr_object_index_note(object_index, kind, address, size, earliest);
+    if (object_at(object_index, index)->code == SR_NO_INDEX)
+        object_at(object_index, index)->code = code;
     return index;
 }
 
-static struct sr_true_text note_text(struct sr_census *census, uint64_t address,
+static struct sr_true_text note_text(struct sr_object_index *object_index, uint64_t address,
                                      enum sr_field field, uint32_t code) {
-    struct sr_text *text = &census->timeline->truth.text;
-    uint64_t string = sr_frozen_field(&census->frozen, address, field);
+    struct sr_text *text = &object_index->timeline->truth.text;
+    uint64_t string = sr_decoder_field(&object_index->decoder, address, field);
     size_t offset = text->length;
-    note_part(census, SR_KIND_STRING, string, sr_frozen_text(&census->frozen, string, text), code,
-              0);
+    note_part(object_index, SR_KIND_STRING, string,
+              sr_decoder_text(&object_index->decoder, string, text), code, 0);
     return (struct sr_true_text){(uint32_t)offset, (uint32_t)(text->length - offset)};
 }
 
@@ -170,64 +175,66 @@ static bool runs_event_loop(const struct sr_timeline *timeline, const struct sr_
     const struct sr_truth *truth = &timeline->truth;
     return (is_function_in(truth, code, "BaseEventLoop.run_forever", "asyncio/base_events.py") ||
             is_function_in(truth, code, "Runner.run", "asyncio/runners.py")) &&
-           sr_task_roll_can_be_called(timeline);
+           sr_task_list_is_readable(timeline);
 }
 
-uint32_t sr_census_note_code(struct sr_census *census, uint64_t address) {
-    const struct sr_frozen *frozen = &census->frozen;
-    const int32_t *at = frozen->layout->at;
-    struct sr_truth *truth = &census->timeline->truth;
+uint32_t sr_object_index_note_code(struct sr_object_index *object_index, uint64_t address) {
+    const struct sr_decoder *decoder = &object_index->decoder;
+    const int32_t *at = decoder->layout->at;
+    struct sr_truth *truth = &object_index->timeline->truth;
     uint32_t code = (uint32_t)truth->codes.count;
-    size_t size = at[SR_CODE_BYTECODE] + sr_frozen_field(frozen, address, SR_CODE_UNITS) * 2;
-    uint32_t index = note_part(census, SR_KIND_CODE, address, size, code, 0);
-    if (object_at(census, index)->code != code)
-        return object_at(census, index)->code;
-    struct sr_true_code noted = {.life = object_at(census, index)->life};
-    noted.qualname = note_text(census, address, SR_CODE_QUALNAME, code);
-    noted.name = note_text(census, address, SR_CODE_NAME, code);
-    noted.file = note_text(census, address, SR_CODE_FILENAME, code);
-    noted.loop = runs_event_loop(census->timeline, &noted);
+    size_t size = at[SR_CODE_BYTECODE] + sr_decoder_field(decoder, address, SR_CODE_UNITS) * 2;
+    uint32_t index = note_part(object_index, SR_KIND_CODE, address, size, code, 0);
+    if (object_at(object_index, index)->code != code)
+        return object_at(object_index, index)->code;
+    struct sr_true_code noted = {.life = object_at(object_index, index)->life};
+    noted.qualname = note_text(object_index, address, SR_CODE_QUALNAME, code);
+    noted.name = note_text(object_index, address, SR_CODE_NAME, code);
+    noted.file = note_text(object_index, address, SR_CODE_FILENAME, code);
+    noted.loop = runs_event_loop(object_index->timeline, &noted);
     *SR_PUSH(truth->codes) = noted;
-    uint64_t table = sr_frozen_field(frozen, address, SR_CODE_LINETABLE);
-    note_part(census, SR_KIND_LINETABLE, table,
-              at[SR_LINETABLE_DATA] + sr_frozen_field(frozen, table, SR_LINETABLE_LENGTH) + 1, code,
-              0);
-    uint64_t copies = sr_frozen_field(frozen, address, SR_CODE_TLBC);
+    uint64_t table = sr_decoder_field(decoder, address, SR_CODE_LINETABLE);
+    note_part(object_index, SR_KIND_LINETABLE, table,
+              at[SR_LINETABLE_DATA] + sr_decoder_field(decoder, table, SR_LINETABLE_LENGTH) + 1,
+              code, 0);
+    uint64_t copies = sr_decoder_field(decoder, address, SR_CODE_TLBC);
     if (copies != 0)
-        note_part(census, SR_KIND_TLBC, copies,
-                  at[SR_TLBC_ENTRIES] + sr_frozen_field(frozen, copies, SR_TLBC_COUNT) * WORD, code,
-                  0);
+        note_part(object_index, SR_KIND_TLBC, copies,
+                  at[SR_TLBC_ENTRIES] + sr_decoder_field(decoder, copies, SR_TLBC_COUNT) * WORD,
+                  code, 0);
     return code;
 }
 
-uint32_t sr_census_note_frame(struct sr_census *census, const struct sr_frozen_frame *frame,
-                              uint32_t code, sr_instant earliest) {
-    const int32_t *at = census->frozen.layout->at;
+uint32_t sr_object_index_note_frame(struct sr_object_index *object_index,
+                                    const struct sr_decoded_frame *frame, uint32_t code,
+                                    sr_instant earliest) {
+    const int32_t *at = object_index->decoder.layout->at;
     if (frame->generator == 0) {
         uint32_t index =
-            note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, earliest);
-        object_at(census, index)->size = frame->size; /* one move of the top can push two frames */
+            note_part(object_index, SR_KIND_FRAME, frame->address, frame->size, code, earliest);
+        object_at(object_index, index)->size =
+            frame->size; /* one move of the top can push two frames */
         return index;
     }
-    uint32_t generator = note_part(census, SR_KIND_GENERATOR, frame->generator,
+    uint32_t generator = note_part(object_index, SR_KIND_GENERATOR, frame->generator,
                                    at[SR_GENERATOR_FRAME] + frame->size, code, 0);
-    uint32_t index = note_part(census, SR_KIND_FRAME, frame->address, frame->size, code, 0);
-    sr_census_embed(census, index, generator);
+    uint32_t index = note_part(object_index, SR_KIND_FRAME, frame->address, frame->size, code, 0);
+    sr_object_index_embed(object_index, index, generator);
     return index;
 }
 
-void sr_census_embed(struct sr_census *census, uint32_t inner, uint32_t outer) {
+void sr_object_index_embed(struct sr_object_index *object_index, uint32_t inner, uint32_t outer) {
     if (inner != SR_NO_INDEX && outer != SR_NO_INDEX)
-        object_at(census, inner)->life.first = object_at(census, outer)->life.first;
+        object_at(object_index, inner)->life.first = object_at(object_index, outer)->life.first;
 }
 
-void sr_census_note_frame_object(struct sr_census *census, const struct sr_frozen_frame *frame,
-                                 uint32_t code) {
-    const struct sr_frozen *frozen = &census->frozen;
-    uint64_t address = sr_frozen_field(frozen, frame->address, SR_FRAME_FRAME_OBJ);
-    if (frame->code != 0 && address != 0 && sr_frozen_is_a(frozen, address, "frame"))
-        note_part(census, SR_KIND_FRAME_OBJECT, address,
-                  frozen->layout->at[SR_FRAME_OBJECT_STORAGE] + frame->size, code, 0);
+void sr_object_index_note_frame_object(struct sr_object_index *object_index,
+                                       const struct sr_decoded_frame *frame, uint32_t code) {
+    const struct sr_decoder *decoder = &object_index->decoder;
+    uint64_t address = sr_decoder_field(decoder, frame->address, SR_FRAME_FRAME_OBJ);
+    if (frame->code != 0 && address != 0 && sr_decoder_is_a(decoder, address, "frame"))
+        note_part(object_index, SR_KIND_FRAME_OBJECT, address,
+                  decoder->layout->at[SR_FRAME_OBJECT_STORAGE] + frame->size, code, 0);
 }
 
 /* `number` holds the order of discovery, in which an object comes before those inside it. */
@@ -259,20 +266,21 @@ static enum sr_field first_field_in(const struct sr_layout *layout, const struct
     return field;
 }
 
-void sr_census_finish(struct sr_census *census) {
-    struct sr_timeline *timeline = census->timeline;
-    struct sr_atlas atlas = {0};
+void sr_object_index_finish(struct sr_object_index *object_index) {
+    struct sr_timeline *timeline = object_index->timeline;
+    struct sr_object_lookup lookup = {0};
     sort_objects(timeline);
     for (sr_instant i = timeline->start; i < sr_timeline_end(timeline); i++) {
         struct sr_event *event = &timeline->events.items[i];
         if (event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP)
             continue;
-        const struct sr_object *object = sr_atlas_find(&atlas, timeline, event->address, i);
+        const struct sr_object *object =
+            sr_object_lookup_find(&lookup, timeline, event->address, i);
         if (object != NULL && object->life.last >= i)
             event->field = (uint16_t)first_field_in(&timeline->layout, object, event);
     }
-    sr_atlas_release(&atlas);
-    sr_address_map_release(&census->last_stores);
-    sr_address_map_release(&census->newest);
-    sr_address_map_release(&census->counts);
+    sr_object_lookup_release(&lookup);
+    sr_address_map_release(&object_index->last_stores);
+    sr_address_map_release(&object_index->newest);
+    sr_address_map_release(&object_index->counts);
 }

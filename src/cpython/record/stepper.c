@@ -284,7 +284,7 @@ static bool close_window(struct stepper *stepper) {
         return sr_fail(stepper->error,
                        "the program %s, %" PRIu64 " instructions into the window; a smaller "
                        "--instructions records what came before",
-                       sr_describe_fate(main_thread->status).text, stepper->trace->instructions);
+                       sr_describe_exit(main_thread->status).text, stepper->trace->instructions);
     for (size_t i = 0; i < stepper->threads.count; i++) {
         if (stepper->threads.items[i].stepping)
             finish_step(stepper, i);

@@ -6,20 +6,21 @@
 #include "cpython/record/thread_list.h"
 #include "cpython/record/watched_reads.h"
 
-/* Set `lookout.frozen`, and zero the rest. */
-struct sr_task_roll {
-    struct sr_lookout lookout;
-    sr_frozen_objects tasks; /* one may be there twice */
-    bool editing;            /* a set is changing, and may hide tasks that have not ended */
+/* Set `watched.decoder`, and zero the rest. */
+struct sr_task_list {
+    struct sr_watched_reads watched;
+    sr_decoded_objects tasks; /* one may be there twice */
+    bool editing;             /* a set is changing, and may hide tasks that have not ended */
     size_t list_count;
 };
 
 /* Whether the timeline has the symbols that lead to its tasks. */
-bool sr_task_roll_can_be_called(const struct sr_timeline *timeline);
+bool sr_task_list_is_readable(const struct sr_timeline *timeline);
 
-/* Call it after each sr_roster_follow, with the same event. Returns whether it looked again. */
-bool sr_task_roll_follow(struct sr_task_roll *roll, const struct sr_roster *roster,
+/* Call it after each sr_thread_list_follow, with the same event. Returns whether it looked again.
+ */
+bool sr_task_list_follow(struct sr_task_list *list, const struct sr_thread_list *thread_list,
                          const struct sr_event *event);
-void sr_task_roll_release(struct sr_task_roll *roll);
+void sr_task_list_release(struct sr_task_list *list);
 
 #endif

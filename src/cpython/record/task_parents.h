@@ -11,12 +11,12 @@ struct sr_waiter {
     size_t earlier; /* the position plus 1 of another that waits for the same future, or 0 */
 };
 
-/* Set `lookout.frozen`, and zero the rest. The answers hold until the lookout is hit. */
+/* Set `watched.decoder`, and zero the rest. The answers hold until a watched word is written. */
 struct sr_task_parents {
-    struct sr_lookout lookout;
+    struct sr_watched_reads watched;
     SR_ARRAY(struct sr_waiter) waiters;
     struct sr_address_map last_waiters; /* by future: a position plus 1 */
-    sr_frozen_objects found;
+    sr_decoded_objects found;
     bool editing; /* one of the sets that it has read is changing */
 };
 

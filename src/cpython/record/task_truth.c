@@ -16,33 +16,33 @@ struct followed_task {
     uint32_t leaf;        /* of its latest stack */
     uint32_t thread_leaf; /* of the thread's stack that `leaf` was copied from, or SR_NO_INDEX */
     bool busy;            /* its strand is in an operation */
-    bool wary;            /* it is running or changing, so any store may matter */
+    bool unsettled;       /* it is running or changing, so any store may matter */
     bool touched, listed;
 };
 
 struct sr_task_truth {
-    struct sr_roster *roster;
-    struct sr_census *census;
-    const struct sr_frozen *frozen;
+    struct sr_thread_list *thread_list;
+    struct sr_object_index *object_index;
+    const struct sr_decoder *decoder;
     struct sr_truth *truth;
     SR_ARRAY(struct followed_task) tasks;
     SR_ARRAY(uint32_t) present;      /* positions of the tasks that are listed */
     struct sr_address_map positions; /* by address: a present task's position plus 1 */
     struct sr_address_map watches;   /* by word: the same, for the task whose stack depends on it */
-    struct sr_task_roll roll;
+    struct sr_task_list list;
     struct sr_task_parents parents;
-    bool editing; /* it has a part in the roster's operation on the lists */
+    bool editing; /* it has a part in the thread list's operation on the lists */
     SR_ARRAY(uint32_t) path;
 };
 
-struct sr_task_truth *sr_task_truth_new(struct sr_roster *roster) {
-    struct sr_census *census = roster->census;
-    if (!sr_task_roll_can_be_called(census->timeline))
+struct sr_task_truth *sr_task_truth_new(struct sr_thread_list *thread_list) {
+    struct sr_object_index *object_index = thread_list->object_index;
+    if (!sr_task_list_is_readable(object_index->timeline))
         return NULL;
     struct sr_task_truth *tasks = sr_alloc(sizeof *tasks);
-    *tasks =
-        (struct sr_task_truth){roster, census, &census->frozen, .truth = &census->timeline->truth};
-    tasks->roll.lookout.frozen = tasks->parents.lookout.frozen = tasks->frozen;
+    *tasks = (struct sr_task_truth){thread_list, object_index, &object_index->decoder,
+                                    .truth = &object_index->timeline->truth};
+    tasks->list.watched.decoder = tasks->parents.watched.decoder = tasks->decoder;
     return tasks;
 }
 
@@ -54,7 +54,7 @@ void sr_task_truth_free(struct sr_task_truth *tasks) {
     SR_RELEASE(tasks->path);
     sr_address_map_release(&tasks->positions);
     sr_address_map_release(&tasks->watches);
-    sr_task_roll_release(&tasks->roll);
+    sr_task_list_release(&tasks->list);
     sr_task_parents_release(&tasks->parents);
     free(tasks);
 }
@@ -65,10 +65,10 @@ static uint64_t watch_of(const struct sr_task_truth *tasks, const struct followe
 
 static uint64_t watch_field(struct sr_task_truth *tasks, uint64_t watch, uint64_t structure,
                             enum sr_field field) {
-    uint64_t word = (structure + tasks->frozen->layout->at[field]) / WORD * WORD;
+    uint64_t word = (structure + tasks->decoder->layout->at[field]) / WORD * WORD;
     if (word != 0)
         sr_address_map_put(&tasks->watches, word, watch);
-    return sr_frozen_field(tasks->frozen, structure, field);
+    return sr_decoder_field(tasks->decoder, structure, field);
 }
 
 /* ---- The stack of one task ---- */
@@ -81,31 +81,33 @@ static enum phase phase_of(const struct sr_layout *layout, uint64_t state) {
     return state == 0xff ? DELEGATING : state >= 0x80 ? PARKED : state == 0 ? EXECUTING : FINISHED;
 }
 
-static bool is_any_of(const struct sr_frozen *frozen, uint64_t object, const char *const *types) {
-    while (*types != NULL && !sr_frozen_is_a(frozen, object, *types))
+static bool is_any_of(const struct sr_decoder *decoder, uint64_t object, const char *const *types) {
+    while (*types != NULL && !sr_decoder_is_a(decoder, object, *types))
         types++;
     return *types != NULL;
 }
 
 /* The generator behind an awaited object, or 0 for a future and the like. */
-static uint64_t unwrap(const struct sr_frozen *frozen, uint64_t object) {
+static uint64_t unwrap(const struct sr_decoder *decoder, uint64_t object) {
     static const char *const generators[] = {"coroutine", "generator", "async_generator", NULL};
     static const char *const wrappers[] = {"async_generator_asend", "async_generator_athrow",
                                            "anext_awaitable", "coroutine_wrapper", NULL};
-    for (int depth = 0; depth < LONGEST_CHAIN && is_any_of(frozen, object, wrappers); depth++)
-        object = sr_frozen_word(frozen, object + frozen->layout->at[SR_OBJECT_SIZE]);
-    return is_any_of(frozen, object, generators) ? object : 0;
+    for (int depth = 0; depth < LONGEST_CHAIN && is_any_of(decoder, object, wrappers); depth++)
+        object = sr_decoder_word(decoder, object + decoder->layout->at[SR_OBJECT_SIZE]);
+    return is_any_of(decoder, object, generators) ? object : 0;
 }
 
 /* Up to 3.12 a plain yield has the state of an await. The argument of the next RESUME tells. */
-static bool is_at_plain_yield(const struct sr_frozen *frozen, const struct sr_frozen_frame *frame) {
-    uint64_t next = sr_frozen_field(frozen, frame->address, SR_FRAME_INSTRUCTION) + CODE_UNIT;
-    return sr_layout_minor(frozen->layout) <= 12 && (sr_frozen_word(frozen, next) >> 8 & 0xff) < 2;
+static bool is_at_plain_yield(const struct sr_decoder *decoder,
+                              const struct sr_decoded_frame *frame) {
+    uint64_t next = sr_decoder_field(decoder, frame->address, SR_FRAME_INSTRUCTION) + CODE_UNIT;
+    return sr_layout_minor(decoder->layout) <= 12 &&
+           (sr_decoder_word(decoder, next) >> 8 & 0xff) < 2;
 }
 
 /* It is on top of the value stack, and from 3.15 one below that. 0 if the top is not saved. */
 static uint64_t find_awaited(struct sr_task_truth *tasks, uint64_t watch, uint64_t frame) {
-    const struct sr_layout *layout = tasks->frozen->layout;
+    const struct sr_layout *layout = tasks->decoder->layout;
     int64_t from_top = sr_layout_minor(layout) >= 15 ? 2 : 1;
     uint64_t slots = frame + layout->at[SR_FRAME_LOCALSPLUS];
     int64_t depth =
@@ -113,14 +115,14 @@ static uint64_t find_awaited(struct sr_task_truth *tasks, uint64_t watch, uint64
             ? (int32_t)watch_field(tasks, watch, frame, SR_FRAME_STACKTOP)
             : (int64_t)(watch_field(tasks, watch, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
     uint64_t slot = slots + (uint64_t)(depth - from_top) * WORD;
-    return depth < from_top ? 0 : sr_frozen_word(tasks->frozen, slot) & ~UINT64_C(3);
+    return depth < from_top ? 0 : sr_decoder_word(tasks->decoder, slot) & ~UINT64_C(3);
 }
 
 static uint32_t add_parked_frame(struct sr_task_truth *tasks, uint32_t caller,
-                                 const struct sr_frozen_frame *frame) {
-    uint32_t code = sr_census_note_code(tasks->census, frame->code);
-    sr_census_note_frame(tasks->census, frame, code, 0);
-    int32_t line = sr_frozen_line(tasks->frozen, frame->code, frame->index);
+                                 const struct sr_decoded_frame *frame) {
+    uint32_t code = sr_object_index_note_code(tasks->object_index, frame->code);
+    sr_object_index_note_frame(tasks->object_index, frame, code, 0);
+    int32_t line = sr_decoder_line(tasks->decoder, frame->code, frame->index);
     return sr_truth_add_frame(
         tasks->truth,
         (struct sr_true_frame){caller, code, line, (uint32_t)tasks->truth->frames.count});
@@ -129,25 +131,25 @@ static uint32_t add_parked_frame(struct sr_task_truth *tasks, uint32_t caller,
 /* Sets task->leaf to the await chain. False if a coroutine in it is not suspended. */
 static bool trace_await_chain(struct sr_task_truth *tasks, struct followed_task *task,
                               uint64_t generator) {
-    const struct sr_layout *layout = tasks->frozen->layout;
+    const struct sr_layout *layout = tasks->decoder->layout;
     uint32_t leaf = SR_NO_INDEX;
     for (int depth = 0; generator != 0; depth++) {
         enum phase phase = phase_of(
             layout, watch_field(tasks, watch_of(tasks, task), generator, SR_GENERATOR_STATE));
-        struct sr_frozen_frame frame;
+        struct sr_decoded_frame frame;
         if (depth == LONGEST_CHAIN || phase >= EXECUTING ||
-            !sr_frozen_frame(tasks->frozen, generator + layout->at[SR_GENERATOR_FRAME], &frame))
+            !sr_decode_frame(tasks->decoder, generator + layout->at[SR_GENERATOR_FRAME], &frame))
             return false;
-        if (phase == DELEGATING && is_at_plain_yield(tasks->frozen, &frame))
+        if (phase == DELEGATING && is_at_plain_yield(tasks->decoder, &frame))
             phase = PARKED;
         uint64_t awaited =
             phase == DELEGATING ? find_awaited(tasks, watch_of(tasks, task), frame.address) : 0;
         /* The value that a resume sends is pushed before the state changes. */
         if (phase == DELEGATING &&
-            (awaited == 0 || sr_frozen_is_a(tasks->frozen, awaited, "NoneType")))
+            (awaited == 0 || sr_decoder_is_a(tasks->decoder, awaited, "NoneType")))
             return false;
         leaf = add_parked_frame(tasks, leaf, &frame);
-        generator = unwrap(tasks->frozen, awaited);
+        generator = unwrap(tasks->decoder, awaited);
     }
     task->leaf = leaf;
     return true;
@@ -156,9 +158,9 @@ static bool trace_await_chain(struct sr_task_truth *tasks, struct followed_task 
 /* The thread that has linked the generator's frame, or null. */
 static const struct sr_member *find_runner(const struct sr_task_truth *tasks, uint64_t generator,
                                            uint32_t *activation) {
-    const struct sr_roster *roster = tasks->roster;
-    for (size_t i = 0; generator != 0 && i < roster->present.count; i++) {
-        const struct sr_member *member = &roster->members.items[roster->present.items[i]];
+    const struct sr_thread_list *thread_list = tasks->thread_list;
+    for (size_t i = 0; generator != 0 && i < thread_list->present.count; i++) {
+        const struct sr_member *member = &thread_list->members.items[thread_list->present.items[i]];
         for (size_t depth = 0; depth < member->chain.links.count; depth++) {
             *activation = member->chain.links.items[depth].activation;
             if (member->chain.links.items[depth].frame.generator == generator)
@@ -191,26 +193,26 @@ static void copy_own_part(struct sr_task_truth *tasks, struct followed_task *tas
     }
 }
 
-/* Updates task->leaf and task->wary. Returns whether the task is at rest. */
+/* Updates task->leaf and task->unsettled. Returns whether the task is at rest. */
 static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task) {
     uint64_t watch = watch_of(tasks, task);
     uint64_t coroutine =
-        unwrap(tasks->frozen, watch_field(tasks, watch, task->address, SR_TASK_COROUTINE));
+        unwrap(tasks->decoder, watch_field(tasks, watch, task->address, SR_TASK_COROUTINE));
     uint32_t activation = 0;
     const struct sr_member *runner = find_runner(tasks, coroutine, &activation);
-    task->wary = true;
+    task->unsettled = true;
     if (runner != NULL) {
         if (runner->chain.state != SR_CHAIN_BROKEN)
             copy_own_part(tasks, task, runner->chain.leaf, activation);
         return !runner->busy;
     }
     task->thread_leaf = SR_NO_INDEX;
-    uint64_t state = sr_frozen_field(tasks->frozen, coroutine, SR_GENERATOR_STATE);
-    if (coroutine != 0 && phase_of(tasks->frozen->layout, state) == FINISHED)
+    uint64_t state = sr_decoder_field(tasks->decoder, coroutine, SR_GENERATOR_STATE);
+    if (coroutine != 0 && phase_of(tasks->decoder->layout, state) == FINISHED)
         task->leaf = SR_NO_INDEX; /* and it stays in this operation until it is unlisted */
     else
-        task->wary = !trace_await_chain(tasks, task, coroutine);
-    return !task->wary;
+        task->unsettled = !trace_await_chain(tasks, task, coroutine);
+    return !task->unsettled;
 }
 
 /* ---- Strands ---- */
@@ -218,14 +220,15 @@ static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task)
 static struct sr_strand *begin_operation(struct sr_task_truth *tasks, struct followed_task *task) {
     struct sr_strand *strand = &tasks->truth->strands.items[task->strand];
     if (!task->busy)
-        sr_strand_begin(strand, sr_census_now(tasks->census) - 1);
+        sr_strand_begin(strand, sr_object_index_now(tasks->object_index) - 1);
     task->busy = true;
     return strand;
 }
 
 static void end_strand(struct sr_task_truth *tasks, struct followed_task *task) {
     if (task->strand != SR_NO_INDEX)
-        sr_strand_end_and_vanish(begin_operation(tasks, task), sr_census_now(tasks->census));
+        sr_strand_end_and_vanish(begin_operation(tasks, task),
+                                 sr_object_index_now(tasks->object_index));
     task->strand = SR_NO_INDEX;
     task->busy = false;
 }
@@ -239,11 +242,11 @@ static void follow_name(struct sr_task_truth *tasks, struct followed_task *task)
         return;
     task->name = object;
     struct sr_text text = {0};
-    if (sr_frozen_is_a(tasks->frozen, object, "int"))
+    if (sr_decoder_is_a(tasks->decoder, object, "int"))
         sr_text_printf(&text, "Task-%" PRIu64,
-                       sr_frozen_field(tasks->frozen, object, SR_INT_DIGITS));
+                       sr_decoder_field(tasks->decoder, object, SR_INT_DIGITS));
     else
-        sr_frozen_text(tasks->frozen, object, &text);
+        sr_decoder_text(tasks->decoder, object, &text);
     struct sr_slice name = sr_text_slice(&text);
     if (task->strand == SR_NO_INDEX ||
         !sr_slice_equal(name, sr_truth_text(truth, truth->strands.items[task->strand].name))) {
@@ -265,11 +268,11 @@ static void look_at(struct sr_task_truth *tasks, struct followed_task *task) {
     strand->parent = task->parent;
     sr_strand_set_stack(strand, task->leaf);
     if (at_rest)
-        sr_strand_end(strand, sr_census_now(tasks->census));
+        sr_strand_end(strand, sr_object_index_now(tasks->object_index));
     task->busy = !at_rest;
 }
 
-/* ---- The roll ---- */
+/* ---- The list ---- */
 
 /* Returns whether it is new. */
 static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
@@ -278,8 +281,8 @@ static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
         tasks->tasks.items[position - 1].listed = true;
         return false;
     }
-    size_t size = (size_t)tasks->frozen->layout->at[SR_TASK_SIZE];
-    sr_census_note(tasks->census, SR_KIND_TASK, address, size, 0);
+    size_t size = (size_t)tasks->decoder->layout->at[SR_TASK_SIZE];
+    sr_object_index_note(tasks->object_index, SR_KIND_TASK, address, size, 0);
     *SR_PUSH(tasks->present) = (uint32_t)tasks->tasks.count;
     *SR_PUSH(tasks->tasks) = (struct followed_task){
         address,         .strand = SR_NO_INDEX, .leaf = SR_NO_INDEX, .thread_leaf = SR_NO_INDEX,
@@ -300,7 +303,9 @@ static bool dismiss_unlisted(struct sr_task_truth *tasks) {
         }
         end_strand(tasks, task);
         sr_address_map_put(&tasks->positions, task->address, 0);
-        sr_census_bury(tasks->census, sr_census_find(tasks->census, SR_KIND_TASK, task->address));
+        sr_object_index_mark_dead(
+            tasks->object_index,
+            sr_object_index_find(tasks->object_index, SR_KIND_TASK, task->address));
     }
     return tasks->present.count < count;
 }
@@ -310,19 +315,19 @@ static struct followed_task *present_task(const struct sr_task_truth *tasks, siz
 }
 
 /* Returns whether any task has come or gone. */
-static bool follow_roll(struct sr_task_truth *tasks) {
+static bool follow_list(struct sr_task_truth *tasks) {
     bool changed = false;
     for (size_t i = 0; i < tasks->present.count; i++)
-        present_task(tasks, i)->listed = tasks->roll.editing;
-    for (size_t i = 0; i < tasks->roll.tasks.count; i++)
-        changed |= enlist(tasks, tasks->roll.tasks.items[i]);
+        present_task(tasks, i)->listed = tasks->list.editing;
+    for (size_t i = 0; i < tasks->list.tasks.count; i++)
+        changed |= enlist(tasks, tasks->list.tasks.items[i]);
     return dismiss_unlisted(tasks) || changed;
 }
 
 /* The parent that its stacks name stays for as long as it is one. */
 static void follow_parents_of(struct sr_task_truth *tasks, struct followed_task *task) {
     sr_task_parents_find(&tasks->parents, task->address);
-    const sr_frozen_objects *found = &tasks->parents.found;
+    const sr_decoded_objects *found = &tasks->parents.found;
     uint64_t parent = 0;
     for (size_t i = 0; i < found->count; i++)
         if (i == 0 || found->items[i] == task->parent)
@@ -331,15 +336,17 @@ static void follow_parents_of(struct sr_task_truth *tasks, struct followed_task 
     task->parent = parent;
     for (size_t i = 0; i < found->count; i++)
         if (found->items[i] != parent)
-            *SR_PUSH(tasks->truth->other_parents) = (struct sr_other_parent){
-                task->address, found->items[i], {sr_census_now(tasks->census), SR_FOREVER}};
+            *SR_PUSH(tasks->truth->other_parents) =
+                (struct sr_other_parent){task->address,
+                                         found->items[i],
+                                         {sr_object_index_now(tasks->object_index), SR_FOREVER}};
 }
 
 static void follow_parents(struct sr_task_truth *tasks) {
     struct sr_other_parent *others = tasks->truth->other_parents.items;
     for (size_t i = tasks->truth->other_parents.count;
          i > 0 && others[i - 1].period.last == SR_FOREVER; i--)
-        others[i - 1].period.last = sr_census_now(tasks->census) - 1;
+        others[i - 1].period.last = sr_object_index_now(tasks->object_index) - 1;
     sr_task_parents_release(&tasks->parents);
     for (size_t i = 0; i < tasks->present.count; i++)
         sr_task_parents_enter(&tasks->parents, present_task(tasks, i)->address);
@@ -362,14 +369,16 @@ void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *ev
     if (tasks == NULL)
         return;
     touch_watchers(tasks, event);
-    bool changed = sr_task_roll_follow(&tasks->roll, tasks->roster, event) && follow_roll(tasks);
-    if (changed || (event != NULL && sr_lookout_is_hit(&tasks->parents.lookout, event)))
+    bool changed =
+        sr_task_list_follow(&tasks->list, tasks->thread_list, event) && follow_list(tasks);
+    if (changed || (event != NULL && sr_watched_reads_are_hit(&tasks->parents.watched, event)))
         follow_parents(tasks);
-    sr_roster_note_edit(tasks->roster, &tasks->editing,
-                        tasks->roll.editing || tasks->parents.editing, changed && event != NULL);
+    sr_thread_list_note_edit(tasks->thread_list, &tasks->editing,
+                             tasks->list.editing || tasks->parents.editing,
+                             changed && event != NULL);
     for (size_t i = 0; i < tasks->present.count; i++) {
         struct followed_task *task = present_task(tasks, i);
-        if (task->touched || task->wary)
+        if (task->touched || task->unsettled)
             look_at(tasks, task);
         task->touched = false;
     }

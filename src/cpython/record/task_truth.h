@@ -10,8 +10,8 @@
 struct sr_task_truth;
 
 /* Null unless the timeline has the symbols of asyncio. The others accept null. */
-struct sr_task_truth *sr_task_truth_new(struct sr_roster *roster);
-/* Call it after each sr_roster_follow, with the same event. */
+struct sr_task_truth *sr_task_truth_new(struct sr_thread_list *thread_list);
+/* Call it after each sr_thread_list_follow, with the same event. */
 void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *event);
 /* Operations that are under way stay open. */
 void sr_task_truth_free(struct sr_task_truth *tasks);

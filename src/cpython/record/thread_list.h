@@ -16,8 +16,8 @@ struct sr_member {
 };
 
 /* Set the first member, and zero the rest. */
-struct sr_roster {
-    struct sr_census *census;
+struct sr_thread_list {
+    struct sr_object_index *object_index;
     SR_ARRAY(struct sr_member) members; /* a watcher is a position here */
     SR_ARRAY(uint32_t) present;         /* the members that are still followed */
     SR_ARRAY(uint64_t) interpreters;
@@ -28,13 +28,14 @@ struct sr_roster {
 };
 
 /* Call it at the start with a null event, and then after each event has been applied. */
-void sr_roster_follow(struct sr_roster *roster, const struct sr_event *event);
+void sr_thread_list_follow(struct sr_thread_list *thread_list, const struct sr_event *event);
 
 /* Writes the truth's list operations, which must not overlap. After the latest event one kind of
  * list has `changed`, or is still `editing`. *was_editing is that kind's own, and starts false. */
-void sr_roster_note_edit(struct sr_roster *roster, bool *was_editing, bool editing, bool changed);
+void sr_thread_list_note_edit(struct sr_thread_list *thread_list, bool *was_editing, bool editing,
+                              bool changed);
 
 /* Operations that are under way stay open. */
-void sr_roster_release(struct sr_roster *roster);
+void sr_thread_list_release(struct sr_thread_list *thread_list);
 
 #endif

@@ -192,8 +192,8 @@ void sr_tracee_stop_all(struct sr_tracee *tracee) {
     }
 }
 
-struct sr_fate sr_describe_fate(int status) {
-    struct sr_fate fate;
+struct sr_exit_text sr_describe_exit(int status) {
+    struct sr_exit_text fate;
     if (WIFSIGNALED(status))
         snprintf(fate.text, sizeof fate.text, "was killed by signal %d (%s)", WTERMSIG(status),
                  strsignal(WTERMSIG(status)));
@@ -248,7 +248,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, double seconds, bool open
                               "that was started is recorded, so it must open the window itself");
     if (main_thread->state == SR_TASK_ENDED)
         return sr_fail(error, "the program %s before the window opened%s",
-                       sr_describe_fate(main_thread->status).text,
+                       sr_describe_exit(main_thread->status).text,
                        main_thread->status != 0 ? ""
                        : opens_on_time          ? "; give a shorter --after"
                                                 : "; " HOW_TO_OPEN);

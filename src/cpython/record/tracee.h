@@ -54,12 +54,12 @@ void sr_tracee_stop_all(struct sr_tracee *tracee);
 /* The signal that a stopped thread is about to receive, or 0. */
 int sr_pending_signal(const struct sr_traced_thread *thread);
 
-struct sr_fate {
+struct sr_exit_text {
     char text[64];
 };
 
 /* "exited with status 1" or "was killed by signal 6 (Aborted)", for an ended thread's status. */
-struct sr_fate sr_describe_fate(int status);
+struct sr_exit_text sr_describe_exit(int status);
 
 /* Kills and reaps them all, and leaves *tracee as zeros. */
 void sr_tracee_kill(struct sr_tracee *tracee);

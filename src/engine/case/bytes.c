@@ -18,7 +18,7 @@ _Static_assert(SR_MAX_OPERANDS <= 8, "one byte says which operands are present")
 #define TASKS (OP(LOOP) | OP(TASK) | OP(RUN) | OP(AWAIT) | OP(SUSPEND) | OP(GREENLET))
 #define CORRUPTION (OP(POKE) | OP(SMASH))
 
-const struct sr_target sr_targets[SR_TARGET_COUNT] = {
+const struct sr_fuzz_target sr_targets[SR_TARGET_COUNT] = {
     [SR_TARGET_ANY] = {"any", 0, UINT64_MAX, UINT64_MAX, {SR_NO_FIELD}},
     [SR_TARGET_INTERPRETER] = {"interpreter",
                                1,
@@ -55,21 +55,21 @@ const struct sr_target sr_targets[SR_TARGET_COUNT] = {
                           SR_FRAME_INSTRUCTION, SR_THREAD_RUNNING_LOOP, SR_THREAD_RUNNING_TASK}},
 };
 
-const struct sr_target *sr_target_named(const char *name) {
+const struct sr_fuzz_target *sr_target_named(const char *name) {
     for (size_t i = 0; i < SR_TARGET_COUNT; i++)
         if (strcasecmp(name, sr_targets[i].name) == 0)
             return &sr_targets[i];
     return NULL;
 }
 
-static bool admits_field(const struct sr_target *target, uint64_t field) {
+static bool admits_field(const struct sr_fuzz_target *target, uint64_t field) {
     for (size_t i = 0; i < SR_TARGET_EXTRA_FIELDS; i++)
         if (target->extra_fields[i] == field)
             return true;
     return (target->kinds >> sr_fields[field].kind & 1) != 0;
 }
 
-bool sr_target_admits(const struct sr_target *target, const struct sr_step *step) {
+bool sr_target_admits(const struct sr_fuzz_target *target, const struct sr_step *step) {
     if ((target->ops >> step->op & 1) == 0)
         return false;
     if (step->op == SR_OP_POKE)
@@ -84,7 +84,7 @@ static uint8_t take_byte(struct sr_slice *rest) {
     return (uint8_t)*rest->bytes++;
 }
 
-const struct sr_target *sr_target_of_input(struct sr_slice input) {
+const struct sr_fuzz_target *sr_target_of_input(struct sr_slice input) {
     return &sr_targets[take_byte(&input) % SR_TARGET_COUNT];
 }
 
@@ -112,7 +112,7 @@ static struct sr_step take_step(struct sr_slice *rest) {
 }
 
 void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
-                    const struct sr_target *target) {
+                    const struct sr_fuzz_target *target) {
     if (target == NULL)
         target = sr_target_of_input(input);
     take_byte(&input);
@@ -161,7 +161,7 @@ static uint8_t index_of_build(const struct sr_layout *layout) {
 }
 
 void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
-                    const struct sr_target *target, size_t limit) {
+                    const struct sr_fuzz_target *target, size_t limit) {
     const uint8_t header[] = {(uint8_t)(target - sr_targets), index_of_build(test_case->layout)};
     sr_text_clear(input);
     sr_text_append(input, header, sizeof header);

@@ -28,7 +28,7 @@ enum sr_target_id {
 enum { SR_TARGET_EXTRA_FIELDS = 6 };
 
 /* The part of all cases that one fuzzer searches. A target may grow, but never shrink. */
-struct sr_target {
+struct sr_fuzz_target {
     const char *name;
     /* Its part of a campaign's time. In a corrupt case only safety is judged, and most bugs give a
      * wrong stack with no crash, so a target with a larger share also corrupts less often. */
@@ -38,22 +38,22 @@ struct sr_target {
     enum sr_field extra_fields[SR_TARGET_EXTRA_FIELDS]; /* links into those kinds from others */
 };
 
-extern const struct sr_target sr_targets[SR_TARGET_COUNT];
+extern const struct sr_fuzz_target sr_targets[SR_TARGET_COUNT];
 
 /* In any letter case. Null if there is none. */
-const struct sr_target *sr_target_named(const char *name);
-bool sr_target_admits(const struct sr_target *target, const struct sr_step *step);
+const struct sr_fuzz_target *sr_target_named(const char *name);
+bool sr_target_admits(const struct sr_fuzz_target *target, const struct sr_step *step);
 /* The target that an input's first byte names. A fuzzer binary ignores that byte, and an engine
  * that mutates raw bytes may change it, so a replay should try each target, this one first. */
-const struct sr_target *sr_target_of_input(struct sr_slice input);
+const struct sr_fuzz_target *sr_target_of_input(struct sr_slice input);
 
 /* Replaces *test_case with the input's steps that `target` admits, up to SR_MAX_STEPS. A null
  * `target` means the input's own. */
 void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
-                    const struct sr_target *target);
+                    const struct sr_fuzz_target *target);
 /* Replaces *input with as many whole steps as fit in `limit` bytes, which is at least 2. A layout
  * that is not built in is stored as the nearest that is. */
 void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
-                    const struct sr_target *target, size_t limit);
+                    const struct sr_fuzz_target *target, size_t limit);
 
 #endif

@@ -58,9 +58,9 @@ static size_t count_lasting(struct sr_diagnosis *diagnosis,
 }
 
 /* By key, and within a key the lasting activations first. */
-static int compare_sightings(const void *left, const void *right) {
-    const struct sr_sighting *a = left;
-    const struct sr_sighting *b = right;
+static int compare_live_frames(const void *left, const void *right) {
+    const struct sr_live_frame *a = left;
+    const struct sr_live_frame *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     if (a->native != b->native)
@@ -70,13 +70,13 @@ static int compare_sightings(const void *left, const void *right) {
     return (a->activation > b->activation) - (a->activation < b->activation);
 }
 
-static void gather_sightings(struct sr_diagnosis *diagnosis,
-                             const struct sr_comparison *comparison) {
+static void gather_live_frames(struct sr_diagnosis *diagnosis,
+                               const struct sr_comparison *comparison) {
     const struct sr_truth *truth = comparison->truth;
     size_t lasting = count_lasting(diagnosis, comparison);
     SR_RESERVE(diagnosis->seen, truth->frames.count);
     diagnosis->number++;
-    diagnosis->sightings.count = 0;
+    diagnosis->live_frames.count = 0;
     for (size_t i = 0; i < comparison->stack_count; i++) {
         trace_path(diagnosis, comparison, comparison->stacks[i].leaf);
         for (size_t depth = 0; depth < diagnosis->path.count; depth++) {
@@ -90,30 +90,30 @@ static void gather_sightings(struct sr_diagnosis *diagnosis,
                 (native && frame->caller != SR_NO_INDEX ? &truth->frames.items[frame->caller]
                                                         : frame)
                     ->activation;
-            *SR_PUSH(diagnosis->sightings) =
-                (struct sr_sighting){true_key(comparison, frame),
-                                     activation,
-                                     frame->line,
-                                     native,
-                                     !native && truth->codes.items[frame->code].loop,
-                                     .lasting = diagnosis->path.count - depth <= lasting};
+            *SR_PUSH(diagnosis->live_frames) =
+                (struct sr_live_frame){true_key(comparison, frame),
+                                       activation,
+                                       frame->line,
+                                       native,
+                                       !native && truth->codes.items[frame->code].loop,
+                                       .lasting = diagnosis->path.count - depth <= lasting};
         }
     }
-    if (diagnosis->sightings.count > 0)
-        qsort(diagnosis->sightings.items, diagnosis->sightings.count, sizeof(struct sr_sighting),
-              compare_sightings);
+    if (diagnosis->live_frames.count > 0)
+        qsort(diagnosis->live_frames.items, diagnosis->live_frames.count,
+              sizeof(struct sr_live_frame), compare_live_frames);
 }
 
-/* The sightings of one function, or of the markers above it. */
+/* The live frames of one function, or of the markers above it. */
 struct group {
-    struct sr_sighting *first, *end;
+    struct sr_live_frame *first, *end;
 };
 
-static size_t lower_bound(const struct sr_diagnosis *diagnosis, struct sr_sighting wanted) {
+static size_t lower_bound(const struct sr_diagnosis *diagnosis, struct sr_live_frame wanted) {
     size_t low = 0;
-    for (size_t high = diagnosis->sightings.count; low < high;) {
+    for (size_t high = diagnosis->live_frames.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (compare_sightings(&diagnosis->sightings.items[middle], &wanted) < 0)
+        if (compare_live_frames(&diagnosis->live_frames.items[middle], &wanted) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -122,21 +122,21 @@ static size_t lower_bound(const struct sr_diagnosis *diagnosis, struct sr_sighti
 }
 
 static struct group find_group(struct sr_diagnosis *diagnosis, uint64_t key, bool native) {
-    if (diagnosis->sightings.count == 0)
+    if (diagnosis->live_frames.count == 0)
         return (struct group){NULL, NULL};
-    struct sr_sighting *all = diagnosis->sightings.items;
+    struct sr_live_frame *all = diagnosis->live_frames.items;
     struct group group = {
-        all + lower_bound(diagnosis, (struct sr_sighting){key, 0, 0, native, .lasting = true}),
+        all + lower_bound(diagnosis, (struct sr_live_frame){key, 0, 0, native, .lasting = true}),
         all + lower_bound(diagnosis,
-                          (struct sr_sighting){key, SR_NO_INDEX, 0, native, .lasting = false})};
+                          (struct sr_live_frame){key, SR_NO_INDEX, 0, native, .lasting = false})};
     return group;
 }
 
 /* False if every activation already has a reported frame. Matched ones form the group's front. */
 static bool match_one_activation(struct group group) {
-    struct sr_sighting *next = group.first;
-    for (struct sr_sighting *high = group.end; next < high;) {
-        struct sr_sighting *middle = next + (high - next) / 2;
+    struct sr_live_frame *next = group.first;
+    for (struct sr_live_frame *high = group.end; next < high;) {
+        struct sr_live_frame *middle = next + (high - next) / 2;
         if (middle->matched)
             next = middle + 1;
         else
@@ -151,8 +151,8 @@ static bool match_one_activation(struct group group) {
 }
 
 static bool has_line(const struct sr_comparison *comparison, struct group group, int32_t line) {
-    for (const struct sr_sighting *sighting = group.first; sighting < group.end; sighting++)
-        if (sr_lines_agree(comparison, line, sighting->line))
+    for (const struct sr_live_frame *live_frame = group.first; live_frame < group.end; live_frame++)
+        if (sr_lines_agree(comparison, line, live_frame->line))
             return true;
     return false;
 }
@@ -241,9 +241,9 @@ static bool blame_reported(struct sr_diagnosis *diagnosis, const struct sr_compa
 static bool blame_missing(const struct sr_diagnosis *diagnosis,
                           const struct sr_comparison *comparison, bool native,
                           struct sr_judgement *judgement) {
-    for (size_t i = 0; i < diagnosis->sightings.count && !comparison->may_go_on; i++) {
-        const struct sr_sighting *sighting = &diagnosis->sightings.items[i];
-        if (sighting->native == native && sighting->lasting && !sighting->matched)
+    for (size_t i = 0; i < diagnosis->live_frames.count && !comparison->may_go_on; i++) {
+        const struct sr_live_frame *live_frame = &diagnosis->live_frames.items[i];
+        if (live_frame->native == native && live_frame->lasting && !live_frame->matched)
             return rule(judgement, SR_ERASED,
                         native ? "a native marker is missing"
                                : "a frame that was live throughout is missing");
@@ -253,7 +253,7 @@ static bool blame_missing(const struct sr_diagnosis *diagnosis,
 
 void sr_diagnose(struct sr_diagnosis *diagnosis, const struct sr_comparison *comparison,
                  struct sr_judgement *judgement) {
-    gather_sightings(diagnosis, comparison);
+    gather_live_frames(diagnosis, comparison);
     /* Markers come last, because a missing caller leaves a true marker on the wrong frame. */
     if (!blame_reported(diagnosis, comparison, false, judgement) &&
         !blame_missing(diagnosis, comparison, false, judgement) &&
@@ -263,7 +263,7 @@ void sr_diagnose(struct sr_diagnosis *diagnosis, const struct sr_comparison *com
 }
 
 void sr_diagnosis_release(struct sr_diagnosis *diagnosis) {
-    SR_RELEASE(diagnosis->sightings);
+    SR_RELEASE(diagnosis->live_frames);
     SR_RELEASE(diagnosis->lasting);
     SR_RELEASE(diagnosis->path);
     SR_RELEASE(diagnosis->seen);

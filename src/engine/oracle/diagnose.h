@@ -5,7 +5,7 @@
 #include "engine/oracle/compare.h"
 
 /* A true frame that was live in the window. Frames are compared by hashes of their text. */
-struct sr_sighting {
+struct sr_live_frame {
     uint64_t key; /* of the name and the file; for a marker, of the frame below it */
     uint32_t activation;
     int32_t line;
@@ -16,7 +16,7 @@ struct sr_sighting {
 
 /* Room that is reused. All zeros is ready. */
 struct sr_diagnosis {
-    SR_ARRAY(struct sr_sighting) sightings;
+    SR_ARRAY(struct sr_live_frame) live_frames;
     SR_ARRAY(uint32_t) lasting; /* activations, root first */
     SR_ARRAY(uint32_t) path;    /* true frames, leaf first */
     SR_ARRAY(uint64_t) seen;    /* by true frame: the last diagnosis that met it */

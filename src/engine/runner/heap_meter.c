@@ -12,7 +12,7 @@ __attribute__((weak)) int __sanitizer_get_ownership(const volatile void *memory)
 __attribute__((weak)) size_t __sanitizer_get_allocated_size(const volatile void *memory);
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 
-static _Thread_local struct sr_meter *current_meter;
+static _Thread_local struct sr_heap_meter *current_meter;
 
 /* A double free has no size, and is the sanitizer's to report. */
 static int64_t size_of(const volatile void *memory) {
@@ -23,7 +23,7 @@ static int64_t size_of(const volatile void *memory) {
 
 static void count_malloc(const volatile void *memory, size_t size) {
     (void)size;
-    struct sr_meter *meter = current_meter;
+    struct sr_heap_meter *meter = current_meter;
     if (meter == NULL)
         return;
     meter->held += size_of(memory);
@@ -41,9 +41,9 @@ static void install_hooks(void) {
         __sanitizer_install_malloc_and_free_hooks(count_malloc, count_free);
 }
 
-struct sr_meter *sr_meter_switch(struct sr_meter *meter) {
+struct sr_heap_meter *sr_heap_meter_switch(struct sr_heap_meter *meter) {
     static pthread_once_t installed = PTHREAD_ONCE_INIT;
-    struct sr_meter *before = current_meter;
+    struct sr_heap_meter *before = current_meter;
     if (meter != NULL && !meter->active) {
         pthread_once(&installed, install_hooks);
         meter->active = true;

@@ -6,13 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct sr_meter {
+struct sr_heap_meter {
     int64_t held, peak; /* bytes */
     bool active;
 };
 
 /* This thread's allocations count on `meter` from now on, or on nothing if it is null. Returns the
  * meter that they counted on before. */
-struct sr_meter *sr_meter_switch(struct sr_meter *meter);
+struct sr_heap_meter *sr_heap_meter_switch(struct sr_heap_meter *meter);
 
 #endif

@@ -14,7 +14,7 @@ const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
 }
 
 void sr_input_decode(struct sr_case *test_case, struct sr_slice input,
-                     const struct sr_target *target, const struct sr_adapter *adapter,
+                     const struct sr_fuzz_target *target, const struct sr_adapter *adapter,
                      const struct sr_layout *python) {
     sr_case_decode(test_case, input, target);
     test_case->layout = python != NULL ? python : sr_supported_build(adapter, test_case->layout);

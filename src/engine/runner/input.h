@@ -13,7 +13,7 @@ const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
  * lacks gives way to the next built-in one that it has, so that every seed serves every unwinder.
  */
 void sr_input_decode(struct sr_case *test_case, struct sr_slice input,
-                     const struct sr_target *target, const struct sr_adapter *adapter,
+                     const struct sr_fuzz_target *target, const struct sr_adapter *adapter,
                      const struct sr_layout *python);
 
 #endif

@@ -24,7 +24,7 @@ enum {
 
 struct sr_runner {
     struct sr_playback *playback;
-    struct sr_atlas atlas;
+    struct sr_object_lookup lookup;
     struct sr_oracle *oracle;
 
     /* Of the run in progress: */
@@ -33,8 +33,8 @@ struct sr_runner {
     struct sr_outcome *outcome;
     sr_instant now;
     struct sr_host host;
-    struct sr_prompter prompter;
-    struct sr_meter meter;
+    struct sr_schedule_cursor cursor;
+    struct sr_heap_meter meter;
     bool metered;
     uint64_t held;    /* after the last sample */
     unsigned growths; /* the samples running after which that was more */
@@ -59,7 +59,7 @@ void sr_runner_free(struct sr_runner *runner) {
     if (runner == NULL)
         return;
     sr_playback_free(runner->playback);
-    sr_atlas_release(&runner->atlas);
+    sr_object_lookup_release(&runner->lookup);
     sr_oracle_free(runner->oracle);
     free(runner);
 }
@@ -67,12 +67,12 @@ void sr_runner_free(struct sr_runner *runner) {
 static void enter_unwinder(struct sr_runner *runner) {
     runner->outcome->in_unwinder = true;
     if (runner->metered)
-        sr_meter_switch(&runner->meter);
+        sr_heap_meter_switch(&runner->meter);
 }
 
 static void leave_unwinder(struct sr_runner *runner) {
     if (runner->metered)
-        sr_meter_switch(NULL);
+        sr_heap_meter_switch(NULL);
     runner->outcome->in_unwinder = false;
 }
 
@@ -95,28 +95,28 @@ static size_t transfer(struct sr_runner *runner, const struct sr_access *access,
     return sr_playback_read(runner->playback, access->address + from, buffer + from, to - from);
 }
 
-static size_t follow_fate(struct sr_runner *runner, const struct sr_fate *fate, uint8_t *buffer,
-                          struct sr_access *access) {
+static size_t follow_plan(struct sr_runner *runner, const struct sr_access_plan *plan,
+                          uint8_t *buffer, struct sr_access *access) {
     size_t done = 0;
-    for (size_t i = 0; i < fate->move_count; i++) {
-        size_t offset = fate->moves[i].offset;
+    for (size_t i = 0; i < plan->move_count; i++) {
+        size_t offset = plan->moves[i].offset;
         if (offset > done)
-            done += transfer(runner, access, buffer, done, SR_MIN(offset, fate->length));
+            done += transfer(runner, access, buffer, done, SR_MIN(offset, plan->length));
         if (done < offset)
             return done;
-        move_target(runner, fate->moves[i].instant, access->nth > 1 || done > 0);
+        move_target(runner, plan->moves[i].instant, access->nth > 1 || done > 0);
         if (done == 0)
             access->served.first = runner->now;
         else if (access->torn_at == 0 && runner->now != access->served.first)
             access->torn_at = (uint32_t)done;
     }
-    return done == fate->length ? done
-                                : done + transfer(runner, access, buffer, done, fate->length);
+    return done == plan->length ? done
+                                : done + transfer(runner, access, buffer, done, plan->length);
 }
 
 static void identify(struct sr_runner *runner, struct sr_access *access) {
-    const struct sr_object *object =
-        sr_atlas_find(&runner->atlas, runner->timeline, access->address, access->served.first);
+    const struct sr_object *object = sr_object_lookup_find(&runner->lookup, runner->timeline,
+                                                           access->address, access->served.first);
     if (object != NULL) {
         access->kind = object->kind;
         access->object = (uint32_t)(object - runner->timeline->objects.items);
@@ -126,17 +126,17 @@ static void identify(struct sr_runner *runner, struct sr_access *access) {
 static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access, void *buffer,
                               size_t length) {
     struct sr_outcome *outcome = runner->outcome;
-    struct sr_fate fate;
+    struct sr_access_plan plan;
     access->sample = outcome->samples;
     access->served.first = runner->now;
-    if (runner->options->trace || runner->prompter.needs_kinds)
+    if (runner->options->trace || runner->cursor.needs_kinds)
         identify(runner, access);
-    sr_prompter_next(&runner->prompter, access->kind, access->address, length, &fate);
-    access->nth = runner->prompter.counts[SR_KIND_NONE];
-    access->nth_of_kind = runner->prompter.counts[access->kind];
-    access->faulted = fate.length < length;
+    sr_schedule_cursor_next(&runner->cursor, access->kind, access->address, length, &plan);
+    access->nth = runner->cursor.counts[SR_KIND_NONE];
+    access->nth_of_kind = runner->cursor.counts[access->kind];
+    access->faulted = plan.length < length;
     if (access->faulted && access->write)
-        fate.length = 0; /* half a pointer would corrupt the target */
+        plan.length = 0; /* half a pointer would corrupt the target */
     outcome->circumstances.faulted |= access->faulted;
     outcome->accesses++;
 
@@ -145,7 +145,7 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
     access->served.last = access->served.first;
     if (traced)
         outcome->trace[outcome->trace_count++] = *access;
-    size_t done = follow_fate(runner, &fate, buffer, access);
+    size_t done = follow_plan(runner, &plan, buffer, access);
     access->copied = (uint32_t)SR_MIN(done, UINT32_MAX);
     access->served.last = runner->now;
     if (traced)
@@ -163,11 +163,11 @@ static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, si
         memcpy(&access.written, buffer, SR_MIN(length, sizeof access.written));
     if (runner->budget-- == 0)
         longjmp(runner->out_of_budget, 1);
-    struct sr_meter *meter = runner->metered ? sr_meter_switch(NULL) : NULL;
+    struct sr_heap_meter *meter = runner->metered ? sr_heap_meter_switch(NULL) : NULL;
     size_t done = runner->sampling ? serve_in_sample(runner, &access, buffer, length)
                                    : transfer(runner, &access, buffer, 0, length);
     if (meter != NULL)
-        sr_meter_switch(meter);
+        sr_heap_meter_switch(meter);
     return done;
 }
 
@@ -296,12 +296,12 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
     outcome->samples++;
     outcome->circumstances = (struct sr_circumstances){0};
     sr_answer_clear(&outcome->answer);
-    sr_prompter_start(&runner->prompter, schedule, cue);
+    sr_schedule_cursor_start(&runner->cursor, schedule, cue);
     move_target(runner, cue < schedule->cues.count ? schedule->cues.items[cue].instant : SR_FOREVER,
                 false);
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
-    outcome->missed_cues += (uint32_t)(runner->prompter.cue_count - runner->prompter.fired);
+    outcome->missed_cues += (uint32_t)(runner->cursor.cue_count - runner->cursor.fired);
     summarise_answer(outcome, runner->options->digest);
     if (!runner->timeline->corrupt)
         judge_answer(runner);
@@ -312,7 +312,7 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     size_t cue = sr_schedule_next_sample(schedule, 0);
     memset(runner->outcome, 0, offsetof(struct sr_outcome, trace));
     sr_answer_clear(&runner->outcome->answer);
-    runner->meter = (struct sr_meter){0};
+    runner->meter = (struct sr_heap_meter){0};
     runner->held = runner->growths = 0;
     sr_playback_restart(runner->playback, runner->timeline,
                         cue < schedule->cues.count ? schedule->cues.items[cue].instant

@@ -4,7 +4,7 @@
 
 #include "engine/timeline/schedule.h"
 
-struct sr_prompter {
+struct sr_schedule_cursor {
     const struct sr_cue *cues; /* the sample's own, without its SR_CUE_SAMPLE */
     size_t cue_count;
     size_t fired;
@@ -14,7 +14,7 @@ struct sr_prompter {
 
 enum { SR_MOVES_PER_ACCESS = 8 }; /* more cues on one access are dropped */
 
-struct sr_fate {
+struct sr_access_plan {
     size_t length; /* the most that may be copied */
     size_t move_count;
     /* By offset. The target moves to `instant` after `offset` bytes. */
@@ -28,11 +28,11 @@ struct sr_fate {
 size_t sr_schedule_next_sample(const struct sr_schedule *schedule, size_t from);
 
 /* `sample` is the position of an SR_CUE_SAMPLE, or the count of cues for the closing sample. */
-void sr_prompter_start(struct sr_prompter *prompter, const struct sr_schedule *schedule,
-                       size_t sample);
+void sr_schedule_cursor_start(struct sr_schedule_cursor *cursor, const struct sr_schedule *schedule,
+                              size_t sample);
 
 /* Counts an access to an object of this kind. An advance past its end wraps round. */
-void sr_prompter_next(struct sr_prompter *prompter, enum sr_kind kind, uint64_t address,
-                      size_t length, struct sr_fate *fate);
+void sr_schedule_cursor_next(struct sr_schedule_cursor *cursor, enum sr_kind kind, uint64_t address,
+                             size_t length, struct sr_access_plan *plan);
 
 #endif

@@ -4,11 +4,11 @@
 
 #include "base/random.h"
 
-static uint32_t *index_slot(struct sr_pages *pages, uint64_t region_number) {
+static uint32_t *index_slot(struct sr_pages *pages, uint64_t group_number) {
     size_t mask = pages->index.count - 1;
-    for (size_t i = sr_mix(region_number) & mask;; i = (i + 1) & mask) {
+    for (size_t i = sr_mix(group_number) & mask;; i = (i + 1) & mask) {
         uint32_t *slot = &pages->index.items[i];
-        if (*slot == 0 || pages->regions.items[*slot - 1].number == region_number)
+        if (*slot == 0 || pages->groups.items[*slot - 1].number == group_number)
             return slot;
     }
 }
@@ -17,22 +17,22 @@ static void rebuild_index(struct sr_pages *pages, size_t slots) {
     SR_RESERVE(pages->index, slots);
     pages->index.count = slots;
     memset(pages->index.items, 0, slots * sizeof(uint32_t));
-    for (uint32_t i = 0; i < pages->regions.count; i++)
-        *index_slot(pages, pages->regions.items[i].number) = i + 1;
+    for (uint32_t i = 0; i < pages->groups.count; i++)
+        *index_slot(pages, pages->groups.items[i].number) = i + 1;
 }
 
-struct sr_region *sr_pages_find_region(struct sr_pages *pages, uint64_t number, bool create) {
-    if (pages->regions.count * 2 >= pages->index.count)
+struct sr_page_group *sr_pages_find_group(struct sr_pages *pages, uint64_t number, bool create) {
+    if (pages->groups.count * 2 >= pages->index.count)
         rebuild_index(pages, SR_MAX(pages->index.count * 2, (size_t)32));
     uint32_t *slot = index_slot(pages, number);
     if (*slot == 0) {
         if (!create)
             return NULL;
-        *SR_PUSH(pages->regions) = (struct sr_region){.number = number};
-        *slot = (uint32_t)pages->regions.count;
+        *SR_PUSH(pages->groups) = (struct sr_page_group){.number = number};
+        *slot = (uint32_t)pages->groups.count;
     }
-    pages->recent[number % SR_RECENT_REGIONS] = *slot - 1;
-    return &pages->regions.items[*slot - 1];
+    pages->recent[number % SR_RECENT_GROUPS] = *slot - 1;
+    return &pages->groups.items[*slot - 1];
 }
 
 uint32_t sr_pages_take(struct sr_pages *pages) {
@@ -54,7 +54,7 @@ void sr_pages_give_back(struct sr_pages *pages, uint32_t page) {
 }
 
 void sr_pages_clear(struct sr_pages *pages) {
-    pages->regions.count = 0;
+    pages->groups.count = 0;
     pages->index.count = 0;
     pages->spare.count = 0;
     pages->taken = 0;
@@ -63,7 +63,7 @@ void sr_pages_clear(struct sr_pages *pages) {
 void sr_pages_release(struct sr_pages *pages) {
     for (size_t i = 0; i < pages->pool.count; i++)
         free(pages->pool.items[i].bytes);
-    SR_RELEASE(pages->regions);
+    SR_RELEASE(pages->groups);
     SR_RELEASE(pages->index);
     SR_RELEASE(pages->pool);
     SR_RELEASE(pages->spare);

@@ -4,14 +4,14 @@
 
 #include "engine/timeline/timeline.h"
 
-enum { SR_REGION_PAGES = 64, SR_RECENT_REGIONS = 64 };
+enum { SR_PAGE_GROUP_PAGES = 64, SR_RECENT_GROUPS = 64 };
 
 /* Pages are numbered, not pointed to. A mapped page takes no room until it is written. */
 enum { SR_PAGE_UNMAPPED, SR_PAGE_ZERO, SR_FIRST_PRIVATE_PAGE };
 
-struct sr_region {
+struct sr_page_group {
     uint64_t number;
-    uint32_t pages[SR_REGION_PAGES];
+    uint32_t pages[SR_PAGE_GROUP_PAGES];
 };
 
 struct sr_page {
@@ -21,27 +21,27 @@ struct sr_page {
 
 /* All zeros is an empty table. */
 struct sr_pages {
-    SR_ARRAY(struct sr_region) regions;
-    SR_ARRAY(uint32_t) index;           /* open addressing: a region's position plus 1, or 0 */
-    uint32_t recent[SR_RECENT_REGIONS]; /* by its number: a guess at a region's position */
+    SR_ARRAY(struct sr_page_group) groups;
+    SR_ARRAY(uint32_t) index;          /* open addressing: a group's position plus 1, or 0 */
+    uint32_t recent[SR_RECENT_GROUPS]; /* by its number: a guess at a group's position */
     SR_ARRAY(struct sr_page) pool;
     uint32_t taken;           /* from the start of the pool, since it was cleared */
     SR_ARRAY(uint32_t) spare; /* of those, the ones given back */
 };
 
 /* For sr_pages_entry. */
-struct sr_region *sr_pages_find_region(struct sr_pages *pages, uint64_t number, bool create);
+struct sr_page_group *sr_pages_find_group(struct sr_pages *pages, uint64_t number, bool create);
 
 /* The entry for the page at `address`. Without `create`, null if nothing near it was ever mapped.
  * The pointer lasts until the next call. */
 static inline uint32_t *sr_pages_entry(struct sr_pages *pages, uint64_t address, bool create) {
-    uint64_t number = address / SR_PAGE / SR_REGION_PAGES;
-    uint32_t guess = pages->recent[number % SR_RECENT_REGIONS];
-    struct sr_region *region =
-        guess < pages->regions.count && pages->regions.items[guess].number == number
-            ? &pages->regions.items[guess]
-            : sr_pages_find_region(pages, number, create);
-    return region == NULL ? NULL : &region->pages[address / SR_PAGE % SR_REGION_PAGES];
+    uint64_t number = address / SR_PAGE / SR_PAGE_GROUP_PAGES;
+    uint32_t guess = pages->recent[number % SR_RECENT_GROUPS];
+    struct sr_page_group *group =
+        guess < pages->groups.count && pages->groups.items[guess].number == number
+            ? &pages->groups.items[guess]
+            : sr_pages_find_group(pages, number, create);
+    return group == NULL ? NULL : &group->pages[address / SR_PAGE % SR_PAGE_GROUP_PAGES];
 }
 
 /* A private page of zeros. */

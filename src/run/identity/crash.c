@@ -7,7 +7,7 @@
 
 /* These, and all that they call, only deliver the crash. A read into a buffer that is too small
  * faults inside the harness, and is still the fault of whoever asked for it. */
-static const char *const doorways[] = {
+static const char *const harness_entries[] = {
     "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
 };
 static const char report_hook[] = "__sanitizer_on_print";
@@ -18,7 +18,7 @@ static const char *const runner_frames[] = {"call_adapter", "sr_runner_run"};
 static const char *const signal_frames[] = {"<signal handler called>", "__restore_rt"};
 
 /* Run-time libraries, which are dropped only from the top: some also start threads. */
-static const char *const bystanders[] = {
+static const char *const runtime_frames[] = {
     "__*",           "*Interceptor*",    "printf_common",
     "fuzzer::*",     "std::*",           "core::*",
     "\\?\\?",        "libc.so*",         "libc-*",
@@ -62,18 +62,18 @@ static size_t find_recursion(const struct sr_crash_frame *stack, size_t first, s
 void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *stack, size_t depth) {
     size_t first = 0;
     for (size_t i = 0; i + 1 < depth; i++) {
-        bool is_doorway = is_among(&stack[i], doorways, SR_COUNT_OF(doorways));
-        crash->in_harness |= is_doorway;
-        if (is_doorway || strcmp(stack[i].function, report_hook) == 0 ||
+        bool is_harness_entry = is_among(&stack[i], harness_entries, SR_COUNT_OF(harness_entries));
+        crash->in_harness |= is_harness_entry;
+        if (is_harness_entry || strcmp(stack[i].function, report_hook) == 0 ||
             (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
-             (i == 0 || is_among(&stack[0], bystanders, SR_COUNT_OF(bystanders)))))
+             (i == 0 || is_among(&stack[0], runtime_frames, SR_COUNT_OF(runtime_frames)))))
             first = i + 1;
     }
     for (size_t i = first + 1; i < depth; i++)
         if (is_among(&stack[i], runner_frames, SR_COUNT_OF(runner_frames)))
             depth = i;
     size_t own = first;
-    while (own < depth && is_among(&stack[own], bystanders, SR_COUNT_OF(bystanders)))
+    while (own < depth && is_among(&stack[own], runtime_frames, SR_COUNT_OF(runtime_frames)))
         own++;
     if (own < depth)
         first = own;

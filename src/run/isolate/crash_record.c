@@ -18,7 +18,7 @@
 #endif
 #endif
 
-static struct sr_last_words *last_words; /* null outside a worker's child */
+static struct sr_crash_record *crash_record; /* null outside a worker's child */
 static bool (*is_known_crash)(uint64_t fingerprint);
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unused) {
@@ -26,22 +26,22 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unuse
     int interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
     if (interrupted) /* the frames so far are a signal handler's */
-        last_words->frame_count = 0;
+        crash_record->frame_count = 0;
     /* A return address may belong to the line after the call. */
-    last_words->frames[last_words->frame_count++] = interrupted ? address : address - 1;
-    return last_words->frame_count < SR_LAST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    crash_record->frames[crash_record->frame_count++] = interrupted ? address : address - 1;
+    return crash_record->frame_count < SR_LAST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static void take_fingerprint(uint64_t kind) {
     _Unwind_Backtrace(note_frame, NULL);
-    last_words->fingerprint =
-        sr_hash(kind, last_words->frames, last_words->frame_count * sizeof(uintptr_t)) | 1;
+    crash_record->fingerprint =
+        sr_hash(kind, crash_record->frames, crash_record->frame_count * sizeof(uintptr_t)) | 1;
 }
 
 static void die_of_signal(int number) {
-    if (last_words->death == SR_DEATH_UNANNOUNCED) {
-        last_words->death = SR_DEATH_SIGNAL;
-        last_words->signal = number;
+    if (crash_record->death == SR_DEATH_UNANNOUNCED) {
+        crash_record->death = SR_DEATH_SIGNAL;
+        crash_record->signal = number;
         take_fingerprint((uint64_t)number);
     }
     _exit(EXIT_FAILURE);
@@ -63,14 +63,14 @@ static uint64_t hash_wording(const char *text) {
 /* The sanitizer calls this with all that it prints. The headline comes before the stack. */
 void __sanitizer_on_print(const char *text);
 void __sanitizer_on_print(const char *text) {
-    if (last_words == NULL || last_words->death != SR_DEATH_UNANNOUNCED)
+    if (crash_record == NULL || crash_record->death != SR_DEATH_UNANNOUNCED)
         return;
     if (strstr(text, "Sanitizer: ") == NULL && strstr(text, "runtime error: ") == NULL)
         return;
-    last_words->death = SR_DEATH_SANITIZER;
-    memcpy(last_words->headline, text, strnlen(text, sizeof last_words->headline - 1));
+    crash_record->death = SR_DEATH_SANITIZER;
+    memcpy(crash_record->headline, text, strnlen(text, sizeof crash_record->headline - 1));
     take_fingerprint(hash_wording(text));
-    if (is_known_crash(last_words->fingerprint))
+    if (is_known_crash(crash_record->fingerprint))
         _exit(EXIT_FAILURE);
 }
 #endif
@@ -83,9 +83,10 @@ static void provide_signal_stack(void) {
         sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
 }
 
-void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_t fingerprint)) {
+void sr_crash_record_prepare(struct sr_crash_record *words,
+                             bool (*is_known)(uint64_t fingerprint)) {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-    last_words = words;
+    crash_record = words;
     is_known_crash = is_known;
     provide_signal_stack();
     for (size_t i = 0; i < SR_COUNT_OF(fatal); i++) {
@@ -97,23 +98,23 @@ void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_
     }
 }
 
-void sr_worker_bequeath_group(pid_t group) {
-    if (last_words != NULL)
-        last_words->group = group;
+void sr_worker_set_child_group(pid_t group) {
+    if (crash_record != NULL)
+        crash_record->group = group;
 }
 
 static _Noreturn void announce(enum sr_death death, struct sr_slice log) {
     if (log.length > 0)
         (void)fwrite(log.bytes, 1, log.length, stderr);
-    if (last_words == NULL)
+    if (crash_record == NULL)
         abort();
-    last_words->death = death;
+    crash_record->death = death;
     _exit(EXIT_FAILURE);
 }
 
 void sr_worker_report_crash(const char *kind, struct sr_slice log) {
-    if (last_words != NULL)
-        (void)snprintf(last_words->kind, sizeof last_words->kind, "%s", kind);
+    if (crash_record != NULL)
+        (void)snprintf(crash_record->kind, sizeof crash_record->kind, "%s", kind);
     announce(SR_DEATH_ELSEWHERE, log);
 }
 
@@ -122,7 +123,7 @@ void sr_worker_report_spin(void) {
 }
 
 void sr_worker_give_up(const struct sr_error *error) {
-    if (last_words != NULL)
-        last_words->error = *error;
+    if (crash_record != NULL)
+        crash_record->error = *error;
     announce(SR_DEATH_GAVE_UP, sr_slice_of(error->text));
 }

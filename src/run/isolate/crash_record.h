@@ -18,7 +18,7 @@ enum sr_death {
     SR_DEATH_GAVE_UP,
 };
 
-struct sr_last_words {
+struct sr_crash_record {
     enum sr_death death;
     int signal;
     pid_t group;        /* of the processes that it leaves behind, or 0 */
@@ -32,6 +32,6 @@ struct sr_last_words {
 
 /* Call it in a new child. A symbolized report takes a hundred times as long as a fork, so a crash
  * whose fingerprint `is_known` ends the child before the sanitizer writes one. */
-void sr_last_words_prepare(struct sr_last_words *words, bool (*is_known)(uint64_t fingerprint));
+void sr_crash_record_prepare(struct sr_crash_record *words, bool (*is_known)(uint64_t fingerprint));
 
 #endif

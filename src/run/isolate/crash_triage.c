@@ -27,7 +27,7 @@ static const struct known_crash *find_known(uint64_t fingerprint) {
     return NULL;
 }
 
-bool sr_autopsy_knows(uint64_t fingerprint) {
+bool sr_crash_triage_knows(uint64_t fingerprint) {
     return find_known(fingerprint) != NULL;
 }
 
@@ -40,7 +40,7 @@ static void remember(uint64_t fingerprint, const struct sr_crash *crash,
     sr_text_append(&known->log, sr_text_string(log), log->length);
 }
 
-static void name_cause(const struct sr_last_words *words, int status, struct sr_crash *crash) {
+static void name_cause(const struct sr_crash_record *words, int status, struct sr_crash *crash) {
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : words->signal;
     const char *name = signal == 0 ? NULL : sigabbrev_np(signal);
     if (words->death == SR_DEATH_ELSEWHERE)
@@ -51,7 +51,7 @@ static void name_cause(const struct sr_last_words *words, int status, struct sr_
         (void)snprintf(crash->kind, sizeof crash->kind, "exit status %d", WEXITSTATUS(status));
 }
 
-static void add_backtrace(const struct sr_last_words *words, struct sr_text *log,
+static void add_backtrace(const struct sr_crash_record *words, struct sr_text *log,
                           struct sr_crash *crash) {
     struct sr_crash traced;
     struct sr_text backtrace = {0};
@@ -67,8 +67,8 @@ static void add_backtrace(const struct sr_last_words *words, struct sr_text *log
     sr_text_release(&backtrace);
 }
 
-void sr_autopsy(const struct sr_last_words *words, int status, struct sr_text *log,
-                struct sr_crash *crash) {
+void sr_crash_triage(const struct sr_crash_record *words, int status, struct sr_text *log,
+                     struct sr_crash *crash) {
     const struct known_crash *known = find_known(words->fingerprint);
     if (known != NULL) {
         *crash = known->crash;

@@ -7,9 +7,9 @@
 
 /* `status` is from waitpid. Adds a backtrace to *log if it lacks one. For a fingerprint that it
  * has met before, it replaces *log with the one from then. */
-void sr_autopsy(const struct sr_last_words *words, int status, struct sr_text *log,
-                struct sr_crash *crash);
+void sr_crash_triage(const struct sr_crash_record *words, int status, struct sr_text *log,
+                     struct sr_crash *crash);
 
-bool sr_autopsy_knows(uint64_t fingerprint);
+bool sr_crash_triage_knows(uint64_t fingerprint);
 
 #endif

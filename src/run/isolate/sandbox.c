@@ -92,7 +92,7 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
     trial->work += sr_work_of_run(outcome);
     if (trial->found)
         trial->identity = sr_trial_identity(trial, 0);
-    if (sr_outcome_spoils_process(outcome))
+    if (sr_outcome_needs_new_process(outcome))
         sr_worker_retire(sandbox->worker);
     return true;
 }

@@ -30,7 +30,7 @@ enum {
 };
 
 struct shared {
-    struct sr_last_words last_words;
+    struct sr_crash_record crash_record;
     atomic_uint_fast64_t runs;
 };
 
@@ -104,7 +104,7 @@ bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
     return sr_runner_run(runner, timeline, schedule, options, worker->outcome);
 }
 
-bool sr_outcome_spoils_process(const struct sr_outcome *outcome) {
+bool sr_outcome_needs_new_process(const struct sr_outcome *outcome) {
     for (uint32_t i = 0; i < outcome->finding_count; i++) {
         enum sr_verdict verdict = outcome->findings[i].judgement.verdict;
         if (verdict == SR_HANG || verdict == SR_BLOAT)
@@ -122,7 +122,7 @@ static _Noreturn void serve_jobs(struct sr_worker *worker, pid_t parent, int lin
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    sr_last_words_prepare(&worker->shared->last_words, sr_autopsy_knows);
+    sr_crash_record_prepare(&worker->shared->crash_record, sr_crash_triage_knows);
     char token = 0;
     while (TEMP_FAILURE_RETRY(read(line, &token, 1)) == 1) {
         worker->job(worker->context);
@@ -137,7 +137,7 @@ static int fork_child(struct sr_worker *worker) {
     int output[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) != 0)
         return errno;
-    worker->shared->last_words = (struct sr_last_words){0};
+    worker->shared->crash_record = (struct sr_crash_record){0};
     worker->outcome->in_unwinder = false;
     (void)fflush(NULL);
     pid_t parent = getpid();
@@ -191,8 +191,8 @@ static int reap(struct sr_worker *worker) {
     int status = 0;
     kill(worker->child, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(worker->child, &status, 0));
-    if (worker->shared->last_words.group != 0)
-        sr_process_group_end(worker->shared->last_words.group);
+    if (worker->shared->crash_record.group != 0)
+        sr_process_group_end(worker->shared->crash_record.group);
     collect_output(worker);
     close(worker->line);
     close(worker->drain);
@@ -221,7 +221,7 @@ static bool is_stuck(struct sr_worker *worker) {
         (atomic_load(&worker->shared->runs) << 32) + outcome->accesses + outcome->samples;
     double cpu = cpu_seconds_of(worker->child);
     bool own_time =
-        outcome->in_unwinder && worker->shared->last_words.death == SR_DEATH_UNANNOUNCED;
+        outcome->in_unwinder && worker->shared->crash_record.death == SR_DEATH_UNANNOUNCED;
     if (progress != watchdog->progress)
         watchdog->ticks = 0;
     if (progress != watchdog->progress || !own_time)
@@ -249,7 +249,7 @@ static void blame_harness(const struct sr_worker *worker, struct sr_job_result *
 }
 
 static void examine_death(struct sr_worker *worker, struct sr_job_result *result) {
-    const struct sr_last_words *words = &worker->shared->last_words;
+    const struct sr_crash_record *words = &worker->shared->crash_record;
     int status = reap(worker);
     bool silent = words->death == SR_DEATH_UNANNOUNCED;
     result->end = SR_JOB_BROKE;
@@ -262,7 +262,7 @@ static void examine_death(struct sr_worker *worker, struct sr_job_result *result
     } else if (silent && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
         sr_lack(&result->error, "a worker was killed, perhaps for want of memory; free some");
     } else {
-        sr_autopsy(words, status, &worker->log, &worker->crash);
+        sr_crash_triage(words, status, &worker->log, &worker->crash);
         result->end = SR_JOB_CRASHED;
         result->crash = &worker->crash;
         result->identity = sr_identity_of_crash(&worker->crash);

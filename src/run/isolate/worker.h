@@ -57,11 +57,11 @@ bool sr_worker_run(struct sr_worker *worker, const struct sr_timeline *timeline,
 void sr_worker_note_progress(struct sr_worker *worker);
 
 /* Whether a run leaked or was abandoned, so that the child should be retired after it. */
-bool sr_outcome_spoils_process(const struct sr_outcome *outcome);
+bool sr_outcome_needs_new_process(const struct sr_outcome *outcome);
 
 /* In the child: names the process group that it has started, or with 0 says that there is none.
  * When the child ends, its parent, which must be a subreaper, kills and reaps that group. */
-void sr_worker_bequeath_group(pid_t group);
+void sr_worker_set_child_group(pid_t group);
 
 /* In the child, for an adapter whose unwinder is another process. The first says that the
  * unwinder died: `kind` is a constant phrase such as "SEGV" or "panic", and any frames are taken

@@ -125,7 +125,7 @@ static bool load_text(const struct loader *loader, struct sr_slice text) {
 }
 
 static void decode_input(const struct loader *loader, struct sr_slice input,
-                         const struct sr_target *target) {
+                         const struct sr_fuzz_target *target) {
     struct sr_subject *subject = loader->subject;
     subject->target = target->name;
     sr_input_decode(&subject->test_case, input, target, loader->setup->adapter,
@@ -135,7 +135,7 @@ static void decode_input(const struct loader *loader, struct sr_slice input,
 
 /* Leaves in the subject the first reading of the input that gives a finding, or else its own. */
 static bool choose_target(const struct loader *loader, struct sr_slice input) {
-    const struct sr_target *own = sr_target_of_input(input);
+    const struct sr_fuzz_target *own = sr_target_of_input(input);
     struct sr_run_options options = sr_setup_run_options(loader->setup);
     struct sr_sandbox *sandbox = sr_sandbox_new(loader->subject, &options);
     struct sr_trial trial;

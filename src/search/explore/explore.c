@@ -66,10 +66,10 @@ static void count_hits(struct sr_exploration *exploration, const struct sr_ident
 static void pass_on(struct explorer *explorer, struct sr_explore_job *job,
                     const struct sr_identity *identity, const struct sr_crash *crash) {
     const struct sr_explore_options *options = explorer->plan.options;
-    struct sr_sighting sighting = {*identity, crash, &explorer->witness};
+    struct sr_hit hit = {*identity, crash, &explorer->witness};
     sr_tree_schedule(&explorer->plan.tree, &job->walk, &explorer->witness);
     if (options->on_finding != NULL && !explorer->broken)
-        explorer->stopped |= !options->on_finding(options->context, &sighting);
+        explorer->stopped |= !options->on_finding(options->context, &hit);
 }
 
 static void record_death(struct explorer *explorer, struct sr_explore_job *job,
@@ -164,7 +164,7 @@ static void hire_workers(struct explorer *explorer, size_t count) {
 bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
                 const struct sr_explore_options *options, struct sr_exploration *exploration,
                 struct sr_error *error) {
-    bool *landmarks = sr_landmarks_new(&subject->timeline, &subject->schedule);
+    bool *truth_changes = sr_truth_changes_new(&subject->timeline, &subject->schedule);
     bool *idle_stores = sr_idle_stores_new(&subject->timeline);
     struct sr_changing_words *changing =
         options->by_use ? sr_changing_words_new(&subject->timeline) : NULL;
@@ -173,7 +173,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
     *plan = (struct sr_explore_plan){
         .options = options,
         .run_options = sr_setup_run_options(setup),
-        .tree = {&subject->timeline, &subject->schedule, landmarks, idle_stores, options->span,
+        .tree = {&subject->timeline, &subject->schedule, truth_changes, idle_stores, options->span,
                  !options->no_tears, options->by_use},
         .changing = changing,
         .next_unit = sr_shared_new(sizeof *plan->next_unit),
@@ -192,7 +192,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
     }
     sr_shared_free(plan->next_unit, sizeof *plan->next_unit);
     SR_RELEASE(explorer.witness.cues);
-    free(landmarks);
+    free(truth_changes);
     free(idle_stores);
     free(changing);
     return !explorer.broken;

@@ -12,12 +12,12 @@
 enum { SR_MAX_ADVANCES = 8, SR_MAX_JOBS = 256 };
 
 /* The schedules with exactly this many advances, or those with none and one failed or cut read. */
-struct sr_stage {
+struct sr_explore_stage {
     uint32_t advances;
     bool faults;
 };
 
-struct sr_sighting {
+struct sr_hit {
     struct sr_identity identity;
     const struct sr_crash *crash;       /* or null */
     const struct sr_schedule *schedule; /* for sr_subject_set_schedule */
@@ -34,7 +34,7 @@ struct sr_exploration {
     uint64_t verdicts[SR_VERDICT_COUNT];
     SR_ARRAY(struct sr_hits) hits;
     struct {
-        struct sr_stage stage;
+        struct sr_explore_stage stage;
         uint64_t schedules;
         bool finished;
     } stages[SR_MAX_ADVANCES + 2]; /* in the order run */
@@ -58,7 +58,7 @@ struct sr_explore_options {
     void *context;
     /* For each crash, and for any other finding once or more: at least once for each way of
      * disturbing a read that gives it. False stops the search. */
-    bool (*on_finding)(void *context, const struct sr_sighting *sighting);
+    bool (*on_finding)(void *context, const struct sr_hit *hit);
     /* Optional. About ten times a second. */
     void (*on_progress)(void *context, const struct sr_exploration *so_far);
     /* Optional. Runs in a child, after each schedule that does not crash, and turns `digest` on. */

@@ -59,7 +59,7 @@ static void count_breach(struct sr_explore_job *job, const struct sr_judgement *
 
 void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *outcome) {
     job->tally.work += sr_work_of_run(outcome);
-    job->spoiled_runs += sr_outcome_spoils_process(outcome);
+    job->spoiled_runs += sr_outcome_needs_new_process(outcome);
     for (uint32_t i = 0; i < outcome->finding_count; i++)
         if (outcome->findings[i].judgement.verdict == SR_HANG &&
             outcome->findings[i].sample <= job->walk.racing_sample)

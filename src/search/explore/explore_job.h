@@ -43,7 +43,7 @@ struct sr_breach_count {
 struct sr_explore_job {
     const struct sr_explore_plan *plan;
     struct sr_worker *worker;
-    struct sr_stage stage;
+    struct sr_explore_stage stage;
     uint64_t work_allowed;
     bool has_unit, out_of_units;
     uint32_t spoiled_runs; /* by this child */

@@ -24,9 +24,9 @@ struct search {
     struct sr_error *error;
 };
 
-static bool pass_on(void *context, const struct sr_sighting *sighting) {
+static bool pass_on(void *context, const struct sr_hit *hit) {
     struct search *search = context;
-    search->stopped |= !search->nearby->on_finding(search->nearby->context, sighting);
+    search->stopped |= !search->nearby->on_finding(search->nearby->context, hit);
     return !search->stopped;
 }
 
@@ -70,10 +70,10 @@ static uint64_t try_cue_at(struct search *search, size_t step, uint32_t read) {
     count(nearby, 1, trial.verdicts);
     sr_schedule_from_case(&search->schedule, &search->variant, timeline);
     for (size_t i = 0; i < sr_trial_count(&trial) && !search->stopped; i++) {
-        struct sr_sighting sighting = {sr_trial_identity(&trial, i), NULL, &search->schedule};
-        if (sighting.identity.verdict == SR_CRASH)
-            sighting.crash = trial.crash;
-        pass_on(search, &sighting);
+        struct sr_hit hit = {sr_trial_identity(&trial, i), NULL, &search->schedule};
+        if (hit.identity.verdict == SR_CRASH)
+            hit.crash = trial.crash;
+        pass_on(search, &hit);
     }
     return trial.work + sr_work_of_timeline(timeline);
 }

@@ -14,7 +14,7 @@ struct sr_nearby {
     double deadline;
     void *context;
     /* May be called for one identity many times. False stops the search. */
-    bool (*on_finding)(void *context, const struct sr_sighting *sighting);
+    bool (*on_finding)(void *context, const struct sr_hit *hit);
 
     /* Added to. */
     uint64_t executions;

@@ -3,7 +3,7 @@
 enum { WORD = 8 };
 
 void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
-                   struct sr_stage stage) {
+                   struct sr_explore_stage stage) {
     walk->starts = starts;
     walk->warm = warm;
     walk->stage = stage;
@@ -121,7 +121,7 @@ static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_
     bool judged = is_root || sr_tree_at_leaf(walk);
     uint32_t first_read = is_root ? 0 : node->warming_reads + node->read;
     sr_instant instant = node->instant + 1;
-    while (instant <= last && !node->abandoned && !(judged && tree->landmarks[instant]) &&
+    while (instant <= last && !node->abandoned && !(judged && tree->truth_changes[instant]) &&
            (is_idle(tree, node, instant - 1) ||
             !could_change_run(tree, walk, node, first_read,
                               &tree->timeline->events.items[instant - 1])))

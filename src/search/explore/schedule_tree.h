@@ -5,7 +5,7 @@
  *   - An advance goes before a word only if it changes that word. Otherwise it could wait for the
  *     next word. The sample's last word takes every advance, as those widen the window.
  *   - An advance, or a start, goes one event further only if that event changes a byte that the
- *     run read afterwards, or reaches a landmark.
+ *     run read afterwards, or reaches a truth change.
  *
  * By use, only the words that the unwinder looked at count. It may look at a word long after it
  * read it, and because of a later advance. So a word is charged to the node at whose instant it was
@@ -24,7 +24,7 @@ enum { SR_TREE_READS = 1 << 18 };
 struct sr_tree {
     const struct sr_timeline *timeline;
     const struct sr_schedule *own; /* the case's schedule, whose samples warm the caches */
-    const bool *landmarks, *idle_stores;
+    const bool *truth_changes, *idle_stores;
     uint32_t span; /* or 0 */
     bool tears, by_use;
 };
@@ -56,7 +56,7 @@ struct sr_tree_node {
 struct sr_tree_walk {
     struct sr_period starts;
     bool warm;
-    struct sr_stage stage;
+    struct sr_explore_stage stage;
     bool begun, overflowed;
     sr_instant horizon;
     uint32_t racing_sample, first_noted_sample; /* from 1 */
@@ -65,7 +65,7 @@ struct sr_tree_walk {
 };
 
 void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
-                   struct sr_stage stage);
+                   struct sr_explore_stage stage);
 /* Moves to the next node. False after the last. */
 bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk);
 /* Whether the node is one of the stage's schedules, and not only on the way to them. */

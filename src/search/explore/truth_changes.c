@@ -23,7 +23,7 @@ static void mark_operations(struct marks marks, const struct sr_period *operatio
     }
 }
 
-bool *sr_landmarks_new(const struct sr_timeline *timeline, const struct sr_schedule *schedule) {
+bool *sr_truth_changes_new(const struct sr_timeline *timeline, const struct sr_schedule *schedule) {
     const struct sr_truth *truth = &timeline->truth;
     struct marks marks = {.end = sr_timeline_end(timeline)};
     marks.flags = sr_alloc(marks.end + 1);

@@ -208,7 +208,8 @@ static void finish_job(struct state *state, struct job *job) {
     count_slice(state, job, &slice);
     if (fine && slice.end != SR_FUZZER_FINISHED) {
         size_t known = count_known(findings);
-        fine = sr_triage(findings, &slice, &sr_targets[job->target], campaign->setup, &error);
+        fine =
+            sr_fuzzer_triage(findings, &slice, &sr_targets[job->target], campaign->setup, &error);
         if (slice.tally.mutations == 0 && count_known(findings) == known)
             state->turns[job->target].drops_seeds = true;
     }

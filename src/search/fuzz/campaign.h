@@ -29,11 +29,11 @@ struct sr_campaign_result {
 
 struct sr_campaign {
     const struct sr_setup *setup;
-    const char *python;             /* setup->python by the name that the user gave, or null */
-    const char *programs;           /* the folder of the fuzzers */
-    const char *seeds;              /* only read: a folder with a folder for each target; or null */
-    const char *corpus;             /* the same, but added to; null for a temporary one */
-    const struct sr_target *target; /* or null for all */
+    const char *python;   /* setup->python by the name that the user gave, or null */
+    const char *programs; /* the folder of the fuzzers */
+    const char *seeds;    /* only read: a folder with a folder for each target; or null */
+    const char *corpus;   /* the same, but added to; null for a temporary one */
+    const struct sr_fuzz_target *target; /* or null for all */
     uint64_t bugs, seed;
     uint64_t seconds, executions; /* 0 is no limit */
     unsigned jobs;                /* from 1 to SR_CAMPAIGN_JOBS */

@@ -17,7 +17,7 @@ struct triage {
 };
 
 /* Before anything runs the input in this process, so that neither a crash nor a kill loses it. */
-static void save_evidence(struct triage *triage, const struct sr_target *target,
+static void save_evidence(struct triage *triage, const struct sr_fuzz_target *target,
                           struct sr_slice input) {
     const char *out = triage->setup->out;
     struct sr_error ignored; /* the finding has other places to go */
@@ -75,9 +75,9 @@ static bool run_alone(struct triage *triage, struct sr_error *error) {
     return true;
 }
 
-bool sr_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
-               const struct sr_target *target, const struct sr_setup *setup,
-               struct sr_error *error) {
+bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
+                      const struct sr_fuzz_target *target, const struct sr_setup *setup,
+                      struct sr_error *error) {
     if (!result->left_input)
         return sr_lack(error, "the %s fuzzer ended with %s %d and saved no input: is memory short?",
                        target->name, result->process.signal != 0 ? "signal" : "code",

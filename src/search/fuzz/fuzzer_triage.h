@@ -9,8 +9,8 @@
 /* Runs that input alone, and adds what it gives to *findings, shrunk and saved.
  * If it gives nothing, the input and the fuzzer's log are saved in setup->out and listed as they
  * are, unless the fuzzer had only starved. False if the harness is at fault. */
-bool sr_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
-               const struct sr_target *target, const struct sr_setup *setup,
-               struct sr_error *error);
+bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
+                      const struct sr_fuzz_target *target, const struct sr_setup *setup,
+                      struct sr_error *error);
 
 #endif

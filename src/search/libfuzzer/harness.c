@@ -6,11 +6,11 @@
 
 /* An engine mutates either the input that it has just run or one from its corpus. The surveys of
  * the second kind are kept, in a few times as many slots as a corpus has inputs. */
-enum { KEPT_SURVEYS = 1 << 13 };
+enum { KEPT_KEPT_STATS = 1 << 13 };
 
-struct kept_survey {
+struct kept_stats {
     uint64_t hash;
-    struct sr_survey survey;
+    struct sr_run_stats stats;
 };
 
 struct sr_harness {
@@ -20,13 +20,13 @@ struct sr_harness {
     uint64_t latest_hash; /* of the input that `execution` holds */
     bool latest_ran;
     bool blind;
-    struct sr_survey latest_survey;
+    struct sr_run_stats latest_stats;
     struct sr_case mutant, donor;
     struct sr_text output;
-    struct kept_survey kept[KEPT_SURVEYS];
+    struct kept_stats kept[KEPT_KEPT_STATS];
 };
 
-struct sr_harness *sr_harness_new(const struct sr_target *target,
+struct sr_harness *sr_harness_new(const struct sr_fuzz_target *target,
                                   const struct sr_fuzz_settings *settings,
                                   uint8_t counters[SR_FEATURE_COUNTERS]) {
     struct sr_harness *harness = sr_alloc(sizeof *harness);
@@ -78,25 +78,25 @@ const struct sr_execution *sr_harness_test(struct sr_harness *harness, struct sr
     return &harness->execution;
 }
 
-static const struct sr_survey *survey_of(struct sr_harness *harness, struct sr_slice input) {
+static const struct sr_run_stats *stats_of(struct sr_harness *harness, struct sr_slice input) {
     /* An engine that mutates before it runs anything is minimising a crash, or runs inputs in
      * another process. Then it is not safe to run this one. */
-    static const struct sr_survey unknown;
+    static const struct sr_run_stats unknown;
     harness->blind = harness->blind || harness->settings.tally->executions == 0;
     if (harness->blind)
         return &unknown;
     uint64_t hash = sr_hash(0, input.bytes, input.length);
-    struct kept_survey *kept = &harness->kept[hash % KEPT_SURVEYS];
+    struct kept_stats *kept = &harness->kept[hash % KEPT_KEPT_STATS];
     if (hash == harness->latest_hash) {
-        sr_survey_take(&harness->latest_survey, &harness->execution, harness->latest_ran);
-        return &harness->latest_survey;
+        sr_run_stats_take(&harness->latest_stats, &harness->execution, harness->latest_ran);
+        return &harness->latest_stats;
     }
     if (hash != kept->hash) {
         run(harness, input);
-        sr_survey_take(&kept->survey, &harness->execution, harness->latest_ran);
+        sr_run_stats_take(&kept->stats, &harness->execution, harness->latest_ran);
         kept->hash = hash;
     }
-    return &kept->survey;
+    return &kept->stats;
 }
 
 static struct sr_mutation begin_mutation(struct sr_harness *harness, struct sr_slice input,
@@ -117,20 +117,20 @@ static struct sr_slice encode_mutant(struct sr_harness *harness, size_t limit) {
 struct sr_slice sr_harness_mutate(struct sr_harness *harness, struct sr_slice input, size_t limit,
                                   uint64_t seed) {
     struct sr_mutation mutation = begin_mutation(harness, input, seed);
-    sr_mutate(&harness->mutant, survey_of(harness, input), &mutation);
+    sr_mutate(&harness->mutant, stats_of(harness, input), &mutation);
     return encode_mutant(harness, limit);
 }
 
 struct sr_slice sr_harness_cross_over(struct sr_harness *harness, struct sr_slice input,
                                       struct sr_slice donor, size_t limit, uint64_t seed) {
     struct sr_mutation mutation = begin_mutation(harness, input, seed);
-    const struct sr_survey *survey = survey_of(harness, input);
+    const struct sr_run_stats *stats = stats_of(harness, input);
     /* libFuzzer calls this hook as often as the other, which is far more than it deserves. */
     if (sr_mix(seed) % 8 != 0) {
-        sr_mutate(&harness->mutant, survey, &mutation);
+        sr_mutate(&harness->mutant, stats, &mutation);
     } else {
         sr_case_decode(&harness->donor, donor, harness->execution.target);
-        sr_cross_over(&harness->mutant, survey, &harness->donor, &mutation);
+        sr_cross_over(&harness->mutant, stats, &harness->donor, &mutation);
     }
     return encode_mutant(harness, limit);
 }

@@ -7,7 +7,7 @@
 struct sr_harness;
 
 /* Copies *settings. The harness sets the engine's extra `counters`, and never clears them. */
-struct sr_harness *sr_harness_new(const struct sr_target *target,
+struct sr_harness *sr_harness_new(const struct sr_fuzz_target *target,
                                   const struct sr_fuzz_settings *settings,
                                   uint8_t counters[SR_FEATURE_COUNTERS]);
 void sr_harness_free(struct sr_harness *harness);

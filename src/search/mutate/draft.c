@@ -104,7 +104,7 @@ static enum sr_kind pick_existing_kind(struct sr_draft *draft) {
     uint64_t kinds = sr_one_in(&draft->random, 3) ? UINT64_MAX : draft->target->kinds;
     for (size_t tries = 0; tries < TRIES; tries++) {
         kind = (enum sr_kind)(1 + sr_random_below(&draft->random, SR_KIND_COUNT - 1));
-        if (draft->survey->objects[kind] > 0 && (kinds >> kind & 1) != 0)
+        if (draft->stats->objects[kind] > 0 && (kinds >> kind & 1) != 0)
             break;
     }
     return kind;
@@ -123,7 +123,7 @@ static bool can_poke(const struct sr_draft *draft, enum sr_field field) {
     bool is_in_table = sr_fields[field].width == 0;
     return sr_layout_has(draft->layout, field) &&
            (is_in_table ? draft->layout->debug_slot[field] != SR_ABSENT
-                        : draft->survey->objects[sr_fields[field].kind] > 0);
+                        : draft->stats->objects[sr_fields[field].kind] > 0);
 }
 
 static enum sr_field pick_field_of(struct sr_random *random, enum sr_kind kind) {
@@ -170,7 +170,7 @@ static struct sr_step make_smash(struct sr_draft *draft) {
         if (sr_target_admits(draft->target, &step))
             break;
     }
-    uint64_t reach = draft->survey->longest_read[values[SR_SMASH_KIND]];
+    uint64_t reach = draft->stats->longest_read[values[SR_SMASH_KIND]];
     values[SR_SMASH_NTH] = 1 + sr_random_small(random);
     values[SR_SMASH_OFFSET] = sr_random_below(random, sr_one_in(random, 2) ? reach : SR_PAGE);
     values[SR_SMASH_VALUE] = sr_operand_pick(random, &sr_ops[SR_OP_SMASH].operands[SR_SMASH_VALUE]);
@@ -194,14 +194,14 @@ static enum sr_kind pick_read_kind(struct sr_draft *draft, const uint16_t reads[
 
 /* Somewhere in the read, and often near its start, where the part in use lies. */
 static uint64_t pick_part(struct sr_draft *draft, enum sr_kind kind) {
-    uint64_t length = SR_MAX(draft->survey->longest_read[kind], 2 * sizeof(uint64_t));
+    uint64_t length = SR_MAX(draft->stats->longest_read[kind], 2 * sizeof(uint64_t));
     uint64_t reach = sr_one_in(&draft->random, 2) ? length : SR_MIN(length, NEAR_START);
     return 1 + sr_random_below(&draft->random, reach >> sr_random_small(&draft->random));
 }
 
 void sr_draft_aim_read(struct sr_draft *draft, size_t sample, enum sr_kind kind,
                        struct sr_step *cue) {
-    const uint16_t *reads = draft->survey->reads[draft->steps[sample].sample];
+    const uint16_t *reads = draft->stats->reads[draft->steps[sample].sample];
     if (kind == SR_KIND_NONE || reads[kind] == 0)
         kind = pick_read_kind(draft, reads);
     /* One more than last time: a cold cache or a retry makes more. */

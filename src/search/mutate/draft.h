@@ -8,14 +8,14 @@
 struct sr_draft_step {
     struct sr_step step;
     uint16_t stores; /* when it last ran; 0 if it is new */
-    uint16_t sample; /* the row of sr_survey.reads that was taken nearest to it */
+    uint16_t sample; /* the row of sr_run_stats.reads that was taken nearest to it */
 };
 
 struct sr_draft {
     struct sr_random random;
-    const struct sr_target *target;
+    const struct sr_fuzz_target *target;
     const struct sr_layout *layout;
-    const struct sr_survey *survey;
+    const struct sr_run_stats *stats;
     /* The program operations to draw from. Leaving most out makes the rest meet more often. */
     uint64_t mix;
     bool large_frames; /* so that a few calls cross chunks */

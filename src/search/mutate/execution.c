@@ -3,7 +3,7 @@
 #include "engine/case/cues.h"
 #include "engine/runner/input.h"
 
-void sr_execution_init(struct sr_execution *execution, const struct sr_target *target,
+void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_target *target,
                        const struct sr_fuzz_settings *settings) {
     struct sr_model_options model = {.symbols = settings->adapter->symbols,
                                      .max_events = SR_FUZZ_EVENTS};

@@ -23,10 +23,10 @@ struct sr_execution {
     struct sr_run_options options;
     struct sr_outcome *outcome; /* with its trace */
     const struct sr_layout *python;
-    const struct sr_target *target;
+    const struct sr_fuzz_target *target;
 };
 
-void sr_execution_init(struct sr_execution *execution, const struct sr_target *target,
+void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_target *target,
                        const struct sr_fuzz_settings *settings);
 void sr_execution_release(struct sr_execution *execution);
 

@@ -39,7 +39,7 @@ static size_t next_sample(const struct sr_draft *draft, size_t from) {
 
 static void add_steps(struct sr_draft *draft) {
     size_t at = pick_place(draft);
-    sr_history_add_steps(draft, at, pick_length(draft));
+    sr_sequence_add_steps(draft, at, pick_length(draft));
 }
 
 static void remove_steps(struct sr_draft *draft) {
@@ -109,13 +109,13 @@ static size_t pick_sample(struct sr_draft *draft) {
 static void add_sample(struct sr_draft *draft) {
     size_t at = insert_sample(draft);
     if (at + 1 == draft->count || sr_one_in(&draft->random, 2))
-        sr_history_add_steps(draft, at + 1, 1 + pick_length(draft));
+        sr_sequence_add_steps(draft, at + 1, 1 + pick_length(draft));
 }
 
 static void sample_amid_step(struct sr_draft *draft) {
     size_t at = pick_sample(draft);
     if (at + 1 == draft->count)
-        sr_history_add_steps(draft, at + 1, 1);
+        sr_sequence_add_steps(draft, at + 1, 1);
     if (op_at(draft, at) == SR_OP_SAMPLE)
         draft->steps[at].step.operands[SR_SAMPLE_STORES] = sr_draft_stores(draft, at);
 }
@@ -148,7 +148,7 @@ static void add_advance(struct sr_draft *draft) {
         remove_cues(draft, sample);
     size_t end = next_sample(draft, sample + 1);
     if (end == sample + 1 || sr_one_in(&draft->random, 3)) {
-        size_t after = sr_history_add_steps(draft, sample + 1, pick_length(draft));
+        size_t after = sr_sequence_add_steps(draft, sample + 1, pick_length(draft));
         insert_cue(draft, sample, after, SR_OP_ADVANCE);
     } else {
         insert_cue(draft, sample, sr_draft_place(draft, sample + 2, end), SR_OP_ADVANCE);
@@ -198,12 +198,12 @@ static void corrupt_between_reads(struct sr_draft *draft) {
 
 static void deepen(struct sr_draft *draft) {
     size_t at = next_sample(draft, pick_place(draft));
-    sr_history_deepen(draft, at, pick_length(draft));
+    sr_sequence_deepen(draft, at, pick_length(draft));
 }
 
 /* The target comes back to nearly the same state: before the next sample, or during this one. */
 static void repeat_after(struct sr_draft *draft, size_t sample) {
-    size_t end = sr_history_repeat_differently(draft, sample + 1);
+    size_t end = sr_sequence_repeat_differently(draft, sample + 1);
     switch (sr_random_below(&draft->random, 4)) {
     case 0:
         insert_cue(draft, sample, end, SR_OP_ADVANCE);
@@ -233,14 +233,14 @@ static void start_afresh(struct sr_draft *draft) {
     for (size_t left = pick_length(draft); left > 0; left--) {
         if (sr_draft_mixes(draft, SR_OP_THREAD))
             sr_draft_insert(draft, draft->count, sr_draft_step(draft, SR_OP_THREAD));
-        sr_history_deepen(draft, draft->count, 1 + sr_random_below(random, 4));
-        sr_history_add_steps(draft, draft->count, sr_random_small(random));
+        sr_sequence_deepen(draft, draft->count, 1 + sr_random_below(random, 4));
+        sr_sequence_add_steps(draft, draft->count, sr_random_small(random));
     }
     sr_draft_insert(draft, draft->count, sr_step_of(SR_OP_SAMPLE));
     if (sr_one_in(random, 2))
         repeat_after(draft, draft->count - 1);
     else
-        sr_history_add_steps(draft, draft->count, 2 * pick_length(draft));
+        sr_sequence_add_steps(draft, draft->count, 2 * pick_length(draft));
 }
 
 static const struct {
@@ -255,7 +255,7 @@ static const struct {
     {repeat_differently, 16, false}, {add_corruption, 60, true},  {corrupt_between_reads, 20, true},
 };
 
-static unsigned weight_of(size_t change, const struct sr_target *target) {
+static unsigned weight_of(size_t change, const struct sr_fuzz_target *target) {
     if (!changes[change].corrupts)
         return changes[change].weight;
     return target->kinds == 0 ? 0 : changes[change].weight / SR_MAX(target->share, 1);
@@ -297,7 +297,7 @@ static bool lower_operands(struct sr_draft *draft) {
 }
 
 static void make_cheaper(struct sr_draft *draft) {
-    if (draft->survey->cost > LARGE_COST && lower_operands(draft))
+    if (draft->stats->cost > LARGE_COST && lower_operands(draft))
         return;
     /* Samples cost the most, and the program stays whole without them. */
     for (size_t i = next_sample(draft, 0); i < draft->count; i = next_sample(draft, i)) {
@@ -311,14 +311,14 @@ static void make_cheaper(struct sr_draft *draft) {
 }
 
 /* A cue is idle before the first sample, and if its read never came. */
-static bool is_idle_cue(const struct sr_step *step, const struct sr_survey *survey,
+static bool is_idle_cue(const struct sr_step *step, const struct sr_run_stats *stats,
                         size_t samples) {
     if (sr_ops[step->op].role != SR_ROLE_SCHEDULE || step->op == SR_OP_SAMPLE)
         return false;
     if (samples == 0)
         return true;
-    return samples < survey->sample_count &&
-           survey->reads[samples - 1][step->operands[SR_ADVANCE_OF]] <
+    return samples < stats->sample_count &&
+           stats->reads[samples - 1][step->operands[SR_ADVANCE_OF]] <
                step->operands[SR_ADVANCE_READ];
 }
 
@@ -336,25 +336,25 @@ static void choose_build(struct sr_draft *draft, const struct sr_mutation *mutat
 
 /* Leaves out the steps that did nothing. */
 static void begin_draft(struct sr_draft *draft, const struct sr_case *test_case,
-                        const struct sr_survey *survey, const struct sr_mutation *mutation) {
+                        const struct sr_run_stats *stats, const struct sr_mutation *mutation) {
     draft->random = (struct sr_random){mutation->seed};
     draft->target = mutation->target;
     draft->layout = test_case->layout;
-    draft->survey = survey;
+    draft->stats = stats;
     draft->count = 0;
     size_t samples = 0;
     /* Or else every descendant of a corrupt case would go unjudged. */
     bool mends = sr_random_below(&draft->random, 8) < mutation->target->share;
     for (size_t i = 0; i < SR_MIN(test_case->steps.count, SR_FUZZ_STEPS); i++) {
         const struct sr_step *step = &test_case->steps.items[i];
-        uint16_t row = (uint16_t)SR_MIN(samples, SR_SURVEY_SAMPLES - 1);
+        uint16_t row = (uint16_t)SR_MIN(samples, SR_RUN_STATS_SAMPLES - 1);
         bool dropped = mends && sr_ops[step->op].role == SR_ROLE_CORRUPTION;
-        if (!dropped && survey->stores[i] != SR_STEP_SKIPPED && !is_idle_cue(step, survey, samples))
-            draft->steps[draft->count++] = (struct sr_draft_step){*step, survey->stores[i], row};
+        if (!dropped && stats->stores[i] != SR_STEP_SKIPPED && !is_idle_cue(step, stats, samples))
+            draft->steps[draft->count++] = (struct sr_draft_step){*step, stats->stores[i], row};
         samples += step->op == SR_OP_SAMPLE;
     }
     choose_build(draft, mutation);
-    if (sr_random_below(&draft->random, survey->cost) > FAIR_COST)
+    if (sr_random_below(&draft->random, stats->cost) > FAIR_COST)
         make_cheaper(draft);
     if (draft->count == 0)
         start_afresh(draft);
@@ -375,19 +375,19 @@ static void finish_draft(struct sr_draft *draft, struct sr_case *test_case) {
             *SR_PUSH(test_case->steps) = draft->steps[i].step;
 }
 
-void sr_mutate(struct sr_case *test_case, const struct sr_survey *survey,
+void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,
                const struct sr_mutation *mutation) {
     struct sr_draft draft;
-    begin_draft(&draft, test_case, survey, mutation);
+    begin_draft(&draft, test_case, stats, mutation);
     for (size_t left = pick_length(&draft); left > 0; left--)
         apply_one_change(&draft);
     finish_draft(&draft, test_case);
 }
 
-void sr_cross_over(struct sr_case *test_case, const struct sr_survey *survey,
+void sr_cross_over(struct sr_case *test_case, const struct sr_run_stats *stats,
                    const struct sr_case *donor, const struct sr_mutation *mutation) {
     struct sr_draft draft;
-    begin_draft(&draft, test_case, survey, mutation);
+    begin_draft(&draft, test_case, stats, mutation);
     size_t at = pick_place(&draft);
     if (sr_one_in(&draft.random, 2))
         draft.count = at;

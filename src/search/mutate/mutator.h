@@ -6,18 +6,18 @@
 #include "search/mutate/run_stats.h"
 
 struct sr_mutation {
-    const struct sr_target *target;
+    const struct sr_fuzz_target *target;
     const struct sr_adapter *adapter;
     const struct sr_layout *python; /* the only build to use, or null */
     uint64_t seed;
 };
 
-/* Changes *test_case, of which `survey` was taken. The result is within SR_FUZZ_STEPS, and on a
+/* Changes *test_case, of which `stats` was taken. The result is within SR_FUZZ_STEPS, and on a
  * build that the adapter supports. */
-void sr_mutate(struct sr_case *test_case, const struct sr_survey *survey,
+void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,
                const struct sr_mutation *mutation);
 /* Puts a run of `donor`'s steps into *test_case. */
-void sr_cross_over(struct sr_case *test_case, const struct sr_survey *survey,
+void sr_cross_over(struct sr_case *test_case, const struct sr_run_stats *stats,
                    const struct sr_case *donor, const struct sr_mutation *mutation);
 
 #endif

@@ -60,7 +60,7 @@ static struct sr_step definition_of(struct sr_draft *draft, uint64_t code, bool 
     return step;
 }
 
-size_t sr_history_add_steps(struct sr_draft *draft, size_t at, size_t length) {
+size_t sr_sequence_add_steps(struct sr_draft *draft, size_t at, size_t length) {
     for (; length > 0; length--) {
         struct sr_step step = sr_draft_program_step(draft);
         bool runs = step.op == SR_OP_CODE && !sr_one_in(&draft->random, 4);
@@ -88,7 +88,7 @@ static size_t add_task(struct sr_draft *draft, size_t at) {
     return sr_one_in(random, 3) ? at : put(draft, at, sr_draft_step(draft, SR_OP_SUSPEND));
 }
 
-size_t sr_history_deepen(struct sr_draft *draft, size_t at, size_t depth) {
+size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth) {
     for (; depth > 0; depth--) {
         if (sr_draft_mixes(draft, SR_OP_RUN) && !sr_one_in(&draft->random, 3)) {
             at = add_task(draft, at);
@@ -158,15 +158,15 @@ static size_t enter_differently(struct sr_draft *draft, size_t at, const struct 
         at = put(draft, at, definition_of(draft, code_run_by(entry), draft->large_frames));
         return put(draft, at, *entry);
     case 2: /* one more frame beneath it */
-        return put(draft, sr_history_deepen(draft, at, 1), *entry);
+        return put(draft, sr_sequence_deepen(draft, at, 1), *entry);
     case 3:
-        return put(draft, sr_history_add_steps(draft, at, 1), *entry);
+        return put(draft, sr_sequence_add_steps(draft, at, 1), *entry);
     default:
-        return sr_history_deepen(draft, at, 1);
+        return sr_sequence_deepen(draft, at, 1);
     }
 }
 
-size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at) {
+size_t sr_sequence_repeat_differently(struct sr_draft *draft, size_t at) {
     struct sr_random *random = &draft->random;
     struct stack stack = {0};
     for (size_t i = 0; i < SR_MIN(at, draft->count); i++)
@@ -176,8 +176,8 @@ size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at) {
         at = put(draft, at, sr_step_of(SR_OP_EXIT));
         /* What it leaves may go to a thread that stays, as well as to its successor. */
         if (sr_one_in(random, 2))
-            at = sr_history_deepen(draft, at, 1 + sr_random_small(random));
-        at = put(draft, sr_history_add_steps(draft, at, sr_random_small(random)), stack.thread);
+            at = sr_sequence_deepen(draft, at, 1 + sr_random_small(random));
+        at = put(draft, sr_sequence_add_steps(draft, at, sr_random_small(random)), stack.thread);
         kept = 0;
     } else {
         for (size_t i = stack.depth; i > kept; i--)
@@ -191,5 +191,5 @@ size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at) {
         else
             at = put(draft, at, stack.entries[i]);
     }
-    return sr_history_deepen(draft, at, sr_one_in(random, 2) ? sr_random_small(random) : 0);
+    return sr_sequence_deepen(draft, at, sr_one_in(random, 2) ? sr_random_small(random) : 0);
 }

@@ -7,11 +7,11 @@
 /* Each inserts steps at `at`, and returns the place after them. */
 
 /* `length` steps from the mix. One that makes code is mostly followed by one that runs it. */
-size_t sr_history_add_steps(struct sr_draft *draft, size_t at, size_t length);
+size_t sr_sequence_add_steps(struct sr_draft *draft, size_t at, size_t length);
 /* Steps that deepen the stack by `depth` frames, at times with frames as large as chunks. */
-size_t sr_history_deepen(struct sr_draft *draft, size_t at, size_t depth);
+size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth);
 /* Leaves the innermost frames, and enters them again a little differently. Whatever an unwinder
  * has remembered, or has just read, then describes addresses that hold something else. */
-size_t sr_history_repeat_differently(struct sr_draft *draft, size_t at);
+size_t sr_sequence_repeat_differently(struct sr_draft *draft, size_t at);
 
 #endif

@@ -27,7 +27,7 @@ static json_t *describe_check(const struct sr_check *check) {
     json_t *findings = json_array();
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct sr_check_finding *finding = &check->findings.items[i];
-        if (finding->standing != SR_FIXED)
+        if (finding->status != SR_FIXED)
             json_array_append_new(findings,
                                   json_pack("{ss so}", "verdict",
                                             sr_verdict_names[finding->identity.verdict], "reason",
@@ -136,8 +136,8 @@ static bool mark_unchanged(struct sr_check *check, const struct sr_identity *old
         struct sr_check_finding *finding = &check->findings.items[i];
         if (!sr_identity_equal(&finding->identity, old))
             continue;
-        if (finding->standing == SR_NEW)
-            finding->standing = SR_UNCHANGED;
+        if (finding->status == SR_NEW)
+            finding->status = SR_UNCHANGED;
         return true;
     }
     return false;
@@ -153,7 +153,7 @@ void sr_baseline_compare(struct sr_baseline *baseline, struct sr_check *check) {
     for (size_t i = 0; read_identity(json_array_get(findings, i), &old); i++)
         if (!mark_unchanged(check, &old) && whole)
             *SR_PUSH(check->findings) =
-                (struct sr_check_finding){.identity = old, .standing = SR_FIXED};
+                (struct sr_check_finding){.identity = old, .status = SR_FIXED};
     if (whole && read_counts(entry, &counts)) {
         sr_check_counts_add(&baseline->before, &counts);
         sr_check_counts_add(&baseline->after, &check->counts);

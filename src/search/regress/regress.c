@@ -7,7 +7,8 @@
 
 enum { INPUT_EFFORT_DIVISOR = 20 };
 
-const char *const sr_standing_names[SR_STANDING_COUNT] = {"new", "unchanged", "fixed", "accepted"};
+const char *const sr_finding_status_names[SR_FINDING_STATUS_COUNT] = {"new", "unchanged", "fixed",
+                                                                      "accepted"};
 
 struct checker {
     struct sr_regression *regression;
@@ -22,13 +23,11 @@ static void copy_text(struct sr_text *copy, const struct sr_text *original) {
 }
 
 /* Points the listed finding at a shrunk case. */
-static bool save(struct checker *checker, const struct sr_sighting *sighting,
-                 struct sr_found *listed) {
+static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_found *listed) {
     struct sr_findings *saved = &checker->regression->saved;
-    bool shrunk =
-        sr_findings_add_schedule(saved, &checker->subject, sighting->schedule, &sighting->identity,
-                                 checker->setup, &checker->check->error);
-    const struct sr_found *found = sr_findings_find(saved, &sighting->identity);
+    bool shrunk = sr_findings_add_schedule(saved, &checker->subject, hit->schedule, &hit->identity,
+                                           checker->setup, &checker->check->error);
+    const struct sr_found *found = sr_findings_find(saved, &hit->identity);
     listed->corrupt = found->corrupt;
     listed->steps = found->steps;
     listed->python = found->python;
@@ -48,27 +47,25 @@ static struct sr_check_finding *find_or_add(struct sr_check *check,
     return &SR_LAST(check->findings);
 }
 
-/* A sighting with no schedule is of the stored one. */
-static bool take_in(void *context, const struct sr_sighting *sighting) {
+/* A hit with no schedule is of the stored one. */
+static bool take_in(void *context, const struct sr_hit *hit) {
     struct checker *checker = context;
     struct sr_check *check = checker->check;
     struct sr_findings *findings = &checker->regression->findings;
-    struct sr_check_finding *finding =
-        find_or_add(check, &sighting->identity, sighting->schedule == NULL);
+    struct sr_check_finding *finding = find_or_add(check, &hit->identity, hit->schedule == NULL);
     /* An entry may accept it under one schedule and not under another. */
-    if (finding->standing == SR_NEW ||
-        sr_findings_accept(findings, &checker->subject, sighting->schedule, &sighting->identity,
-                           checker->setup))
+    if (finding->status == SR_NEW || sr_findings_accept(findings, &checker->subject, hit->schedule,
+                                                        &hit->identity, checker->setup))
         return true;
     if (checker->regression->scouting) {
         check->end = SR_CHECK_FAILED;
         return false;
     }
-    *finding = (struct sr_check_finding){sighting->identity, SR_NEW, sighting->schedule == NULL,
+    *finding = (struct sr_check_finding){hit->identity, SR_NEW, hit->schedule == NULL,
                                          findings->found.count};
     struct sr_found *listed =
-        sr_findings_note(findings, &checker->subject, &sighting->identity, check->file->path);
-    if (!finding->stored && !save(checker, sighting, listed))
+        sr_findings_note(findings, &checker->subject, &hit->identity, check->file->path);
+    if (!finding->stored && !save(checker, hit, listed))
         check->end = SR_CHECK_FAILED;
     return check->end == SR_CHECK_RAN;
 }
@@ -116,7 +113,7 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
     }
     count_runs(checker, 1, trial->verdicts);
     for (size_t i = 0; i < sr_trial_count(trial); i++)
-        take_in(checker, &(struct sr_sighting){.identity = sr_trial_identity(trial, i)});
+        take_in(checker, &(struct sr_hit){.identity = sr_trial_identity(trial, i)});
 }
 
 static void run_check(struct checker *checker, uint64_t effort) {
@@ -161,10 +158,10 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
     return check;
 }
 
-size_t sr_check_count(const struct sr_check *check, enum sr_standing standing) {
+size_t sr_check_count(const struct sr_check *check, enum sr_finding_status status) {
     size_t count = 0;
     for (size_t i = 0; i < check->findings.count; i++)
-        count += check->findings.items[i].standing == standing;
+        count += check->findings.items[i].status == status;
     return count;
 }
 

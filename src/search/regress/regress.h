@@ -5,13 +5,13 @@
 #include "run/load/corpus.h"
 #include "search/findings/findings.h"
 
-enum sr_standing { SR_NEW, SR_UNCHANGED, SR_FIXED, SR_ACCEPTED, SR_STANDING_COUNT };
+enum sr_finding_status { SR_NEW, SR_UNCHANGED, SR_FIXED, SR_ACCEPTED, SR_FINDING_STATUS_COUNT };
 
-extern const char *const sr_standing_names[SR_STANDING_COUNT];
+extern const char *const sr_finding_status_names[SR_FINDING_STATUS_COUNT];
 
 struct sr_check_finding {
     struct sr_identity identity;
-    enum sr_standing standing;
+    enum sr_finding_status status;
     bool stored;  /* the case's own schedule gives it */
     size_t found; /* if it is new or unchanged: its index in the regression's `findings` */
 };
@@ -55,7 +55,7 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
                                   const struct sr_corpus_file *file, const struct sr_setup *setup,
                                   uint64_t effort);
 
-size_t sr_check_count(const struct sr_check *check, enum sr_standing standing);
+size_t sr_check_count(const struct sr_check *check, enum sr_finding_status status);
 void sr_check_counts_add(struct sr_check_counts *sum, const struct sr_check_counts *counts);
 
 void sr_regression_release(struct sr_regression *regression);

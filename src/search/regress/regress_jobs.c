@@ -34,7 +34,7 @@ struct board {
     struct dispatch dispatches[];
 };
 
-struct sr_scouts {
+struct sr_regress_jobs {
     const struct sr_corpus *corpus;
     const struct sr_setup *setup;
     uint64_t effort;
@@ -43,7 +43,7 @@ struct sr_scouts {
     SR_ARRAY(pid_t) running;
 };
 
-static enum progress scout_case(const struct sr_scouts *scouts, size_t index) {
+static enum progress scout_case(const struct sr_regress_jobs *scouts, size_t index) {
     struct dispatch *dispatch = &scouts->board->dispatches[index];
     struct sr_regression own = {.scouting = true};
     const struct sr_check *check =
@@ -64,7 +64,7 @@ static enum progress scout_case(const struct sr_scouts *scouts, size_t index) {
     return fits ? CHECKED : LEFT;
 }
 
-static _Noreturn void scout(const struct sr_scouts *scouts, pid_t parent) {
+static _Noreturn void scout(const struct sr_regress_jobs *scouts, pid_t parent) {
     struct board *board = scouts->board;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
@@ -73,11 +73,12 @@ static _Noreturn void scout(const struct sr_scouts *scouts, pid_t parent) {
     _exit(EXIT_SUCCESS);
 }
 
-struct sr_scouts *sr_scouts_start(const struct sr_corpus *corpus, const struct sr_setup *setup,
-                                  uint64_t effort, unsigned jobs) {
-    struct sr_scouts *scouts = sr_alloc(sizeof *scouts);
+struct sr_regress_jobs *sr_regress_jobs_start(const struct sr_corpus *corpus,
+                                              const struct sr_setup *setup, uint64_t effort,
+                                              unsigned jobs) {
+    struct sr_regress_jobs *scouts = sr_alloc(sizeof *scouts);
     size_t size = sizeof(struct board) + corpus->files.count * sizeof(struct dispatch);
-    *scouts = (struct sr_scouts){corpus, setup, effort, sr_shared_new(size), size, {0}};
+    *scouts = (struct sr_regress_jobs){corpus, setup, effort, sr_shared_new(size), size, {0}};
     pid_t parent = getpid();
     (void)fflush(NULL);
     for (unsigned i = 0; jobs > 1 && i < jobs; i++) {
@@ -90,7 +91,7 @@ struct sr_scouts *sr_scouts_start(const struct sr_corpus *corpus, const struct s
     return scouts;
 }
 
-static bool any_runs(struct sr_scouts *scouts) {
+static bool any_runs(struct sr_regress_jobs *scouts) {
     while (scouts->running.count > 0 && waitpid(SR_LAST(scouts->running), NULL, WNOHANG) != 0)
         scouts->running.count--;
     return scouts->running.count > 0;
@@ -111,8 +112,8 @@ static struct sr_check *adopt(const struct dispatch *dispatch, struct sr_regress
     return check;
 }
 
-struct sr_check *sr_scouts_check(struct sr_scouts *scouts, struct sr_regression *regression,
-                                 size_t index) {
+struct sr_check *sr_regress_jobs_check(struct sr_regress_jobs *scouts,
+                                       struct sr_regression *regression, size_t index) {
     const struct dispatch *dispatch = &scouts->board->dispatches[index];
     while (any_runs(scouts) && dispatch->progress == PENDING && !sr_interrupted())
         usleep(POLL_MICROSECONDS);
@@ -122,7 +123,7 @@ struct sr_check *sr_scouts_check(struct sr_scouts *scouts, struct sr_regression 
                             scouts->effort);
 }
 
-void sr_scouts_free(struct sr_scouts *scouts) {
+void sr_regress_jobs_free(struct sr_regress_jobs *scouts) {
     for (size_t i = 0; i < scouts->running.count; i++) {
         kill(scouts->running.items[i], SIGKILL);
         waitpid(scouts->running.items[i], NULL, 0);

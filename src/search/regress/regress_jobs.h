@@ -5,16 +5,17 @@
 
 #include "search/regress/regress.h"
 
-struct sr_scouts;
+struct sr_regress_jobs;
 
 /* The arguments are as for sr_regress_check, and must outlive the scouts. With one job, or if none
  * can be forked, there are no scouts and the parent does all the work. */
-struct sr_scouts *sr_scouts_start(const struct sr_corpus *corpus, const struct sr_setup *setup,
-                                  uint64_t effort, unsigned jobs);
+struct sr_regress_jobs *sr_regress_jobs_start(const struct sr_corpus *corpus,
+                                              const struct sr_setup *setup, uint64_t effort,
+                                              unsigned jobs);
 /* Appends the check of the corpus's file `index`: a scout's, once it comes, or else a new one. */
-struct sr_check *sr_scouts_check(struct sr_scouts *scouts, struct sr_regression *regression,
-                                 size_t index);
+struct sr_check *sr_regress_jobs_check(struct sr_regress_jobs *scouts,
+                                       struct sr_regression *regression, size_t index);
 /* Ends those that still run. */
-void sr_scouts_free(struct sr_scouts *scouts);
+void sr_regress_jobs_free(struct sr_regress_jobs *scouts);
 
 #endif

@@ -16,7 +16,7 @@ struct hunt {
     const struct sr_reproduce_options *options;
     const struct sr_setup *setup;
     struct sr_reproduction *result;
-    struct sr_breeder *breeder;
+    struct sr_mutation_loop *loop;
     struct sr_subject subject;
     uint64_t work_at_match;
     bool broken;
@@ -70,10 +70,10 @@ static void adopt(struct hunt *hunt, const struct sr_crash *crash,
                                               &identity, &setup, hunt->error);
 }
 
-static bool consider(void *context, const struct sr_sighting *sighting) {
+static bool consider(void *context, const struct sr_hit *hit) {
     struct hunt *hunt = context;
-    if (is_closer(hunt, sighting->crash))
-        adopt(hunt, sighting->crash, sighting->schedule);
+    if (is_closer(hunt, hit->crash))
+        adopt(hunt, hit->crash, hit->schedule);
     return !is_over(hunt);
 }
 
@@ -92,7 +92,7 @@ static void try_subject(struct hunt *hunt, uint64_t nearby_work) {
     };
     hunt->broken |= !sr_sandbox_run(nearby.sandbox, NULL, &trial, hunt->error);
     sr_findings_count(&hunt->result->findings, 1, trial.verdicts);
-    if (consider(hunt, &(struct sr_sighting){.crash = trial.crash}) && nearby_work > 0)
+    if (consider(hunt, &(struct sr_hit){.crash = trial.crash}) && nearby_work > 0)
         hunt->broken |= !sr_explore_nearby(&nearby, &trial, hunt->error);
     sr_findings_count(&hunt->result->findings, nearby.executions, nearby.verdicts);
     sr_sandbox_free(nearby.sandbox);
@@ -111,7 +111,7 @@ static void try_known_cases(struct hunt *hunt) {
         for (size_t i = 0; i < known->files.count && !is_over(hunt); i++) {
             if (sr_is_case_name(known->files.items[i].name) != written || !load_known(hunt, i))
                 continue;
-            sr_breeder_add(hunt->breeder, &hunt->subject.test_case);
+            sr_mutation_loop_add(hunt->loop, &hunt->subject.test_case);
             try_subject(hunt, 0);
         }
     }
@@ -128,10 +128,10 @@ static void breed_cases(struct hunt *hunt) {
     while (!is_over(hunt)) {
         const struct sr_crash *crash = NULL;
         const struct sr_case *crasher = NULL;
-        hunt->broken =
-            !sr_breeder_run(hunt->breeder, &hunt->result->findings, &crash, &crasher, hunt->error);
+        hunt->broken = !sr_mutation_loop_run(hunt->loop, &hunt->result->findings, &crash, &crasher,
+                                             hunt->error);
         if (crash != NULL && sr_crash_compare(hunt->options->reported, crash) != SR_UNLIKE)
-            sr_breeder_favour_crasher(hunt->breeder);
+            sr_mutation_loop_favour_crasher(hunt->loop);
         if (!is_closer(hunt, crash))
             continue;
         sr_subject_release(&hunt->subject);
@@ -145,14 +145,14 @@ bool sr_reproduce(const struct sr_reproduce_options *options, const struct sr_se
     struct hunt hunt = {.options = options,
                         .setup = setup,
                         .result = reproduction,
-                        .breeder = sr_breeder_new(setup, options->seed),
+                        .loop = sr_mutation_loop_new(setup, options->seed),
                         .error = error};
     double start = sr_now();
     try_known_cases(&hunt);
     explore_known_cases(&hunt);
     breed_cases(&hunt);
     reproduction->findings.seconds = sr_now() - start;
-    sr_breeder_free(hunt.breeder);
+    sr_mutation_loop_free(hunt.loop);
     sr_subject_release(&hunt.subject);
     return !hunt.broken;
 }

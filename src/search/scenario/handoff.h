@@ -9,24 +9,24 @@
 #include <stdint.h>
 
 /* A number that one thread sets and others read. All zeros is 0. */
-struct sr_baton {
+struct sr_handoff {
     atomic_uint value;
 };
 
 /* A thread that sees the value also sees what the setter did before. */
-static inline void sr_baton_set(struct sr_baton *baton, uint32_t value) {
+static inline void sr_handoff_set(struct sr_handoff *handoff, uint32_t value) {
     atomic_thread_fence(memory_order_release);
-    atomic_store_explicit(&baton->value, value, memory_order_relaxed);
+    atomic_store_explicit(&handoff->value, value, memory_order_relaxed);
 }
 
-static inline uint32_t sr_baton_get(const struct sr_baton *baton) {
-    uint32_t value = atomic_load_explicit(&baton->value, memory_order_relaxed);
+static inline uint32_t sr_handoff_get(const struct sr_handoff *handoff) {
+    uint32_t value = atomic_load_explicit(&handoff->value, memory_order_relaxed);
     atomic_thread_fence(memory_order_acquire);
     return value;
 }
 
 /* Sets the value and wakes those who wait for it. */
-void sr_baton_pass(struct sr_baton *baton, uint32_t value);
-void sr_baton_await(struct sr_baton *baton, uint32_t value);
+void sr_handoff_pass(struct sr_handoff *handoff, uint32_t value);
+void sr_handoff_await(struct sr_handoff *handoff, uint32_t value);
 
 #endif

@@ -1,7 +1,7 @@
 #include "search/scenario/infer_schedule.h"
 
-struct sr_witness sr_witness_start(sr_instant instant) {
-    return (struct sr_witness){{.window = {instant, instant}}, instant};
+struct sr_inferred_schedule sr_infer_start(sr_instant instant) {
+    return (struct sr_inferred_schedule){{.window = {instant, instant}}, instant};
 }
 
 static bool touches(const struct sr_event *event, uint64_t address, size_t length, bool write) {
@@ -19,16 +19,16 @@ static bool any_touches(const struct sr_timeline *timeline, sr_instant from, sr_
     return false;
 }
 
-bool sr_witness_access(struct sr_witness *witness, const struct sr_timeline *timeline,
-                       uint64_t address, size_t length, bool write, struct sr_period during) {
-    struct sr_circumstances *circumstances = &witness->circumstances;
+bool sr_infer_access(struct sr_inferred_schedule *inferred, const struct sr_timeline *timeline,
+                     uint64_t address, size_t length, bool write, struct sr_period during) {
+    struct sr_circumstances *circumstances = &inferred->circumstances;
     circumstances->window.last = during.last;
     if (any_touches(timeline, during.first, during.last, address, length, write))
         circumstances->advances = SR_COUNTLESS_ADVANCES;
-    else if (!any_touches(timeline, witness->served, during.first, address, length, write))
+    else if (!any_touches(timeline, inferred->served, during.first, address, length, write))
         return false;
     else if (circumstances->advances != SR_COUNTLESS_ADVANCES)
         circumstances->advances++;
-    witness->served = during.last;
+    inferred->served = during.last;
     return true;
 }

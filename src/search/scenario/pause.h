@@ -8,7 +8,7 @@
 #include "base/random.h"
 
 /* For this thread and those that it starts. The default slack is as long as a sample. */
-static inline void sr_sharpen_pauses(void) {
+static inline void sr_make_pauses_precise(void) {
     prctl(PR_SET_TIMERSLACK, 1);
 }
 

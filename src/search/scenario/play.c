@@ -31,61 +31,62 @@ static const struct sr_layout *choose_build(const struct sr_layout *scripted,
     return layout;
 }
 
-static bool read_script(struct sr_stage *stage, const struct sr_setup *setup,
+static bool read_script(struct sr_scenario_run *run, const struct sr_setup *setup,
                         struct sr_error *error) {
-    struct sr_case *script = &stage->script;
+    struct sr_case *script = &run->script;
     struct sr_text text = {0};
-    sr_text_printf(&text, "stackrace case 1\n%s", stage->scenario->script);
-    bool parsed = sr_case_parse(sr_text_slice(&text), stage->name, script, NULL, error);
+    sr_text_printf(&text, "stackrace case 1\n%s", run->scenario->script);
+    bool parsed = sr_case_parse(sr_text_slice(&text), run->name, script, NULL, error);
     sr_text_release(&text);
     if (!parsed)
         return false;
     const struct sr_layout *build = choose_build(script->layout, setup);
-    stage->every_step_must_run = build == script->layout;
+    run->every_step_must_run = build == script->layout;
     script->layout = build;
     for (size_t i = 0; i < script->steps.count; i++)
         if (sr_ops[script->steps.items[i].op].role == SR_ROLE_CORRUPTION)
-            return sr_fail_at(error, stage->name, script->steps.items[i].line,
+            return sr_fail_at(error, run->name, script->steps.items[i].line,
                               "a scenario uses reachable states only");
     return sr_adapter_supports(setup->adapter, build) ||
            sr_fail(error, "the unwinder supports no built-in Python: give --python a layout file");
 }
 
-static void play_in_child(void *stage) {
-    sr_stage_play(stage);
+static void play_in_child(void *run) {
+    sr_scenario_run_play(run);
 }
 
-static bool play_in_worker(struct sr_stage *stage, struct sr_text *log, struct sr_error *error) {
-    struct sr_worker *worker = sr_worker_new(play_in_child, stage);
+static bool play_in_worker(struct sr_scenario_run *run, struct sr_text *log,
+                           struct sr_error *error) {
+    struct sr_worker *worker = sr_worker_new(play_in_child, run);
     struct sr_job_result result;
-    stage->pulse = sr_worker_outcome(worker);
+    run->pulse = sr_worker_outcome(worker);
     sr_worker_start(worker);
     sr_workers_wait(&worker, 1, &result);
     sr_text_append(log, result.log.bytes, result.log.length);
     if (result.end == SR_JOB_BROKE)
         *error = result.error;
-    else if (result.end != SR_JOB_DONE && !sr_tally_has_breach(stage->tally))
-        sr_tally_fault(stage->tally, result.identity.verdict, result.identity.reason);
+    else if (result.end != SR_JOB_DONE && !sr_tally_has_breach(run->tally))
+        sr_tally_fault(run->tally, result.identity.verdict, result.identity.reason);
     sr_worker_free(worker);
     return result.end != SR_JOB_BROKE;
 }
 
 /* Turns a hit of a free run, which no one can ask for again, into a small case. It saves nothing
  * if the engine cannot repeat the hit, as with a race that only TSan sees. */
-static void save_as_case(const struct sr_stage *stage, const struct sr_setup *setup,
+static void save_as_case(const struct sr_scenario_run *run, const struct sr_setup *setup,
                          struct sr_text *path) {
-    struct sr_transcript *transcript = stage->transcript;
+    struct sr_transcript *transcript = run->transcript;
     struct sr_schedule schedule = {{transcript->cues, transcript->count, transcript->count}};
     struct sr_run_options run_options = sr_setup_run_options(setup);
     struct sr_subject subject = {0};
     struct sr_findings findings = {0};
     struct sr_trial trial;
     struct sr_error ignored;
-    sr_subject_from_case(&subject, &stage->script, setup->adapter);
+    sr_subject_from_case(&subject, &run->script, setup->adapter);
     sr_subject_set_schedule(&subject, &schedule);
     struct sr_sandbox *sandbox = sr_sandbox_new(&subject, &run_options);
     bool repeats = sr_sandbox_run(sandbox, NULL, &trial, &ignored) && trial.found &&
-                   trial.identity.verdict == stage->tally->breach.verdict;
+                   trial.identity.verdict == run->tally->breach.verdict;
     sr_sandbox_free(sandbox);
     if (repeats)
         sr_findings_add(&findings, &subject, &trial.identity, setup, &ignored);
@@ -96,34 +97,33 @@ static void save_as_case(const struct sr_stage *stage, const struct sr_setup *se
 }
 
 bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_play_options *options,
-                      struct sr_performance *performance, struct sr_error *error) {
+                      struct sr_scenario_result *result, struct sr_error *error) {
     const struct sr_setup *setup = options->setup;
     if (named->scenario->python != NULL)
-        return sr_embed_play(named->scenario->python, options->free_samples, &performance->tally,
-                             &performance->log, error);
-    struct sr_stage stage = {
+        return sr_embed_play(named->scenario->python, options->free_samples, &result->tally,
+                             &result->log, error);
+    struct sr_scenario_run run = {
         .name = named->name,
         .scenario = named->scenario,
-        .terms = {setup->adapter, setup->strict},
+        .contract = {setup->adapter, setup->strict},
         .free_samples = options->free_samples,
-        .tally = sr_shared_new(sizeof *stage.tally),
-        .transcript = sr_shared_new(sizeof *stage.transcript),
+        .tally = sr_shared_new(sizeof *run.tally),
+        .transcript = sr_shared_new(sizeof *run.transcript),
     };
-    bool played =
-        read_script(&stage, setup, error) && play_in_worker(&stage, &performance->log, error);
+    bool played = read_script(&run, setup, error) && play_in_worker(&run, &result->log, error);
     if (played) {
-        memcpy(&performance->tally, stage.tally, sizeof *stage.tally);
-        performance->tally.python = sr_layout_series(stage.script.layout);
+        memcpy(&result->tally, run.tally, sizeof *run.tally);
+        result->tally.python = sr_layout_series(run.script.layout);
     }
-    if (played && sr_tally_has_breach(stage.tally) && stage.free_samples > 0 && setup->out != NULL)
-        save_as_case(&stage, setup, &performance->case_path);
-    sr_case_release(&stage.script);
-    sr_shared_free(stage.tally, sizeof *stage.tally);
-    sr_shared_free(stage.transcript, sizeof *stage.transcript);
+    if (played && sr_tally_has_breach(run.tally) && run.free_samples > 0 && setup->out != NULL)
+        save_as_case(&run, setup, &result->case_path);
+    sr_case_release(&run.script);
+    sr_shared_free(run.tally, sizeof *run.tally);
+    sr_shared_free(run.transcript, sizeof *run.transcript);
     return played;
 }
 
-void sr_performance_release(struct sr_performance *performance) {
-    sr_text_release(&performance->log);
-    sr_text_release(&performance->case_path);
+void sr_scenario_result_release(struct sr_scenario_result *result) {
+    sr_text_release(&result->log);
+    sr_text_release(&result->case_path);
 }

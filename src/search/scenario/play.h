@@ -12,7 +12,7 @@ struct sr_play_options {
 };
 
 /* All zeros is ready for use. */
-struct sr_performance {
+struct sr_scenario_result {
     struct sr_tally tally;
     struct sr_text log; /* what the child printed, such as a sanitizer's report */
     /* A case in setup->out with which the engine gives a free run's verdict again; or empty. */
@@ -24,7 +24,7 @@ const char *sr_scenario_misfit(const struct sr_scenario *scenario, const struct 
 
 /* False if it could not run. A finding is in the tally. */
 bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_play_options *options,
-                      struct sr_performance *performance, struct sr_error *error);
-void sr_performance_release(struct sr_performance *performance);
+                      struct sr_scenario_result *result, struct sr_error *error);
+void sr_scenario_result_release(struct sr_scenario_result *result);
 
 #endif

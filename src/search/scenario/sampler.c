@@ -14,18 +14,18 @@ struct sampler {
     struct sr_sampler shown; /* first, so that each can be cast to the other */
     struct sr_host host;
     struct sr_oracle *oracle;
-    struct sr_atlas atlas;
+    struct sr_object_lookup lookup;
     bool owns_state, may_write;
     uint64_t budget;
 
     /* Of the sample in progress: */
     bool sampling, copied_any, faulted;
-    struct sr_directions directions;
-    struct sr_prompter prompter;
-    struct sr_witness witness;
+    struct sr_sample_options options;
+    struct sr_schedule_cursor cursor;
+    struct sr_inferred_schedule inferred;
     bool interrupted;
     pthread_t intruder;
-    struct sr_baton intruder_done;
+    struct sr_handoff intruder_done;
 };
 
 struct access {
@@ -38,13 +38,13 @@ struct access {
 static _Thread_local struct sampler *own_sampler;
 
 static void transcribe(struct sampler *sampler, enum sr_cue_action action, uint32_t nth) {
-    struct sr_transcript *transcript = sampler->directions.transcript;
+    struct sr_transcript *transcript = sampler->options.transcript;
     if (transcript == NULL || transcript->count == SR_TRANSCRIPT_CUES)
         return;
     /* The last cue may count a store that was begun and is still not over. */
     sr_instant last = transcript->count > 0 ? transcript->cues[transcript->count - 1].instant : 0;
     transcript->cues[transcript->count++] =
-        (struct sr_cue){action, SR_MAX(last, sampler->witness.served), SR_KIND_NONE, nth, 0};
+        (struct sr_cue){action, SR_MAX(last, sampler->inferred.served), SR_KIND_NONE, nth, 0};
 }
 
 /* The copy primitive. The target's stores race with it by design, and the kernel does the copying,
@@ -55,91 +55,91 @@ static size_t copy(const struct sampler *sampler, struct access access, size_t f
     if (!access.write)
         return target.read(target.context, address, access.buffer + from, to - from);
     /* The rest of this process is the harness. */
-    return sr_arena_holds(&sampler->shown.stage->arena, address, to - from) &&
+    return sr_arena_holds(&sampler->shown.run->arena, address, to - from) &&
                    target.write(target.context, address, access.buffer + from, to - from)
                ? to - from
                : 0;
 }
 
-static size_t copy_witnessed(struct sampler *sampler, struct access access, size_t from,
+static size_t copy_and_infer(struct sampler *sampler, struct access access, size_t from,
                              size_t to) {
-    const struct sr_stage *stage = sampler->shown.stage;
-    struct sr_period during = {.first = sr_mutator_finished(stage->mutator)};
+    const struct sr_scenario_run *run = sampler->shown.run;
+    struct sr_period during = {.first = sr_target_thread_finished(run->target_thread)};
     if (!sampler->copied_any) {
         sampler->copied_any = true;
-        sampler->witness = sr_witness_start(during.first);
+        sampler->inferred = sr_infer_start(during.first);
         transcribe(sampler, SR_CUE_SAMPLE, 0);
     }
     size_t done = copy(sampler, access, from, to);
-    during.last = sr_mutator_begun(stage->mutator);
-    if (sr_witness_access(&sampler->witness, &stage->timeline, access.address + from, to - from,
-                          access.write, during))
-        transcribe(sampler, SR_CUE_ADVANCE, sampler->prompter.counts[SR_KIND_NONE]);
+    during.last = sr_target_thread_begun(run->target_thread);
+    if (sr_infer_access(&sampler->inferred, &run->timeline, access.address + from, to - from,
+                        access.write, during))
+        transcribe(sampler, SR_CUE_ADVANCE, sampler->cursor.counts[SR_KIND_NONE]);
     return done;
 }
 
 /* An advance inside an access splits it into two system calls. */
-static size_t follow_fate(struct sampler *sampler, struct access access,
-                          const struct sr_fate *fate) {
+static size_t follow_plan(struct sampler *sampler, struct access access,
+                          const struct sr_access_plan *plan) {
     size_t done = 0;
-    for (size_t i = 0; i < fate->move_count; i++) {
-        size_t offset = fate->moves[i].offset;
+    for (size_t i = 0; i < plan->move_count; i++) {
+        size_t offset = plan->moves[i].offset;
         if (offset > done)
-            done += copy_witnessed(sampler, access, done, SR_MIN(offset, fate->length));
+            done += copy_and_infer(sampler, access, done, SR_MIN(offset, plan->length));
         if (done < offset)
             return done;
-        sr_mutator_move(sampler->shown.stage->mutator, fate->moves[i].instant);
+        sr_target_thread_move(sampler->shown.run->target_thread, plan->moves[i].instant);
     }
-    return done + copy_witnessed(sampler, access, done, fate->length);
+    return done + copy_and_infer(sampler, access, done, plan->length);
 }
 
 static void *intrude(void *context) {
     struct sampler *sampler = context;
-    sampler->shown.stage->scenario->meanwhile(&sampler->shown);
-    sr_baton_pass(&sampler->intruder_done, 1);
+    sampler->shown.run->scenario->meanwhile(&sampler->shown);
+    sr_handoff_pass(&sampler->intruder_done, 1);
     return NULL;
 }
 
 static void interrupt(struct sampler *sampler) {
-    const struct sr_stage *stage = sampler->shown.stage;
+    const struct sr_scenario_run *run = sampler->shown.run;
     sampler->interrupted = true;
-    sr_baton_set(&sampler->intruder_done, 0);
+    sr_handoff_set(&sampler->intruder_done, 0);
     sampler->intruder = sr_thread_start("meanwhile", intrude, sampler);
-    if (stage->free_samples == 0 || stage->scenario->holds_sampler)
-        sr_baton_await(&sampler->intruder_done, 1);
+    if (run->free_samples == 0 || run->scenario->holds_sampler)
+        sr_handoff_await(&sampler->intruder_done, 1);
 }
 
 static enum sr_kind kind_at(struct sampler *sampler, uint64_t address) {
-    const struct sr_stage *stage = sampler->shown.stage;
-    if (!sampler->prompter.needs_kinds && !sampler->directions.interrupt)
+    const struct sr_scenario_run *run = sampler->shown.run;
+    if (!sampler->cursor.needs_kinds && !sampler->options.interrupt)
         return SR_KIND_NONE;
-    const struct sr_object *object = sr_atlas_find(&sampler->atlas, &stage->timeline, address,
-                                                   sr_mutator_finished(stage->mutator));
+    const struct sr_object *object = sr_object_lookup_find(
+        &sampler->lookup, &run->timeline, address, sr_target_thread_finished(run->target_thread));
     return object != NULL ? object->kind : SR_KIND_NONE;
 }
 
 static size_t serve(struct access access, size_t length) {
     struct sampler *sampler = own_sampler;
-    struct sr_stage *stage = sampler->shown.stage;
-    __atomic_fetch_add(&stage->pulse->accesses, 1, __ATOMIC_RELAXED);
+    struct sr_scenario_run *run = sampler->shown.run;
+    __atomic_fetch_add(&run->pulse->accesses, 1, __ATOMIC_RELAXED);
     if (sampler->budget-- == 0) {
-        sr_tally_fault(stage->tally, SR_HANG, "it passed its budget of reads");
+        sr_tally_fault(run->tally, SR_HANG, "it passed its budget of reads");
         sr_worker_report_spin();
     }
     if (!sampler->sampling)
         return copy(sampler, access, 0, length);
     enum sr_kind kind = kind_at(sampler, access.address);
-    if (sampler->directions.interrupt && !sampler->interrupted &&
+    if (sampler->options.interrupt && !sampler->interrupted &&
         (kind == SR_KIND_CHUNK || kind == SR_KIND_FRAME))
         interrupt(sampler);
-    struct sr_fate fate;
-    sr_prompter_next(&sampler->prompter, kind, access.address, length, &fate);
-    if (sampler->prompter.counts[SR_KIND_NONE] == sampler->directions.stall_before)
-        sr_pause(sampler->directions.stall_seconds);
-    if (access.write && (fate.length < length || !sampler->may_write))
-        fate.length = 0; /* half a pointer would corrupt the target */
-    sampler->faulted |= fate.length < length;
-    return follow_fate(sampler, access, &fate);
+    struct sr_access_plan plan;
+    sr_schedule_cursor_next(&sampler->cursor, kind, access.address, length, &plan);
+    if (sampler->cursor.counts[SR_KIND_NONE] == sampler->options.stall_before)
+        sr_pause(sampler->options.stall_seconds);
+    if (access.write && (plan.length < length || !sampler->may_write))
+        plan.length = 0; /* half a pointer would corrupt the target */
+    sampler->faulted |= plan.length < length;
+    return follow_plan(sampler, access, &plan);
 }
 
 static size_t serve_read(void *unused, uint64_t address, void *buffer, size_t length) {
@@ -152,13 +152,13 @@ static size_t serve_write(void *unused, uint64_t address, const void *bytes, siz
     return serve((struct access){address, (uint8_t *)bytes, true}, length);
 }
 
-struct sr_sampler *sr_sampler_new(struct sr_stage *stage) {
+struct sr_sampler *sr_sampler_new(struct sr_scenario_run *run) {
     struct sampler *sampler = sr_alloc(sizeof *sampler);
-    sampler->shown.stage = stage;
+    sampler->shown.run = run;
     sampler->shown.pid = getpid();
-    sampler->may_write = stage->mutator == NULL;
+    sampler->may_write = run->target_thread == NULL;
     sampler->oracle = sr_oracle_new();
-    sampler->host = (struct sr_host){&stage->timeline, sr_shared_new(sizeof(struct sr_answer)),
+    sampler->host = (struct sr_host){&run->timeline, sr_shared_new(sizeof(struct sr_answer)),
                                      .read = serve_read, .write = serve_write};
     return &sampler->shown;
 }
@@ -167,8 +167,8 @@ struct sr_sampler *sr_sampler_new(struct sr_stage *stage) {
 static const struct sr_adapter *enter(struct sampler *sampler) {
     own_sampler = sampler;
     sr_host_make_current(&sampler->host);
-    sampler->budget = sr_access_budget(&sampler->shown.stage->timeline);
-    return sampler->shown.stage->terms.adapter;
+    sampler->budget = sr_access_budget(&sampler->shown.run->timeline);
+    return sampler->shown.run->contract.adapter;
 }
 
 static void release_state(struct sampler *sampler) {
@@ -180,7 +180,7 @@ static void release_state(struct sampler *sampler) {
 void sr_sampler_free(struct sr_sampler *sampler) {
     struct sampler *whole = (struct sampler *)sampler;
     release_state(whole);
-    sr_atlas_release(&whole->atlas);
+    sr_object_lookup_release(&whole->lookup);
     sr_oracle_free(whole->oracle);
     sr_shared_free(whole->host.answer, sizeof(struct sr_answer));
     free(whole);
@@ -193,34 +193,34 @@ void sr_sampler_reset(struct sr_sampler *sampler) {
     whole->owns_state = true;
 }
 
-static void begin_sample(struct sampler *sampler, const struct sr_directions *directions) {
-    struct sr_stage *stage = sampler->shown.stage;
-    sampler->directions = directions != NULL ? *directions : (struct sr_directions){0};
-    sampler->directions.interrupt &= stage->scenario->meanwhile != NULL;
-    sampler->prompter = (struct sr_prompter){0};
-    if (sampler->directions.schedule != NULL)
-        sr_prompter_start(&sampler->prompter, sampler->directions.schedule,
-                          sampler->directions.position);
-    sampler->witness = sr_witness_start(sr_mutator_finished(stage->mutator));
+static void begin_sample(struct sampler *sampler, const struct sr_sample_options *options) {
+    struct sr_scenario_run *run = sampler->shown.run;
+    sampler->options = options != NULL ? *options : (struct sr_sample_options){0};
+    sampler->options.interrupt &= run->scenario->meanwhile != NULL;
+    sampler->cursor = (struct sr_schedule_cursor){0};
+    if (sampler->options.schedule != NULL)
+        sr_schedule_cursor_start(&sampler->cursor, sampler->options.schedule,
+                                 sampler->options.position);
+    sampler->inferred = sr_infer_start(sr_target_thread_finished(run->target_thread));
     sampler->copied_any = sampler->faulted = sampler->interrupted = false;
     sr_answer_clear(sampler->host.answer);
-    sr_tally_add(&stage->tally->samples, 1);
+    sr_tally_add(&run->tally->samples, 1);
 }
 
-uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_directions *directions) {
+uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_sample_options *options) {
     struct sampler *whole = (struct sampler *)sampler;
-    struct sr_stage *stage = sampler->stage;
+    struct sr_scenario_run *run = sampler->run;
     if (atomic_exchange(&sampler->reset_wanted, false))
         sr_sampler_reset(sampler);
-    begin_sample(whole, directions);
+    begin_sample(whole, options);
     whole->sampling = true;
     enter(whole)->sample(sampler->state, &whole->host);
     whole->sampling = false;
     if (whole->interrupted)
         pthread_join(whole->intruder, NULL);
-    sr_tally_add(&stage->tally->missed_cues, whole->prompter.cue_count - whole->prompter.fired);
-    whole->witness.circumstances.faulted = whole->faulted;
-    sr_tally_judge(stage->tally, whole->oracle, stage->terms, &stage->timeline.truth,
-                   whole->host.answer, &whole->witness.circumstances);
-    return whole->prompter.counts[SR_KIND_NONE];
+    sr_tally_add(&run->tally->missed_cues, whole->cursor.cue_count - whole->cursor.fired);
+    whole->inferred.circumstances.faulted = whole->faulted;
+    sr_tally_judge(run->tally, whole->oracle, run->contract, &run->timeline.truth,
+                   whole->host.answer, &whole->inferred.circumstances);
+    return whole->cursor.counts[SR_KIND_NONE];
 }

@@ -15,7 +15,7 @@ struct sr_sampler;
 struct sr_scenario {
     const char *summary; /* one sentence */
 
-    /* A case, from its `python` line on. The mutator thread plays its program. A stepped run
+    /* A case, from its `python` line on. The target thread plays its program. A stepped run
      * follows its schedule, and a free run ignores it. */
     const char *script;
     /* Optional. Runs on a third thread, which starts when the sampler is about to read a stack. A

@@ -27,43 +27,43 @@ static bool can_copy(struct sr_error *error) {
                    strerror(errno));
 }
 
-static void build_timeline(struct sr_stage *stage) {
+static void build_timeline(struct sr_scenario_run *run) {
     struct sr_model *model = sr_model_new(
-        &(struct sr_model_options){stage->arena.base, .symbols = stage->terms.adapter->symbols});
-    sr_model_run(model, &stage->script, &stage->timeline);
-    for (size_t i = 0; i < stage->script.steps.count && stage->every_step_must_run; i++) {
+        &(struct sr_model_options){run->arena.base, .symbols = run->contract.adapter->symbols});
+    sr_model_run(model, &run->script, &run->timeline);
+    for (size_t i = 0; i < run->script.steps.count && run->every_step_must_run; i++) {
         struct sr_error error;
         const char *reason = sr_model_skip_reason(model, i);
         if (reason == NULL)
             continue;
-        sr_fail_at(&error, stage->name, stage->script.steps.items[i].line, "%s", reason);
+        sr_fail_at(&error, run->name, run->script.steps.items[i].line, "%s", reason);
         sr_worker_give_up(&error);
     }
     sr_model_free(model);
 }
 
-static void play_stepped(struct sr_stage *stage, struct sr_sampler *sampler) {
+static void play_stepped(struct sr_scenario_run *run, struct sr_sampler *sampler) {
     struct sr_schedule schedule = {0};
-    sr_schedule_from_case(&schedule, &stage->script, &stage->timeline);
+    sr_schedule_from_case(&schedule, &run->script, &run->timeline);
     size_t position = sr_schedule_next_sample(&schedule, 0);
     bool closing = false;
-    for (unsigned number = 1; !closing && !sr_tally_has_breach(stage->tally); number++) {
+    for (unsigned number = 1; !closing && !sr_tally_has_breach(run->tally); number++) {
         closing = position == schedule.cues.count;
-        sr_mutator_move(stage->mutator,
-                        closing ? SR_FOREVER : schedule.cues.items[position].instant);
+        sr_target_thread_move(run->target_thread,
+                              closing ? SR_FOREVER : schedule.cues.items[position].instant);
         if (number == 1)
             sr_sampler_reset(sampler);
         sr_sampler_take(sampler,
-                        &(struct sr_directions){&schedule, position,
-                                                .interrupt = number == INTERRUPTED_SAMPLE});
+                        &(struct sr_sample_options){&schedule, position,
+                                                    .interrupt = number == INTERRUPTED_SAMPLE});
         position = sr_schedule_next_sample(&schedule, position + 1);
     }
     SR_RELEASE(schedule.cues);
 }
 
-static bool has_seen_enough(const struct sr_stage *stage) {
-    return sr_tally_has_breach(stage->tally) ||
-           sr_tally_add(&stage->tally->samples, 0) >= stage->free_samples;
+static bool has_seen_enough(const struct sr_scenario_run *run) {
+    return sr_tally_has_breach(run->tally) ||
+           sr_tally_add(&run->tally->samples, 0) >= run->free_samples;
 }
 
 /* What the last samples were like. rr makes them a hundred times as long. */
@@ -75,55 +75,56 @@ struct pace {
 
 /* Half of the samples stall before one access, as if preempted. Otherwise a change that takes a
  * system call, such as a munmap, would hardly ever fit between two reads. */
-static void take_free_sample(struct sr_stage *stage, struct sr_sampler *sampler,
+static void take_free_sample(struct sr_scenario_run *run, struct sr_sampler *sampler,
                              struct pace *pace) {
-    struct sr_directions directions = {
+    struct sr_sample_options options = {
         .interrupt = sr_random_below(&pace->random, SAMPLES_PER_INTERRUPTION) == 0,
-        .transcript = stage->transcript,
+        .transcript = run->transcript,
     };
     if (sr_random_below(&pace->random, 2) == 0) {
-        directions.stall_before = 1 + (uint32_t)sr_random_below(&pace->random, pace->accesses);
-        directions.stall_seconds = sr_random_pause(&pace->random, pace->seconds);
+        options.stall_before = 1 + (uint32_t)sr_random_below(&pace->random, pace->accesses);
+        options.stall_seconds = sr_random_pause(&pace->random, pace->seconds);
     }
     double start = sr_now();
-    pace->accesses = sr_sampler_take(sampler, &directions);
+    pace->accesses = sr_sampler_take(sampler, &options);
     /* One sample that really was preempted must not stretch every pause. */
-    if (directions.stall_before == 0)
+    if (options.stall_before == 0)
         pace->seconds += (SR_MIN(sr_now() - start, 2 * pace->seconds) - pace->seconds) / 16;
 }
 
 /* Each round is the whole program, with a new unwinder. Its last sample is of the still target. */
-static void play_freely(struct sr_stage *stage, struct sr_sampler *sampler) {
+static void play_freely(struct sr_scenario_run *run, struct sr_sampler *sampler) {
     struct pace pace = {.random = {1}, .seconds = 1e-4};
-    while (!has_seen_enough(stage)) {
-        stage->transcript->count = 0;
-        sr_mutator_restart(stage->mutator);
+    while (!has_seen_enough(run)) {
+        run->transcript->count = 0;
+        sr_target_thread_restart(run->target_thread);
         sr_sampler_reset(sampler);
-        sr_mutator_release(stage->mutator, pace.seconds);
-        for (bool still = false; !still && !has_seen_enough(stage);) {
-            still = sr_mutator_finished(stage->mutator) == sr_timeline_end(&stage->timeline);
-            take_free_sample(stage, sampler, &pace);
+        sr_target_thread_release(run->target_thread, pace.seconds);
+        for (bool still = false; !still && !has_seen_enough(run);) {
+            still =
+                sr_target_thread_finished(run->target_thread) == sr_timeline_end(&run->timeline);
+            take_free_sample(run, sampler, &pace);
         }
     }
 }
 
-void sr_stage_play(struct sr_stage *stage) {
+void sr_scenario_run_play(struct sr_scenario_run *run) {
     struct sr_error error;
-    if (!can_copy(&error) || !sr_arena_reserve(&stage->arena, &error))
+    if (!can_copy(&error) || !sr_arena_reserve(&run->arena, &error))
         sr_worker_give_up(&error);
-    sr_sharpen_pauses();
-    build_timeline(stage);
-    struct sr_sampler *sampler = sr_sampler_new(stage);
-    /* Throughout, because TSan may report the unwinder's race from the mutator's side. */
-    stage->pulse->in_unwinder = true;
-    stage->mutator = sr_mutator_start(&stage->arena, &stage->timeline);
-    if (stage->free_samples == 0)
-        play_stepped(stage, sampler);
+    sr_make_pauses_precise();
+    build_timeline(run);
+    struct sr_sampler *sampler = sr_sampler_new(run);
+    /* Throughout, because TSan may report the unwinder's race from the target thread's side. */
+    run->pulse->in_unwinder = true;
+    run->target_thread = sr_target_thread_start(&run->arena, &run->timeline);
+    if (run->free_samples == 0)
+        play_stepped(run, sampler);
     else
-        play_freely(stage, sampler);
+        play_freely(run, sampler);
     sr_sampler_free(sampler);
-    sr_mutator_stop(stage->mutator);
-    stage->pulse->in_unwinder = false;
-    if (stage->terms.adapter->release != NULL)
-        sr_tally_check_leaks(stage->tally);
+    sr_target_thread_stop(run->target_thread);
+    run->pulse->in_unwinder = false;
+    if (run->contract.adapter->release != NULL)
+        sr_tally_check_leaks(run->tally);
 }

@@ -17,10 +17,10 @@ struct sr_transcript {
     struct sr_cue cues[SR_TRANSCRIPT_CUES];
 };
 
-struct sr_stage {
+struct sr_scenario_run {
     const char *name;
     const struct sr_scenario *scenario;
-    struct sr_terms terms;
+    struct sr_contract contract;
     uint64_t free_samples; /* 0 for a stepped run */
     struct sr_case script;
     bool every_step_must_run; /* unless it runs on another build than it was written for */
@@ -30,13 +30,13 @@ struct sr_stage {
     struct sr_transcript *transcript;
     struct sr_outcome *pulse; /* its `accesses` and `in_unwinder` feed the worker's watchdog */
 
-    /* Set up by sr_stage_play. */
+    /* Set up by sr_scenario_run_play. */
     struct sr_arena arena;
     struct sr_timeline timeline;
-    struct sr_mutator *mutator;
+    struct sr_target_thread *target_thread;
 };
 
 /* Plays the script in this process, which is a worker's child, and fills the tally. */
-void sr_stage_play(struct sr_stage *stage);
+void sr_scenario_run_play(struct sr_scenario_run *run);
 
 #endif

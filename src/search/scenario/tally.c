@@ -69,7 +69,7 @@ static void describe_answer(struct sr_breach *breach, const struct sr_answer *an
     keep(breach->reported, &text, "no frames");
 }
 
-void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_terms terms,
+void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_contract contract,
                     const struct sr_truth *truth, const struct sr_answer *answer,
                     const struct sr_circumstances *circumstances) {
     if (answer->overflowed) {
@@ -78,12 +78,12 @@ void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_
     }
     size_t count = 0;
     const struct sr_judgement *judgements =
-        sr_oracle_judge(oracle, truth, answer, &terms.adapter->dialect, circumstances, &count);
+        sr_oracle_judge(oracle, truth, answer, &contract.adapter->dialect, circumstances, &count);
     sr_tally_add(&tally->raced, circumstances->advances > 0);
     for (size_t i = 0; i < count; i++) {
         const struct sr_judgement *judgement = &judgements[i];
         sr_tally_add(&tally->verdicts[judgement->verdict], 1);
-        if (!sr_is_breach(terms.adapter->promises, terms.strict, judgement->verdict,
+        if (!sr_is_breach(contract.adapter->promises, contract.strict, judgement->verdict,
                           circumstances->advances))
             continue;
         struct sr_breach *breach = claim(tally, judgement->verdict, judgement->reason);

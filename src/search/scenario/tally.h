@@ -39,13 +39,13 @@ static inline bool sr_tally_has_breach(const struct sr_tally *tally) {
 }
 
 /* What an unwinder is held to. */
-struct sr_terms {
+struct sr_contract {
     const struct sr_adapter *adapter; /* for its dialect and its promises */
     bool strict;
 };
 
-/* Counts the oracle's verdicts on one sample, and keeps the first that breaks the terms. */
-void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_terms terms,
+/* Counts the oracle's verdicts on one sample, and keeps the first that breaks the contract. */
+void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_contract contract,
                     const struct sr_truth *truth, const struct sr_answer *answer,
                     const struct sr_circumstances *circumstances);
 

@@ -6,25 +6,26 @@
 
 #include "search/scenario/arena.h"
 
-struct sr_mutator;
+struct sr_target_thread;
 
 /* The arena and the timeline must outlast it. It stands at the timeline's start. */
-struct sr_mutator *sr_mutator_start(struct sr_arena *arena, const struct sr_timeline *timeline);
-void sr_mutator_stop(struct sr_mutator *mutator);
+struct sr_target_thread *sr_target_thread_start(struct sr_arena *arena,
+                                                const struct sr_timeline *timeline);
+void sr_target_thread_stop(struct sr_target_thread *target_thread);
 
 /* Both return when it is there. An earlier instant leaves it where it is. */
-void sr_mutator_move(struct sr_mutator *mutator, sr_instant instant);
-void sr_mutator_restart(struct sr_mutator *mutator);
+void sr_target_thread_move(struct sr_target_thread *target_thread, sr_instant instant);
+void sr_target_thread_restart(struct sr_target_thread *target_thread);
 
 /* Lets it run to the end, and returns at once. Like a real program it runs in bursts, and between
  * them sleeps at random for about as long as `sample_seconds`. It knows nothing of the schedule. */
-void sr_mutator_release(struct sr_mutator *mutator, double sample_seconds);
+void sr_target_thread_release(struct sr_target_thread *target_thread, double sample_seconds);
 
 /* Every event before the first has been applied, and none from the second on has been begun. */
-sr_instant sr_mutator_finished(const struct sr_mutator *mutator);
-sr_instant sr_mutator_begun(const struct sr_mutator *mutator);
+sr_instant sr_target_thread_finished(const struct sr_target_thread *target_thread);
+sr_instant sr_target_thread_begun(const struct sr_target_thread *target_thread);
 
 /* In the child of a fork, where its thread is gone: the caller plays the rest of the timeline. */
-void sr_mutator_finish_in_child(struct sr_mutator *mutator);
+void sr_target_thread_finish_in_child(struct sr_target_thread *target_thread);
 
 #endif

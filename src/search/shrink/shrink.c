@@ -176,13 +176,13 @@ struct honest_search {
     struct sr_subject subject; /* the simplest case, less its corrupting steps */
 };
 
-static bool try_honest_schedule(void *context, const struct sr_sighting *sighting) {
+static bool try_honest_schedule(void *context, const struct sr_hit *hit) {
     struct honest_search *search = context;
     struct sr_shrinker *shrinker = search->shrinker;
-    if (!sr_identity_equal(&sighting->identity, shrinker->identity))
+    if (!sr_identity_equal(&hit->identity, shrinker->identity))
         return true;
     sr_case_with_schedule(&shrinker->draft, &search->subject.test_case, &search->subject.timeline,
-                          sighting->schedule);
+                          hit->schedule);
     return !sr_shrinker_try(shrinker);
 }
 

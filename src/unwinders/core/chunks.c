@@ -40,7 +40,7 @@ static void copy_body(struct sr_reader *reader, struct sr_chunk_copy *chunk, uin
 bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address,
                      uint64_t top) {
     chunks->newest.address = chunks->next = 0;
-    chunks->ring = (struct sr_ring_guard){0};
+    chunks->ring = (struct sr_cycle_guard){0};
     if (address != 0 && !read_header(chunks, reader, address, &chunks->newest))
         return false;
     if (address != 0)
@@ -77,7 +77,7 @@ bool sr_chunks_reach(struct sr_chunks *chunks, struct sr_reader *reader, uint64_
         return true;
     do {
         if (chunks->next == 0 ||
-            (sr_ring_closes(&chunks->ring, chunks->next) && !SR_BUG(CHUNK_CHAIN_CYCLE)) ||
+            (sr_cycle_closes(&chunks->ring, chunks->next) && !SR_BUG(CHUNK_CHAIN_CYCLE)) ||
             !read_header(chunks, reader, chunks->next, &chunks->older))
             return false;
     } while (!sr_chunk_holds(&chunks->older, address));

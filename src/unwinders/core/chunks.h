@@ -17,7 +17,7 @@ struct sr_chunk_copy {
 struct sr_chunks {
     struct sr_chunk_copy newest, older;
     uint64_t next; /* the chunk before the last one seen */
-    struct sr_ring_guard ring;
+    struct sr_cycle_guard ring;
 };
 
 /* Copies a thread's newest chunk. An address of 0 is a thread that has none. */

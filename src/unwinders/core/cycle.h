@@ -6,17 +6,17 @@
 #include <stdint.h>
 
 /* Start from all zeros. */
-struct sr_ring_guard {
-    uint64_t landmark, steps;
+struct sr_cycle_guard {
+    uint64_t truth_change, steps;
 };
 
 /* Call it for each node, none of them null. It is true within three turns of a ring. */
-static inline bool sr_ring_closes(struct sr_ring_guard *guard, uint64_t node) {
-    if (node == guard->landmark)
+static inline bool sr_cycle_closes(struct sr_cycle_guard *guard, uint64_t node) {
+    if (node == guard->truth_change)
         return true;
     guard->steps++;
     if ((guard->steps & (guard->steps - 1)) == 0)
-        guard->landmark = node;
+        guard->truth_change = node;
     return false;
 }
 

@@ -11,13 +11,13 @@ enum {
 
 void sr_journal_restart(struct sr_journal *journal) {
     journal->exhausted = journal->any_broken = false;
-    journal->standings.count = journal->claims.count = journal->blocks.count = 0;
+    journal->statuses.count = journal->claims.count = journal->blocks.count = 0;
     journal->loose.count = journal->recalled = 0;
 }
 
 void sr_journal_free(struct sr_journal *journal) {
     SR_VECTOR_FREE(journal->heap, journal->loose);
-    SR_VECTOR_FREE(journal->heap, journal->standings);
+    SR_VECTOR_FREE(journal->heap, journal->statuses);
     SR_VECTOR_FREE(journal->heap, journal->claims);
     SR_VECTOR_FREE(journal->heap, journal->blocks);
     SR_VECTOR_FREE(journal->heap, journal->spans);
@@ -25,8 +25,8 @@ void sr_journal_free(struct sr_journal *journal) {
 }
 
 sr_account sr_journal_open(struct sr_journal *journal) {
-    journal->account = (sr_account)journal->standings.count;
-    uint8_t *standing = SR_VECTOR_PUSH(journal->heap, journal->standings);
+    journal->account = (sr_account)journal->statuses.count;
+    uint8_t *standing = SR_VECTOR_PUSH(journal->heap, journal->statuses);
     journal->exhausted |= standing == NULL;
     if (standing != NULL)
         *standing = SR_HELD;
@@ -66,7 +66,7 @@ void sr_journal_loosen(struct sr_journal *journal, size_t claim) {
 
 void sr_journal_waive(struct sr_journal *journal, sr_account account) {
     if (!journal->exhausted)
-        journal->standings.items[account] = SR_WAIVED;
+        journal->statuses.items[account] = SR_WAIVED;
 }
 
 static bool is_near(const struct sr_span *span, const struct sr_claim *claim) {
@@ -188,7 +188,7 @@ static void settle_loose_claims(struct sr_journal *journal, bool read_in_middle)
     for (size_t i = 0; i < journal->loose.count; i++) {
         const struct sr_loose_claim *loose = &journal->loose.items[i];
         struct sr_claim *claim = &journal->claims.items[loose->claim];
-        if (journal->standings.items[claim->account] != SR_HELD || agrees(journal, claim))
+        if (journal->statuses.items[claim->account] != SR_HELD || agrees(journal, claim))
             continue;
         journal->restless = RESTLESS_ATTEMPTS;
         const uint8_t *middle =
@@ -210,7 +210,7 @@ void sr_journal_verify(struct sr_journal *journal, struct sr_readahead *ahead) {
     sr_readahead_read_again(ahead, journal->spans.items, ends);
     settle_loose_claims(journal, with_loose);
     for (size_t i = 0; i < journal->claims.count; i++) {
-        uint8_t *standing = &journal->standings.items[journal->claims.items[i].account];
+        uint8_t *standing = &journal->statuses.items[journal->claims.items[i].account];
         if (*standing == SR_HELD && !agrees(journal, &journal->claims.items[i])) {
             *standing = SR_BROKEN;
             journal->any_broken = true;
@@ -219,5 +219,5 @@ void sr_journal_verify(struct sr_journal *journal, struct sr_readahead *ahead) {
 }
 
 bool sr_journal_held(const struct sr_journal *journal, sr_account account) {
-    return !journal->exhausted && journal->standings.items[account] != SR_BROKEN;
+    return !journal->exhausted && journal->statuses.items[account] != SR_BROKEN;
 }

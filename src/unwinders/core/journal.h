@@ -46,7 +46,7 @@ struct sr_loose_claim {
     uint32_t middle_span;
 };
 
-enum sr_standing { SR_HELD, SR_BROKEN, SR_WAIVED };
+enum sr_claim_status { SR_HELD, SR_BROKEN, SR_WAIVED };
 
 /* All zeros, with `heap` set, is ready for sr_journal_restart. */
 struct sr_journal {
@@ -59,7 +59,7 @@ struct sr_journal {
     /* For how many more attempts loose claims get a middle reading where that costs time. */
     unsigned restless;
     SR_VECTOR(struct sr_loose_claim) loose;
-    SR_VECTOR(uint8_t) standings;
+    SR_VECTOR(uint8_t) statuses;
     SR_VECTOR(struct sr_claim) claims;
     SR_VECTOR(uint8_t) blocks;
     SR_VECTOR(struct sr_span) spans;

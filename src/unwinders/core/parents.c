@@ -13,33 +13,33 @@ enum {
 };
 
 static int compare_keys(const void *left, const void *right) {
-    const struct sr_roll_key *a = left;
-    const struct sr_roll_key *b = right;
+    const struct sr_task_table_key *a = left;
+    const struct sr_task_table_key *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return (a->entry > b->entry) - (a->entry < b->entry);
 }
 
-static bool build_indexes(struct sr_roll *roll, struct sr_heap *heap) {
-    size_t count = roll->entries.count;
-    roll->by_id.count = roll->by_waiter.count = 0;
+static bool build_indexes(struct sr_task_table *table, struct sr_heap *heap) {
+    size_t count = table->entries.count;
+    table->by_id.count = table->by_waiter.count = 0;
     if (count == 0)
         return true;
-    if (!SR_VECTOR_RESERVE(heap, roll->by_id, count) ||
-        !SR_VECTOR_RESERVE(heap, roll->by_waiter, count))
+    if (!SR_VECTOR_RESERVE(heap, table->by_id, count) ||
+        !SR_VECTOR_RESERVE(heap, table->by_waiter, count))
         return false;
     for (size_t i = 0; i < count; i++) {
-        roll->by_id.items[i] = (struct sr_roll_key){roll->entries.items[i].result.id, i};
-        roll->by_waiter.items[i] = (struct sr_roll_key){roll->entries.items[i].waiter, i};
+        table->by_id.items[i] = (struct sr_task_table_key){table->entries.items[i].result.id, i};
+        table->by_waiter.items[i] = (struct sr_task_table_key){table->entries.items[i].waiter, i};
     }
-    roll->by_id.count = roll->by_waiter.count = count;
-    qsort(roll->by_id.items, count, sizeof(struct sr_roll_key), compare_keys);
-    qsort(roll->by_waiter.items, count, sizeof(struct sr_roll_key), compare_keys);
+    table->by_id.count = table->by_waiter.count = count;
+    qsort(table->by_id.items, count, sizeof(struct sr_task_table_key), compare_keys);
+    qsort(table->by_waiter.items, count, sizeof(struct sr_task_table_key), compare_keys);
     return true;
 }
 
-static const struct sr_task *look_up(const struct sr_roll *roll, const sr_roll_index *index,
-                                     uint64_t key) {
+static const struct sr_task *look_up(const struct sr_task_table *table,
+                                     const sr_task_table_index *index, uint64_t key) {
     size_t low = 0;
     for (size_t high = index->count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -49,16 +49,16 @@ static const struct sr_task *look_up(const struct sr_roll *roll, const sr_roll_i
             high = middle;
     }
     bool found = key != 0 && low < index->count && index->items[low].key == key;
-    return found ? &roll->entries.items[index->items[low].entry].result : NULL;
+    return found ? &table->entries.items[index->items[low].entry].result : NULL;
 }
 
-static uint64_t task_waiting_for(const struct sr_roll *roll, uint64_t future) {
-    const struct sr_task *task = look_up(roll, &roll->by_waiter, future);
+static uint64_t task_waiting_for(const struct sr_task_table *table, uint64_t future) {
+    const struct sr_task *task = look_up(table, &table->by_waiter, future);
     return task == NULL ? 0 : task->id;
 }
 
 /* From 3.14 a task says who awaits it. Of several, the one at the lowest address is taken. */
-static bool read_awaited_by(struct sr_roll *roll, struct sr_objects *objects,
+static bool read_awaited_by(struct sr_task_table *table, struct sr_objects *objects,
                             struct sr_task *task) {
     struct sr_reader *reader = objects->reader;
     uint64_t awaited_by;
@@ -67,26 +67,26 @@ static bool read_awaited_by(struct sr_roll *roll, struct sr_objects *objects,
         !sr_fetch(reader, task->id, SR_TASK_AWAITED_BY_IS_SET, &is_set))
         return false;
     /* With a second awaiter, a set is stored before the flag that says that it is one. */
-    if (is_set == 0 && awaited_by != 0 && look_up(roll, &roll->by_id, awaited_by) == NULL) {
+    if (is_set == 0 && awaited_by != 0 && look_up(table, &table->by_id, awaited_by) == NULL) {
         enum sr_class class = sr_class_of(objects, awaited_by);
         if (class == SR_CLASS_UNREADABLE)
             return false;
         is_set = class == SR_CLASS_SET;
     }
-    roll->members.count = 0;
+    table->members.count = 0;
     if (is_set == 0)
         task->parent = awaited_by;
-    else if (!sr_set_read(reader, awaited_by, &roll->members))
+    else if (!sr_set_read(reader, awaited_by, &table->members))
         return false;
-    for (size_t i = 0; i < roll->members.count; i++)
-        if (task->parent == 0 || roll->members.items[i] < task->parent)
-            task->parent = roll->members.items[i];
+    for (size_t i = 0; i < table->members.count; i++)
+        if (task->parent == 0 || table->members.items[i] < task->parent)
+            task->parent = table->members.items[i];
     return true;
 }
 
 /* gather's callback closes over the future that the parent waits for. */
-static bool search_closure(const struct sr_roll *roll, struct sr_reader *reader, uint64_t function,
-                           struct sr_task *task) {
+static bool search_closure(const struct sr_task_table *table, struct sr_reader *reader,
+                           uint64_t function, struct sr_task *task) {
     const int32_t *at = reader->layout.at;
     uint64_t cells;
     uint64_t count = 0;
@@ -99,7 +99,7 @@ static bool search_closure(const struct sr_roll *roll, struct sr_reader *reader,
         if (!sr_fetch_word(reader, cells + at[SR_TUPLE_ITEMS] + i * WORD, &cell) ||
             !sr_fetch_word(reader, cell + at[SR_OBJECT_SIZE], &content))
             return false;
-        task->parent = task_waiting_for(roll, content);
+        task->parent = task_waiting_for(table, content);
     }
     return true;
 }
@@ -144,17 +144,17 @@ static bool search_group(struct sr_objects *objects, uint64_t method, struct sr_
     return class != SR_CLASS_UNREADABLE;
 }
 
-static bool search_callback(const struct sr_roll *roll, struct sr_objects *objects,
+static bool search_callback(const struct sr_task_table *table, struct sr_objects *objects,
                             uint64_t callback, struct sr_task *task) {
     enum sr_class class = callback == 0 ? SR_CLASS_OTHER : sr_class_of(objects, callback);
     if (class == SR_CLASS_FUNCTION)
-        return search_closure(roll, objects->reader, callback, task);
+        return search_closure(table, objects->reader, callback, task);
     return class == SR_CLASS_METHOD ? search_group(objects, callback, task)
                                     : class != SR_CLASS_UNREADABLE;
 }
 
 /* A list of pairs, each a callback and its context. The items' address follows the length. */
-static bool search_later_callbacks(const struct sr_roll *roll, struct sr_objects *objects,
+static bool search_later_callbacks(const struct sr_task_table *table, struct sr_objects *objects,
                                    uint64_t list, struct sr_task *task) {
     struct sr_reader *reader = objects->reader;
     const int32_t *at = reader->layout.at;
@@ -168,50 +168,51 @@ static bool search_later_callbacks(const struct sr_roll *roll, struct sr_objects
         uint64_t callback;
         if (!sr_fetch_word(reader, pairs + i * WORD, &pair) ||
             !sr_fetch_word(reader, pair + at[SR_TUPLE_ITEMS], &callback) ||
-            !search_callback(roll, objects, callback, task))
+            !search_callback(table, objects, callback, task))
             return false;
     }
     return true;
 }
 
-static bool find_parent(struct sr_roll *roll, struct sr_objects *objects, struct sr_task *task) {
+static bool find_parent(struct sr_task_table *table, struct sr_objects *objects,
+                        struct sr_task *task) {
     /* A future has its first callback, that one's context, and a list of any more. */
     enum { FIRST = 0, LATER = 2 * WORD, CALLBACKS_SIZE = 3 * WORD };
     struct sr_reader *reader = objects->reader;
-    task->parent = task_waiting_for(roll, task->id);
+    task->parent = task_waiting_for(table, task->id);
     if (task->parent != 0)
         return true;
     if (sr_layout_has(&reader->layout, SR_TASK_AWAITED_BY))
-        return read_awaited_by(roll, objects, task);
+        return read_awaited_by(table, objects, task);
     const uint8_t *callbacks = sr_take_block(
         reader, SR_KIND_TASK, task->id + reader->layout.at[SR_TASK_CALLBACK], CALLBACKS_SIZE);
     if (callbacks == NULL)
         return false;
     uint64_t later = sr_load(callbacks + LATER, WORD);
-    return search_callback(roll, objects, sr_load(callbacks + FIRST, WORD), task) &&
-           (task->parent != 0 || later == 0 || search_later_callbacks(roll, objects, later, task));
+    return search_callback(table, objects, sr_load(callbacks + FIRST, WORD), task) &&
+           (task->parent != 0 || later == 0 || search_later_callbacks(table, objects, later, task));
 }
 
 /* Tasks that await each other form a ring, and a chain of them can be thousands long. */
 // NOLINTNEXTLINE(misc-no-recursion): `room` bounds it
-static uint32_t count_ancestors(const struct sr_roll *roll, const struct sr_task *task,
+static uint32_t count_ancestors(const struct sr_task_table *table, const struct sr_task *task,
                                 uint32_t room) {
-    const struct sr_task *parent = look_up(roll, &roll->by_id, task->parent);
+    const struct sr_task *parent = look_up(table, &table->by_id, task->parent);
     bool bounded = task->greenlet ? !SR_BUG(GREENLET_PARENT_CYCLE) : !SR_BUG(AWAITED_BY_RECURSION);
     return parent == NULL || (bounded && room == 0)
                ? 0
-               : 1 + count_ancestors(roll, parent, room - bounded);
+               : 1 + count_ancestors(table, parent, room - bounded);
 }
 
-bool sr_parents_find(struct sr_roll *roll, struct sr_objects *objects) {
-    bool whole = build_indexes(roll, &objects->reader->heap);
-    for (size_t i = 0; i < roll->entries.count; i++) {
-        struct sr_task *task = &roll->entries.items[i].result;
-        whole &= task->greenlet || find_parent(roll, objects, task);
+bool sr_parents_find(struct sr_task_table *table, struct sr_objects *objects) {
+    bool whole = build_indexes(table, &objects->reader->heap);
+    for (size_t i = 0; i < table->entries.count; i++) {
+        struct sr_task *task = &table->entries.items[i].result;
+        whole &= task->greenlet || find_parent(table, objects, task);
     }
-    for (size_t i = 0; i < roll->entries.count; i++) {
-        struct sr_task *task = &roll->entries.items[i].result;
-        task->depth = count_ancestors(roll, task, SR_MAX_TASK_DEPTH);
+    for (size_t i = 0; i < table->entries.count; i++) {
+        struct sr_task *task = &table->entries.items[i].result;
+        task->depth = count_ancestors(table, task, SR_MAX_TASK_DEPTH);
     }
     return whole;
 }

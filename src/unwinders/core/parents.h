@@ -5,6 +5,6 @@
 #include "unwinders/core/task_table.h"
 
 /* Sets each task's parent, and each entry's depth. False if some link could not be read. */
-bool sr_parents_find(struct sr_roll *roll, struct sr_objects *objects);
+bool sr_parents_find(struct sr_task_table *table, struct sr_objects *objects);
 
 #endif

@@ -116,10 +116,10 @@ static void reverse_links(sr_links *links, size_t first) {
 enum sr_parked sr_parked_read_coroutine(struct sr_walker *walker, struct sr_objects *objects,
                                         uint64_t coroutine, size_t most_frames) {
     size_t first = walker->links.count;
-    struct sr_ring_guard ring = {0};
+    struct sr_cycle_guard ring = {0};
     for (uint64_t object = coroutine; object != 0;) {
         if (!SR_BUG(AWAIT_CHAIN_RECURSION) &&
-            (sr_ring_closes(&ring, object) || walker->links.count - first > most_frames))
+            (sr_cycle_closes(&ring, object) || walker->links.count - first > most_frames))
             return SR_PARKED_UNREADABLE;
         bool root = object == coroutine;
         enum sr_parked outcome = follow_awaitable(walker, objects, &object);
@@ -134,13 +134,13 @@ enum sr_parked sr_parked_read_coroutine(struct sr_walker *walker, struct sr_obje
 enum sr_parked sr_parked_read_greenlet(struct sr_walker *walker, uint64_t frame_object,
                                        size_t most_frames) {
     size_t first = walker->links.count;
-    struct sr_ring_guard ring = {0};
+    struct sr_cycle_guard ring = {0};
     struct sr_view frame;
     struct sr_link link;
     if (!sr_fetch(&walker->reader, frame_object, SR_FRAME_OBJECT_FRAME, &link.previous))
         return SR_PARKED_UNREADABLE;
     while (link.previous != 0)
-        if (sr_ring_closes(&ring, link.previous) || walker->links.count - first > most_frames ||
+        if (sr_cycle_closes(&ring, link.previous) || walker->links.count - first > most_frames ||
             !add_frame(walker, link.previous, &frame, &link))
             return SR_PARKED_UNREADABLE;
     return SR_PARKED_READ;

@@ -4,7 +4,7 @@
 
 enum {
     /* Past these a system call is a small part of the cost, and the copy leaves the cache. */
-    MOST_WISHES = 2048,
+    MOST_PLANNED = 2048,
     LARGEST_BATCH = 512 << 10,
     /* A read that is made once, as of a new code object, never gets into a batch. One that a hot
      * loop needs now and then stays in. */
@@ -13,58 +13,59 @@ enum {
     MOST_CREDIT = 24,
 };
 
-static bool precedes(const struct sr_wish *wish, const struct sr_span *span) {
-    return wish->address < span->address ||
-           (wish->address == span->address && wish->length < span->length);
+static bool precedes(const struct sr_planned_read *plan, const struct sr_span *span) {
+    return plan->address < span->address ||
+           (plan->address == span->address && plan->length < span->length);
 }
 
-static void make_wish(struct sr_heap *heap, sr_wishes *wishes, const struct sr_span *span) {
+static void make_plan(struct sr_heap *heap, sr_planned_reads *planned, const struct sr_span *span) {
     size_t low = 0;
-    for (size_t high = wishes->count; low < high;) {
+    for (size_t high = planned->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (precedes(&wishes->items[middle], span))
+        if (precedes(&planned->items[middle], span))
             low = middle + 1;
         else
             high = middle;
     }
-    if (low == wishes->count || wishes->items[low].address != span->address ||
-        wishes->items[low].length != span->length) {
-        if (wishes->count == MOST_WISHES || !SR_VECTOR_RESERVE(heap, *wishes, wishes->count + 1))
+    if (low == planned->count || planned->items[low].address != span->address ||
+        planned->items[low].length != span->length) {
+        if (planned->count == MOST_PLANNED ||
+            !SR_VECTOR_RESERVE(heap, *planned, planned->count + 1))
             return;
-        memmove(&wishes->items[low + 1], &wishes->items[low],
-                (wishes->count++ - low) * sizeof(struct sr_wish));
-        wishes->items[low] = (struct sr_wish){span->address, span->length, 0, false};
+        memmove(&planned->items[low + 1], &planned->items[low],
+                (planned->count++ - low) * sizeof(struct sr_planned_read));
+        planned->items[low] = (struct sr_planned_read){span->address, span->length, 0, false};
     }
-    wishes->items[low].made = true;
+    planned->items[low].made = true;
 }
 
-static void settle_credit(sr_wishes *wishes) {
+static void settle_credit(sr_planned_reads *planned) {
     size_t kept = 0;
-    for (size_t i = 0; i < wishes->count; i++) {
-        struct sr_wish wish = wishes->items[i];
-        int credit = wish.credit + (wish.made ? CREDIT_FOR_A_READ : -1);
-        wish.credit = (uint8_t)(credit < MOST_CREDIT ? credit : MOST_CREDIT);
-        wish.made = false;
+    for (size_t i = 0; i < planned->count; i++) {
+        struct sr_planned_read plan = planned->items[i];
+        int credit = plan.credit + (plan.made ? CREDIT_FOR_A_READ : -1);
+        plan.credit = (uint8_t)(credit < MOST_CREDIT ? credit : MOST_CREDIT);
+        plan.made = false;
         if (credit > 0)
-            wishes->items[kept++] = wish;
+            planned->items[kept++] = plan;
     }
-    wishes->count = kept;
+    planned->count = kept;
 }
 
 /* Appends the spans of one reading, and adds their bytes to *total. */
-static void plan_part(struct sr_readahead *ahead, const sr_wishes *wishes, size_t *total) {
+static void plan_part(struct sr_readahead *ahead, const sr_planned_reads *planned, size_t *total) {
     struct sr_span *last = NULL;
-    for (size_t i = 0; i < wishes->count; i++) {
-        const struct sr_wish *wish = &wishes->items[i];
-        if (wish->credit < CREDIT_TO_BATCH || *total + wish->length > LARGEST_BATCH)
+    for (size_t i = 0; i < planned->count; i++) {
+        const struct sr_planned_read *plan = &planned->items[i];
+        if (plan->credit < CREDIT_TO_BATCH || *total + plan->length > LARGEST_BATCH)
             continue;
-        if (last == NULL || wish->address > last->address + last->length + SR_LARGEST_GAP) {
+        if (last == NULL || plan->address > last->address + last->length + SR_LARGEST_GAP) {
             last = SR_VECTOR_PUSH(ahead->heap, ahead->spans);
             if (last == NULL)
                 return;
-            *last = (struct sr_span){wish->address, NULL, 0};
+            *last = (struct sr_span){plan->address, NULL, 0};
         }
-        size_t reach = wish->address + wish->length - last->address;
+        size_t reach = plan->address + plan->length - last->address;
         if (reach > last->length) {
             *total += reach - last->length;
             last->length = reach;
@@ -79,7 +80,7 @@ void sr_readahead_start(struct sr_readahead *ahead) {
         return;
     size_t total = ahead->spans.count = 0;
     for (enum sr_reading reading = 0; reading < SR_READINGS; reading++) {
-        plan_part(ahead, &ahead->wishes[reading], &total);
+        plan_part(ahead, &ahead->planned[reading], &total);
         ahead->part_ends[reading] = ahead->spans.count;
     }
     if (total == 0 || !sr_buffer_resize(ahead->heap, &ahead->batch, total))
@@ -93,12 +94,12 @@ void sr_readahead_start(struct sr_readahead *ahead) {
     }
     /* Something has been unmapped, and the target does not say what. */
     for (enum sr_reading reading = 0; reading < SR_READINGS; reading++)
-        ahead->wishes[reading].count = 0;
+        ahead->planned[reading].count = 0;
 }
 
 void sr_readahead_stop(struct sr_readahead *ahead) {
     for (enum sr_reading reading = 0; reading < SR_READINGS; reading++)
-        settle_credit(&ahead->wishes[reading]);
+        settle_credit(&ahead->planned[reading]);
     ahead->active = false;
     ahead->good_parts = 0;
 }
@@ -139,7 +140,7 @@ size_t sr_readahead_read(struct sr_readahead *ahead, uint64_t address, void *buf
                         ? length
                         : ahead->target->read(ahead->target->context, address, buffer, length);
     if (ahead->active && copied == length)
-        make_wish(ahead->heap, &ahead->wishes[SR_FIRST_READING], &span);
+        make_plan(ahead->heap, &ahead->planned[SR_FIRST_READING], &span);
     return copied;
 }
 
@@ -153,7 +154,7 @@ void sr_readahead_read_again(struct sr_readahead *ahead, struct sr_span *spans,
         while (i == ends[reading])
             reading++;
         served += served == i && take_from_batch(ahead, reading, &spans[i]);
-        make_wish(ahead->heap, &ahead->wishes[reading], &spans[i]);
+        make_plan(ahead->heap, &ahead->planned[reading], &spans[i]);
     }
     if (served == count || (target->read_spans != NULL &&
                             target->read_spans(target->context, spans + served, count - served)))
@@ -171,7 +172,7 @@ bool sr_readahead_write(struct sr_readahead *ahead, uint64_t address, const void
 
 void sr_readahead_free(struct sr_readahead *ahead) {
     for (enum sr_reading reading = 0; reading < SR_READINGS; reading++)
-        SR_VECTOR_FREE(ahead->heap, ahead->wishes[reading]);
+        SR_VECTOR_FREE(ahead->heap, ahead->planned[reading]);
     SR_VECTOR_FREE(ahead->heap, ahead->spans);
     sr_buffer_free(ahead->heap, &ahead->batch);
 }

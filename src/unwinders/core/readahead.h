@@ -23,22 +23,22 @@ enum sr_reading {
     SR_READINGS,
 };
 
-struct sr_wish {
+struct sr_planned_read {
     uint64_t address;
     size_t length;
     uint8_t credit; /* it rises in an attempt that makes this read, and falls in any other */
     bool made;      /* in this attempt */
 };
 
-typedef SR_VECTOR(struct sr_wish) sr_wishes;
+typedef SR_VECTOR(struct sr_planned_read) sr_planned_reads;
 
 /* All zeros, with `target` and `heap` set, is ready for use. */
 struct sr_readahead {
     const struct sr_target *target;
     struct sr_heap *heap;
     bool active;
-    sr_wishes wishes[SR_READINGS];   /* by address, then length */
-    SR_VECTOR(struct sr_span) spans; /* each reading's part by address */
+    sr_planned_reads planned[SR_READINGS]; /* by address, then length */
+    SR_VECTOR(struct sr_span) spans;       /* each reading's part by address */
     size_t part_ends[SR_READINGS];
     unsigned good_parts; /* from the first */
     struct sr_buffer batch;

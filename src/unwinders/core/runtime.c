@@ -82,7 +82,7 @@ static bool list_interpreters(struct listing *listing, uint64_t address, uint64_
     static const enum sr_field fields[] = {SR_INTERPRETER_NEXT, SR_INTERPRETER_ID,
                                            SR_INTERPRETER_THREADS, SR_INTERPRETER_CODE_GENERATION,
                                            SR_NO_FIELD};
-    struct sr_ring_guard ring = {0};
+    struct sr_cycle_guard ring = {0};
     struct sr_view view = {0};
     while (address != 0) {
         if (!sr_view_fields(listing->reader, fields, address, &view)) {
@@ -90,7 +90,7 @@ static bool list_interpreters(struct listing *listing, uint64_t address, uint64_
                 continue;
             return false;
         }
-        if (sr_ring_closes(&ring, address) ||
+        if (sr_cycle_closes(&ring, address) ||
             listing->runtime->interpreters.count == SR_MAX_INTERPRETERS ||
             !add_interpreter(listing, &view))
             return false;
@@ -178,11 +178,11 @@ static bool is_initialized(struct sr_reader *reader, const struct sr_view *threa
 static bool visit_list(struct sr_reader *reader, const struct sr_interpreter *interpreter,
                        sr_thread_visitor *visit, void *context) {
     sr_account lists = reader->journal.account;
-    struct sr_ring_guard ring = {0};
+    struct sr_cycle_guard ring = {0};
     bool whole = true;
     for (uint64_t address = interpreter->first_thread; address != 0 && whole;) {
         struct sr_view thread;
-        if ((sr_ring_closes(&ring, address) && !SR_BUG(THREAD_LIST_CYCLE)) ||
+        if ((sr_cycle_closes(&ring, address) && !SR_BUG(THREAD_LIST_CYCLE)) ||
             !sr_view_whole(reader, SR_KIND_THREAD, address, &thread))
             return false;
         bool member = sr_take(reader, &thread, SR_THREAD_INTERPRETER) == interpreter->address;

@@ -12,14 +12,14 @@ enum {
     SR_MOST_ATTEMPTS = 12,
 };
 
-struct sr_sampler {
+struct sr_core_sampler {
     struct sr_walker walker;
     struct sr_runtime runtime;
     struct sr_output output;
 };
 
 /* Reads the interpreters, and returns the account for the lists, which is current. */
-static inline sr_account sr_attempt_begin(struct sr_sampler *sampler) {
+static inline sr_account sr_attempt_begin(struct sr_core_sampler *sampler) {
     struct sr_walker *walker = &sampler->walker;
     sr_journal_restart(&walker->reader.journal);
     walker->links.count = 0;
@@ -29,7 +29,7 @@ static inline sr_account sr_attempt_begin(struct sr_sampler *sampler) {
 }
 
 /* The second reading. */
-static inline void sr_attempt_verify(struct sr_sampler *sampler) {
+static inline void sr_attempt_verify(struct sr_core_sampler *sampler) {
     struct sr_walker *walker = &sampler->walker;
     sr_journal_verify(&walker->reader.journal, &walker->reader.ahead);
     sr_runtime_end_attempt(&sampler->runtime, &walker->reader.journal);

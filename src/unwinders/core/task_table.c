@@ -6,19 +6,20 @@
 enum { TASK_PENDING = 0 };
 
 struct calling {
-    struct sr_roll *roll;
+    struct sr_task_table *table;
     struct sr_objects *objects;
     struct sr_reader *reader;
 };
 
-static struct sr_roll_entry *add_entry(struct calling *calling, struct sr_task task) {
-    if (calling->roll->entries.count == SR_MAX_TASKS)
+static struct sr_task_table_entry *add_entry(struct calling *calling, struct sr_task task) {
+    if (calling->table->entries.count == SR_MAX_TASKS)
         return NULL;
-    struct sr_roll_entry *entry = SR_VECTOR_PUSH(&calling->reader->heap, calling->roll->entries);
+    struct sr_task_table_entry *entry =
+        SR_VECTOR_PUSH(&calling->reader->heap, calling->table->entries);
     task.name = "";
     task.status = SR_STACK_UNREADABLE;
     if (entry != NULL)
-        *entry = (struct sr_roll_entry){.result = task, .wanted = true};
+        *entry = (struct sr_task_table_entry){.result = task, .wanted = true};
     return entry;
 }
 
@@ -30,7 +31,7 @@ static bool add_task(struct calling *calling, uint64_t address, uint64_t tid) {
         return false;
     if (sr_take(reader, &task, SR_TASK_STATE) != TASK_PENDING)
         return true;
-    struct sr_roll_entry *entry =
+    struct sr_task_table_entry *entry =
         add_entry(calling, (struct sr_task){address, .loop = sr_peek(reader, &task, SR_TASK_LOOP),
                                             .tid = tid});
     if (entry != NULL)
@@ -42,17 +43,17 @@ static bool add_task(struct calling *calling, uint64_t address, uint64_t tid) {
  * list, and a walk that is among them never meets its own head again. */
 static bool add_listed_tasks(struct calling *calling, uint64_t head, uint64_t tid) {
     struct sr_reader *reader = calling->reader;
-    struct sr_ring_guard ring = {0};
-    size_t known = calling->roll->entries.count;
+    struct sr_cycle_guard ring = {0};
+    size_t known = calling->table->entries.count;
     for (uint64_t node = head; sr_fetch(reader, node, SR_NODE_NEXT, &node);) {
         if (node == head)
             return true;
-        if (node == 0 || (sr_ring_closes(&ring, node) && !SR_BUG(TASK_LIST_NODE_MOVED)) ||
+        if (node == 0 || (sr_cycle_closes(&ring, node) && !SR_BUG(TASK_LIST_NODE_MOVED)) ||
             !add_task(calling, node - reader->layout.at[SR_TASK_NODE], tid))
             break;
     }
     /* Such a walk may have met tasks twice, and taken the other list's head for one. */
-    calling->roll->entries.count = known;
+    calling->table->entries.count = known;
     return false;
 }
 
@@ -71,7 +72,7 @@ static bool add_member(struct calling *calling, uint64_t member) {
 /* A set that is growing may have its new mask and its old table, and seem to hold its neighbours'
  * members. So one that does not add up gives none. */
 static bool add_tasks_of_set(struct calling *calling, uint64_t set) {
-    sr_addresses *members = &calling->roll->members;
+    sr_addresses *members = &calling->table->members;
     members->count = 0;
     if (set != 0 && !sr_set_read(calling->reader, set, members))
         return false;
@@ -85,28 +86,29 @@ static bool add_thread(void *context, const struct sr_interpreter *interpreter,
                        struct sr_view *view, uint64_t tid) {
     struct calling *calling = context;
     struct sr_reader *reader = calling->reader;
-    struct sr_roll_thread *thread = calling->roll->threads.count == SR_MAX_THREADS
-                                        ? NULL
-                                        : SR_VECTOR_PUSH(&reader->heap, calling->roll->threads);
+    struct sr_task_table_thread *thread =
+        calling->table->threads.count == SR_MAX_THREADS
+            ? NULL
+            : SR_VECTOR_PUSH(&reader->heap, calling->table->threads);
     if (thread != NULL)
-        *thread = (struct sr_roll_thread){view->address, tid, .interpreter = interpreter->id};
+        *thread = (struct sr_task_table_thread){view->address, tid, .interpreter = interpreter->id};
     return thread != NULL;
 }
 
 static bool add_tasks(struct calling *calling, const struct sr_runtime *runtime,
                       const struct sr_async_roots *roots) {
     const struct sr_layout *layout = &calling->reader->layout;
-    struct sr_roll *roll = calling->roll;
+    struct sr_task_table *table = calling->table;
     bool whole = sr_runtime_visit_threads(runtime, calling->reader, add_thread, calling);
     if (!sr_layout_has(layout, SR_TASK_NODE)) {
         whole &= add_tasks_of_set(calling, roots->task_sets[0]);
         whole &= add_tasks_of_set(calling, roots->task_sets[1]);
         return whole;
     }
-    for (size_t i = 0; i < roll->threads.count; i++)
+    for (size_t i = 0; i < table->threads.count; i++)
         whole &=
-            add_listed_tasks(calling, roll->threads.items[i].address + layout->at[SR_THREAD_TASKS],
-                             roll->threads.items[i].tid);
+            add_listed_tasks(calling, table->threads.items[i].address + layout->at[SR_THREAD_TASKS],
+                             table->threads.items[i].tid);
     for (size_t i = 0; i < runtime->interpreters.count; i++)
         whole &= add_listed_tasks(
             calling, runtime->interpreters.items[i].address + layout->at[SR_INTERPRETER_TASKS], 0);
@@ -124,7 +126,7 @@ static bool add_greenlets(struct calling *calling, uint64_t table) {
                            table + sizeof count + i * reader->layout.at[SR_GREENLET_SIZE], &row))
             return false;
         uint64_t id = sr_take(reader, &row, SR_GREENLET_ID);
-        struct sr_roll_entry *entry =
+        struct sr_task_table_entry *entry =
             add_entry(calling, (struct sr_task){id, sr_take(reader, &row, SR_GREENLET_PARENT),
                                                 .greenlet = true});
         if (entry == NULL)
@@ -134,19 +136,19 @@ static bool add_greenlets(struct calling *calling, uint64_t table) {
     return true;
 }
 
-bool sr_roll_call(struct sr_roll *roll, const struct sr_runtime *runtime,
-                  struct sr_objects *objects, const struct sr_async_roots *roots) {
-    struct calling calling = {roll, objects, .reader = objects->reader};
-    roll->entries.count = roll->threads.count = 0;
+bool sr_task_table_read(struct sr_task_table *table, const struct sr_runtime *runtime,
+                        struct sr_objects *objects, const struct sr_async_roots *roots) {
+    struct calling calling = {table, objects, .reader = objects->reader};
+    table->entries.count = table->threads.count = 0;
     bool whole = !roots->tasks || add_tasks(&calling, runtime, roots);
     whole &= roots->greenlets == 0 || add_greenlets(&calling, roots->greenlets);
-    return sr_parents_find(roll, objects) && whole;
+    return sr_parents_find(table, objects) && whole;
 }
 
-void sr_roll_free(struct sr_roll *roll, struct sr_heap *heap) {
-    SR_VECTOR_FREE(heap, roll->entries);
-    SR_VECTOR_FREE(heap, roll->threads);
-    SR_VECTOR_FREE(heap, roll->members);
-    SR_VECTOR_FREE(heap, roll->by_id);
-    SR_VECTOR_FREE(heap, roll->by_waiter);
+void sr_task_table_free(struct sr_task_table *table, struct sr_heap *heap) {
+    SR_VECTOR_FREE(heap, table->entries);
+    SR_VECTOR_FREE(heap, table->threads);
+    SR_VECTOR_FREE(heap, table->members);
+    SR_VECTOR_FREE(heap, table->by_id);
+    SR_VECTOR_FREE(heap, table->by_waiter);
 }

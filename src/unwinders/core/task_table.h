@@ -1,4 +1,4 @@
-/* The roll of tasks and greenlets: which exist, and whose child each is. Everything that it reads
+/* The table of tasks and greenlets: which exist, and whose child each is. Everything that it reads
  * is charged to the current account. */
 #ifndef SR_UNWINDERS_CORE_TASK_TABLE_H
 #define SR_UNWINDERS_CORE_TASK_TABLE_H
@@ -7,14 +7,14 @@
 #include "unwinders/core/runtime.h"
 #include "unwinders/core/walk.h"
 
-struct sr_roll_thread {
+struct sr_task_table_thread {
     uint64_t address, tid;
     int64_t interpreter;
     bool walked; /* in this attempt, in search of a running task */
     struct sr_chain chain;
 };
 
-struct sr_roll_entry {
+struct sr_task_table_entry {
     struct sr_task result;
     uint64_t row;    /* of a greenlet */
     uint64_t waiter; /* the future that a task waits for */
@@ -22,30 +22,30 @@ struct sr_roll_entry {
     uint64_t coroutine;
     sr_account account;
     size_t first_link, link_count, first_frame;
-    struct sr_roll_thread *runner;
+    struct sr_task_table_thread *runner;
     bool wanted, readable, finished;
-    bool seen_alive; /* being on the roll does not show that it has a stack */
+    bool seen_alive; /* being in the table does not show that it has a stack */
 };
 
 /* A key, and the position of the entry that has it. */
-struct sr_roll_key {
+struct sr_task_table_key {
     uint64_t key;
     size_t entry;
 };
 
-typedef SR_VECTOR(struct sr_roll_key) sr_roll_index;
+typedef SR_VECTOR(struct sr_task_table_key) sr_task_table_index;
 
 /* All zeros is empty. */
-struct sr_roll {
-    SR_VECTOR(struct sr_roll_entry) entries;
-    SR_VECTOR(struct sr_roll_thread) threads;
+struct sr_task_table {
+    SR_VECTOR(struct sr_task_table_entry) entries;
+    SR_VECTOR(struct sr_task_table_thread) threads;
     sr_addresses members;
-    sr_roll_index by_id, by_waiter;
+    sr_task_table_index by_id, by_waiter;
 };
 
-/* Replaces the roll. Returns whether it is whole. */
-bool sr_roll_call(struct sr_roll *roll, const struct sr_runtime *runtime,
-                  struct sr_objects *objects, const struct sr_async_roots *roots);
-void sr_roll_free(struct sr_roll *roll, struct sr_heap *heap);
+/* Replaces the table. Returns whether it is whole. */
+bool sr_task_table_read(struct sr_task_table *table, const struct sr_runtime *runtime,
+                        struct sr_objects *objects, const struct sr_async_roots *roots);
+void sr_task_table_free(struct sr_task_table *table, struct sr_heap *heap);
 
 #endif

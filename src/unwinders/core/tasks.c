@@ -4,11 +4,11 @@
 #include "unwinders/core/parked.h"
 #include "unwinders/core/threads.h"
 
-/* If anything moved, the roll is called again, because a task's parent is read from other tasks.
+/* If anything moved, the table is read again, because a task's parent is read from other tasks.
  * A busy loop may never hold still for that long, so later attempts read single stacks. */
-enum { MOST_ROLL_CALLS = 3 };
+enum { MOST_TABLE_READS = 3 };
 
-static void walk_once(struct sr_tasks *tasks, struct sr_roll_thread *thread) {
+static void walk_once(struct sr_tasks *tasks, struct sr_task_table_thread *thread) {
     if (thread->walked)
         return;
     struct sr_view view;
@@ -37,15 +37,15 @@ static size_t count_own_links(struct sr_walker *walker, const struct sr_chain *c
     return 0;
 }
 
-static bool find_on_threads(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
+static bool find_on_threads(struct sr_tasks *tasks, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &tasks->sampler->walker;
     uint64_t own_frame = entry->coroutine + walker->reader.layout.at[SR_GENERATOR_FRAME];
     if (SR_BUG(TASK_SWITCH_SKEW)) {
         sr_journal_waive(&walker->reader.journal, tasks->lists);
         sr_journal_waive(&walker->reader.journal, entry->account);
     }
-    for (size_t i = 0; i < tasks->roll.threads.count; i++) {
-        struct sr_roll_thread *thread = &tasks->roll.threads.items[i];
+    for (size_t i = 0; i < tasks->table.threads.count; i++) {
+        struct sr_task_table_thread *thread = &tasks->table.threads.items[i];
         walk_once(tasks, thread);
         entry->link_count = count_own_links(walker, &thread->chain, own_frame);
         if (entry->link_count > 0) {
@@ -57,9 +57,9 @@ static bool find_on_threads(struct sr_tasks *tasks, struct sr_roll_entry *entry)
     return false;
 }
 
-/* A new task may have taken the address since the roll was called, and would not have its parent.
+/* A new task may have taken the address since the table was read, and would not have its parent.
  */
-static bool read_identity(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
+static bool read_identity(struct sr_tasks *tasks, struct sr_task_table_entry *entry) {
     static const enum sr_field fields[] = {SR_TASK_COROUTINE, SR_TASK_NAME, SR_NO_FIELD};
     struct sr_reader *reader = tasks->objects.reader;
     struct sr_view task;
@@ -73,7 +73,7 @@ static bool read_identity(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
                               &entry->result);
 }
 
-static enum sr_parked read_parked(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
+static enum sr_parked read_parked(struct sr_tasks *tasks, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &tasks->sampler->walker;
     size_t room = sr_output_room(&tasks->sampler->output, walker->links.count);
     if (!entry->result.greenlet)
@@ -89,7 +89,7 @@ static enum sr_parked read_parked(struct sr_tasks *tasks, struct sr_roll_entry *
                              : sr_parked_read_greenlet(walker, frame_object, room);
 }
 
-static void read_entry(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
+static void read_entry(struct sr_tasks *tasks, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &tasks->sampler->walker;
     entry->account = sr_journal_open(&walker->reader.journal);
     entry->first_link = walker->links.count;
@@ -103,7 +103,7 @@ static void read_entry(struct sr_tasks *tasks, struct sr_roll_entry *entry) {
         parked == SR_PARKED_READ || (parked == SR_PARKED_RUNNING && find_on_threads(tasks, entry));
 }
 
-static bool has_held(struct sr_walker *walker, const struct sr_roll_entry *entry) {
+static bool has_held(struct sr_walker *walker, const struct sr_task_table_entry *entry) {
     if (!sr_journal_held(&walker->reader.journal, entry->account))
         return false;
     if (entry->runner != NULL)
@@ -111,7 +111,7 @@ static bool has_held(struct sr_walker *walker, const struct sr_roll_entry *entry
     return sr_walk_code_held(walker, entry->first_link, entry->link_count);
 }
 
-static void settle(struct sr_sampler *sampler, struct sr_roll_entry *entry) {
+static void settle(struct sr_core_sampler *sampler, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &sampler->walker;
     bool held = has_held(walker, entry);
     entry->finished &= held;
@@ -130,58 +130,59 @@ static void settle(struct sr_sampler *sampler, struct sr_roll_entry *entry) {
 
 /* Reads the wanted stacks and ends the attempt. Returns whether any is still wanted. */
 static bool attempt_stacks(struct sr_tasks *tasks) {
-    struct sr_roll *roll = &tasks->roll;
-    for (size_t i = 0; i < roll->threads.count; i++)
-        roll->threads.items[i].walked = false;
-    for (size_t i = 0; i < roll->entries.count; i++)
-        if (roll->entries.items[i].wanted)
-            read_entry(tasks, &roll->entries.items[i]);
+    struct sr_task_table *table = &tasks->table;
+    for (size_t i = 0; i < table->threads.count; i++)
+        table->threads.items[i].walked = false;
+    for (size_t i = 0; i < table->entries.count; i++)
+        if (table->entries.items[i].wanted)
+            read_entry(tasks, &table->entries.items[i]);
     sr_attempt_verify(tasks->sampler);
     bool any_wanted = false;
-    for (size_t i = 0; i < roll->entries.count; i++) {
-        if (roll->entries.items[i].wanted)
-            settle(tasks->sampler, &roll->entries.items[i]);
-        any_wanted |= roll->entries.items[i].wanted;
+    for (size_t i = 0; i < table->entries.count; i++) {
+        if (table->entries.items[i].wanted)
+            settle(tasks->sampler, &table->entries.items[i]);
+        any_wanted |= table->entries.items[i].wanted;
     }
     return any_wanted;
 }
 
-/* Returns whether the roll was whole. */
+/* Returns whether the table was whole. */
 static bool attempt_until_settled(struct sr_tasks *tasks) {
-    struct sr_sampler *sampler = tasks->sampler;
+    struct sr_core_sampler *sampler = tasks->sampler;
     struct sr_reader *reader = &sampler->walker.reader;
     size_t first_frame = sampler->output.frames.count;
     bool whole = false;
     for (unsigned attempt = 0; attempt < SR_MOST_ATTEMPTS; attempt++) {
         tasks->lists = sr_attempt_begin(sampler);
         tasks->objects.known_count = 0;
-        if (attempt < MOST_ROLL_CALLS) {
+        if (attempt < MOST_TABLE_READS) {
             if (!SR_BUG(TASK_NAME_GROWTH))
                 sr_task_names_drop(&tasks->names, &reader->heap);
             sampler->output.frames.count = first_frame;
-            whole = sr_roll_call(&tasks->roll, &sampler->runtime, &tasks->objects, &tasks->roots);
+            whole = sr_task_table_read(&tasks->table, &sampler->runtime, &tasks->objects,
+                                       &tasks->roots);
         }
         bool wanted = attempt_stacks(tasks);
-        whole &= attempt >= MOST_ROLL_CALLS || sr_journal_held(&reader->journal, tasks->lists);
+        whole &= attempt >= MOST_TABLE_READS || sr_journal_held(&reader->journal, tasks->lists);
         /* The first attempt may have failed on a move that its claims did not cover. */
         bool hopeful = attempt == 0 || reader->journal.any_broken;
-        if (!hopeful || !(wanted || (!whole && attempt + 1 < MOST_ROLL_CALLS)))
+        if (!hopeful || !(wanted || (!whole && attempt + 1 < MOST_TABLE_READS)))
             break;
     }
     return whole;
 }
 
 void sr_tasks_sample(struct sr_tasks *tasks, struct sr_sample *sample) {
-    struct sr_sampler *sampler = tasks->sampler;
+    struct sr_core_sampler *sampler = tasks->sampler;
     struct sr_reader *reader = &sampler->walker.reader;
     sample->tasks_partial = true;
     if (!sr_runtime_correct_asyncio(&sampler->runtime, reader, tasks->roots.asyncio_offsets))
         return;
     bool whole = attempt_until_settled(tasks);
-    if (!SR_VECTOR_RESERVE(&reader->heap, tasks->results, tasks->roll.entries.count))
+    if (!SR_VECTOR_RESERVE(&reader->heap, tasks->results, tasks->table.entries.count))
         return;
-    for (size_t i = 0; i < tasks->roll.entries.count; i++) {
-        const struct sr_roll_entry *entry = &tasks->roll.entries.items[i];
+    for (size_t i = 0; i < tasks->table.entries.count; i++) {
+        const struct sr_task_table_entry *entry = &tasks->table.entries.items[i];
         whole &= entry->finished || entry->seen_alive;
         if (entry->finished || !entry->seen_alive)
             continue;
@@ -195,7 +196,7 @@ void sr_tasks_sample(struct sr_tasks *tasks, struct sr_sample *sample) {
 
 void sr_tasks_free(struct sr_tasks *tasks) {
     struct sr_heap *heap = &tasks->sampler->walker.reader.heap;
-    sr_roll_free(&tasks->roll, heap);
+    sr_task_table_free(&tasks->table, heap);
     sr_task_names_drop(&tasks->names, heap);
     SR_VECTOR_FREE(heap, tasks->names.text);
     SR_VECTOR_FREE(heap, tasks->results);

@@ -8,11 +8,11 @@
 
 /* All zeros but `sampler` and `objects.reader` is ready for use. */
 struct sr_tasks {
-    struct sr_sampler *sampler;
+    struct sr_core_sampler *sampler;
     struct sr_async_roots roots;
     struct sr_objects objects;
-    struct sr_roll roll;
-    sr_account lists; /* the roll's, in this attempt */
+    struct sr_task_table table;
+    sr_account lists; /* the table's, in this attempt */
     struct sr_task_names names;
     SR_VECTOR(struct sr_task) results;
 };

@@ -5,7 +5,7 @@
 /* A state that is refused although nothing moves is unlikely to improve. */
 enum { MOST_STILL_FAILURES = 2 };
 
-void sr_threads_walk_one(struct sr_sampler *sampler, struct sr_view *thread, uint64_t tid,
+void sr_threads_walk_one(struct sr_core_sampler *sampler, struct sr_view *thread, uint64_t tid,
                          int64_t interpreter, struct sr_chain *chain) {
     struct sr_walker *walker = &sampler->walker;
     *chain = (struct sr_chain){.status = SR_STACK_UNREADABLE,
@@ -32,7 +32,7 @@ static bool add_and_walk(void *context, const struct sr_interpreter *interpreter
 }
 
 static void walk_all(struct sr_threads *threads) {
-    struct sr_sampler *sampler = threads->sampler;
+    struct sr_core_sampler *sampler = threads->sampler;
     threads->entries.count = sampler->output.frames.count = 0;
     threads->lists_whole =
         sr_runtime_visit_threads(&sampler->runtime, &sampler->walker.reader, add_and_walk, threads);
@@ -51,7 +51,7 @@ static void walk_wanted(struct sr_threads *threads) {
     }
 }
 
-static void settle(struct sr_sampler *sampler, struct sr_thread_entry *entry) {
+static void settle(struct sr_core_sampler *sampler, struct sr_thread_entry *entry) {
     struct sr_walker *walker = &sampler->walker;
     const struct sr_chain *chain = &entry->chain;
     if (!sr_walk_confirm(walker, chain))

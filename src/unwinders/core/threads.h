@@ -15,7 +15,7 @@ struct sr_thread_entry {
 
 /* All zeros but `sampler` is ready for use. */
 struct sr_threads {
-    struct sr_sampler *sampler;
+    struct sr_core_sampler *sampler;
     SR_VECTOR(struct sr_thread_entry) entries;
     SR_VECTOR(struct sr_thread) results;
     bool lists_whole;
@@ -29,7 +29,7 @@ void sr_threads_free(struct sr_threads *threads);
 
 /* Opens an account and walks the thread, unless its state is unreadable, which a null `thread`
  * means, or has passed to a thread with another tid. */
-void sr_threads_walk_one(struct sr_sampler *sampler, struct sr_view *thread, uint64_t tid,
+void sr_threads_walk_one(struct sr_core_sampler *sampler, struct sr_view *thread, uint64_t tid,
                          int64_t interpreter, struct sr_chain *chain);
 
 #endif

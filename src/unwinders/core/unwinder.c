@@ -5,7 +5,7 @@
 #include "unwinders/core/threads.h"
 
 struct sr_unwinder {
-    struct sr_sampler sampler;
+    struct sr_core_sampler sampler;
     struct sr_threads threads;
     struct sr_tasks tasks;
     struct sr_sample sample;
@@ -59,7 +59,7 @@ size_t sr_unwinder_memory(const struct sr_unwinder *unwinder) {
 void sr_unwinder_free(struct sr_unwinder *unwinder) {
     if (unwinder == NULL)
         return;
-    struct sr_sampler *sampler = &unwinder->sampler;
+    struct sr_core_sampler *sampler = &unwinder->sampler;
     sr_tasks_free(&unwinder->tasks);
     sr_threads_free(&unwinder->threads);
     SR_VECTOR_FREE(&sampler->walker.reader.heap, sampler->runtime.interpreters);

@@ -67,8 +67,8 @@ static bool view_frame(struct walk *walk, uint64_t address, struct sr_view *fram
     if (sr_chunks_find_frame(&walk->walker->chunks, walk->reader, address, frame))
         return true;
     if (SR_BUG(REMOTE_POINTER_FOLLOWED)) {
-        *frame = (struct sr_view){address, (const uint8_t *)address,
-                                  0}; // NOLINT(performance-no-int-to-ptr)
+        *frame =
+            (struct sr_view){address, (const uint8_t *)address, 0}; // NOLINT(result-no-int-to-ptr)
         return true;
     }
     return sr_view_whole(walk->reader, SR_KIND_FRAME, address, frame);
@@ -135,12 +135,12 @@ static bool ends_at_root(struct walk *walk) {
 
 static enum sr_stack_status follow_links(struct walk *walk) {
     const struct sr_link *known = walk->chain->plan.known;
-    struct sr_ring_guard ring = {0};
+    struct sr_cycle_guard ring = {0};
     struct sr_link link = {.previous = walk->leaf};
     for (uint64_t address; (address = link.previous) != 0;) {
         struct sr_view frame;
         walk->chain->last_address = address;
-        if (sr_ring_closes(&ring, address) || !view_frame(walk, address, &frame) ||
+        if (sr_cycle_closes(&ring, address) || !view_frame(walk, address, &frame) ||
             !sr_frame_decode(walk->reader, &walk->walker->codes, &frame, &link) ||
             !is_plausible(walk, &link, last_link(walk)))
             return SR_STACK_UNREADABLE;

@@ -29,7 +29,7 @@ static struct sr_slice find_exception(struct sr_slice errors) {
     return exception;
 }
 
-bool sr_obituary_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
+bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
     if (WIFSIGNALED(status)) {
         const char *name = sigabbrev_np(WTERMSIG(status));
         snprintf(kind, size, "%s", name != NULL ? name : "signal");
@@ -64,7 +64,7 @@ static size_t measure_colour(const char *text, size_t length) {
     return end < length && text[end] == 'm' ? end + 1 : 0;
 }
 
-void sr_obituary_quote(struct sr_slice message, struct sr_text *text) {
+void sr_exit_status_quote(struct sr_slice message, struct sr_text *text) {
     size_t start = text->length;
     bool gap = false;
     for (size_t i = 0; i < message.length && text->length - start < LONGEST_QUOTE; i++) {
@@ -81,13 +81,13 @@ void sr_obituary_quote(struct sr_slice message, struct sr_text *text) {
     }
 }
 
-void sr_obituary_explain(int status, struct sr_slice errors, struct sr_text *text) {
+void sr_exit_status_explain(int status, struct sr_slice errors, struct sr_text *text) {
     size_t start = text->length;
     struct sr_slice exception = find_exception(errors);
-    sr_obituary_quote(exception.length > 0 ? exception : errors, text);
+    sr_exit_status_quote(exception.length > 0 ? exception : errors, text);
     if (text->length > start)
         return;
     char kind[64];
-    sr_obituary_name_crash(status, errors, kind, sizeof kind);
+    sr_exit_status_name_crash(status, errors, kind, sizeof kind);
     sr_text_printf(text, "it ended with %s and no message", kind);
 }

@@ -7,11 +7,11 @@
 /* Writes a short name for the end, such as "SEGV", "panic", "uncaught IndexError" or "exit status
  * 1", which holds nothing that differs between runs. Returns whether it is a crash rather than
  * an orderly exit. */
-bool sr_obituary_name_crash(int status, struct sr_slice errors, char *kind, size_t size);
+bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size);
 
 /* Appends its message, or failing that the name of the end. */
-void sr_obituary_explain(int status, struct sr_slice errors, struct sr_text *text);
+void sr_exit_status_explain(int status, struct sr_slice errors, struct sr_text *text);
 /* Appends the start of a message as one line without colours. */
-void sr_obituary_quote(struct sr_slice message, struct sr_text *text);
+void sr_exit_status_quote(struct sr_slice message, struct sr_text *text);
 
 #endif

@@ -84,6 +84,6 @@ int sr_filter_install(bool intercept_sleep) {
     return -1;
 }
 
-void sr_filter_hasten(int listener) {
+void sr_filter_wake_on_same_cpu(int listener) {
     (void)ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 }

@@ -14,6 +14,6 @@ enum { SR_MEM_FILES = 16, SR_FIRST_MEM_FILE = 1024 - SR_MEM_FILES };
 int sr_filter_install(bool intercept_sleep);
 
 /* Asks that a call and its answer switch processes without changing CPU, where Linux can. */
-void sr_filter_hasten(int listener);
+void sr_filter_wake_on_same_cpu(int listener);
 
 #endif

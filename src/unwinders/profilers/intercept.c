@@ -7,12 +7,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct sr_interceptor *sr_interceptor_new(struct sr_lookalike *target, struct sr_error *error) {
+struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target, struct sr_error *error) {
     struct sr_interceptor *interceptor = sr_alloc(sizeof *interceptor);
     interceptor->target = target;
     for (size_t i = 0; i < SR_MEM_FILES; i++)
         interceptor->mem_files[i] = -1;
-    struct sr_slice maps = sr_lookalike_maps(target);
+    struct sr_slice maps = sr_process_image_maps(target);
     interceptor->maps = memfd_create("maps", MFD_CLOEXEC);
     if (interceptor->maps >= 0 &&
         write(interceptor->maps, maps.bytes, maps.length) == (ssize_t)maps.length)

@@ -9,7 +9,7 @@
 #include "unwinders/profilers/process_image.h"
 
 struct sr_interceptor {
-    struct sr_lookalike *target;
+    struct sr_process_image *target;
     pid_t stand_in;
     int maps; /* a file that holds the target's maps */
     /* Empty files that share their positions with the profiler's mem files, or -1. */
@@ -21,7 +21,7 @@ struct sr_interceptor {
 };
 
 /* The target must outlive it. Null on failure. Set `stand_in` before the first call. */
-struct sr_interceptor *sr_interceptor_new(struct sr_lookalike *target, struct sr_error *error);
+struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target, struct sr_error *error);
 void sr_interceptor_free(struct sr_interceptor *interceptor);
 
 enum sr_call_kind {
@@ -32,7 +32,7 @@ enum sr_call_kind {
 
 enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *interceptor,
                                           const struct sr_call *call);
-/* An access goes to sr_lookalike_read or _write with this host. A sleep ends at once. */
+/* An access goes to sr_process_image_read or _write with this host. A sleep ends at once. */
 void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_call *call,
                            struct sr_host *host);
 

@@ -138,7 +138,7 @@ void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call 
         return_opened(call, path, wants_close_on_exec(call, arguments));
         break;
     case ENTRY_EXE:
-        return_opened(call, sr_lookalike_executable(interceptor->target),
+        return_opened(call, sr_process_image_executable(interceptor->target),
                       wants_close_on_exec(call, arguments));
         break;
     case ENTRY_MEM:
@@ -163,7 +163,7 @@ void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_c
         sr_call_pass_to_kernel(call);
         return;
     }
-    const char *executable = sr_lookalike_executable(interceptor->target);
+    const char *executable = sr_process_image_executable(interceptor->target);
     struct iovec buffer = sr_span_at(arguments[1], (uint32_t)arguments[2]);
     ssize_t delivered = sr_call_deliver(call, &buffer, 1, executable, strlen(executable));
     sr_call_answer(call, delivered >= 0 ? delivered : -EFAULT);

@@ -37,8 +37,8 @@ static size_t access_target(struct sr_interceptor *interceptor, const struct tra
             char *bytes = interceptor->bytes.items + done;
             size_t moved =
                 transfer->write
-                    ? sr_lookalike_write(interceptor->target, host, address, bytes, length)
-                    : sr_lookalike_read(interceptor->target, host, address, bytes, length);
+                    ? sr_process_image_write(interceptor->target, host, address, bytes, length)
+                    : sr_process_image_read(interceptor->target, host, address, bytes, length);
             done += moved;
             if (moved < length)
                 return done;

@@ -68,7 +68,7 @@ bool sr_launch_stand_in(struct sr_launch *launch, struct sr_error *error) {
         return sr_lack(error, "cannot start a process: %s", strerror(cause));
     setpgid(pid, pid); /* as the child does, so that the group exists whichever runs first */
     launch->stand_in = pid;
-    sr_worker_bequeath_group(pid);
+    sr_worker_set_child_group(pid);
     return true;
 }
 
@@ -179,7 +179,7 @@ static bool await_start(struct sr_launch *launch, int channel, const char *progr
                        "cannot intercept %s with seccomp: %s. That needs Linux 5.9 or later, and "
                        "no other seccomp supervisor above this process",
                        program, strerror(cause));
-    sr_filter_hasten(launch->listener);
+    sr_filter_wake_on_same_cpu(launch->listener);
     int none = -1;
     cause = receive_message(channel, &none);
     return cause == 0 || sr_lack(error, "cannot run %s: %s", program, strerror(cause));
@@ -217,7 +217,7 @@ bool sr_launch_profiler(struct sr_launch *launch, const struct sr_words *command
 void sr_launch_end(struct sr_launch *launch) {
     if (launch->stand_in == 0)
         return;
-    sr_worker_bequeath_group(0);
+    sr_worker_set_child_group(0);
     sr_process_group_end(launch->stand_in);
     sr_launch_forget(launch);
 }

@@ -12,7 +12,7 @@
 /* Where the kernel starts a line's path. */
 enum { MAPS_PATH_COLUMN = 73 };
 
-struct sr_lookalike {
+struct sr_process_image {
     const struct sr_recording *recording;
     struct sr_memory *opening; /* stays at the instant when the window opened */
     struct sr_text maps;
@@ -40,37 +40,37 @@ static void append_maps_line(struct sr_text *maps, const struct sr_recorded_mapp
     sr_text_printf(maps, "\n");
 }
 
-struct sr_lookalike *sr_lookalike_new(const struct sr_recording *recording,
-                                      const struct sr_timeline *timeline) {
-    struct sr_lookalike *lookalike = sr_alloc(sizeof *lookalike);
-    lookalike->recording = recording;
-    lookalike->opening = sr_memory_new();
-    sr_memory_restart(lookalike->opening, timeline, timeline->start);
+struct sr_process_image *sr_process_image_new(const struct sr_recording *recording,
+                                              const struct sr_timeline *timeline) {
+    struct sr_process_image *process_image = sr_alloc(sizeof *process_image);
+    process_image->recording = recording;
+    process_image->opening = sr_memory_new();
+    sr_memory_restart(process_image->opening, timeline, timeline->start);
     for (size_t i = 0; i < recording->mappings.count; i++)
-        append_maps_line(&lookalike->maps, &recording->mappings.items[i]);
-    return lookalike;
+        append_maps_line(&process_image->maps, &recording->mappings.items[i]);
+    return process_image;
 }
 
-void sr_lookalike_free(struct sr_lookalike *lookalike) {
-    if (lookalike == NULL)
+void sr_process_image_free(struct sr_process_image *process_image) {
+    if (process_image == NULL)
         return;
-    sr_memory_free(lookalike->opening);
-    sr_text_release(&lookalike->maps);
-    free(lookalike);
+    sr_memory_free(process_image->opening);
+    sr_text_release(&process_image->maps);
+    free(process_image);
 }
 
-const char *sr_lookalike_executable(const struct sr_lookalike *lookalike) {
-    return lookalike->recording->executable;
+const char *sr_process_image_executable(const struct sr_process_image *process_image) {
+    return process_image->recording->executable;
 }
 
-struct sr_slice sr_lookalike_maps(const struct sr_lookalike *lookalike) {
-    return sr_text_slice(&lookalike->maps);
+struct sr_slice sr_process_image_maps(const struct sr_process_image *process_image) {
+    return sr_text_slice(&process_image->maps);
 }
 
-static const struct sr_recorded_mapping *find_constant_mapping(const struct sr_lookalike *lookalike,
-                                                               uint64_t address) {
-    for (size_t i = 0; i < lookalike->recording->mappings.count; i++) {
-        const struct sr_recorded_mapping *mapping = &lookalike->recording->mappings.items[i];
+static const struct sr_recorded_mapping *
+find_constant_mapping(const struct sr_process_image *process_image, uint64_t address) {
+    for (size_t i = 0; i < process_image->recording->mappings.count; i++) {
+        const struct sr_recorded_mapping *mapping = &process_image->recording->mappings.items[i];
         if (address < mapping->start || address >= mapping->end)
             continue;
         bool read_only = (mapping->protection & (PROT_READ | PROT_WRITE)) == PROT_READ;
@@ -79,14 +79,14 @@ static const struct sr_recorded_mapping *find_constant_mapping(const struct sr_l
     return NULL;
 }
 
-static bool is_recorded(struct sr_lookalike *lookalike, uint64_t address) {
+static bool is_recorded(struct sr_process_image *process_image, uint64_t address) {
     char byte = 0;
-    return sr_memory_read(lookalike->opening, address, &byte, 1) == 1;
+    return sr_memory_read(process_image->opening, address, &byte, 1) == 1;
 }
 
 /* Copies from the file, and then the pages that the recording has on top. The part of the last
  * page that lies past the file's end is zeros. */
-static size_t read_constants(struct sr_lookalike *lookalike,
+static size_t read_constants(struct sr_process_image *process_image,
                              const struct sr_recorded_mapping *mapping, uint64_t address,
                              char *buffer, size_t length) {
     int file = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -100,50 +100,50 @@ static size_t read_constants(struct sr_lookalike *lookalike,
         buffer[copied++] = 0;
     for (size_t done = 0, part = 0; done < copied; done += part) {
         part = SR_MIN(copied - done, SR_PAGE - (address + done) % SR_PAGE);
-        sr_memory_read(lookalike->opening, address + done, buffer + done, part);
+        sr_memory_read(process_image->opening, address + done, buffer + done, part);
     }
     return copied;
 }
 
 /* How much of a read to ask of the timeline. In a story, a read of the constant pages that it
  * lacks would look like a failure. */
-static size_t measure_timeline_part(struct sr_lookalike *lookalike, uint64_t address,
+static size_t measure_timeline_part(struct sr_process_image *process_image, uint64_t address,
                                     size_t length) {
-    if (find_constant_mapping(lookalike, address) == NULL)
+    if (find_constant_mapping(process_image, address) == NULL)
         return length;
     size_t part = 0;
-    while (part < length && is_recorded(lookalike, address + part))
+    while (part < length && is_recorded(process_image, address + part))
         part += SR_PAGE - (address + part) % SR_PAGE;
     return SR_MIN(part, length);
 }
 
-size_t sr_lookalike_read(struct sr_lookalike *lookalike, struct sr_host *host, uint64_t address,
-                         void *buffer, size_t length) {
+size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_host *host,
+                             uint64_t address, void *buffer, size_t length) {
     char *bytes = buffer;
     size_t done = 0;
     while (done < length) {
-        size_t part = measure_timeline_part(lookalike, address + done, length - done);
+        size_t part = measure_timeline_part(process_image, address + done, length - done);
         if (part > 0 && host != NULL)
             done += sr_read_some(host, address + done, bytes + done, part);
         else if (part > 0)
-            done += sr_memory_read(lookalike->opening, address + done, bytes + done, part);
+            done += sr_memory_read(process_image->opening, address + done, bytes + done, part);
         /* A copy that stopped on a recorded page was cut by the schedule. */
-        if (done == length || is_recorded(lookalike, address + done))
+        if (done == length || is_recorded(process_image, address + done))
             break;
         const struct sr_recorded_mapping *mapping =
-            find_constant_mapping(lookalike, address + done);
+            find_constant_mapping(process_image, address + done);
         if (mapping == NULL)
             break;
-        done += read_constants(lookalike, mapping, address + done, bytes + done, length - done);
+        done += read_constants(process_image, mapping, address + done, bytes + done, length - done);
         if (address + done != mapping->end)
             break;
     }
     return done;
 }
 
-size_t sr_lookalike_write(struct sr_lookalike *lookalike, struct sr_host *host, uint64_t address,
-                          const void *bytes, size_t length) {
+size_t sr_process_image_write(struct sr_process_image *process_image, struct sr_host *host,
+                              uint64_t address, const void *bytes, size_t length) {
     if (host == NULL)
-        return sr_memory_write(lookalike->opening, address, bytes, length);
+        return sr_memory_write(process_image->opening, address, bytes, length);
     return sr_write(host, address, bytes, length) ? length : 0;
 }

@@ -18,14 +18,14 @@ struct step {
     uint32_t kind; /* enum step_kind */
 };
 
-/* A read that the memo has made in this sample, and the profiler has yet to. */
+/* A read that the cache has made in this sample, and the profiler has yet to. */
 struct early_read {
     uint64_t address;
     size_t length, copied;
     size_t offset; /* into `bytes` */
 };
 
-struct sr_memo {
+struct sr_sample_cache {
     struct step *steps; /* open addressing */
     size_t step_count;
     struct sr_text texts;
@@ -41,120 +41,122 @@ struct sr_memo {
     SR_ARRAY(char) bytes;
 };
 
-struct sr_memo *sr_memo_new(void) {
-    struct sr_memo *memo = sr_alloc(sizeof *memo);
-    memo->steps = sr_alloc(STEP_SLOTS * sizeof *memo->steps);
-    return memo;
+struct sr_sample_cache *sr_sample_cache_new(void) {
+    struct sr_sample_cache *cache = sr_alloc(sizeof *cache);
+    cache->steps = sr_alloc(STEP_SLOTS * sizeof *cache->steps);
+    return cache;
 }
 
-void sr_memo_free(struct sr_memo *memo) {
-    if (memo == NULL)
+void sr_sample_cache_free(struct sr_sample_cache *cache) {
+    if (cache == NULL)
         return;
-    free(memo->steps);
-    sr_text_release(&memo->texts);
-    SR_RELEASE(memo->early);
-    SR_RELEASE(memo->bytes);
-    free(memo);
+    free(cache->steps);
+    sr_text_release(&cache->texts);
+    SR_RELEASE(cache->early);
+    SR_RELEASE(cache->bytes);
+    free(cache);
 }
 
 /* The step after the present history, or the empty slot for it. */
-static struct step *find_step(const struct sr_memo *memo) {
-    size_t slot = memo->history % STEP_SLOTS;
-    while (memo->steps[slot].kind != STEP_UNKNOWN && memo->steps[slot].history != memo->history)
+static struct step *find_step(const struct sr_sample_cache *cache) {
+    size_t slot = cache->history % STEP_SLOTS;
+    while (cache->steps[slot].kind != STEP_UNKNOWN && cache->steps[slot].history != cache->history)
         slot = (slot + 1) % STEP_SLOTS;
-    return &memo->steps[slot];
+    return &cache->steps[slot];
 }
 
-static bool is_full(const struct sr_memo *memo) {
-    return memo->step_count >= STEP_SLOTS / 2 || memo->texts.length >= TEXT_LIMIT;
+static bool is_full(const struct sr_sample_cache *cache) {
+    return cache->step_count >= STEP_SLOTS / 2 || cache->texts.length >= TEXT_LIMIT;
 }
 
-static void keep_step(struct sr_memo *memo, enum step_kind kind, uint64_t place, size_t length) {
-    memo->worth_keeping &= !is_full(memo) && length <= UINT32_MAX;
-    if (!memo->worth_keeping)
+static void keep_step(struct sr_sample_cache *cache, enum step_kind kind, uint64_t place,
+                      size_t length) {
+    cache->worth_keeping &= !is_full(cache) && length <= UINT32_MAX;
+    if (!cache->worth_keeping)
         return;
-    *find_step(memo) = (struct step){memo->history, place, (uint32_t)length, kind};
-    memo->step_count++;
+    *find_step(cache) = (struct step){cache->history, place, (uint32_t)length, kind};
+    cache->step_count++;
 }
 
-static size_t read_host(struct sr_memo *memo, uint64_t address, void *buffer, size_t length) {
-    size_t copied = sr_read_some(memo->host, address, buffer, length);
-    memo->history = XXH3_64bits_withSeed(buffer, copied, memo->history + 1);
+static size_t read_host(struct sr_sample_cache *cache, uint64_t address, void *buffer,
+                        size_t length) {
+    size_t copied = sr_read_some(cache->host, address, buffer, length);
+    cache->history = XXH3_64bits_withSeed(buffer, copied, cache->history + 1);
     return copied;
 }
 
 /* Called when the profiler goes its own way. Until then it had to repeat the early reads. */
-static void leave_early_reads(struct sr_memo *memo) {
-    memo->erratic |= memo->next_early < memo->early.count;
-    memo->worth_keeping &= !memo->erratic;
-    memo->next_early = memo->early.count;
+static void leave_early_reads(struct sr_sample_cache *cache) {
+    cache->erratic |= cache->next_early < cache->early.count;
+    cache->worth_keeping &= !cache->erratic;
+    cache->next_early = cache->early.count;
 }
 
 static size_t serve_read(void *context, uint64_t address, void *buffer, size_t length) {
-    struct sr_memo *memo = context;
-    if (memo->next_early < memo->early.count) {
-        const struct early_read *early = &memo->early.items[memo->next_early];
+    struct sr_sample_cache *cache = context;
+    if (cache->next_early < cache->early.count) {
+        const struct early_read *early = &cache->early.items[cache->next_early];
         if (early->address == address && early->length == length) {
-            memcpy(buffer, memo->bytes.items + early->offset, early->copied);
-            memo->next_early++;
+            memcpy(buffer, cache->bytes.items + early->offset, early->copied);
+            cache->next_early++;
             return early->copied;
         }
     }
-    leave_early_reads(memo);
-    keep_step(memo, STEP_READ, address, length);
-    return read_host(memo, address, buffer, length);
+    leave_early_reads(cache);
+    keep_step(cache, STEP_READ, address, length);
+    return read_host(cache, address, buffer, length);
 }
 
 static size_t serve_write(void *context, uint64_t address, const void *bytes, size_t length) {
-    struct sr_memo *memo = context;
-    leave_early_reads(memo);
-    memo->worth_keeping = false;
-    return memo->host->write(memo->host->context, address, bytes, length);
+    struct sr_sample_cache *cache = context;
+    leave_early_reads(cache);
+    cache->worth_keeping = false;
+    return cache->host->write(cache->host->context, address, bytes, length);
 }
 
-static void start_sample(struct sr_memo *memo, struct sr_host *host) {
-    if (is_full(memo)) {
-        memset(memo->steps, 0, STEP_SLOTS * sizeof *memo->steps);
-        memo->step_count = 0;
-        sr_text_clear(&memo->texts);
+static void start_sample(struct sr_sample_cache *cache, struct sr_host *host) {
+    if (is_full(cache)) {
+        memset(cache->steps, 0, STEP_SLOTS * sizeof *cache->steps);
+        cache->step_count = 0;
+        sr_text_clear(&cache->texts);
     }
-    memo->host = host;
-    memo->proxy = *host;
-    memo->proxy.context = memo;
-    memo->proxy.read = serve_read;
-    memo->proxy.write = serve_write;
-    memo->history = 0;
-    memo->worth_keeping = !memo->erratic;
-    memo->early.count = memo->next_early = memo->bytes.count = 0;
+    cache->host = host;
+    cache->proxy = *host;
+    cache->proxy.context = cache;
+    cache->proxy.read = serve_read;
+    cache->proxy.write = serve_write;
+    cache->history = 0;
+    cache->worth_keeping = !cache->erratic;
+    cache->early.count = cache->next_early = cache->bytes.count = 0;
 }
 
-static void read_early(struct sr_memo *memo, const struct step *step) {
-    size_t offset = memo->bytes.count;
-    SR_RESERVE(memo->bytes, offset + step->length);
-    size_t copied = read_host(memo, step->place, memo->bytes.items + offset, step->length);
-    memo->bytes.count += copied;
-    *SR_PUSH(memo->early) = (struct early_read){step->place, step->length, copied, offset};
+static void read_early(struct sr_sample_cache *cache, const struct step *step) {
+    size_t offset = cache->bytes.count;
+    SR_RESERVE(cache->bytes, offset + step->length);
+    size_t copied = read_host(cache, step->place, cache->bytes.items + offset, step->length);
+    cache->bytes.count += copied;
+    *SR_PUSH(cache->early) = (struct early_read){step->place, step->length, copied, offset};
 }
 
-struct sr_host *sr_memo_recall(struct sr_memo *memo, struct sr_host *host,
-                               struct sr_memento *memento) {
-    start_sample(memo, host);
-    if (memo->erratic)
-        return &memo->proxy;
-    const struct step *step = find_step(memo);
-    for (; step->kind == STEP_READ; step = find_step(memo))
-        read_early(memo, step);
+struct sr_host *sr_sample_cache_recall(struct sr_sample_cache *cache, struct sr_host *host,
+                                       struct sr_sample_end *ending) {
+    start_sample(cache, host);
+    if (cache->erratic)
+        return &cache->proxy;
+    const struct step *step = find_step(cache);
+    for (; step->kind == STEP_READ; step = find_step(cache))
+        read_early(cache, step);
     if (step->kind == STEP_UNKNOWN)
-        return &memo->proxy;
-    *memento = (struct sr_memento){step->kind == STEP_FAILURE,
-                                   {sr_text_string(&memo->texts) + step->place, step->length}};
+        return &cache->proxy;
+    *ending = (struct sr_sample_end){step->kind == STEP_FAILURE,
+                                     {sr_text_string(&cache->texts) + step->place, step->length}};
     return NULL;
 }
 
-void sr_memo_keep(struct sr_memo *memo, struct sr_memento memento) {
-    leave_early_reads(memo);
-    keep_step(memo, memento.failed ? STEP_FAILURE : STEP_OUTPUT, memo->texts.length,
-              memento.text.length);
-    if (memo->worth_keeping)
-        sr_text_append(&memo->texts, memento.text.bytes, memento.text.length);
+void sr_sample_cache_keep(struct sr_sample_cache *cache, struct sr_sample_end ending) {
+    leave_early_reads(cache);
+    keep_step(cache, ending.failed ? STEP_FAILURE : STEP_OUTPUT, cache->texts.length,
+              ending.text.length);
+    if (cache->worth_keeping)
+        sr_text_append(&cache->texts, ending.text.bytes, ending.text.length);
 }

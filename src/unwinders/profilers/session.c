@@ -17,9 +17,9 @@ struct sr_session {
     const struct sr_template *template;
     const struct sr_words *command;
     pid_t owner;
-    struct sr_lookalike *target;
+    struct sr_process_image *target;
     struct sr_supervisor supervisor;
-    struct sr_memo *memo;
+    struct sr_sample_cache *cache;
     struct sr_text message;  /* of the last sample that failed */
     struct sr_text preamble; /* what it printed before its first access, if that is the sample's */
     bool fresh;              /* it has attached and done nothing since */
@@ -35,8 +35,8 @@ struct sr_session *sr_session_new(const struct sr_template *template,
     session->command = command;
     session->owner = getpid();
     session->unsettled = true;
-    session->memo = sr_memo_new();
-    session->target = sr_lookalike_new(timeline->recording, timeline);
+    session->cache = sr_sample_cache_new();
+    session->target = sr_process_image_new(timeline->recording, timeline);
     session->supervisor.interceptor = sr_interceptor_new(session->target, error);
     if (session->supervisor.interceptor != NULL)
         return session;
@@ -49,8 +49,8 @@ void sr_session_free(struct sr_session *session) {
         return;
     sr_supervisor_end(&session->supervisor, session->owner == getpid());
     sr_interceptor_free(session->supervisor.interceptor);
-    sr_lookalike_free(session->target);
-    sr_memo_free(session->memo);
+    sr_process_image_free(session->target);
+    sr_sample_cache_free(session->cache);
     sr_text_release(&session->message);
     sr_text_release(&session->preamble);
     free(session);
@@ -63,11 +63,11 @@ static bool fail_to_attach(const struct sr_session *session, enum sr_stop stop,
     if (stop == SR_STOP_SPIN)
         sr_text_printf(&cause, "it ran on and never took a sample");
     else if (stop == SR_STOP_EXIT)
-        sr_obituary_explain(supervisor->status, sr_text_slice(&supervisor->errors), &cause);
+        sr_exit_status_explain(supervisor->status, sr_text_slice(&supervisor->errors), &cause);
     else
-        sr_obituary_quote(sr_text_slice(&supervisor->output), &cause);
+        sr_exit_status_quote(sr_text_slice(&supervisor->output), &cause);
     sr_lack(error, "%s cannot attach to this recording of %s: %s; use a release that supports it",
-            session->template->name, sr_lookalike_executable(session->target),
+            session->template->name, sr_process_image_executable(session->target),
             sr_text_string(&cause));
     sr_text_release(&cause);
     return false;
@@ -147,7 +147,7 @@ enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host 
     return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, trouble);
 }
 
-static enum sr_session_end report(const struct sr_session *session, struct sr_memento sample,
+static enum sr_session_end report(const struct sr_session *session, struct sr_sample_end sample,
                                   struct sr_host *host, struct sr_error *error) {
     struct sr_error cause = {0};
     if (sample.failed) {
@@ -162,26 +162,26 @@ static enum sr_session_end report(const struct sr_session *session, struct sr_me
 
 /* A profiler that takes one sample says that it failed by its exit status. One that should go on
  * sampling has given up, and fails every sample until the next reset. */
-static enum sr_session_end judge_exit(struct sr_session *session, struct sr_memento *sample,
+static enum sr_session_end judge_exit(struct sr_session *session, struct sr_sample_end *sample,
                                       struct sr_session_trouble *trouble) {
     int status = session->supervisor.status;
     trouble->log = sr_text_slice(&session->supervisor.errors);
-    if (sr_obituary_name_crash(status, trouble->log, trouble->crash_kind,
-                               sizeof trouble->crash_kind))
+    if (sr_exit_status_name_crash(status, trouble->log, trouble->crash_kind,
+                                  sizeof trouble->crash_kind))
         return SR_SESSION_CRASHED;
     session->given_up = session->template->pace != SR_PACE_ONCE;
     if (session->given_up || WEXITSTATUS(status) != 0) {
         sr_text_clear(&session->message);
         if (session->given_up)
             sr_text_printf(&session->message, "%s has stopped sampling: ", session->template->name);
-        sr_obituary_explain(status, trouble->log, &session->message);
-        *sample = (struct sr_memento){true, sr_text_slice(&session->message)};
+        sr_exit_status_explain(status, trouble->log, &session->message);
+        *sample = (struct sr_sample_end){true, sr_text_slice(&session->message)};
     }
     return SR_SESSION_DONE;
 }
 
 static enum sr_session_end run_sample(struct sr_session *session, struct sr_host *host,
-                                      struct sr_memento *sample,
+                                      struct sr_sample_end *sample,
                                       struct sr_session_trouble *trouble) {
     struct sr_supervisor *supervisor = &session->supervisor;
     enum sr_pace pace = session->template->pace;
@@ -196,7 +196,7 @@ static enum sr_session_end run_sample(struct sr_session *session, struct sr_host
     enum sr_stop stop = pace == SR_PACE_REQUEST
                             ? request(session, "sample\n", host, SAMPLE_SPIN_SECONDS)
                             : sr_supervisor_run(supervisor, goal, host, SAMPLE_SPIN_SECONDS);
-    *sample = (struct sr_memento){false, sr_text_slice(&supervisor->output)};
+    *sample = (struct sr_sample_end){false, sr_text_slice(&supervisor->output)};
     if (stop == SR_STOP_SPIN)
         return SR_SESSION_SPUN;
     if (stop == SR_STOP_EXIT)
@@ -212,14 +212,15 @@ enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host
         return SR_SESSION_DONE;
     }
     bool repeatable = is_repeatable(session);
-    struct sr_memento sample = {0};
-    struct sr_host *live = repeatable ? sr_memo_recall(session->memo, host, &sample) : host;
+    struct sr_sample_end sample = {0};
+    struct sr_host *live =
+        repeatable ? sr_sample_cache_recall(session->cache, host, &sample) : host;
     if (live != NULL) {
         enum sr_session_end end = run_sample(session, live, &sample, trouble);
         if (end != SR_SESSION_DONE)
             return end;
         if (repeatable)
-            sr_memo_keep(session->memo, sample);
+            sr_sample_cache_keep(session->cache, sample);
     }
     return report(session, sample, host, &trouble->error);
 }

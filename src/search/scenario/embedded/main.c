@@ -33,7 +33,7 @@ static const struct sr_adapter without_lines = {
 
 static struct sr_embedded_request *request;
 static PyObject *globals;
-static struct sr_baton asked, answered;
+static struct sr_handoff asked, answered;
 static atomic_bool over;
 
 struct sampler {
@@ -73,8 +73,9 @@ static void judge(struct sampler *sampler) {
     size_t count = 0;
     const struct sr_judgement *of_frames = sr_oracle_judge(
         sampler->oracle, &sampler->truth, sampler->answer, &without_lines.dialect, &still, &count);
-    struct sr_terms terms = {of_frames->verdict == SR_EXACT ? &with_lines : &without_lines, true};
-    sr_tally_judge(&request->tally, sampler->oracle, terms, &sampler->truth, sampler->answer,
+    struct sr_contract contract = {of_frames->verdict == SR_EXACT ? &with_lines : &without_lines,
+                                   true};
+    sr_tally_judge(&request->tally, sampler->oracle, contract, &sampler->truth, sampler->answer,
                    &still);
 }
 
@@ -102,9 +103,9 @@ static void *run_sampler(void *unused) {
     PyGILState_STATE entry = PyGILState_Ensure();
     for (uint32_t turn = 1; !over; turn++) {
         PyThreadState *state = PyEval_SaveThread();
-        sr_baton_pass(&answered, turn - 1);
+        sr_handoff_pass(&answered, turn - 1);
         if (request->free_samples == 0)
-            sr_baton_await(&asked, turn);
+            sr_handoff_await(&asked, turn);
         else
             nanosleep(&(struct timespec){.tv_nsec = 1}, NULL); /* lets the task have the GIL */
         PyEval_RestoreThread(state);
@@ -119,8 +120,8 @@ static void *run_sampler(void *unused) {
 }
 
 static uint32_t ask_for_sample(void) {
-    uint32_t turn = sr_baton_get(&asked) + 1;
-    sr_baton_pass(&asked, turn);
+    uint32_t turn = sr_handoff_get(&asked) + 1;
+    sr_handoff_pass(&asked, turn);
     return turn;
 }
 
@@ -129,7 +130,7 @@ static PyObject *await_sample(PyObject *self, PyObject *arguments) {
     (void)self, (void)arguments;
     if (request->free_samples == 0) {
         PyThreadState *state = PyEval_SaveThread();
-        sr_baton_await(&answered, ask_for_sample());
+        sr_handoff_await(&answered, ask_for_sample());
         PyEval_RestoreThread(state);
     }
     Py_RETURN_NONE;

@@ -1,4 +1,4 @@
-/* The memo must change nothing that the host or the oracle can see. */
+/* The cache must change nothing that the host or the oracle can see. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -44,9 +44,9 @@ static bool walk(struct sr_host *host, uint8_t cell, bool writes, char text[MOST
     return false;
 }
 
-/* Takes each sample with and without the memo. Returns how often the profiler had to run. */
+/* Takes each sample with and without the cache. Returns how often the profiler had to run. */
 static unsigned compare_samples(unsigned samples, bool writes) {
-    struct sr_memo *memo = sr_memo_new();
+    struct sr_sample_cache *cache = sr_sample_cache_new();
     unsigned runs = 0;
     for (unsigned seed = 0; seed < samples; seed++) {
         struct target plain = {{seed}, 0};
@@ -57,19 +57,19 @@ static unsigned compare_samples(unsigned samples, bool writes) {
         bool failed = walk(&host, 1, writes, expected);
 
         host.context = &remembered;
-        struct sr_memento sample = {0};
-        struct sr_host *live = sr_memo_recall(memo, &host, &sample);
+        struct sr_sample_end sample = {0};
+        struct sr_host *live = sr_sample_cache_recall(cache, &host, &sample);
         if (live != NULL) {
             runs++;
             sample.failed = walk(live, 1, writes, text);
             sample.text = sr_slice_of(text);
-            sr_memo_keep(memo, sample);
+            sr_sample_cache_keep(cache, sample);
         }
         assert_int_equal(sample.failed, failed);
         assert_true(sr_slice_equal(sample.text, sr_slice_of(expected)));
         assert_int_equal(remembered.accesses, plain.accesses);
     }
-    sr_memo_free(memo);
+    sr_sample_cache_free(cache);
     return runs;
 }
 
@@ -86,23 +86,23 @@ static void repeats_every_write(void **state) {
 
 static void stops_recalling_a_profiler_that_varies(void **state) {
     (void)state;
-    struct sr_memo *memo = sr_memo_new();
+    struct sr_sample_cache *cache = sr_sample_cache_new();
     struct target target = {{1}, 0};
     struct sr_host host = {.context = &target, .read = read_target};
     unsigned recalled_late = 0;
     for (unsigned round = 0; round < 200; round++) {
         char text[MOST_HOPS + 1];
-        struct sr_memento sample = {0};
-        struct sr_host *live = sr_memo_recall(memo, &host, &sample);
+        struct sr_sample_end sample = {0};
+        struct sr_host *live = sr_sample_cache_recall(cache, &host, &sample);
         recalled_late += live == NULL && round >= 20;
         if (live == NULL)
             continue;
         sample.failed = walk(live, 1 + round % 2, false, text);
         sample.text = sr_slice_of(text);
-        sr_memo_keep(memo, sample);
+        sr_sample_cache_keep(cache, sample);
     }
     assert_int_equal(recalled_late, 0);
-    sr_memo_free(memo);
+    sr_sample_cache_free(cache);
 }
 
 int main(void) {
