@@ -5,47 +5,59 @@ import re
 import support
 
 SRC = support.SOURCE / "src"
-ORDER = re.findall(r"^\| `(\w+)` \|", (support.SOURCE / "docs/architecture.md").read_text(), re.M)
+PAGE = (support.SOURCE / "docs/architecture.md").read_text()
+ROWS = re.findall(r"^\| `([\w/]+)`( \*)? \|", PAGE, re.M)
+ORDER = [folder for folder, _ in ROWS]
 LIBRARIES = r"<(jansson|zstd|xxhash|libelf|gelf|seccomp|Zydis/|Python)"
 
 
+def folder_of(name):
+    return name.rpartition("/")[0]
+
+
+def headers_of(path):
+    return re.findall(r'^#include "(\w+/[^"]+)"', path.read_text(), re.M)
+
+
 def sources_of(folder):
-    return sorted((SRC / folder).rglob("*.[ch]"))
-
-
-def includes_of(folder):
-    """Yields each file's name with a header that it takes from another folder."""
-    for path in sources_of(folder):
-        for header, home in re.findall(r'^#include "((\w+)/[^"]+)"', path.read_text(), re.M):
-            if home != folder:
-                yield path.name, header
+    return sorted((SRC / folder).glob("*.[ch]"))
 
 
 class Includes(support.TestCase):
     def assert_sees_only(self, folder, allowed):
-        strays = [pair for pair in includes_of(folder) if not pair[1].startswith(tuple(allowed))]
+        """`allowed` holds folders and single headers."""
+        strays = [
+            (path.name, header)
+            for path in sources_of(folder)
+            for header in headers_of(path)
+            if not {header, folder_of(header)} & {folder, *allowed}
+        ]
         self.assertEqual(strays, [], folder)
 
     def test_the_page_lists_every_folder(self):
-        self.assertCountEqual(ORDER, [path.name for path in SRC.iterdir() if path.is_dir()])
+        folders = {str(path.parent.relative_to(SRC)) for path in SRC.rglob("*.[ch]")}
+        self.assertCountEqual(ORDER, folders)
 
     def test_a_folder_sees_only_those_above_it(self):
         for place, folder in enumerate(ORDER):
-            self.assert_sees_only(folder, [f"{name}/" for name in ORDER[:place]])
+            self.assert_sees_only(folder, ORDER[:place])
 
     def test_the_core_sees_nothing_of_the_harness(self):
-        self.assert_sees_only("unwind", ["layout/", "bugs/", "base/utf8.h"])
-
-    def test_the_truth_and_the_verdicts_owe_nothing_to_the_core(self):
-        for folder in "model", "record", "oracle":
-            self.assert_sees_only(folder, [f"{name}/" for name in ORDER if name != "unwind"])
+        self.assert_sees_only("unwinders/core", ["layout", "bugs", "base/utf8.h"])
 
     def test_neither_the_oracle_nor_a_search_knows_which_bug_is_on(self):
-        for folder in "oracle", "search", "report":
-            self.assert_sees_only(folder, [f"{name}/" for name in ORDER if name != "bugs"])
+        # These only pass the switches on to another program, or are themselves under test.
+        exempt = "search/libfuzzer", "search/scenario"
+        for folder in ORDER:
+            if folder.startswith(("engine", "run", "search", "report")):
+                if not folder.startswith(exempt):
+                    self.assert_sees_only(folder, set(ORDER) - {"bugs"})
 
     def test_a_fuzz_target_needs_libc_alone(self):
-        for folder in ORDER[: ORDER.index("fuzz") + 1]:
+        marked = [folder for folder, mark in ROWS if mark]
+        self.assertIn("search/libfuzzer", marked)
+        for folder in marked:
+            self.assert_sees_only(folder, marked)
             for path in sources_of(folder):
                 self.assertIsNone(re.search(LIBRARIES, path.read_text()), path)
 

@@ -113,7 +113,7 @@ struct sr_target_thread *sr_target_thread_start(struct sr_arena *arena,
     target_thread->arena = arena;
     target_thread->timeline = timeline;
     sr_arena_prepare(arena, timeline);
-    target_thread->thread = sr_thread_start("mutator", obey, target_thread);
+    target_thread->thread = sr_thread_start("target", obey, target_thread);
     sr_target_thread_restart(target_thread);
     return target_thread;
 }
