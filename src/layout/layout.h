@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { SR_WORD = 8 }; /* the bytes of a pointer in the target */
+
 /* The structures of CPython. Fuzzer inputs and recordings store these numbers: append only. */
 enum sr_kind {
     SR_KIND_NONE,

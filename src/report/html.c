@@ -70,7 +70,7 @@ static void write_line(struct sr_text *page, const struct sr_story_line *line) {
     sr_text_printf(page, in_target ? "</td><td></td></tr>\n" : "</td></tr>\n");
 }
 
-static void write_stacks(struct sr_text *page, const struct sr_story *story) {
+static void write_html_stacks(struct sr_text *page, const struct sr_story *story) {
     write_between(page, "<h2>Stacks of ", &story->strand, ", leaf first</h2>\n");
     sr_text_printf(page, "<table class=\"stacks\">\n<tr><th>True</th><th>Reported</th></tr>\n");
     for (size_t i = 0; i < story->rows.count; i++) {
@@ -103,7 +103,7 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
         write_line(page, &story->lines.items[i]);
     sr_text_printf(page, "</table>\n");
     if (story->rows.count > 0)
-        write_stacks(page, story);
+        write_html_stacks(page, story);
     if (story->error_output.length > 0)
         write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->error_output, "</pre>\n");
     sr_text_printf(page, "</article>\n");

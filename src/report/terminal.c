@@ -70,7 +70,7 @@ static void write_indented(const struct page *page, const struct sr_text *block)
     }
 }
 
-static void write_line(const struct page *page, const struct sr_story_line *line) {
+static void write_terminal_line(const struct page *page, const struct sr_story_line *line) {
     bool heading = line->lane == SR_LANE_HEADING && !line->folded;
     start_style(page, line->guilty                   ? RED
                       : line->folded                 ? FAINT
@@ -117,7 +117,7 @@ void sr_story_write_text(const struct sr_story *story, bool colour, struct sr_te
     end_line(&page);
     sr_text_printf(text, "%s\n\n", sr_text_string(&story->setting));
     for (size_t i = 0; i < story->lines.count; i++)
-        write_line(&page, &story->lines.items[i]);
+        write_terminal_line(&page, &story->lines.items[i]);
     if (story->cause.length > 0) {
         sr_text_printf(text, "\n%s", cause_label);
         write_wrapped(&page, sr_text_slice(&story->cause), strlen(cause_label));

@@ -7,7 +7,7 @@
 
 enum {
     MAX_ENTRIES = 1024, /* of a dynamic section or a hash chain; real ones have dozens */
-    LONGEST_NAME = 127,
+    LONGEST_SYMBOL = 127,
 };
 
 struct tables {
@@ -46,7 +46,7 @@ static uint32_t hash_name(const char *name) {
 
 static bool defines(pid_t pid, const struct tables *tables, uint64_t index, const char *name,
                     Elf64_Sym *symbol) {
-    char found[LONGEST_NAME + 1];
+    char found[LONGEST_SYMBOL + 1];
     size_t size = strlen(name) + 1;
     return size <= sizeof found &&
            sr_remote_read(pid, tables->symbols + index * sizeof *symbol, symbol, sizeof *symbol) &&

@@ -6,15 +6,14 @@
 
 /* These three series take no new features, so their offsets are stated here and not in layouts. */
 enum {
-    WORD = 8,
     MOST_ENTRIES = 1 << 20,
     LONGEST_NAME = 31,
     /* After an object's header: */
     MODULE_DICT = 0,
-    DICT_KEYS = 2 * WORD,
-    DICT_VALUES = 3 * WORD,
+    DICT_KEYS = 2 * SR_WORD,
+    DICT_VALUES = 3 * SR_WORD,
     /* ht_cached_keys, after PyTypeObject: five tables of slots, and three names come first. */
-    HEAP_TYPE_KEYS = (4 + 36 + 3 + 10 + 2 + 3) * WORD,
+    HEAP_TYPE_KEYS = (4 + 36 + 3 + 10 + 2 + 3) * SR_WORD,
     KEYS_GENERAL = 0, /* the kind of keys whose entries start with a hash */
 };
 
@@ -58,12 +57,13 @@ static uint64_t search_keys(const struct sr_attached *process, uint64_t keys, ui
     if (!sr_remote_read(process->pid, keys, &header, sizeof header) ||
         header.entries > MOST_ENTRIES || header.log2_index_bytes >= 32)
         return 0;
-    uint64_t hash_size = header.kind == KEYS_GENERAL ? WORD : 0;
+    uint64_t hash_size = header.kind == KEYS_GENERAL ? SR_WORD : 0;
     uint64_t key = keys + sizeof header + (UINT64_C(1) << header.log2_index_bytes) + hash_size;
-    uint64_t values_header = sr_layout_minor(&process->layout) == 13 ? WORD : 0;
-    for (uint64_t i = 0; i < header.entries; i++, key += hash_size + 2 * WORD)
+    uint64_t values_header = sr_layout_minor(&process->layout) == 13 ? SR_WORD : 0;
+    for (uint64_t i = 0; i < header.entries; i++, key += hash_size + 2 * SR_WORD)
         if (is_name(process, read_word(process, key), name))
-            return read_word(process, values != 0 ? values + values_header + i * WORD : key + WORD);
+            return read_word(process,
+                             values != 0 ? values + values_header + i * SR_WORD : key + SR_WORD);
     return 0;
 }
 
@@ -78,9 +78,9 @@ uint64_t sr_find_module(const struct sr_attached *process, const char *name) {
     uint64_t dict_type = sr_modules_symbol(&process->modules, "PyDict_Type");
     uint64_t interpreter =
         read_word(process, process->runtime + process->layout.at[SR_RUNTIME_MAIN]);
-    size_t count = (size_t)process->layout.at[SR_INTERPRETER_SIZE] / WORD;
-    uint64_t *words = sr_alloc(count * WORD), module = 0;
-    if (dict_type != 0 && sr_remote_read(process->pid, interpreter, words, count * WORD))
+    size_t count = (size_t)process->layout.at[SR_INTERPRETER_SIZE] / SR_WORD;
+    uint64_t *words = sr_alloc(count * SR_WORD), module = 0;
+    if (dict_type != 0 && sr_remote_read(process->pid, interpreter, words, count * SR_WORD))
         for (size_t i = 0; module == 0 && i < count; i++)
             if (words[i] != 0 && read_type(process, words[i]) == dict_type)
                 module = search_dict(process, words[i], name);
@@ -97,10 +97,10 @@ uint64_t sr_find_attribute(const struct sr_attached *process, uint64_t object, c
     const struct sr_layout *layout = &process->layout;
     if (object == 0)
         return 0;
-    uint64_t dict = read_word(process, object - (layout->free_threaded ? 1 : 3) * WORD);
+    uint64_t dict = read_word(process, object - (layout->free_threaded ? 1 : 3) * SR_WORD);
     uint64_t values = object + layout->at[SR_OBJECT_SIZE];
     if (sr_layout_minor(layout) == 11)
-        values = read_word(process, object - 4 * WORD);
+        values = read_word(process, object - 4 * SR_WORD);
     if (sr_layout_minor(layout) == 12 && dict % 2 == 1) { /* one word holds either, with a tag */
         values = dict + 1;
         dict = 0;

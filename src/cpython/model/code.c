@@ -109,8 +109,8 @@ static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, 
     sr_image_put(model, code->tlbc.address);
 }
 
-static void make_object(struct sr_model *model, struct sr_model_code *code, uint32_t stack_slots,
-                        uint32_t version) {
+static void make_code_object(struct sr_model *model, struct sr_model_code *code,
+                             uint32_t stack_slots, uint32_t version) {
     size_t size = sr_at(model, SR_CODE_BYTECODE) + (size_t)code->units * SR_UNIT_SIZE;
     code->frame_size =
         sr_at(model, SR_FRAME_LOCALSPLUS) + (SR_MODEL_LOCALS + stack_slots) * SR_WORD;
@@ -156,8 +156,9 @@ static void define(struct sr_model *model, const uint64_t *operands) {
     code->units = (uint32_t)code->first_traceable + 1 + code->statements * SR_STATEMENT_UNITS;
     make_linetable(model, code);
     make_strings(model, code, operands);
-    make_object(model, code, STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD),
-                ++model->thread->interpreter->next_code_version);
+    make_code_object(model, code,
+                     STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD),
+                     ++model->thread->interpreter->next_code_version);
 }
 
 struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
@@ -177,7 +178,7 @@ void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, con
     code->first_traceable = 4;
     make_linetable(model, code);
     code->name = sr_model_make_string(model, sr_slice_of(name), code->truth, NULL);
-    make_object(model, code, 2, 0);
+    make_code_object(model, code, 2, 0);
 }
 
 void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
@@ -197,7 +198,7 @@ void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const
         sr_model_make_string(model, sr_truth_text(truth, known->qualname), code->truth, NULL);
     code->name = sr_model_make_string(model, sr_truth_text(truth, known->name), code->truth, NULL);
     code->file = sr_model_make_string(model, sr_truth_text(truth, known->file), code->truth, NULL);
-    make_object(model, code, STACK_SLOTS, ++model->thread->interpreter->next_code_version);
+    make_code_object(model, code, STACK_SLOTS, ++model->thread->interpreter->next_code_version);
 }
 
 uint64_t sr_code_bytecode(const struct sr_model *model, const struct sr_model_code *code,

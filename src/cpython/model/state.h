@@ -5,7 +5,7 @@
 
 #include "cpython/model/model.h"
 
-enum { SR_WORD = 8, SR_MODEL_LOCALS = 2 /* in every frame */ };
+enum { SR_MODEL_LOCALS = 2 /* in every frame */ };
 
 enum sr_model_type {
     SR_TYPE_TYPE,

@@ -4,7 +4,7 @@
 
 #include "cpython/live/remote.h"
 
-enum { ZERO_FLAG = 1 << 6, WORD = 8 };
+enum { ZERO_FLAG = 1 << 6 };
 
 /* A thread state is known by the pointer to its own base frame. */
 static bool is_thread_state(const struct sr_anchor_update *update, uint64_t address) {
@@ -22,7 +22,7 @@ static void append_event(struct sr_anchor_update *update, enum sr_event_kind kin
     *SR_PUSH(update->timeline->events) = (struct sr_event){.kind = (uint8_t)kind,
                                                            .address = address,
                                                            .value = value,
-                                                           .size = WORD,
+                                                           .size = SR_WORD,
                                                            .strand = update->strand,
                                                            .guarded = kind != SR_EVENT_TEST};
 }
@@ -51,7 +51,7 @@ bool sr_anchor_after_store(struct sr_anchor_update *update, struct sr_extent ext
     const int32_t *at = update->timeline->layout.at;
     bool ours = false;
     for (uint64_t word = extent.address;
-         word < extent.address + extent.size && update->stores_left > 0; word += WORD) {
+         word < extent.address + extent.size && update->stores_left > 0; word += SR_WORD) {
         bool counts = word == update->thread_state + at[SR_THREAD_ANCHOR_SEQ];
         uint64_t value = 0;
         if (!counts && word != update->thread_state + at[SR_THREAD_ANCHOR])

@@ -1,7 +1,5 @@
 #include "cpython/record/chain.h"
 
-enum { WORD = 8 };
-
 /* The depth that is watched for a word of the thread state, which is above every frame. */
 #define NO_DEPTH UINT32_MAX
 
@@ -18,7 +16,7 @@ void sr_chain_touch(struct sr_followed_chain *chain, uint64_t watch) {
 }
 
 static uint64_t word_of_field(const struct look *look, uint64_t structure, enum sr_field field) {
-    return (structure + look->decoder->layout->at[field]) / WORD * WORD;
+    return (structure + look->decoder->layout->at[field]) / SR_WORD * SR_WORD;
 }
 
 static void watch(const struct look *look, uint64_t structure, enum sr_field field, size_t depth) {
@@ -121,7 +119,7 @@ static bool runs_leaf(const struct look *look, const struct sr_event *event) {
         return false;
     const struct sr_decoded_frame *leaf = frame_at(look, look->count - 1);
     return event->address == word_of_field(look, leaf->address, SR_FRAME_INSTRUCTION) &&
-           event->size == WORD && leaf->code != 0 && leaf->index > leaf->first_traceable &&
+           event->size == SR_WORD && leaf->code != 0 && leaf->index > leaf->first_traceable &&
            !leaf->halfway;
 }
 

@@ -1,7 +1,5 @@
 #include "cpython/record/datastack.h"
 
-enum { WORD = 8 };
-
 static void note_chunks(struct sr_object_index *object_index, uint64_t chunk) {
     while (chunk != 0 && sr_object_index_find(object_index, SR_KIND_CHUNK, chunk) == SR_NO_INDEX) {
         sr_object_index_note(
@@ -28,7 +26,7 @@ static uint64_t find_pushed_frame(const struct sr_datastack *stack,
     uint64_t previous = sr_decoder_field(&object_index->decoder, chunk, SR_CHUNK_PREVIOUS);
     /* The first word of a thread's first chunk is left unused. */
     uint64_t first =
-        chunk + object_index->decoder.layout->at[SR_CHUNK_DATA] + (previous == 0 ? WORD : 0);
+        chunk + object_index->decoder.layout->at[SR_CHUNK_DATA] + (previous == 0 ? SR_WORD : 0);
     uint64_t frame = chunk == stack->chunk ? stack->top : previous == stack->chunk ? first : top;
     return chunk != 0 && frame < top &&
                    sr_object_index_now(object_index) > object_index->timeline->start

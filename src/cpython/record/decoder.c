@@ -4,7 +4,6 @@
 
 enum {
     CODE_UNIT = 2,
-    WORD = 8,
     LONGEST_TEXT = 16 << 20, /* code points; far past any real name, and quick to give up on */
     MOST_COPIES = 1 << 16,   /* of one code's bytecode: one for each thread */
     MOST_BASES = 64,
@@ -16,7 +15,7 @@ static uint64_t read_number(const struct sr_decoder *decoder, uint64_t address, 
 }
 
 uint64_t sr_decoder_word(const struct sr_decoder *decoder, uint64_t address) {
-    return read_number(decoder, address, WORD);
+    return read_number(decoder, address, SR_WORD);
 }
 
 uint64_t sr_decoder_field(const struct sr_decoder *decoder, uint64_t structure,
@@ -78,7 +77,7 @@ static bool locate_instruction(const struct sr_decoder *decoder, struct sr_decod
     uint64_t count =
         SR_MIN(sr_decoder_field(decoder, copies, SR_TLBC_COUNT), (uint64_t)MOST_COPIES);
     for (uint64_t i = 0; i < count; i++)
-        if (find_index(decoder, sr_decoder_field(decoder, copies + i * WORD, SR_TLBC_ENTRIES),
+        if (find_index(decoder, sr_decoder_field(decoder, copies + i * SR_WORD, SR_TLBC_ENTRIES),
                        frame)) {
             frame->halfway |= i != sr_decoder_field(decoder, frame->address, SR_FRAME_TLBC_INDEX);
             return true;
@@ -88,10 +87,10 @@ static bool locate_instruction(const struct sr_decoder *decoder, struct sr_decod
 
 static uint32_t frame_size(const struct sr_decoder *decoder, uint64_t code) {
     if (sr_layout_has(decoder->layout, SR_CODE_FRAMESIZE))
-        return (uint32_t)sr_decoder_field(decoder, code, SR_CODE_FRAMESIZE) * WORD;
+        return (uint32_t)sr_decoder_field(decoder, code, SR_CODE_FRAMESIZE) * SR_WORD;
     uint64_t slots = sr_decoder_field(decoder, code, SR_CODE_NLOCALSPLUS) +
                      sr_decoder_field(decoder, code, SR_CODE_STACKSIZE);
-    return (uint32_t)(slots * WORD + decoder->layout->at[SR_FRAME_LOCALSPLUS]);
+    return (uint32_t)(slots * SR_WORD + decoder->layout->at[SR_FRAME_LOCALSPLUS]);
 }
 
 bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
@@ -102,7 +101,7 @@ bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
     uint64_t executable = sr_decoder_field(decoder, address, SR_FRAME_EXECUTABLE) & ~UINT64_C(3);
     *frame = (struct sr_decoded_frame){
         .address = address, .previous = sr_decoder_field(decoder, address, SR_FRAME_PREVIOUS)};
-    if (address % WORD != 0)
+    if (address % SR_WORD != 0)
         return false;
     if (owner >= SR_OWNER_ENTRY) {
         frame->from_c = true;

@@ -1,6 +1,6 @@
 #include "cpython/record/greenlet_truth.h"
 
-enum { WORD = 8, MOST_ROWS = 1 << 16, MOST_FRAMES = 1 << 20 };
+enum { MOST_ROWS = 1 << 16, MOST_FRAMES = 1 << 20 };
 
 /* Replaces `frames`, leaf first. False if no chain lies behind the frame object. */
 static bool read_frames(struct sr_greenlet_truth *greenlets, uint64_t frame_object) {
@@ -96,7 +96,7 @@ void sr_greenlet_truth_follow(struct sr_greenlet_truth *greenlets, const struct 
     sr_address_map_release(&greenlets->watched.words);
     uint64_t count = sr_watched_word(&greenlets->watched, table);
     for (uint64_t i = 0; i < count && i < MOST_ROWS; i++)
-        follow_row(greenlets, table + WORD + i * timeline->layout.at[SR_GREENLET_SIZE], &before);
+        follow_row(greenlets, table + SR_WORD + i * timeline->layout.at[SR_GREENLET_SIZE], &before);
     dismiss_unparked(greenlets);
     sr_address_map_release(&before);
 }

@@ -14,8 +14,7 @@
 #include "engine/timeline/memory.h"
 
 enum {
-    WORD = 8,
-    PAGE_WORDS = SR_PAGE / WORD,
+    PAGE_WORDS = SR_PAGE / SR_WORD,
     BATCH_PAGES = 512,     /* of /proc/PID/pagemap in one read */
     LARGEST_MAP = 1 << 30, /* an event's size has 32 bits */
     CONSTANT_REACH = 256,  /* a name or a small table may run this far past a pointer to it */
@@ -132,8 +131,8 @@ static void append_differences(struct sr_mirror *mirror, uint64_t address, const
         for (size_t i = first + 1; i < count && (mirror->in_image || i == last + 1); i++)
             if (real[i] != replayed[i])
                 last = i;
-        sr_timeline_store(mirror->timeline, mirror->strand, address + first * WORD, real + first,
-                          (last - first + 1) * WORD);
+        sr_timeline_store(mirror->timeline, mirror->strand, address + first * SR_WORD, real + first,
+                          (last - first + 1) * SR_WORD);
         want_constants(mirror, real + first, last - first + 1);
         first = last;
     }
@@ -149,7 +148,7 @@ static void compare_words(struct sr_mirror *mirror, uint64_t address, size_t siz
     else if (!sr_remote_read(mirror->pid, address, real, size))
         return;
     if (memcmp(real, replayed, size) != 0)
-        append_differences(mirror, address, real, replayed, size / WORD);
+        append_differences(mirror, address, real, replayed, size / SR_WORD);
 }
 
 static void append_constants(struct sr_mirror *mirror) {
@@ -166,7 +165,7 @@ static void append_constants(struct sr_mirror *mirror) {
 static void read_pagemap(const struct sr_mirror *mirror, uint64_t page, uint64_t *entries,
                          size_t count) {
     ssize_t size = (ssize_t)(count * sizeof *entries);
-    if (pread(mirror->pagemap, entries, (size_t)size, (off_t)(page / SR_PAGE * WORD)) != size)
+    if (pread(mirror->pagemap, entries, (size_t)size, (off_t)(page / SR_PAGE * SR_WORD)) != size)
         for (size_t i = 0; i < count; i++)
             entries[i] = PAGE_RESIDENT;
 }
@@ -196,12 +195,12 @@ static void compare_part(struct sr_mirror *mirror, const struct sr_region *regio
 }
 
 void sr_mirror_compare(struct sr_mirror *mirror, struct sr_extent extent) {
-    uint64_t end = extent.address + extent.size + WORD - 1;
-    end = end < extent.address ? UINT64_MAX : end - end % WORD;
+    uint64_t end = extent.address + extent.size + SR_WORD - 1;
+    end = end < extent.address ? UINT64_MAX : end - end % SR_WORD;
     for (size_t i = 0; i < mirror->maps.regions.count; i++) {
         const struct sr_region *region = &mirror->maps.regions.items[i];
         if (region->readable && region->start < end && extent.address < region->end)
-            compare_part(mirror, region, SR_MAX(region->start, extent.address / WORD * WORD),
+            compare_part(mirror, region, SR_MAX(region->start, extent.address / SR_WORD * SR_WORD),
                          SR_MIN(region->end, end), COMPARE_UNTOUCHED);
     }
     append_constants(mirror);
@@ -236,7 +235,7 @@ void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent) {
         sr_mirror_compare(mirror, extent);
         return;
     }
-    want_constants(mirror, words, extent.size / WORD);
+    want_constants(mirror, words, extent.size / SR_WORD);
     append_constants(mirror);
     sr_timeline_store(mirror->timeline, mirror->strand, extent.address, words, extent.size);
 }

@@ -3,14 +3,14 @@
 #include "cpython/record/task_list.h"
 #include "engine/timeline/object_lookup.h"
 
-enum { WORD = 8, KIND_BITS = 6 };
+enum { KIND_BITS = 6 };
 
 static uint64_t key_of(enum sr_kind kind, uint64_t address) {
     return address << KIND_BITS | kind;
 }
 
 static uint64_t word_of(uint64_t address) {
-    return address - address % WORD;
+    return address - address % SR_WORD;
 }
 
 static struct sr_object *object_at(const struct sr_object_index *object_index, uint64_t index) {
@@ -75,7 +75,7 @@ void sr_object_index_follow(struct sr_object_index *object_index, const struct s
     note_new_generator(object_index, event);
     sr_address_map_put(&object_index->last_stores, event->address,
                        sr_object_index_now(object_index));
-    for (uint64_t word = word_of(event->address); word < end; word += WORD) {
+    for (uint64_t word = word_of(event->address); word < end; word += SR_WORD) {
         uint64_t counted = sr_address_map_get(&object_index->counts, word);
         sr_address_map_put(&object_index->last_stores, word, sr_object_index_now(object_index));
         if (counted != 0 && !sr_decoder_is_alive(&object_index->decoder,
@@ -136,7 +136,7 @@ uint32_t sr_object_index_note(struct sr_object_index *object_index, enum sr_kind
         uint64_t count = word_of(address + object_index->decoder.layout->at[SR_OBJECT_REFCOUNT]);
         sr_address_map_put(&object_index->counts, count, index + 1);
         if (object_index->decoder.layout->free_threaded)
-            sr_address_map_put(&object_index->counts, count + WORD, index + 1);
+            sr_address_map_put(&object_index->counts, count + SR_WORD, index + 1);
     }
     return index;
 }
@@ -200,7 +200,7 @@ uint32_t sr_object_index_note_code(struct sr_object_index *object_index, uint64_
     uint64_t copies = sr_decoder_field(decoder, address, SR_CODE_TLBC);
     if (copies != 0)
         note_part(object_index, SR_KIND_TLBC, copies,
-                  at[SR_TLBC_ENTRIES] + sr_decoder_field(decoder, copies, SR_TLBC_COUNT) * WORD,
+                  at[SR_TLBC_ENTRIES] + sr_decoder_field(decoder, copies, SR_TLBC_COUNT) * SR_WORD,
                   code, 0);
     return code;
 }

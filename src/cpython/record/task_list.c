@@ -1,6 +1,6 @@
 #include "cpython/record/task_list.h"
 
-enum { MOST_LISTED = 1 << 16, PENDING = 0 };
+enum { MOST_TASKS = 1 << 16, PENDING = 0 };
 
 bool sr_task_list_is_readable(const struct sr_timeline *timeline) {
     return sr_timeline_symbol(timeline, "asyncio.offsets") != 0 ||
@@ -10,7 +10,7 @@ bool sr_task_list_is_readable(const struct sr_timeline *timeline) {
 static void call_list(struct sr_task_list *list, uint64_t head) {
     const struct sr_decoder *decoder = list->watched.decoder;
     uint64_t node = sr_watched_field(&list->watched, head, SR_NODE_NEXT);
-    for (int count = 0; node != head && node != 0 && count < MOST_LISTED; count++) {
+    for (int count = 0; node != head && node != 0 && count < MOST_TASKS; count++) {
         uint64_t task = node - decoder->layout->at[SR_TASK_NODE];
         if (sr_decoder_field(decoder, task, SR_TASK_IS_TASK) != 1)
             break;

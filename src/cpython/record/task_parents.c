@@ -1,10 +1,9 @@
 #include "cpython/record/task_parents.h"
 
 enum {
-    WORD = 8,
     MOST_ITEMS = 1 << 16,
-    LATER_CALLBACKS = 2 * WORD, /* after the first callback and its context */
-    PARENT_TASK = 4 * WORD,     /* among a TaskGroup's attributes, which it sets in one order */
+    LATER_CALLBACKS = 2 * SR_WORD, /* after the first callback and its context */
+    PARENT_TASK = 4 * SR_WORD,     /* among a TaskGroup's attributes, which it sets in one order */
 };
 
 void sr_task_parents_release(struct sr_task_parents *parents) {
@@ -54,7 +53,7 @@ static void add_waiters_in_closure(struct sr_task_parents *parents, uint64_t fun
     uint64_t cells = sr_decoder_word(watched->decoder, function + at[SR_FUNCTION_CLOSURE]);
     uint64_t count = sr_decoder_word(watched->decoder, cells + at[SR_TUPLE_LENGTH]);
     for (uint64_t i = 0; i < count && i < MOST_ITEMS; i++) {
-        uint64_t cell = sr_decoder_word(watched->decoder, cells + at[SR_TUPLE_ITEMS] + i * WORD);
+        uint64_t cell = sr_decoder_word(watched->decoder, cells + at[SR_TUPLE_ITEMS] + i * SR_WORD);
         add_waiters(parents, sr_watched_word(watched, cell + at[SR_OBJECT_SIZE]));
     }
 }
@@ -63,10 +62,11 @@ static void add_waiters_in_closure(struct sr_task_parents *parents, uint64_t fun
 static void add_owner_of_group(struct sr_task_parents *parents, uint64_t group) {
     struct sr_watched_reads *watched = &parents->watched;
     unsigned minor = sr_layout_minor(watched->decoder->layout);
-    uint64_t values = minor == 11   ? sr_watched_word(watched, group - UINT64_C(4) * WORD)
-                      : minor == 12 ? sr_watched_word(watched, group - UINT64_C(3) * WORD) + 1
-                                    : group + watched->decoder->layout->at[SR_OBJECT_SIZE] + WORD;
-    if (values % WORD == 0)
+    uint64_t values = minor == 11 ? sr_watched_word(watched, group - UINT64_C(4) * SR_WORD)
+                      : minor == 12
+                          ? sr_watched_word(watched, group - UINT64_C(3) * SR_WORD) + 1
+                          : group + watched->decoder->layout->at[SR_OBJECT_SIZE] + SR_WORD;
+    if (values % SR_WORD == 0)
         add_if_task(parents, sr_watched_word(watched, values + PARENT_TASK));
 }
 
@@ -87,9 +87,9 @@ static void follow_callbacks(struct sr_task_parents *parents, uint64_t task) {
     follow_callback(parents, sr_watched_field(watched, task, SR_TASK_CALLBACK));
     uint64_t list = sr_watched_word(watched, task + at[SR_TASK_CALLBACK] + LATER_CALLBACKS);
     uint64_t count = sr_watched_word(watched, list + at[SR_TUPLE_LENGTH]);
-    uint64_t pairs = sr_watched_word(watched, list + at[SR_TUPLE_LENGTH] + WORD);
+    uint64_t pairs = sr_watched_word(watched, list + at[SR_TUPLE_LENGTH] + SR_WORD);
     for (uint64_t i = 0; i < count && i < MOST_ITEMS; i++) {
-        uint64_t pair = sr_watched_word(watched, pairs + i * WORD);
+        uint64_t pair = sr_watched_word(watched, pairs + i * SR_WORD);
         if (sr_decoder_descends_from(watched->decoder, pair, "tuple"))
             follow_callback(parents, sr_watched_word(watched, pair + at[SR_TUPLE_ITEMS]));
     }

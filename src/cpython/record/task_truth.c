@@ -5,7 +5,7 @@
 #include "cpython/record/task_list.h"
 #include "cpython/record/task_parents.h"
 
-enum { WORD = 8, CODE_UNIT = 2, LONGEST_CHAIN = 1 << 14 };
+enum { INSTRUCTION_SIZE = 2, LONGEST_CHAIN = 1 << 14 };
 
 /* A task, from when it is listed until it is unlisted. */
 struct followed_task {
@@ -63,9 +63,9 @@ static uint64_t watch_of(const struct sr_task_truth *tasks, const struct followe
     return (uint64_t)(task - tasks->tasks.items) + 1;
 }
 
-static uint64_t watch_field(struct sr_task_truth *tasks, uint64_t watch, uint64_t structure,
-                            enum sr_field field) {
-    uint64_t word = (structure + tasks->decoder->layout->at[field]) / WORD * WORD;
+static uint64_t watch_task_field(struct sr_task_truth *tasks, uint64_t watch, uint64_t structure,
+                                 enum sr_field field) {
+    uint64_t word = (structure + tasks->decoder->layout->at[field]) / SR_WORD * SR_WORD;
     if (word != 0)
         sr_address_map_put(&tasks->watches, word, watch);
     return sr_decoder_field(tasks->decoder, structure, field);
@@ -100,7 +100,8 @@ static uint64_t unwrap(const struct sr_decoder *decoder, uint64_t object) {
 /* Up to 3.12 a plain yield has the state of an await. The argument of the next RESUME tells. */
 static bool is_at_plain_yield(const struct sr_decoder *decoder,
                               const struct sr_decoded_frame *frame) {
-    uint64_t next = sr_decoder_field(decoder, frame->address, SR_FRAME_INSTRUCTION) + CODE_UNIT;
+    uint64_t next =
+        sr_decoder_field(decoder, frame->address, SR_FRAME_INSTRUCTION) + INSTRUCTION_SIZE;
     return sr_layout_minor(decoder->layout) <= 12 &&
            (sr_decoder_word(decoder, next) >> 8 & 0xff) < 2;
 }
@@ -112,9 +113,10 @@ static uint64_t find_awaited(struct sr_task_truth *tasks, uint64_t watch, uint64
     uint64_t slots = frame + layout->at[SR_FRAME_LOCALSPLUS];
     int64_t depth =
         sr_layout_has(layout, SR_FRAME_STACKTOP)
-            ? (int32_t)watch_field(tasks, watch, frame, SR_FRAME_STACKTOP)
-            : (int64_t)(watch_field(tasks, watch, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
-    uint64_t slot = slots + (uint64_t)(depth - from_top) * WORD;
+            ? (int32_t)watch_task_field(tasks, watch, frame, SR_FRAME_STACKTOP)
+            : (int64_t)(watch_task_field(tasks, watch, frame, SR_FRAME_STACKPOINTER) - slots) /
+                  SR_WORD;
+    uint64_t slot = slots + (uint64_t)(depth - from_top) * SR_WORD;
     return depth < from_top ? 0 : sr_decoder_word(tasks->decoder, slot) & ~UINT64_C(3);
 }
 
@@ -135,7 +137,7 @@ static bool trace_await_chain(struct sr_task_truth *tasks, struct followed_task 
     uint32_t leaf = SR_NO_INDEX;
     for (int depth = 0; generator != 0; depth++) {
         enum phase phase = phase_of(
-            layout, watch_field(tasks, watch_of(tasks, task), generator, SR_GENERATOR_STATE));
+            layout, watch_task_field(tasks, watch_of(tasks, task), generator, SR_GENERATOR_STATE));
         struct sr_decoded_frame frame;
         if (depth == LONGEST_CHAIN || phase >= EXECUTING ||
             !sr_decode_frame(tasks->decoder, generator + layout->at[SR_GENERATOR_FRAME], &frame))
@@ -197,7 +199,7 @@ static void copy_own_part(struct sr_task_truth *tasks, struct followed_task *tas
 static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task) {
     uint64_t watch = watch_of(tasks, task);
     uint64_t coroutine =
-        unwrap(tasks->decoder, watch_field(tasks, watch, task->address, SR_TASK_COROUTINE));
+        unwrap(tasks->decoder, watch_task_field(tasks, watch, task->address, SR_TASK_COROUTINE));
     uint32_t activation = 0;
     const struct sr_member *runner = find_runner(tasks, coroutine, &activation);
     task->unsettled = true;
@@ -217,7 +219,8 @@ static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task)
 
 /* ---- Strands ---- */
 
-static struct sr_strand *begin_operation(struct sr_task_truth *tasks, struct followed_task *task) {
+static struct sr_strand *begin_task_operation(struct sr_task_truth *tasks,
+                                              struct followed_task *task) {
     struct sr_strand *strand = &tasks->truth->strands.items[task->strand];
     if (!task->busy)
         sr_strand_begin(strand, sr_object_index_now(tasks->object_index) - 1);
@@ -225,9 +228,9 @@ static struct sr_strand *begin_operation(struct sr_task_truth *tasks, struct fol
     return strand;
 }
 
-static void end_strand(struct sr_task_truth *tasks, struct followed_task *task) {
+static void end_task_strand(struct sr_task_truth *tasks, struct followed_task *task) {
     if (task->strand != SR_NO_INDEX)
-        sr_strand_end_and_vanish(begin_operation(tasks, task),
+        sr_strand_end_and_vanish(begin_task_operation(tasks, task),
                                  sr_object_index_now(tasks->object_index));
     task->strand = SR_NO_INDEX;
     task->busy = false;
@@ -237,7 +240,7 @@ static void end_strand(struct sr_task_truth *tasks, struct followed_task *task) 
  * number until it is asked, and one digit covers any that a recording can reach. */
 static void follow_name(struct sr_task_truth *tasks, struct followed_task *task) {
     struct sr_truth *truth = tasks->truth;
-    uint64_t object = watch_field(tasks, watch_of(tasks, task), task->address, SR_TASK_NAME);
+    uint64_t object = watch_task_field(tasks, watch_of(tasks, task), task->address, SR_TASK_NAME);
     if (object == task->name && task->strand != SR_NO_INDEX)
         return;
     task->name = object;
@@ -250,7 +253,7 @@ static void follow_name(struct sr_task_truth *tasks, struct followed_task *task)
     struct sr_slice name = sr_text_slice(&text);
     if (task->strand == SR_NO_INDEX ||
         !sr_slice_equal(name, sr_truth_text(truth, truth->strands.items[task->strand].name))) {
-        end_strand(tasks, task);
+        end_task_strand(tasks, task);
         task->strand = sr_truth_add_strand(truth, SR_STRAND_TASK, task->address);
         SR_LAST(truth->strands).name = sr_truth_add_text(truth, name);
     }
@@ -264,7 +267,7 @@ static void look_at(struct sr_task_truth *tasks, struct followed_task *task) {
     if (at_rest && !task->busy && strand->stacks.count > 0 &&
         SR_LAST(strand->stacks).leaf == task->leaf && strand->parent == task->parent)
         return;
-    begin_operation(tasks, task);
+    begin_task_operation(tasks, task);
     strand->parent = task->parent;
     sr_strand_set_stack(strand, task->leaf);
     if (at_rest)
@@ -275,7 +278,7 @@ static void look_at(struct sr_task_truth *tasks, struct followed_task *task) {
 /* ---- The list ---- */
 
 /* Returns whether it is new. */
-static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
+static bool enlist_task(struct sr_task_truth *tasks, uint64_t address) {
     uint64_t position = sr_address_map_get(&tasks->positions, address);
     if (position != 0) {
         tasks->tasks.items[position - 1].listed = true;
@@ -292,7 +295,7 @@ static bool enlist(struct sr_task_truth *tasks, uint64_t address) {
 }
 
 /* Returns whether there were any. */
-static bool dismiss_unlisted(struct sr_task_truth *tasks) {
+static bool dismiss_unlisted_tasks(struct sr_task_truth *tasks) {
     size_t count = tasks->present.count;
     tasks->present.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -301,7 +304,7 @@ static bool dismiss_unlisted(struct sr_task_truth *tasks) {
             tasks->present.items[tasks->present.count++] = tasks->present.items[i];
             continue;
         }
-        end_strand(tasks, task);
+        end_task_strand(tasks, task);
         sr_address_map_put(&tasks->positions, task->address, 0);
         sr_object_index_mark_dead(
             tasks->object_index,
@@ -320,8 +323,8 @@ static bool follow_list(struct sr_task_truth *tasks) {
     for (size_t i = 0; i < tasks->present.count; i++)
         present_task(tasks, i)->listed = tasks->list.editing;
     for (size_t i = 0; i < tasks->list.tasks.count; i++)
-        changed |= enlist(tasks, tasks->list.tasks.items[i]);
-    return dismiss_unlisted(tasks) || changed;
+        changed |= enlist_task(tasks, tasks->list.tasks.items[i]);
+    return dismiss_unlisted_tasks(tasks) || changed;
 }
 
 /* The parent that its stacks name stays for as long as it is one. */
@@ -354,11 +357,11 @@ static void follow_parents(struct sr_task_truth *tasks) {
         follow_parents_of(tasks, present_task(tasks, i));
 }
 
-static void touch_watchers(struct sr_task_truth *tasks, const struct sr_event *event) {
+static void touch_watching_tasks(struct sr_task_truth *tasks, const struct sr_event *event) {
     if (event == NULL || event->kind != SR_EVENT_STORE)
         return;
-    for (uint64_t word = event->address / WORD * WORD; word < event->address + event->size;
-         word += WORD) {
+    for (uint64_t word = event->address / SR_WORD * SR_WORD; word < event->address + event->size;
+         word += SR_WORD) {
         uint64_t watch = sr_address_map_get(&tasks->watches, word);
         if (watch != 0)
             tasks->tasks.items[watch - 1].touched = true;
@@ -368,7 +371,7 @@ static void touch_watchers(struct sr_task_truth *tasks, const struct sr_event *e
 void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *event) {
     if (tasks == NULL)
         return;
-    touch_watchers(tasks, event);
+    touch_watching_tasks(tasks, event);
     bool changed =
         sr_task_list_follow(&tasks->list, tasks->thread_list, event) && follow_list(tasks);
     if (changed || (event != NULL && sr_watched_reads_are_hit(&tasks->parents.watched, event)))

@@ -1,6 +1,6 @@
 #include "cpython/record/thread_list.h"
 
-enum { WORD = 8, MOST_LISTED = 1 << 16 };
+enum { MOST_LISTED = 1 << 16 };
 
 #define LISTS_WATCH UINT64_MAX
 
@@ -63,7 +63,7 @@ static uint64_t watch_field(struct sr_thread_list *thread_list, uint64_t structu
                             enum sr_field field) {
     const struct sr_decoder *decoder = &thread_list->object_index->decoder;
     sr_address_map_put(&thread_list->watches,
-                       (structure + decoder->layout->at[field]) / WORD * WORD, LISTS_WATCH);
+                       (structure + decoder->layout->at[field]) / SR_WORD * SR_WORD, LISTS_WATCH);
     return sr_decoder_field(decoder, structure, field);
 }
 
@@ -232,8 +232,8 @@ static bool touch_watchers(struct sr_thread_list *thread_list, const struct sr_e
     bool lists = false;
     if (event->kind != SR_EVENT_STORE || event->guarded)
         return false;
-    for (uint64_t word = event->address / WORD * WORD; word < event->address + event->size;
-         word += WORD) {
+    for (uint64_t word = event->address / SR_WORD * SR_WORD; word < event->address + event->size;
+         word += SR_WORD) {
         uint64_t watch = sr_address_map_get(&thread_list->watches, word);
         lists |= watch == LISTS_WATCH;
         if (watch != 0 && watch != LISTS_WATCH) {

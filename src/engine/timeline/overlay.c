@@ -1,7 +1,6 @@
 #include "engine/timeline/overlay.h"
 
 enum {
-    WORD = 8,
     MOST_WORDS = 64, /* each read is compared with all of them; a thread's anchor takes two */
 };
 
@@ -15,16 +14,16 @@ void sr_overlay_release(struct sr_overlay *overlay) {
 
 static bool has_word_in(const struct sr_overlay *overlay, uint64_t address, uint64_t length) {
     for (size_t i = 0; i < overlay->words.count; i++)
-        if (sr_ranges_overlap(overlay->words.items[i], WORD, address, length))
+        if (sr_ranges_overlap(overlay->words.items[i], SR_WORD, address, length))
             return true;
     return false;
 }
 
 bool sr_overlay_cover(struct sr_overlay *overlay, uint64_t address, size_t length) {
-    uint64_t first = address - address % WORD;
+    uint64_t first = address - address % SR_WORD;
     for (uint64_t word = first; word - first < address - first + length && !overlay->overflowed;
-         word += WORD) {
-        if (has_word_in(overlay, word, WORD))
+         word += SR_WORD) {
+        if (has_word_in(overlay, word, SR_WORD))
             continue;
         *SR_PUSH(overlay->words) = word;
         overlay->overflowed = overlay->words.count > MOST_WORDS;
@@ -94,10 +93,10 @@ sr_instant sr_overlay_instant(const struct sr_overlay *overlay, sr_instant insta
 void sr_overlay_patch(struct sr_overlay *overlay, uint64_t address, void *buffer, size_t length) {
     for (size_t i = 0; i < overlay->words.count; i++) {
         uint64_t word = overlay->words.items[i];
-        if (!sr_ranges_overlap(word, WORD, address, length))
+        if (!sr_ranges_overlap(word, SR_WORD, address, length))
             continue;
         size_t offset = word - address < length ? word - address : 0;
-        size_t size = SR_MIN(word + WORD - (address + offset), length - offset);
+        size_t size = SR_MIN(word + SR_WORD - (address + offset), length - offset);
         sr_memory_read(overlay->memory, address + offset, (uint8_t *)buffer + offset, size);
     }
 }

@@ -53,7 +53,7 @@ static bool parse_qualifier(const struct parser *parser, struct sr_slice word,
     if (value.length > 0 && sr_slice_is(key, "with") &&
         copy_words(entry->with, sizeof entry->with, value))
         return true;
-    return refuse(parser, "expected python=BUILD, case=PATTERN, with=WORD or a colon", word);
+    return refuse(parser, "expected python=BUILD, case=PATTERN, with=SR_WORD or a colon", word);
 }
 
 static bool parse_entry(const struct parser *parser, struct sr_slice line,

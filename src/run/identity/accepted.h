@@ -1,7 +1,8 @@
 /* Findings that a user knows of, and has a reason to live with. It needs libc alone.
  *
  *     stackrace accepted 1
- *     VERDICT [python=BUILD] [case=PATTERN] [with=WORD|WORD...]: REASON   # why it is accepted
+ *     VERDICT [python=BUILD] [case=PATTERN] [with=SR_WORD|SR_WORD...]: REASON   # why it is
+ * accepted
  *
  * An entry covers one identity and no other, and only where its qualifiers say. Two bugs can
  * share an identity. `with` keeps the known one from hiding the other: the entry then covers only

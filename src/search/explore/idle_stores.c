@@ -4,8 +4,8 @@
 
 #include "engine/timeline/memory.h"
 
-static bool is_idle(struct sr_memory *memory, const struct sr_timeline *timeline,
-                    const struct sr_event *event) {
+static bool changes_nothing(struct sr_memory *memory, const struct sr_timeline *timeline,
+                            const struct sr_event *event) {
     uint8_t present[SR_PAGE];
     if (event->kind == SR_EVENT_TEST) /* it only looks */
         return true;
@@ -19,7 +19,7 @@ bool *sr_idle_stores_new(const struct sr_timeline *timeline) {
     struct sr_memory *memory = sr_memory_new();
     sr_memory_restart(memory, timeline, timeline->start);
     for (sr_instant now = timeline->start; now < sr_timeline_end(timeline); now++) {
-        idle[now] = is_idle(memory, timeline, &timeline->events.items[now]);
+        idle[now] = changes_nothing(memory, timeline, &timeline->events.items[now]);
         sr_memory_advance(memory, now + 1);
     }
     sr_memory_free(memory);

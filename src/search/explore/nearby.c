@@ -24,7 +24,7 @@ struct search {
     struct sr_error *error;
 };
 
-static bool pass_on(void *context, const struct sr_hit *hit) {
+static bool forward_finding(void *context, const struct sr_hit *hit) {
     struct search *search = context;
     search->stopped |= !search->nearby->on_finding(search->nearby->context, hit);
     return !search->stopped;
@@ -73,7 +73,7 @@ static uint64_t try_cue_at(struct search *search, size_t step, uint32_t read) {
         struct sr_hit hit = {sr_trial_identity(&trial, i), NULL, &search->schedule};
         if (hit.identity.verdict == SR_CRASH)
             hit.crash = trial.crash;
-        pass_on(search, &hit);
+        forward_finding(search, &hit);
     }
     return trial.work + sr_work_of_timeline(timeline);
 }
@@ -98,7 +98,7 @@ static void explore_from(struct search *search, const struct sr_period *starts, 
         .deadline = nearby->deadline,
         .work_limit = SR_MAX(work, 1U),
         .context = search,
-        .on_finding = pass_on,
+        .on_finding = forward_finding,
     };
     search->broken =
         !sr_explore(nearby->subject, nearby->setup, &options, &exploration, search->error);

@@ -1,7 +1,5 @@
 #include "search/explore/schedule_tree.h"
 
-enum { WORD = 8 };
-
 void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
                    struct sr_explore_stage stage) {
     walk->starts = starts;
@@ -80,7 +78,8 @@ static bool touches(const struct sr_event *event, const struct sr_tree_read *rea
 static bool touches_word(const struct sr_event *event, const struct sr_tree_node *node,
                          const struct sr_tree_word *word) {
     uint64_t address = node->reads[word->read].address + word->byte;
-    return sr_ranges_overlap(event->address, sr_event_size(event), address, WORD - address % WORD);
+    return sr_ranges_overlap(event->address, sr_event_size(event), address,
+                             SR_WORD - address % SR_WORD);
 }
 
 static bool is_idle(const struct sr_tree *tree, const struct sr_tree_node *node, sr_instant event) {
@@ -132,7 +131,7 @@ static sr_instant find_next_instant(const struct sr_tree *tree, const struct sr_
 /* The offset in the read of the last word that it tried to copy. */
 static uint32_t find_last_word(const struct sr_tree *tree, const struct sr_tree_read *read) {
     uint32_t last = read->length == 0 || !tree->tears ? 0 : SR_MIN(read->copied, read->length - 1);
-    return last - (uint32_t)SR_MIN((read->address + last) % WORD, last);
+    return last - (uint32_t)SR_MIN((read->address + last) % SR_WORD, last);
 }
 
 /* The first offset from `byte` on at which the event can tear the read, or UINT32_MAX. The kernel
@@ -143,7 +142,7 @@ static uint32_t find_tear(const struct sr_tree *tree, const struct sr_event *eve
         return UINT32_MAX;
     if (!tree->tears)
         return byte == 0 ? 0 : UINT32_MAX;
-    uint64_t unit = sr_event_is_mapping(event) ? SR_PAGE : WORD;
+    uint64_t unit = sr_event_is_mapping(event) ? SR_PAGE : SR_WORD;
     uint64_t from = read->address + byte;
     uint64_t first = from - event->address < sr_event_size(event) ? from : event->address;
     uint64_t offset = first - read->address;
@@ -253,7 +252,7 @@ static bool place_next_fault(const struct sr_tree_node *parent, struct sr_tree_n
     uint32_t count;
     uint32_t copied = racing_reads(parent, &count)[child->read].copied;
     if (child->byte + 1 < copied) {
-        child->byte = (uint32_t)SR_MIN(SR_MAX(2 * (uint64_t)child->byte, WORD), copied - 1);
+        child->byte = (uint32_t)SR_MIN(SR_MAX(2 * (uint64_t)child->byte, SR_WORD), copied - 1);
         return true;
     }
     child->byte = 0;

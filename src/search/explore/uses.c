@@ -1,9 +1,9 @@
 #include "search/explore/uses.h"
 
-enum { WORD = 8, SLOT_BYTES = 128 };
+enum { SLOT_BYTES = 128 };
 
 static size_t bit_of(uint64_t address) {
-    return address / WORD % SR_USES_FILTER_WORDS;
+    return address / SR_WORD % SR_USES_FILTER_WORDS;
 }
 
 struct sr_changing_words *sr_changing_words_new(const struct sr_timeline *timeline) {
@@ -12,8 +12,8 @@ struct sr_changing_words *sr_changing_words_new(const struct sr_timeline *timeli
         const struct sr_event *event = &timeline->events.items[now];
         if (sr_event_is_mapping(event))
             continue;
-        uint64_t length = event->address % WORD + sr_event_size(event);
-        for (uint64_t offset = 0; offset < length; offset += WORD) {
+        uint64_t length = event->address % SR_WORD + sr_event_size(event);
+        for (uint64_t offset = 0; offset < length; offset += SR_WORD) {
             size_t bit = bit_of(event->address + offset);
             changing->bits[bit / 64] |= UINT64_C(1) << bit % 64;
         }
@@ -29,8 +29,8 @@ static void pass_words(const struct sr_uses *uses, const struct sr_copy *copy, s
                        size_t to) {
     if (copy->read == SR_NO_INDEX)
         return;
-    from -= SR_MIN((copy->address + from) % WORD, from);
-    for (; from < to; from += WORD - (copy->address + from) % WORD) {
+    from -= SR_MIN((copy->address + from) % SR_WORD, from);
+    for (; from < to; from += SR_WORD - (copy->address + from) % SR_WORD) {
         size_t bit = bit_of(copy->address + from);
         if ((uses->changing->bits[bit / 64] >> bit % 64 & 1) != 0)
             uses->on_word(uses->context, copy->read, (uint32_t)from);

@@ -16,7 +16,7 @@
 enum { LIBFUZZER_TIMEOUT = 70, LIBFUZZER_OUT_OF_MEMORY = 71, LIBFUZZER_INTERRUPTED = 72 };
 
 /* An input may be empty, so its file starts out too large to be one, until the fuzzer writes it. */
-enum { INPUT_LIMIT = 1 << 20 };
+enum { SAVED_INPUT_LIMIT = 1 << 20 };
 
 /* The files in memory that a fuzzer inherits. */
 struct channels {
@@ -97,7 +97,7 @@ static void add_settings(struct sr_words *words, const struct sr_fuzzer_order *o
 static struct sr_fuzz_tally *prepare_channels(struct channels channels, struct sr_slice accepted) {
     if (channels.tally < 0 || channels.input < 0 || channels.accepted < 0 ||
         ftruncate(channels.tally, sizeof(struct sr_fuzz_tally)) != 0 ||
-        ftruncate(channels.input, INPUT_LIMIT + 1) != 0 ||
+        ftruncate(channels.input, SAVED_INPUT_LIMIT + 1) != 0 ||
         write(channels.accepted, accepted.bytes, accepted.length) != (ssize_t)accepted.length)
         return NULL;
     void *shared = mmap(NULL, sizeof(struct sr_fuzz_tally), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -165,7 +165,7 @@ static void collect_input(int file, struct sr_fuzzer_result *result) {
     struct sr_text path = {0};
     struct sr_error ignored;
     sr_text_printf(&path, OWN_FILE, file);
-    result->left_input = sr_file_read(path.bytes, INPUT_LIMIT, &result->input, &ignored);
+    result->left_input = sr_file_read(path.bytes, SAVED_INPUT_LIMIT, &result->input, &ignored);
     sr_text_release(&path);
     close(file);
 }

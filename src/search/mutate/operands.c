@@ -3,7 +3,6 @@
 #include "engine/timeline/timeline.h"
 
 enum {
-    WORD = 8,
     CHUNK = 16384, /* CPython's smallest stack chunk */
     /* How far below a boundary a size may fall, so that a header or a few frames reach it. */
     APPROACH = 512,
@@ -51,7 +50,7 @@ static uint64_t pick_bytes(struct sr_random *random, uint64_t span) {
     uint64_t multiple = 1 + sr_random_small(random);
     switch (sr_random_below(random, 8)) {
     case 0:
-        return sr_random_below(random, APPROACH / WORD) * WORD;
+        return sr_random_below(random, APPROACH / SR_WORD) * SR_WORD;
     case 1:
         return pick_magnitude(random, span);
     case 2:
@@ -76,7 +75,7 @@ static uint64_t pick_bits(struct sr_random *random) {
     case 7:
         return pick_sign(random, 1 + sr_random_small(random));
     case 2:
-        return pick_sign(random, WORD * (1 + sr_random_below(random, 16)));
+        return pick_sign(random, SR_WORD * (1 + sr_random_below(random, 16)));
     case 3:
         return pick_sign(random, pick_bytes(random, UINT32_MAX));
     case 4:
@@ -126,7 +125,7 @@ uint64_t sr_operand_nudge(struct sr_random *random, const struct sr_operand_info
                           uint64_t value) {
     bool in_words = info->scale >= SR_SCALE_BYTES && sr_one_in(random, 2);
     uint64_t distance =
-        in_words ? WORD * (1 + sr_random_below(random, 16)) : 1 + sr_random_small(random);
+        in_words ? SR_WORD * (1 + sr_random_below(random, 16)) : 1 + sr_random_small(random);
     uint64_t offset = value - info->min;
     bool may_fall = offset >= distance || info->scale == SR_SCALE_BITS;
     return wrap(info, offset + (may_fall ? pick_sign(random, distance) : distance));

@@ -99,7 +99,8 @@ static void spread_buckets(struct sr_code_cache *cache, struct sr_heap *heap) {
     }
 }
 
-static bool read_header(struct sr_reader *reader, uint64_t address, struct sr_code_header *header) {
+static bool read_code_header(struct sr_reader *reader, uint64_t address,
+                             struct sr_code_header *header) {
     struct sr_view code;
     if (!sr_view_whole(reader, SR_KIND_CODE, address, &code))
         return false;
@@ -174,7 +175,7 @@ static bool is_same_object(const struct sr_code_cache *cache, const struct sr_co
 static struct sr_code *confirm_or_load(struct sr_code_cache *cache, struct sr_reader *reader,
                                        uint64_t address, struct sr_code **link) {
     struct sr_code_header header;
-    if (!read_header(reader, address, &header))
+    if (!read_code_header(reader, address, &header))
         return NULL;
     if (*link != NULL && is_same_object(cache, *link, &header))
         return *link;

@@ -5,7 +5,6 @@
 #include "bugs/bugs.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     MOST_CELLS = 16,
     MOST_CALLBACKS = 64,
     /* TaskGroup.__init__ sets _parent_task fifth, and no earlier attribute is a task. */
@@ -96,7 +95,7 @@ static bool search_closure(const struct sr_task_table *table, struct sr_reader *
     for (uint64_t i = 0; i < count && i < MOST_CELLS && task->parent == 0; i++) {
         uint64_t cell;
         uint64_t content;
-        if (!sr_fetch_word(reader, cells + at[SR_TUPLE_ITEMS] + i * WORD, &cell) ||
+        if (!sr_fetch_word(reader, cells + at[SR_TUPLE_ITEMS] + i * SR_WORD, &cell) ||
             !sr_fetch_word(reader, cell + at[SR_OBJECT_SIZE], &content))
             return false;
         task->parent = task_waiting_for(table, content);
@@ -116,7 +115,7 @@ static bool find_attributes(struct sr_reader *reader, uint64_t instance, uint64_
         return true;
     default:
         *values =
-            instance + reader->layout.at[SR_OBJECT_SIZE] + WORD; /* inline, after their counts */
+            instance + reader->layout.at[SR_OBJECT_SIZE] + SR_WORD; /* inline, after their counts */
         return true;
     }
 }
@@ -135,7 +134,7 @@ static bool search_group(struct sr_objects *objects, uint64_t method, struct sr_
                          task->parent == 0;
          i++) {
         uint64_t value;
-        if (!sr_fetch_word(reader, values + i * WORD, &value))
+        if (!sr_fetch_word(reader, values + i * SR_WORD, &value))
             return false;
         class = value == 0 ? SR_CLASS_OTHER : sr_class_of(objects, value);
         if (class == SR_CLASS_TASK)
@@ -161,12 +160,12 @@ static bool search_later_callbacks(const struct sr_task_table *table, struct sr_
     uint64_t count;
     uint64_t pairs;
     if (!sr_fetch_word(reader, list + at[SR_TUPLE_LENGTH], &count) ||
-        !sr_fetch_word(reader, list + at[SR_TUPLE_LENGTH] + WORD, &pairs))
+        !sr_fetch_word(reader, list + at[SR_TUPLE_LENGTH] + SR_WORD, &pairs))
         return false;
     for (uint64_t i = 0; i < count && i < MOST_CALLBACKS && task->parent == 0; i++) {
         uint64_t pair;
         uint64_t callback;
-        if (!sr_fetch_word(reader, pairs + i * WORD, &pair) ||
+        if (!sr_fetch_word(reader, pairs + i * SR_WORD, &pair) ||
             !sr_fetch_word(reader, pair + at[SR_TUPLE_ITEMS], &callback) ||
             !search_callback(table, objects, callback, task))
             return false;
@@ -177,7 +176,7 @@ static bool search_later_callbacks(const struct sr_task_table *table, struct sr_
 static bool find_parent(struct sr_task_table *table, struct sr_objects *objects,
                         struct sr_task *task) {
     /* A future has its first callback, that one's context, and a list of any more. */
-    enum { FIRST = 0, LATER = 2 * WORD, CALLBACKS_SIZE = 3 * WORD };
+    enum { FIRST = 0, LATER = 2 * SR_WORD, CALLBACKS_SIZE = 3 * SR_WORD };
     struct sr_reader *reader = objects->reader;
     task->parent = task_waiting_for(table, task->id);
     if (task->parent != 0)
@@ -188,8 +187,8 @@ static bool find_parent(struct sr_task_table *table, struct sr_objects *objects,
         reader, SR_KIND_TASK, task->id + reader->layout.at[SR_TASK_CALLBACK], CALLBACKS_SIZE);
     if (callbacks == NULL)
         return false;
-    uint64_t later = sr_load(callbacks + LATER, WORD);
-    return search_callback(table, objects, sr_load(callbacks + FIRST, WORD), task) &&
+    uint64_t later = sr_load(callbacks + LATER, SR_WORD);
+    return search_callback(table, objects, sr_load(callbacks + FIRST, SR_WORD), task) &&
            (task->parent != 0 || later == 0 || search_later_callbacks(table, objects, later, task));
 }
 

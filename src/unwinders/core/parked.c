@@ -4,7 +4,6 @@
 #include "unwinders/core/linetable.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     MOST_STACK_SLOTS = 1 << 20,
     RESUME_AFTER_DELEGATING = 2, /* and 3: RESUME's argument after a `yield from` and an `await` */
 };
@@ -53,17 +52,18 @@ static bool find_whether_delegating(struct sr_reader *reader, const struct sr_li
 /* The awaited object is on top of the value stack, and from 3.15 one below that. */
 static bool read_awaited(struct sr_reader *reader, const struct sr_view *frame, uint64_t *awaited) {
     uint64_t slots = frame->address + reader->layout.at[SR_FRAME_LOCALSPLUS];
-    int64_t depth = sr_layout_has(&reader->layout, SR_FRAME_STACKTOP)
-                        ? (int32_t)sr_take(reader, frame, SR_FRAME_STACKTOP)
-                        : (int64_t)(sr_take(reader, frame, SR_FRAME_STACKPOINTER) - slots) / WORD;
+    int64_t depth =
+        sr_layout_has(&reader->layout, SR_FRAME_STACKTOP)
+            ? (int32_t)sr_take(reader, frame, SR_FRAME_STACKTOP)
+            : (int64_t)(sr_take(reader, frame, SR_FRAME_STACKPOINTER) - slots) / SR_WORD;
     int64_t from_top = sr_layout_minor(&reader->layout) >= 15 ? 2 : 1;
     if (!SR_BUG(VALUE_STACK_UNBOUNDED) && (depth < from_top || depth > MOST_STACK_SLOTS))
         return false;
     int64_t first = depth > from_top ? depth - from_top : 0;
-    const uint8_t *top = sr_take_block(reader, SR_KIND_AWAITED, slots + (uint64_t)first * WORD,
-                                       (size_t)(depth - first) * WORD);
+    const uint8_t *top = sr_take_block(reader, SR_KIND_AWAITED, slots + (uint64_t)first * SR_WORD,
+                                       (size_t)(depth - first) * SR_WORD);
     if (top != NULL)
-        *awaited = sr_load(top + (depth - from_top - first) * WORD, WORD) & ~SR_TAG_BITS;
+        *awaited = sr_load(top + (depth - from_top - first) * SR_WORD, SR_WORD) & ~SR_TAG_BITS;
     return top != NULL;
 }
 

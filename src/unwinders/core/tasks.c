@@ -111,7 +111,7 @@ static bool has_held(struct sr_walker *walker, const struct sr_task_table_entry 
     return sr_walk_code_held(walker, entry->first_link, entry->link_count);
 }
 
-static void settle(struct sr_core_sampler *sampler, struct sr_task_table_entry *entry) {
+static void settle_task(struct sr_core_sampler *sampler, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &sampler->walker;
     bool held = has_held(walker, entry);
     entry->finished &= held;
@@ -140,7 +140,7 @@ static bool attempt_stacks(struct sr_tasks *tasks) {
     bool any_wanted = false;
     for (size_t i = 0; i < table->entries.count; i++) {
         if (table->entries.items[i].wanted)
-            settle(tasks->sampler, &table->entries.items[i]);
+            settle_task(tasks->sampler, &table->entries.items[i]);
         any_wanted |= table->entries.items[i].wanted;
     }
     return any_wanted;

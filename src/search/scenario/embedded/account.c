@@ -20,7 +20,7 @@ static uint32_t add_code(struct sr_truth *truth, PyObject *frame) {
     return (uint32_t)truth->codes.count - 1;
 }
 
-static int32_t line_of(PyObject *frame) {
+static int32_t line_attribute(PyObject *frame) {
     PyObject *line = PyObject_GetAttrString(frame, "f_lineno");
     long number = line == Py_None ? 0 : PyLong_AsLong(line);
     Py_DECREF(line);
@@ -35,7 +35,8 @@ static uint32_t add_frames(struct sr_truth *truth, PyObject *frame) {
     uint32_t caller = add_frames(truth, back);
     Py_DECREF(back);
     uint32_t code = add_code(truth, frame);
-    return sr_truth_add_frame(truth, (struct sr_true_frame){caller, code, line_of(frame), code});
+    return sr_truth_add_frame(truth,
+                              (struct sr_true_frame){caller, code, line_attribute(frame), code});
 }
 
 void sr_account_of_stack(PyObject *frame, uint64_t id, struct sr_truth *truth) {
