@@ -7,7 +7,7 @@ endif()
 add_compile_options("$<$<CONFIG:>:-O2;-g>") # inside a project that names no build type
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-option(STACKRACE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(STACKRACE_WERROR "Treat warnings as errors, as CI does" OFF)
 option(STACKRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(STACKRACE_FUZZ_ENGINE "" CACHE STRING "Build only the fuzz targets, and link this engine")

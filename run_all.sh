@@ -5,15 +5,18 @@ set -eu
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 
 # PACKAGE, or PACKAGE:COMMAND where any copy of the command will do.
-packages='clang:clang libclang-rt-dev llvm:llvm-symbolizer gcc:gcc g++:g++ cmake:cmake
-    ninja-build:ninja pkg-config:pkg-config python3 python3-dev libelf-dev libjansson-dev
-    libzstd-dev libseccomp-dev libzydis-dev libxxhash-dev libcmocka-dev'
+packages='llvm:llvm-symbolizer gcc:gcc g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config
+    python3 python3-dev libelf-dev libjansson-dev libzstd-dev libseccomp-dev libzydis-dev
+    libxxhash-dev libcmocka-dev'
+case ${CC:=clang} in
+clang | clang-[0-9]*) packages="$CC:$CC libclang-rt${CC#clang}-dev $packages" ;;
+esac
 
 usage() {
     cat <<'END'
-Usage: ./run_all.sh               build, then dump, replay, fuzz and reproduce the known bugs
-       ./run_all.sh build         only build
-       ./run_all.sh test [ARG...] build, then run the tests; each ARG goes to ctest
+Usage: ./run_all.sh                 build, then dump, replay, fuzz and reproduce the known bugs
+       ./run_all.sh build [-D...]   only build; each option goes to CMake
+       ./run_all.sh test [ARG...]   build the tests too, and run them; each ARG goes to ctest
 
 STACKRACE_BUILD names the build folder (default: build), and CC the compiler (default: clang).
 STACKRACE_PYTHONS lists more interpreters than PATH has, separated by colons.
@@ -68,6 +71,7 @@ choose_build_folder() {
     fi
 }
 
+# CMake remembers the options given, so a folder that has the tests keeps them.
 build() {
     [ "$(uname -sm)" = "Linux x86_64" ] || lack "stackrace needs Linux on x86-64"
     install_packages
@@ -75,7 +79,10 @@ build() {
     export STACKRACE_BUILD
     echo "Building in $STACKRACE_BUILD"
     if [ ! -f "$STACKRACE_BUILD/build.ninja" ] && [ ! -f "$STACKRACE_BUILD/Makefile" ]; then
-        CC=${CC:-clang} cmake -S "$root" -B "$STACKRACE_BUILD" -G Ninja --log-level=WARNING ||
+        set -- -G Ninja -DSTACKRACE_TESTS=OFF "$@"
+    fi
+    if [ $# -gt 0 ]; then
+        CC=$CC cmake -S "$root" -B "$STACKRACE_BUILD" --log-level=WARNING "$@" ||
             lack "CMake could not find the part that it names above"
     fi
     cmake --build "$STACKRACE_BUILD"
@@ -87,11 +94,12 @@ tour)
     exec python3 -B "$root/scripts/tour.py" "$STACKRACE_BUILD"
     ;;
 build)
-    build
+    shift
+    build "$@"
     ;;
 test)
     shift
-    build
+    build -DSTACKRACE_TESTS=ON
     exec ctest --test-dir "$STACKRACE_BUILD" --output-on-failure --no-tests=error -j "$(nproc)" "$@"
     ;;
 -h | --help | help)

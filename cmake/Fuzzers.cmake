@@ -15,9 +15,15 @@ else()
     endif()
 endif()
 
-# Links one program for each target into FOLDER of the current build directory, and adds the custom
-# target FOLDER-all for them. OBJECTS is an object library that holds the unwinder and serves
-# nothing else: it gets the flags for SANITIZER and for coverage.
+# Sets OUTPUT to the names of the rows of sr_targets that have a fuzzer.
+function(stackrace_fuzz_targets output)
+    set(${output} race interpreter stack_chunk frame code tasks PARENT_SCOPE)
+endfunction()
+
+# Links one program, which takes its fuzz target from its name, and gives it each of those names in
+# FOLDER of the current build directory. FOLDER-all and FOLDER-TARGET build it. OBJECTS is an object
+# library that holds the unwinder and serves nothing else: it gets the flags for SANITIZER and for
+# coverage.
 #
 # With STACKRACE_FUZZ_ENGINE, as in OSS-Fuzz, those flags come from CFLAGS, and that engine is
 # linked in place of the compiler's own libFuzzer.
@@ -40,27 +46,33 @@ function(stackrace_add_fuzzers folder sanitizer objects)
         target_compile_options(${objects} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
     endif()
 
-    add_custom_target(${folder}-all)
-    file(GLOB sources CONFIGURE_DEPENDS ${root}/fuzz/targets/*.c)
-    foreach(source IN LISTS sources)
-        get_filename_component(target ${source} NAME_WE)
-        set(program ${folder}-${target})
-        add_executable(${program} ${source})
-        target_link_libraries(${program} PRIVATE
-            ${objects} sr_fuzz_${harness} sr_engine_${harness})
-        if(STACKRACE_FLAGS_${sanitizer})
-            target_link_options(${program} PRIVATE ${STACKRACE_FLAGS_${sanitizer}})
-            target_link_libraries(${program} PRIVATE sr_sanitizer_defaults)
-        endif()
-        set_target_properties(${program} PROPERTIES
-            OUTPUT_NAME ${target} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
-        if(STACKRACE_FUZZ_ENGINE)
-            separate_arguments(engine UNIX_COMMAND "${STACKRACE_FUZZ_ENGINE}")
-            target_link_libraries(${program} PRIVATE ${engine})
-            set_target_properties(${program} PROPERTIES LINKER_LANGUAGE CXX)
-        else()
-            target_link_options(${program} PRIVATE -fsanitize=fuzzer)
-        endif()
-        add_dependencies(${folder}-all ${program})
+    set(program ${folder}-all)
+    set(place ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+    add_executable(${program})
+    target_link_libraries(${program} PRIVATE ${objects} sr_fuzz_${harness} sr_engine_${harness})
+    if(STACKRACE_FLAGS_${sanitizer})
+        target_link_options(${program} PRIVATE ${STACKRACE_FLAGS_${sanitizer}})
+        target_link_libraries(${program} PRIVATE sr_sanitizer_defaults)
+    endif()
+    if(STACKRACE_FUZZ_ENGINE)
+        separate_arguments(engine UNIX_COMMAND "${STACKRACE_FUZZ_ENGINE}")
+        target_link_libraries(${program} PRIVATE ${engine})
+        set_target_properties(${program} PROPERTIES LINKER_LANGUAGE CXX)
+    else()
+        target_link_options(${program} PRIVATE -fsanitize=fuzzer)
+    endif()
+
+    stackrace_fuzz_targets(targets)
+    foreach(target IN LISTS targets)
+        add_custom_target(${folder}-${target})
+        add_dependencies(${folder}-${target} ${program})
+    endforeach()
+    list(POP_FRONT targets first)
+    set_target_properties(${program} PROPERTIES
+        OUTPUT_NAME ${first} RUNTIME_OUTPUT_DIRECTORY $<1:${place}>)
+    # Hard links, because the program asks the kernel for its name, which follows symbolic ones.
+    foreach(target IN LISTS targets)
+        add_custom_command(TARGET ${program} POST_BUILD
+            COMMAND ln -f ${place}/${first} ${place}/${target} BYPRODUCTS ${place}/${target} VERBATIM)
     endforeach()
 endfunction()

@@ -36,7 +36,7 @@ install(DIRECTORY include/stackrace DESTINATION include)
 
 # The CMake functions find these from their own folder, as they do in a checkout.
 install(DIRECTORY corpus docs example layouts DESTINATION ${data})
-install(DIRECTORY fuzz/targets fuzz/oss-fuzz DESTINATION ${data}/fuzz USE_SOURCE_PERMISSIONS)
+install(DIRECTORY fuzz/oss-fuzz DESTINATION ${data}/fuzz USE_SOURCE_PERMISSIONS)
 install(DIRECTORY scenarios/workloads DESTINATION ${data}/scenarios)
 install(FILES cmake/Fuzzers.cmake cmake/Unwinder.cmake DESTINATION ${data}/cmake)
 install(FILES sanitizers/flags.cmake DESTINATION ${data}/sanitizers)

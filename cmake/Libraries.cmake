@@ -24,11 +24,38 @@ set(layouts 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.13.0 3.14.0)
 list(TRANSFORM layouts REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/layouts/\\1.layout")
 stackrace_embed_text(builtin_layouts.inc ${layouts})
 
-# Sets OUTPUT to the C files in the given folders of src/.
+# Puts each of the given files in its folder's group, for stackrace_compile_by_folder. The commands
+# stay apart, since they all use the same few private names.
+function(stackrace_group_by_folder)
+    list(FILTER ARGN EXCLUDE REGEX "_command\\.c$")
+    foreach(source IN LISTS ARGN)
+        get_filename_component(folder ${source} DIRECTORY)
+        file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${folder})
+        string(MAKE_C_IDENTIFIER ${folder} group)
+        set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+    endforeach()
+endfunction()
+
+# Compiles each folder of src/ as one unit, so headers are parsed and described once for a folder.
+function(stackrace_compile_by_folder target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    target_compile_options(${target} PRIVATE -Wno-shadow) # it would count other files' names
+endfunction()
+
+file(GLOB_RECURSE STACKRACE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
+stackrace_group_by_folder(${STACKRACE_SOURCES})
+
+# Sets OUTPUT to the C files in the given folders of src/, which may be patterns.
 function(stackrace_sources output)
-    list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
-    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-    set(${output} ${sources} PARENT_SCOPE)
+    set(all "")
+    foreach(folder IN LISTS ARGN)
+        file(GLOB sources ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
+        if(NOT sources)
+            message(FATAL_ERROR "src/${folder} has moved: say where, in the file named below")
+        endif()
+        list(APPEND all ${sources})
+    endforeach()
+    set(${output} ${all} PARENT_SCOPE)
 endfunction()
 
 # The language, warnings and include paths of all our own code.
@@ -42,9 +69,13 @@ function(stackrace_own_code target)
         -Wstrict-prototypes -Wmissing-prototypes $<$<BOOL:${STACKRACE_WERROR}>:-Werror>)
 endfunction()
 
-# Our own code with the bug switches, under one of STACKRACE_SANITIZERS.
+# Our own code with the bug switches, under one of STACKRACE_SANITIZERS. The build that developers
+# run goes file by file: it is quick after an edit, and shows that each file compiles alone.
 function(stackrace_harness_code target sanitizer)
     stackrace_own_code(${target})
+    if(NOT sanitizer STREQUAL address)
+        stackrace_compile_by_folder(${target})
+    endif()
     target_compile_definitions(${target} PRIVATE SR_WITH_BUGS)
     target_compile_options(${target} PRIVATE ${STACKRACE_FLAGS_${sanitizer}})
     target_link_options(${target} PUBLIC ${STACKRACE_FLAGS_${sanitizer}})
@@ -57,7 +88,9 @@ endfunction()
 include(${CMAKE_CURRENT_LIST_DIR}/../sanitizers/defaults.cmake)
 
 find_package(Threads REQUIRED)
-stackrace_sources(engine_sources base bugs layout engine/* cpython/model unwinders unwinders/core)
+# All that a fuzzer links. Every other folder of src/ goes into the tools: see Programs.cmake.
+stackrace_sources(engine_sources base bugs layout engine/* cpython/model unwinders unwinders/core
+    run/identity search/mutate search/libfuzzer)
 
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
     add_library(sr_engine_${sanitizer} STATIC ${engine_sources})

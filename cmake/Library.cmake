@@ -8,6 +8,7 @@ target_include_directories(stackrace_adapter INTERFACE
 stackrace_sources(shipped_sources unwinders/core layout)
 add_library(stackrace_unwind STATIC ${shipped_sources} src/base/error.c src/base/slice.c)
 stackrace_own_code(stackrace_unwind)
+stackrace_compile_by_folder(stackrace_unwind)
 set_target_properties(stackrace_unwind PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(stackrace_unwind PUBLIC stackrace_adapter PRIVATE Threads::Threads)
 

@@ -7,9 +7,10 @@ find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 
 stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
 
-stackrace_sources(tool_sources base/json cpython/live cpython/record run/* unwinders/profilers
-    search/* report)
 stackrace_sources(cli_sources cli)
+stackrace_sources(embedded_sources search/scenario/embedded)
+set(tool_sources ${STACKRACE_SOURCES})
+list(REMOVE_ITEM tool_sources ${engine_sources} ${cli_sources} ${embedded_sources})
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 
 file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/*.profiler)

@@ -24,7 +24,6 @@ if(NOT embedded_python_LINK_LIBRARIES MATCHES "libpython3\\.[0-9]+\\.so")
     return()
 endif()
 
-stackrace_sources(embedded_sources search/scenario/embedded)
 foreach(sanitizer address thread none)
     set(program embedded-python-${sanitizer})
     add_executable(${program} ${embedded_sources})

@@ -3,14 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "search/libfuzzer/breach.h"
 #include "search/libfuzzer/harness.h"
 
 /* Only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
-
-/* From a file in targets/: the row of sr_targets that this program searches. */
-extern const char sr_fuzz_target[];
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -34,17 +32,32 @@ static size_t copy_out(uint8_t *out, struct sr_slice input) {
     return input.length;
 }
 
+/* One program serves every target, under the target's name. A symbolic link may have any name. */
+static const struct sr_fuzz_target *find_own_target(struct sr_error *error) {
+    struct sr_text path = {0};
+    if (!sr_path_of_self(&path, error))
+        return NULL;
+    const char *name = strrchr(path.bytes, '/') + 1;
+    const struct sr_fuzz_target *target = sr_target_named(name);
+    if (target == NULL)
+        sr_fail(error, "'%s' is no fuzz target: give this program one's name, such as race", name);
+    sr_text_release(&path);
+    return target;
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): the engines declare it so */
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc;
     struct sr_error error;
     const struct sr_adapter *adapter = &sr_linked_adapter;
-    if (!sr_fuzz_settings_read(&settings, adapter != NULL ? adapter : &sr_core_adapter, (*argv)[0],
+    const struct sr_fuzz_target *target = find_own_target(&error);
+    if (target == NULL ||
+        !sr_fuzz_settings_read(&settings, adapter != NULL ? adapter : &sr_core_adapter, (*argv)[0],
                                &error)) {
         fprintf(stderr, "stackrace: %s\n", error.text);
         _exit((int)error.code);
     }
-    harness = sr_harness_new(sr_target_named(sr_fuzz_target), &settings, counters);
+    harness = sr_harness_new(target, &settings, counters);
     return 0;
 }
 

@@ -17,17 +17,16 @@ stackrace=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(mktemp -d "$WORK/stackrace.XXXXXX")
 trap 'rm -rf "$build"' EXIT
 
-# With no build type, CFLAGS and CXXFLAGS are the only flags. The builder's clang is newer than any
-# release, so its warnings are not errors.
-cmake -S "$project" -B "$build" -DCMAKE_BUILD_TYPE=None -DSTACKRACE_WERROR=OFF \
+# With no build type, CFLAGS and CXXFLAGS are the only flags.
+cmake -S "$project" -B "$build" -DCMAKE_BUILD_TYPE=None \
     -DSTACKRACE_FUZZ_ENGINE="$LIB_FUZZING_ENGINE" -DFETCHCONTENT_SOURCE_DIR_STACKRACE="$stackrace" \
     --no-warn-unused-cli "$@"
 cmake --build "$build" --target "$folder-all" --parallel "$(nproc)"
 
-for source in "$stackrace"/fuzz/targets/*.c; do
-    target=$(basename "$source" .c)
+for dictionary in "$stackrace"/fuzz/dictionaries/*.dict; do
+    target=$(basename "$dictionary" .dict)
     cp "$(find "$build" -type f -path "*/$folder/$target" -print -quit)" "$OUT/$target"
-    cp "$stackrace/fuzz/dictionaries/$target.dict" "$OUT/"
+    cp "$dictionary" "$OUT/"
     cp "$stackrace/fuzz/oss-fuzz/target.options" "$OUT/$target.options"
     if [[ -n ${STACKRACE_ACCEPT:-} ]]; then
         cp "$STACKRACE_ACCEPT" "$OUT/$target.accepted"

@@ -3,10 +3,7 @@ stackrace_python_test(fuzz_finds_bugs detection_test.py)
 stackrace_python_test(fuzz_corpus corpus_test.py)
 stackrace_python_test(fuzz_oss_fuzz oss_fuzz_test.py)
 
-# The mutator runs under no sanitizer in the fuzzers, so it does here.
-stackrace_sources(fuzz_sources search/mutate search/libfuzzer)
-list(FILTER fuzz_sources EXCLUDE REGEX "/(breach|settings)\\.c$")
-add_executable(mutator_test mutator_test.c ${fuzz_sources})
+add_executable(mutator_test mutator_test.c)
 stackrace_harness_code(mutator_test address)
 target_link_libraries(mutator_test PRIVATE sr_tools_address PkgConfig::cmocka)
 add_test(NAME mutator_test COMMAND mutator_test)

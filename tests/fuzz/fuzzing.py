@@ -4,7 +4,7 @@ import os
 
 import support
 
-TARGETS = sorted(path.stem for path in (support.SOURCE / "fuzz/targets").glob("*.c"))
+TARGETS = sorted(path.stem for path in (support.SOURCE / "fuzz/dictionaries").glob("*.dict"))
 FUZZERS = support.BUILD / "fuzz"
 CORPUS = support.SOURCE / "corpus"
 
