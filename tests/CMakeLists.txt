@@ -1,6 +1,8 @@
 # Each unit/NAME_test.c is one cmocka program, run under ASan and UBSan.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks. The spelling is its own.
+target_compile_definitions(PkgConfig::cmocka INTERFACE CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source IN LISTS unit_tests)

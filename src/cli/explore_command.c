@@ -11,9 +11,10 @@
 enum {
     /* A live sample takes some 20 us, in which CPython makes about this many stores. */
     RECORDING_SPAN = 10000,
-    PROGRESS_SECONDS = 5,
     MAX_SHARDS = 65536,
 };
+
+static const double PROGRESS_SECONDS = 5;
 
 static uint64_t advances, seconds, jobs, to = UINT32_MAX, span = UINT64_MAX;
 static const char *first_start, *shard, *caches;

@@ -11,7 +11,7 @@
 #include "search/reproduce/reproduce.h"
 
 /* So that the whole command, with its shrinking, ends within a minute. */
-enum { DEFAULT_SECONDS = 45 };
+static const double DEFAULT_SECONDS = 45;
 
 static uint64_t seconds, executions, seed;
 static const char *corpus_path;

@@ -11,8 +11,9 @@
 enum {
     MOST_SAMPLES = 200,
     PAUSE_NANOSECONDS = 500000, /* lets a thread that was descheduled mid-transition go on */
-    MOST_SECONDS = 5,           /* of trying again, where each sample is slow */
 };
+
+static const double MOST_SECONDS = 5; /* of trying again, where each sample is slow */
 
 static const char *const status_names[] = {
     [SR_STACK_WHOLE] = "whole", [SR_STACK_CUT] = "cut", [SR_STACK_UNREADABLE] = "unreadable"};

@@ -142,7 +142,7 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                     SR_ROLE_CORRUPTION,
                     true,
                     {WORDS("field", 1, SR_FIELD_COUNT - 1, field_word), NTH("nth"),
-                     WORDS("base", 0, SR_BASE_OBJECT + SR_KIND_COUNT - 2, poke_base_word),
+                     WORDS("base", 0, SR_BASE_OF(SR_KIND_COUNT - 1), poke_base_word),
                      NTH("base-nth"), BITS("add")}},
     [SR_OP_SMASH] = {"smash",
                      SR_ROLE_CORRUPTION,

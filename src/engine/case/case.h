@@ -97,6 +97,7 @@ enum sr_text_form {
 /* A poke writes base + add. From SR_BASE_OBJECT on, the base is the address of an object whose
  * kind is base - SR_BASE_OBJECT + 1. */
 enum sr_poke_base { SR_BASE_ZERO, SR_BASE_OLD, SR_BASE_OBJECT };
+#define SR_BASE_OF(kind) (SR_BASE_OBJECT - 1 + (int)(kind))
 
 enum {
     SR_FUNCTIONS = 8,  /* a to h */

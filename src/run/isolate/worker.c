@@ -21,13 +21,14 @@
 
 enum {
     TICK_MS = 50,
-    /* A sample takes microseconds between accesses. CPU time, so a loaded machine is no hang. */
-    SPIN_SECONDS = 1,
     /* For a deadlock, and for the harness's own work. Counted in ticks, so that the time for which
      * the whole job was suspended does not count. */
     STALL_TICKS = 60 * 1000 / TICK_MS,
     LOG_LIMIT = 256 << 10, /* of the child's latest output; a report takes about 5 KB */
 };
+
+/* A sample takes microseconds between accesses. CPU time, so a loaded machine is no hang. */
+static const double SPIN_SECONDS = 1;
 
 struct shared {
     struct sr_crash_record crash_record;
@@ -295,7 +296,7 @@ static bool check_on(struct sr_worker *worker, struct sr_job_result *result) {
     if (count == 1)
         return true;
     double now = sr_now();
-    bool tick = now - worker->watchdog.last_look >= TICK_MS / 1e3;
+    bool tick = now - worker->watchdog.last_look >= (double)TICK_MS / 1e3;
     if (tick)
         worker->watchdog.last_look = now;
     if (hung_up || (tick && has_exited(worker)))

@@ -18,8 +18,9 @@ enum {
     FIRST_SLICE = 1500,
     MOST_DOUBLINGS = 4, /* several seconds, so that the last round is not unfair by more */
     POLLS_PER_SECOND = 200,
-    PROGRESS_SECONDS = 5,
 };
+
+static const double PROGRESS_SECONDS = 5;
 
 struct turn {
     uint64_t slices, granted;

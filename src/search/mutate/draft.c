@@ -116,7 +116,7 @@ static uint64_t pick_base(struct sr_draft *draft, const struct sr_field_info *fi
         sr_one_in(&draft->random, 2))
         return sr_one_in(&draft->random, 2) ? SR_BASE_ZERO : SR_BASE_OLD;
     enum sr_kind kind = sr_one_in(&draft->random, 2) ? field->kind : pick_existing_kind(draft);
-    return SR_BASE_OBJECT + kind - 1;
+    return SR_BASE_OF(kind);
 }
 
 static bool can_poke(const struct sr_draft *draft, enum sr_field field) {
