@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,8 @@
 
 #include "base/array.h"
 #include "base/random.h"
+
+enum { PRIVATE_MODE = S_IRUSR | S_IWUSR };
 
 bool sr_file_read(const char *path, size_t limit, struct sr_text *content, struct sr_error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -65,7 +68,17 @@ bool sr_file_read_text(const char *path, size_t limit, struct sr_text *content,
 static bool fail_to_write(const char *path, int cause, struct sr_error *error) {
     if (cause == ENOSPC || cause == EDQUOT)
         return sr_lack(error, "cannot write %s: %s; free some space", path, strerror(cause));
-    return sr_fail(error, "cannot write %s: %s", path, strerror(cause));
+    return sr_fail(error, "cannot write %s: %s%s", path, strerror(cause),
+                   cause == EFBIG ? "; raise the limit on file size (ulimit -f)" : "");
+}
+
+static void do_nothing(int signal_number) {
+    (void)signal_number;
+}
+
+/* A handler, unlike SIG_IGN, is not passed on to the programs that we start. */
+void sr_file_survive_size_limit(void) {
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
 }
 
 /* Returns 0 or the errno. Closes the descriptor. */
@@ -84,14 +97,15 @@ static int write_and_close(int descriptor, struct sr_slice content) {
 }
 
 /* Returns 0 or the errno. The draft is hidden, so one left by a kill is not taken for a case. */
-static int write_draft(const char *path, struct sr_slice content, struct sr_text *draft) {
+static int write_draft(const char *path, struct sr_slice content, mode_t mode,
+                       struct sr_text *draft) {
     const char *slash = strrchr(path, '/');
     int directory_length = slash == NULL ? 0 : (int)(slash + 1 - path);
     int descriptor = -1;
     for (unsigned attempt = 0; descriptor < 0; attempt++) {
         sr_text_clear(draft);
         sr_text_printf(draft, "%.*s.draft-%d-%u", directory_length, path, getpid(), attempt);
-        descriptor = open(draft->bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        descriptor = open(draft->bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor < 0 && errno != EEXIST)
             return errno;
     }
@@ -101,9 +115,15 @@ static int write_draft(const char *path, struct sr_slice content, struct sr_text
     return cause;
 }
 
-static int write_by_rename(const char *path, struct sr_slice content, unsigned rename_flags) {
+/* `old` is the file that it replaces, or null. */
+static int write_by_rename(const char *path, struct sr_slice content, mode_t mode,
+                           const struct stat *old, unsigned rename_flags) {
     struct sr_text draft = {0};
-    int cause = write_draft(path, content, &draft);
+    int cause = write_draft(path, content, old == NULL ? mode : PRIVATE_MODE, &draft);
+    if (cause == 0 && old != NULL) {
+        (void)!chown(draft.bytes, old->st_uid, old->st_gid); /* only root may give a file away */
+        chmod(draft.bytes, old->st_mode & ALLPERMS);
+    }
     if (cause == 0 && renameat2(AT_FDCWD, draft.bytes, AT_FDCWD, path, rename_flags) != 0) {
         cause = errno;
         if (cause == EINVAL) /* a file system without RENAME_NOREPLACE, such as NFS */
@@ -114,19 +134,30 @@ static int write_by_rename(const char *path, struct sr_slice content, unsigned r
     return cause;
 }
 
-bool sr_file_write(const char *path, struct sr_slice content, struct sr_error *error) {
+static bool write_file(const char *path, struct sr_slice content, mode_t mode,
+                       struct sr_error *error) {
     struct stat status;
+    bool exists = stat(path, &status) == 0;
     int cause;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (exists && !S_ISREG(status.st_mode)) {
         /* A rename would replace the device or pipe itself. */
         int descriptor = open(path, O_WRONLY | O_CLOEXEC);
         cause = descriptor < 0 ? errno : write_and_close(descriptor, content);
     } else {
         char *link_target = realpath(path, NULL);
-        cause = write_by_rename(link_target == NULL ? path : link_target, content, 0);
+        cause = write_by_rename(link_target == NULL ? path : link_target, content, mode,
+                                exists ? &status : NULL, 0);
         free(link_target);
     }
     return cause == 0 || fail_to_write(path, cause, error);
+}
+
+bool sr_file_write(const char *path, struct sr_slice content, struct sr_error *error) {
+    return write_file(path, content, DEFFILEMODE, error);
+}
+
+bool sr_file_write_private(const char *path, struct sr_slice content, struct sr_error *error) {
+    return write_file(path, content, PRIVATE_MODE, error);
 }
 
 static bool already_holds(const char *path, struct sr_slice content) {
@@ -145,7 +176,7 @@ bool sr_file_save_new(const char *directory, const char *stem, const char *suffi
     for (uint32_t tag = (uint32_t)sr_hash(0, content.bytes, content.length);; tag++) {
         sr_text_clear(path);
         sr_text_printf(path, "%s/%s-%08" PRIx32 "%s", directory, stem, tag, suffix);
-        int cause = write_by_rename(path->bytes, content, RENAME_NOREPLACE);
+        int cause = write_by_rename(path->bytes, content, DEFFILEMODE, NULL, RENAME_NOREPLACE);
         if (cause == 0 || already_holds(path->bytes, content))
             return true;
         if (cause != EEXIST)
@@ -174,7 +205,7 @@ bool sr_file_make_directory(const char *path, struct sr_error *error) {
 bool sr_file_try_directory(const char *path, struct sr_error *error) {
     struct sr_text inside = {0}, draft = {0};
     sr_text_printf(&inside, "%s/", path);
-    int cause = write_draft(inside.bytes, sr_slice_of("\n"), &draft);
+    int cause = write_draft(inside.bytes, sr_slice_of("\n"), PRIVATE_MODE, &draft);
     if (cause == 0)
         unlink(draft.bytes);
     sr_text_release(&inside);

@@ -12,8 +12,13 @@ void sr_file_decode_text(struct sr_text *content);
 bool sr_file_read_text(const char *path, size_t limit, struct sr_text *content,
                        struct sr_error *error);
 
-/* Creates or replaces the file that the user named. */
+/* From now on a write past the limit on file size fails, and does not kill this process. */
+void sr_file_survive_size_limit(void);
+
+/* Creates or replaces the file that the user named. One that is replaced keeps its mode. */
 bool sr_file_write(const char *path, struct sr_slice content, struct sr_error *error);
+/* The same, but only its owner can read a new file. */
+bool sr_file_write_private(const char *path, struct sr_slice content, struct sr_error *error);
 /* Saves as DIRECTORY/STEM-HASH[SUFFIX], creating the directory, and sets *path to that. Never
  * replaces a file, and is safe when several processes share the directory. */
 bool sr_file_save_new(const char *directory, const char *stem, const char *suffix,

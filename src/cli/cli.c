@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/paths.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -145,6 +146,7 @@ static enum sr_exit dispatch(int argc, char **argv) {
 }
 
 int sr_cli_main(int argc, char **argv) {
+    sr_file_survive_size_limit();
     enum sr_exit code = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)code;

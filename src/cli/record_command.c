@@ -70,6 +70,7 @@ static void print_result(const struct sr_invocation *invocation,
     const struct sr_timeline *timeline = &recording->timeline;
     struct sr_build_name release = sr_layout_release(&timeline->layout);
     uint32_t stores = sr_timeline_end(timeline) - timeline->start;
+    bool complete = report->ending == SR_ENDING_SIGNAL || report->ending == SR_ENDING_EXIT;
     struct sr_text text = {0};
     if (report->ending == SR_ENDING_EXIT)
         sr_text_printf(&text, " with status %d", report->exit_status);
@@ -77,17 +78,17 @@ static void print_result(const struct sr_invocation *invocation,
         sr_print_note("The window closed because %s%s.", endings[report->ending].phrase,
                       sr_text_string(&text));
     if (invocation->json) {
-        sr_print_json(json_pack("{so ss sI sI sI sI ss sf}", "recording", sr_json_string(output),
-                                "python", release.text, "instructions",
-                                (json_int_t)recording->instructions, "stores", (json_int_t)stores,
-                                "threads", (json_int_t)recording->tids.count, "accounts",
-                                (json_int_t)report->accounts, "ending",
-                                endings[report->ending].name, "seconds", seconds));
+        sr_print_json(
+            json_pack("{so ss sI sI sI sI ss sb sf}", "recording", sr_json_string(output), "python",
+                      release.text, "instructions", (json_int_t)recording->instructions, "stores",
+                      (json_int_t)stores, "threads", (json_int_t)recording->tids.count, "accounts",
+                      (json_int_t)report->accounts, "ending", endings[report->ending].name,
+                      "complete", complete, "seconds", seconds));
     } else {
-        sr_print_line("Recorded Python %s in %.1f s: %" PRIu64 " instructions, %" PRIu32
-                      " stores, %zu %s.",
-                      release.text, seconds, recording->instructions, stores, recording->tids.count,
-                      recording->tids.count == 1 ? "thread" : "threads");
+        sr_print_line(
+            "Recorded Python %s in %.1f s: %" PRIu64 " instructions, %" PRIu32 " stores, %zu %s%s.",
+            release.text, seconds, recording->instructions, stores, recording->tids.count,
+            recording->tids.count == 1 ? "thread" : "threads", complete ? "" : ", cut short");
         sr_text_clear(&text);
         sr_text_append_shell_word(&text, invocation->program);
         sr_text_printf(&text, " explore ");
@@ -116,6 +117,8 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         print_result(invocation, &recording, &report, sr_now() - began);
     else if (sr_interrupted())
         sr_fail(&error, "interrupted; the program was ended, and nothing was saved");
+    if (saved && report.ending == SR_ENDING_FULL)
+        saved = sr_fail(&error, "%s holds only the start of the window", output);
     sr_recording_release(&recording);
     return saved ? SR_EXIT_CLEAN : sr_print_error(&error);
 }

@@ -55,6 +55,20 @@ class Limits(support.TestCase):
                 case = self.write("large.case", HEADER + steps)
                 self.assert_refused_under_cap("replay", case, cause=cause)
 
+    def test_a_limit_on_file_size_leaves_no_draft(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16))
+
+        case = self.write("small.case", HEADER + "call a\n")
+        output = case.with_name("output")
+        for words in (("replay", "--html"), ("regress", "--junit"), ("regress", "--save-baseline")):
+            with self.subTest(words):
+                result = self.stackrace(
+                    *words, output, case, "--sanitizer", "none", code=2, preexec_fn=limit
+                )
+                self.assertIn("ulimit -f", result.stderr)
+                self.assertEqual(list(case.parent.iterdir()), [case])
+
     def test_json_that_would_swell(self):
         for text, cause in ("[" * 100_000, "depth"), ("[" + "{}," * 3_000_000, "JSON values"):
             with self.subTest(cause):

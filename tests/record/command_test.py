@@ -1,5 +1,6 @@
 """`stackrace record` on programs that misbehave, and what it leaves behind."""
 
+import resource
 import signal
 import subprocess
 import time
@@ -47,9 +48,9 @@ class RecordTest(support.TestCase):
         self.assertIn(message, result.stderr)
         self.stackrace("replay", self.output)
 
-    def assert_not_recorded(self, program, *options, cause):
+    def assert_not_recorded(self, program, *options, **expected):
         self.output.write_text("earlier")
-        self.assert_refused("record", *self.arguments(program, *options), cause=cause)
+        self.assert_refused("record", *self.arguments(program, *options), **expected)
         self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["earlier"])
 
     def test_the_count_closes_the_window(self):
@@ -58,7 +59,31 @@ class RecordTest(support.TestCase):
         )
         result = self.stackrace_json("record", *arguments)
         self.assertEqual((result["instructions"], result["ending"]), (777, "instructions"))
-        self.assertEqual(result["recording"], str(self.output))
+        self.assertEqual((result["recording"], result["complete"]), (str(self.output), False))
+
+    def test_a_new_recording_is_private_and_a_replaced_file_keeps_its_mode(self):
+        record = ("record", *self.arguments("stop(); stop()"))
+        self.stackrace(*record, umask=0)
+        self.assertEqual(self.output.stat().st_mode & 0o777, 0o600)
+        for mode in (0o600, 0o664):
+            self.output.chmod(mode)
+            self.stackrace(*record, umask=0o022)
+            self.assertEqual(self.output.stat().st_mode & 0o777, mode)
+
+    def test_a_limit_on_file_size(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+        self.assert_not_recorded("stop(); stop()", cause="too large.*ulimit -f", preexec_fn=limit)
+
+    def test_a_big_heap_leaves_room_for_the_window(self):
+        program = "heap = b'x' * 550_000_000\nstop(); stop()"
+        result = self.stackrace_json("record", *self.arguments(program))
+        self.assertEqual((result["ending"], result["complete"]), ("signal", True))
+
+    def test_an_empty_window_is_refused(self):
+        options = ("--after", "1.5", "--timeout", "0.2")
+        self.assert_not_recorded("time.sleep(999)", *options, cause="did nothing.*slept")
 
     def test_after_opens_the_window(self):
         options = ("--after", "1.5", "--instructions", 500)

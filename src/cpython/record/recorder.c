@@ -143,11 +143,24 @@ static bool trace_program(const struct sr_record_options *options, struct sr_rec
     return traced;
 }
 
+/* A search of such a window would find nothing, and say that all is well. */
+static bool check_not_empty(const struct sr_trace *trace, struct sr_error *error) {
+    if (trace->timeline.truth.strands.count == 0)
+        return sr_fail(error, "the window holds no Python thread: it opened before the interpreter "
+                              "had started, or after it had finished");
+    if (trace->instructions == 0)
+        return sr_fail(error, "the program did nothing in the window%s",
+                       trace->ending == SR_ENDING_BLOCKED ? ": every thread slept until --timeout"
+                                                          : "");
+    return true;
+}
+
 bool sr_record(const struct sr_record_options *options, struct sr_recording *recording,
                struct sr_record_report *report, struct sr_error *error) {
     struct sr_trace trace = {0};
     sr_recording_release(recording);
-    bool recorded = trace_program(options, recording, &trace, error) && sr_annotate(&trace, error);
+    bool recorded = trace_program(options, recording, &trace, error) &&
+                    sr_annotate(&trace, error) && check_not_empty(&trace, error);
     *report = (struct sr_record_report){trace.ending, trace.exit_status, trace.accounts.count};
     for (size_t i = 0; i < trace.tids.count; i++)
         *SR_PUSH(recording->tids) = trace.tids.items[i];

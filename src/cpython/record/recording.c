@@ -24,7 +24,7 @@ bool sr_recording_save(const char *path, const struct sr_recording *recording,
                        struct sr_error *error) {
     struct sr_text bytes = {0};
     bool saved = sr_recording_encode(recording, &bytes, error) &&
-                 sr_file_write(path, sr_text_slice(&bytes), error);
+                 sr_file_write_private(path, sr_text_slice(&bytes), error);
     sr_text_release(&bytes);
     return saved;
 }

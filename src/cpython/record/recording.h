@@ -53,7 +53,7 @@ bool sr_recording_load(const char *path, struct sr_recording *recording, struct 
 /* Replaces *bytes. Fails only past a limit. */
 bool sr_recording_encode(const struct sr_recording *recording, struct sr_text *bytes,
                          struct sr_error *error);
-/* Creates or replaces the file, atomically. */
+/* Creates or replaces the file, atomically. It holds the environment, so a new one is private. */
 bool sr_recording_save(const char *path, const struct sr_recording *recording,
                        struct sr_error *error);
 

@@ -48,6 +48,7 @@ struct stepper {
     struct sr_mirror *mirror;
     struct sr_error *error;
     bool failed;
+    size_t image_size;
     SR_ARRAY(struct thread) threads; /* as in the tracee */
     struct cached_instruction cache[CACHE_SLOTS];
 };
@@ -233,14 +234,18 @@ static void start_step(struct stepper *stepper, size_t index) {
         await_stop(stepper, index);
 }
 
+/* At most, without the truth. */
+static size_t file_size_of(const struct sr_timeline *timeline) {
+    return timeline->events.count * 32 + timeline->bytes.length;
+}
+
 static bool is_open(struct stepper *stepper, uint64_t instructions) {
     struct sr_trace *trace = stepper->trace;
     if (trace->ending == SR_ENDING_NONE && trace->instructions >= instructions)
         trace->ending = SR_ENDING_INSTRUCTIONS;
-    /* An event takes at most 32 bytes of the file. This leaves half for the image and the truth. */
+    /* Half of what the image leaves of the file is for the truth. */
     if (trace->ending == SR_ENDING_NONE &&
-        (trace->timeline.events.count * 32 + trace->timeline.bytes.length >
-             SR_RECORDING_FILE_LIMIT / 2 ||
+        (file_size_of(&trace->timeline) > (SR_RECORDING_FILE_LIMIT + stepper->image_size) / 2 ||
          trace->tids.count >= SR_RECORDING_STRAND_LIMIT / 2))
         trace->ending = SR_ENDING_FULL;
     return trace->ending == SR_ENDING_NONE && !stepper->failed &&
@@ -333,6 +338,7 @@ bool sr_step_window(struct sr_tracee *tracee, uint64_t instructions, double time
     stepper->trace = trace;
     stepper->mirror = mirror;
     stepper->error = error;
+    stepper->image_size = file_size_of(&trace->timeline);
     cpu_set_t affinity;
     bool pinned = sched_getaffinity(0, sizeof affinity, &affinity) == 0;
     if (pinned)
