@@ -8,11 +8,11 @@ ci_packages=(afl++ chromium clang-format clang-tidy gdb git patch shellcheck zip
 # A folder's name, then its packages from conda-forge. The pinned interpreters are the ones that
 # layouts/ came from. 3.10 is there to be refused.
 ci_environments=(
-    "3.11 python=3.11.17 greenlet uvloop"
-    "3.12 python=3.12.15 greenlet uvloop"
-    "3.13 python=3.13.16=*_cp313 greenlet uvloop"
+    "3.11 python=3.11.17 greenlet gevent uvloop"
+    "3.12 python=3.12.15 greenlet gevent uvloop"
+    "3.13 python=3.13.16=*_cp313 greenlet gevent uvloop"
     "3.13t python=3.13.13=*_cp313t"
-    "3.14 python=3.14.8=*_cp314 greenlet uvloop"
+    "3.14 python=3.14.8=*_cp314 greenlet gevent uvloop"
     "3.14t python=3.14.7=*_cp314t greenlet"
     "3.15 python=3.15.1=*_cp315"
     "3.13.0 python=3.13.0=*_cp313"
