@@ -6,7 +6,8 @@ target_include_directories(stackrace_adapter INTERFACE
 
 # The core as a profiler ships it: no bug switches, no sanitizer and nothing of the harness.
 stackrace_sources(shipped_sources unwinders/core layout)
-add_library(stackrace_unwind STATIC ${shipped_sources} src/base/error.c src/base/slice.c)
+add_library(stackrace_unwind STATIC ${shipped_sources} src/base/error.c
+    src/base/format_line.c src/base/slice.c)
 stackrace_own_code(stackrace_unwind)
 stackrace_compile_by_folder(stackrace_unwind)
 set_target_properties(stackrace_unwind PROPERTIES POSITION_INDEPENDENT_CODE ON)

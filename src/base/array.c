@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -21,6 +22,17 @@ void *sr_alloc(size_t size) {
 
 char *sr_strdup(const char *text) {
     return sr_require_memory(strdup(text));
+}
+
+void *sr_shared_new(size_t size) {
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return sr_require_memory(memory == MAP_FAILED ? NULL : memory);
+}
+
+void sr_shared_free(void *memory, size_t size) {
+    if (memory != NULL)
+        munmap(memory, size);
 }
 
 void *sr_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {

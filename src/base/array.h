@@ -16,6 +16,11 @@ void *sr_require_memory(void *memory);
 void *sr_alloc(size_t size);
 char *sr_strdup(const char *text);
 
+/* Zeroed memory that children forked later share. Only the part used takes room. */
+void *sr_shared_new(size_t size);
+/* Accepts null. */
+void sr_shared_free(void *memory, size_t size);
+
 /* Returns `items` with room for at least `needed` of them. New room is zeroed. */
 void *sr_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 

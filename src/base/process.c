@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -53,8 +54,20 @@ void sr_words_release(struct sr_words *words) {
     SR_RELEASE(*words);
 }
 
+int sr_fork(void) {
+    /* An ignored SIGCHLD is inherited, and would discard the child's status. */
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        (void)signal(SIGCHLD, SIG_DFL);
+    (void)fflush(NULL);
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        _exit(EXIT_FAILURE);
+    return child;
+}
+
 static _Noreturn void become(char *const *argv, char *const *settings, struct sr_child channels) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (; settings != NULL && *settings != NULL; settings++)
         putenv(*settings);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -104,12 +117,8 @@ static int open_channel(const char *name) {
 }
 
 struct sr_child sr_child_start(char *const *argv, char *const *settings) {
-    /* An ignored SIGCHLD is inherited, and would discard the child's status. */
-    struct sigaction action;
-    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        (void)signal(SIGCHLD, SIG_DFL);
     struct sr_child child = {0, open_channel("out"), open_channel("err"), open_channel("failure")};
-    child.pid = child.out < 0 || child.err < 0 || child.failure < 0 ? -1 : fork();
+    child.pid = child.out < 0 || child.err < 0 || child.failure < 0 ? -1 : sr_fork();
     if (child.pid == 0)
         become(argv, settings, child);
     if (child.pid < 0)

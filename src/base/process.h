@@ -1,4 +1,4 @@
-/* Runs another program to its end and keeps what it printed. */
+/* Starts child processes, and runs other programs to their end. */
 #ifndef SR_BASE_PROCESS_H
 #define SR_BASE_PROCESS_H
 
@@ -21,6 +21,10 @@ void sr_words_add_split(struct sr_words *words, const char *text);
 /* Appends the words, quoted for a shell. */
 void sr_words_quote(const struct sr_words *words, struct sr_text *text);
 void sr_words_release(struct sr_words *words);
+
+/* Starts every child of ours. As fork(), but the child is killed when the calling thread ends, has
+ * none of our unwritten output, and can be waited for. */
+int sr_fork(void);
 
 /* All zeros is ready for use, and a result can be used again. */
 struct sr_process {

@@ -8,7 +8,7 @@
 #include "cli/regress_output.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
-#include "search/explore/explore.h"
+#include "run/isolate/worker.h"
 #include "search/regress/regress_jobs.h"
 
 static const char *baseline_path, *new_baseline_path, *junit_path;
@@ -31,6 +31,7 @@ static const struct sr_option options[] = {
 
 struct gate {
     struct sr_setup setup;
+    bool json;
     struct sr_text directory, accepted_path;
     struct sr_corpus corpus;
     struct sr_baseline baseline;
@@ -56,20 +57,20 @@ static bool prepare(struct gate *gate, const char *directory) {
             sr_fail(&gate->error, "%s: there are no cases in it", gate->directory.bytes));
 }
 
-static void check_cases(struct gate *gate, bool quietly) {
+static void take_check(void *context, struct sr_check *check) {
+    struct gate *gate = context;
+    if (baseline_path != NULL)
+        sr_baseline_compare(&gate->baseline, check);
+    if (check->end == SR_CHECK_FAILED)
+        sr_print_error(&check->error);
+    if (!gate->json)
+        sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
+}
+
+static void check_cases(struct gate *gate) {
     double start = sr_now();
-    struct sr_regress_jobs *scouts =
-        sr_regress_jobs_start(&gate->corpus, &gate->setup, effort, (unsigned)jobs);
-    for (size_t i = 0; i < gate->corpus.files.count && !sr_interrupted(); i++) {
-        struct sr_check *check = sr_regress_jobs_check(scouts, &gate->regression, i);
-        if (baseline_path != NULL)
-            sr_baseline_compare(&gate->baseline, check);
-        if (check->end == SR_CHECK_FAILED)
-            sr_print_error(&check->error);
-        if (!quietly)
-            sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
-    }
-    sr_regress_jobs_free(scouts);
+    sr_regress_corpus(&gate->regression, &gate->corpus, &gate->setup,
+                      &(struct sr_regress_options){effort, (unsigned)jobs, gate, take_check});
     gate->regression.findings.seconds = sr_now() - start;
     double before = sr_share_declined(&gate->baseline.before);
     double after = sr_share_declined(&gate->baseline.after);
@@ -80,9 +81,9 @@ static void check_cases(struct gate *gate, bool quietly) {
                        before, after, tolerance);
 }
 
-static void print_results(const struct gate *gate, bool json) {
+static void print_results(const struct gate *gate) {
     const struct sr_baseline *baseline = baseline_path != NULL ? &gate->baseline : NULL;
-    if (json) {
+    if (gate->json) {
         json_t *summary = sr_regression_json(&gate->regression, baseline, &gate->setup);
         json_object_set_new(summary, "declines_more", json_boolean(gate->declining.length > 0));
         sr_print_json(summary);
@@ -134,11 +135,11 @@ static enum sr_exit conclude(struct gate *gate) {
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
-    struct gate gate = {.setup = sr_setup_of(invocation)};
+    struct gate gate = {.setup = sr_setup_of(invocation), .json = invocation->json};
     enum sr_exit code;
     if (prepare(&gate, invocation->operands[0])) {
-        check_cases(&gate, invocation->json);
-        print_results(&gate, invocation->json);
+        check_cases(&gate);
+        print_results(&gate);
         code = conclude(&gate);
     } else {
         code = sr_print_error(&gate.error);

@@ -1,6 +1,8 @@
 #include "layout/catalog.h"
 
 #include <pthread.h>
+
+#include "base/format_line.h"
 #include <stdlib.h>
 
 static const char *const builtin_texts[] = {
@@ -20,20 +22,6 @@ struct parser {
     unsigned line_of[SR_FIELD_COUNT];
     struct sr_error *error;
 };
-
-static bool parse_header(struct parser *parser) {
-    struct sr_slice line = {"", 0};
-    uint64_t format = 0;
-    if (!sr_lines_next_content(&parser->lines, &line) ||
-        !sr_slice_is(sr_slice_word(&line), "stackrace") ||
-        !sr_slice_is(sr_slice_word(&line), "layout") ||
-        !sr_slice_number(sr_slice_trim(line), &format))
-        return sr_fail_at(parser->error, parser->source,
-                          parser->lines.number == 0 ? 1 : parser->lines.number,
-                          "not a layout: expected 'stackrace layout 1'");
-    return format == 1 || sr_fail_at(parser->error, parser->source, parser->lines.number,
-                                     "this release reads layout format 1 only");
-}
 
 static bool take_number(struct parser *parser, struct sr_slice *line, int32_t *value) {
     struct sr_slice word = sr_slice_word(line);
@@ -88,7 +76,7 @@ bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout 
     *layout = (struct sr_layout){0};
     for (size_t field = 0; field < SR_FIELD_COUNT; field++)
         layout->at[field] = layout->debug_slot[field] = SR_ABSENT;
-    if (!parse_header(&parser))
+    if (sr_format_line_take(&parser.lines, "layout", 1, source, error) == 0)
         return false;
     for (struct sr_slice line; sr_lines_next_content(&parser.lines, &line);)
         if (!parse_line(&parser, line))

@@ -78,8 +78,8 @@ static void reads_a_file_as_windows_saves_it(void **state) {
 static void names_the_line_and_the_cause(void **state) {
     (void)state;
     static const char *const wrong[][2] = {
-        {"", "f:1: the first line should be 'stackrace profiler 1'"},
-        {"stackrace profiler 2", "f:1: this stackrace reads only version 1"},
+        {"", "f:1: not a profiler file: expected 'stackrace profiler 1'"},
+        {"stackrace profiler 2", "f:1: this release reads profiler format 1 only"},
         {"stackrace profiler 1\nname x", "f:2: there is no 'command' line"},
         {"stackrace profiler 1\n\ncommand x", "f:3: the command must say {pid}"},
         {"stackrace profiler 1\ncommand 'x {pid}", "f:2: a ' is not closed"},

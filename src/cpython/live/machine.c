@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "cpython/live/remote.h"
 
 int sr_kernel_setting(const char *name) {
@@ -26,9 +26,8 @@ int sr_kernel_setting(const char *name) {
 }
 
 static bool try_on_child(bool (*attempt)(pid_t), const char *call, struct sr_error *error) {
-    pid_t child = fork();
+    pid_t child = sr_fork();
     if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         pause();
         _exit(0);
     }

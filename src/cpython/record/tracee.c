@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/process.h"
 
 enum {
     TRACE_OPTIONS = PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
@@ -25,7 +25,6 @@ enum {
 /* The child waits until it is traced, and sends back the errno of a failed exec. */
 _Noreturn static void become_program(int channel, char *const *argv, bool quiet) {
     char go;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (read(channel, &go, 1) == 1) {
         if (quiet)
             dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -54,8 +53,7 @@ bool sr_tracee_start(struct sr_tracee *tracee, char *const *argv, bool quiet,
     int channel[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
         return sr_lack(error, "cannot start %s: %s", argv[0], strerror(errno));
-    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the kernel discards exit statuses */
-    pid_t pid = fork();
+    pid_t pid = sr_fork();
     if (pid == 0) {
         close(channel[0]);
         become_program(channel[1], argv, quiet);

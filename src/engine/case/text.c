@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/format_line.h"
 #include "layout/catalog.h"
 
 enum {
@@ -17,30 +18,6 @@ struct parser {
     struct sr_lines lines;
     struct sr_error *error;
 };
-
-static bool starts_with_header(struct sr_lines *lines, struct sr_slice *version) {
-    return sr_lines_next_content(lines, version) &&
-           sr_slice_is(sr_slice_word(version), "stackrace") &&
-           sr_slice_is(sr_slice_word(version), "case");
-}
-
-bool sr_case_is_text(struct sr_slice text) {
-    struct sr_lines lines = sr_lines_of(text);
-    struct sr_slice version;
-    return starts_with_header(&lines, &version);
-}
-
-static bool parse_header(struct parser *parser) {
-    struct sr_slice rest;
-    uint64_t version = 0;
-    if (!starts_with_header(&parser->lines, &rest) ||
-        !sr_slice_number(sr_slice_trim(rest), &version))
-        return sr_fail_at(parser->error, parser->source, SR_MAX(parser->lines.number, 1),
-                          "not a case: expected 'stackrace case %d'", FORMAT_VERSION);
-    return version == FORMAT_VERSION ||
-           sr_fail_at(parser->error, parser->source, parser->lines.number,
-                      "this release reads case format %d only", FORMAT_VERSION);
-}
 
 static void list_word(struct sr_text *list, const char *word) {
     sr_text_printf(list, "%s%s", list->length > 0 ? ", " : "", word);
@@ -217,7 +194,8 @@ bool sr_case_parse(struct sr_slice text, const char *source, struct sr_case *tes
     test_case->steps.count = 0;
     if (origin != NULL)
         sr_case_origin_release(origin);
-    if (!parse_header(&parser) || !parse_origin(&parser, test_case, origin))
+    if (sr_format_line_take(&parser.lines, "case", FORMAT_VERSION, source, error) == 0 ||
+        !parse_origin(&parser, test_case, origin))
         return false;
     bool recorded = origin != NULL && origin->kind == SR_ORIGIN_RECORDING;
     for (struct sr_slice line; sr_lines_next_content(&parser.lines, &line);) {

@@ -26,9 +26,6 @@ void sr_case_origin_release(struct sr_case_origin *origin);
 void sr_case_origin_resolve(const struct sr_case_origin *origin, const char *case_path,
                             struct sr_text *path);
 
-/* Whether the first line with content is a case's header, of any format version. */
-bool sr_case_is_text(struct sr_slice text);
-
 /* Replaces *test_case and *origin, which the caller releases even after a failure. Unless the
  * origin is built in, the layout is left null and the caller loads the file. With a null `origin`,
  * only built-in builds are accepted. `source` names the text in errors. */

@@ -48,6 +48,14 @@ uint64_t sr_access_budget(const struct sr_timeline *timeline) {
     return BASE_ACCESSES + (uint64_t)ACCESSES_PER_OBJECT * timeline->objects.count;
 }
 
+struct sr_outcome *sr_outcome_new(void) {
+    return sr_shared_new(sizeof(struct sr_outcome));
+}
+
+void sr_outcome_free(struct sr_outcome *outcome) {
+    sr_shared_free(outcome, sizeof *outcome);
+}
+
 struct sr_runner *sr_runner_new(void) {
     struct sr_runner *runner = sr_alloc(sizeof *runner);
     runner->playback = sr_playback_new();

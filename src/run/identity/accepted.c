@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/format_line.h"
 #include "engine/case/text.h"
 
 struct parser {
@@ -18,16 +19,6 @@ struct parser {
 static bool refuse(const struct parser *parser, const char *cause, struct sr_slice found) {
     return sr_fail_at(parser->error, parser->source, SR_MAX(parser->lines.number, 1U),
                       "%s, not '%.*s'", cause, SR_SLICE_ARGS(found));
-}
-
-static bool parse_header(struct parser *parser) {
-    struct sr_slice line = sr_slice_of("");
-    sr_lines_next_content(&parser->lines, &line);
-    struct sr_slice rest = line;
-    return (sr_slice_is(sr_slice_word(&rest), "stackrace") &&
-            sr_slice_is(sr_slice_word(&rest), "accepted") &&
-            sr_slice_is(sr_slice_trim(rest), "1")) ||
-           refuse(parser, "the first line must be 'stackrace accepted 1'", line);
 }
 
 /* Copies the words with one space between each two. False if they do not fit. */
@@ -81,7 +72,7 @@ bool sr_accepted_parse(struct sr_slice text, const char *source, struct sr_accep
                        struct sr_error *error) {
     struct parser parser = {sr_lines_of(text), source, error};
     accepted->entries.count = 0;
-    if (!parse_header(&parser))
+    if (sr_format_line_take(&parser.lines, "accepted", 1, source, error) == 0)
         return false;
     for (struct sr_slice line; sr_lines_next(&parser.lines, &line);) {
         line = sr_slice_trim(line);

@@ -8,7 +8,6 @@
 
 #include "base/array.h"
 #include "base/random.h"
-#include "run/isolate/worker.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define UNDER_ASAN 1
@@ -83,10 +82,10 @@ static void provide_signal_stack(void) {
         sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL);
 }
 
-void sr_crash_record_prepare(struct sr_crash_record *words,
+void sr_crash_record_prepare(struct sr_crash_record *record,
                              bool (*is_known)(uint64_t fingerprint)) {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-    crash_record = words;
+    crash_record = record;
     is_known_crash = is_known;
     provide_signal_stack();
     for (size_t i = 0; i < SR_COUNT_OF(fatal); i++) {

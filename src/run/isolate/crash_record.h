@@ -1,4 +1,4 @@
-/* What a worker's child leaves in shared memory as it dies. Private to the worker. */
+/* What a worker's child leaves in shared memory as it dies. */
 #ifndef SR_RUN_ISOLATE_CRASH_RECORD_H
 #define SR_RUN_ISOLATE_CRASH_RECORD_H
 
@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/slice.h"
 
 enum { SR_LAST_FRAMES = 32 };
 
@@ -32,6 +33,19 @@ struct sr_crash_record {
 
 /* Call it in a new child. A symbolized report takes a hundred times as long as a fork, so a crash
  * whose fingerprint `is_known` ends the child before the sanitizer writes one. */
-void sr_crash_record_prepare(struct sr_crash_record *words, bool (*is_known)(uint64_t fingerprint));
+void sr_crash_record_prepare(struct sr_crash_record *record,
+                             bool (*is_known)(uint64_t fingerprint));
+
+/* In the child: names the process group that it has started, or with 0 says that there is none.
+ * When the child ends, its parent, which must be a subreaper, kills and reaps that group. */
+void sr_worker_set_child_group(pid_t group);
+
+/* In the child, for an adapter whose unwinder is another process. The first says that the
+ * unwinder died: `kind` is a constant phrase such as "SEGV" or "panic", and any frames are taken
+ * from `log`. The second says that it spins. The third gives up with no finding, and the search
+ * fails with that error. Outside a worker, each writes to standard error and aborts. */
+_Noreturn void sr_worker_report_crash(const char *kind, struct sr_slice log);
+_Noreturn void sr_worker_report_spin(void);
+_Noreturn void sr_worker_give_up(const struct sr_error *error);
 
 #endif

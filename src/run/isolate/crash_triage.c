@@ -40,24 +40,24 @@ static void remember(uint64_t fingerprint, const struct sr_crash *crash,
     sr_text_append(&known->log, sr_text_string(log), log->length);
 }
 
-static void name_cause(const struct sr_crash_record *words, int status, struct sr_crash *crash) {
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : words->signal;
+static void name_cause(const struct sr_crash_record *record, int status, struct sr_crash *crash) {
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : record->signal;
     const char *name = signal == 0 ? NULL : sigabbrev_np(signal);
-    if (words->death == SR_DEATH_ELSEWHERE)
-        (void)snprintf(crash->kind, sizeof crash->kind, "%s", words->kind);
-    else if (name != NULL && (crash->kind[0] == '\0' || words->death == SR_DEATH_SIGNAL))
+    if (record->death == SR_DEATH_ELSEWHERE)
+        (void)snprintf(crash->kind, sizeof crash->kind, "%s", record->kind);
+    else if (name != NULL && (crash->kind[0] == '\0' || record->death == SR_DEATH_SIGNAL))
         (void)snprintf(crash->kind, sizeof crash->kind, "%s", name);
     else if (crash->kind[0] == '\0')
         (void)snprintf(crash->kind, sizeof crash->kind, "exit status %d", WEXITSTATUS(status));
 }
 
-static void add_backtrace(const struct sr_crash_record *words, struct sr_text *log,
+static void add_backtrace(const struct sr_crash_record *record, struct sr_text *log,
                           struct sr_crash *crash) {
     struct sr_crash traced;
     struct sr_text backtrace = {0};
-    if (words->death == SR_DEATH_SIGNAL)
+    if (record->death == SR_DEATH_SIGNAL)
         sr_text_printf(&backtrace, "Program received signal SIG%s\n", crash->kind);
-    sr_symbolize(words->frames, words->frame_count, &backtrace);
+    sr_symbolize(record->frames, record->frame_count, &backtrace);
     if (sr_crash_log_parse(sr_text_slice(&backtrace), &traced)) {
         memcpy(traced.kind, crash->kind, sizeof traced.kind);
         crash->in_harness = traced.in_harness;
@@ -67,21 +67,21 @@ static void add_backtrace(const struct sr_crash_record *words, struct sr_text *l
     sr_text_release(&backtrace);
 }
 
-void sr_crash_triage(const struct sr_crash_record *words, int status, struct sr_text *log,
+void sr_crash_triage(const struct sr_crash_record *record, int status, struct sr_text *log,
                      struct sr_crash *crash) {
-    const struct known_crash *known = find_known(words->fingerprint);
+    const struct known_crash *known = find_known(record->fingerprint);
     if (known != NULL) {
         *crash = known->crash;
         sr_text_clear(log);
         sr_text_append(log, sr_text_string(&known->log), known->log.length);
         return;
     }
-    if (strstr(sr_text_string(log), words->headline) == NULL)
-        sr_text_printf(log, "%s\n", words->headline);
+    if (strstr(sr_text_string(log), record->headline) == NULL)
+        sr_text_printf(log, "%s\n", record->headline);
     bool traced = sr_crash_log_parse(sr_text_slice(log), crash) &&
-                  sr_crash_frame_has_symbol(&crash->frames[0]) && words->death != SR_DEATH_SIGNAL;
-    name_cause(words, status, crash);
-    if (!traced && words->frame_count > 0)
-        add_backtrace(words, log, crash);
-    remember(words->fingerprint, crash, log);
+                  sr_crash_frame_has_symbol(&crash->frames[0]) && record->death != SR_DEATH_SIGNAL;
+    name_cause(record, status, crash);
+    if (!traced && record->frame_count > 0)
+        add_backtrace(record, log, crash);
+    remember(record->fingerprint, crash, log);
 }

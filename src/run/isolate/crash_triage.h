@@ -7,7 +7,7 @@
 
 /* `status` is from waitpid. Adds a backtrace to *log if it lacks one. For a fingerprint that it
  * has met before, it replaces *log with the one from then. */
-void sr_crash_triage(const struct sr_crash_record *words, int status, struct sr_text *log,
+void sr_crash_triage(const struct sr_crash_record *record, int status, struct sr_text *log,
                      struct sr_crash *crash);
 
 bool sr_crash_triage_knows(uint64_t fingerprint);

@@ -72,8 +72,7 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
                     struct sr_trial *trial, struct sr_error *error) {
     struct sr_job_result result;
     post_request(sandbox, variant != NULL ? variant : &sandbox->subject->test_case);
-    sr_worker_start(sandbox->worker);
-    sr_workers_wait(&sandbox->worker, 1, &result);
+    sr_worker_do_job(sandbox->worker, &result);
     const struct sr_outcome *outcome = sr_worker_outcome(sandbox->worker);
     *trial = (struct sr_trial){.outcome = outcome, .log = result.log};
     if (result.end == SR_JOB_BROKE) {

@@ -7,8 +7,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -24,6 +22,8 @@ enum {
     /* For a deadlock, and for the harness's own work. Counted in ticks, so that the time for which
      * the whole job was suspended does not count. */
     STALL_TICKS = 60 * 1000 / TICK_MS,
+    /* After Ctrl-C, a job gets this long to end by itself. */
+    GRACE_TICKS = 2 * 1000 / TICK_MS,
     LOG_LIMIT = 256 << 10, /* of the child's latest output; a report takes about 5 KB */
 };
 
@@ -38,7 +38,7 @@ struct shared {
 struct watchdog {
     uint64_t progress;
     double cpu_at_progress, last_look;
-    unsigned ticks;
+    unsigned ticks, ticks_interrupted;
 };
 
 struct sr_worker {
@@ -48,26 +48,12 @@ struct sr_worker {
     struct sr_outcome *outcome;
     pid_t child;     /* or 0 */
     int line, drain; /* a socket for "start" and "done"; a pipe for the child's output */
-    bool busy;
+    bool busy, unwatched;
     int start_failure; /* an errno */
     struct watchdog watchdog;
     struct sr_text log;
     struct sr_crash crash;
 };
-
-void *sr_shared_new(size_t size) {
-    void *memory =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) {
-        perror("stackrace: cannot map shared memory");
-        exit(SR_EXIT_LACKING);
-    }
-    return memory;
-}
-
-void sr_shared_free(void *memory, size_t size) {
-    munmap(memory, size);
-}
 
 struct sr_worker *sr_worker_new(void (*job)(void *context), void *context) {
     struct sr_worker *worker = sr_alloc(sizeof *worker);
@@ -75,6 +61,12 @@ struct sr_worker *sr_worker_new(void (*job)(void *context), void *context) {
     worker->context = context;
     worker->shared = sr_shared_new(sizeof *worker->shared);
     worker->outcome = sr_outcome_new();
+    return worker;
+}
+
+struct sr_worker *sr_worker_new_unwatched(void (*job)(void *context), void *context) {
+    struct sr_worker *worker = sr_worker_new(job, context);
+    worker->unwatched = true;
     return worker;
 }
 
@@ -114,9 +106,7 @@ bool sr_outcome_needs_new_process(const struct sr_outcome *outcome) {
     return false;
 }
 
-static _Noreturn void serve_jobs(struct sr_worker *worker, pid_t parent, int line, int output) {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        _exit(EXIT_FAILURE);
+static _Noreturn void serve_jobs(struct sr_worker *worker, int line, int output) {
     /* Ctrl-C reaches the whole group, and the parent decides what it means. */
     (void)signal(SIGINT, SIG_IGN);
     (void)signal(SIGTERM, SIG_IGN);
@@ -140,11 +130,9 @@ static int fork_child(struct sr_worker *worker) {
         return errno;
     worker->shared->crash_record = (struct sr_crash_record){0};
     worker->outcome->in_unwinder = false;
-    (void)fflush(NULL);
-    pid_t parent = getpid();
-    pid_t child = pipe2(output, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t child = pipe2(output, O_CLOEXEC) == 0 ? sr_fork() : -1;
     if (child == 0)
-        serve_jobs(worker, parent, line[1], output[1]);
+        serve_jobs(worker, line[1], output[1]);
     int cause = child < 0 ? errno : 0;
     close(line[1]);
     if (output[1] >= 0)
@@ -162,7 +150,7 @@ static int fork_child(struct sr_worker *worker) {
     return 0;
 }
 
-void sr_worker_start(struct sr_worker *worker) {
+static void start_job(struct sr_worker *worker) {
     worker->busy = true;
     worker->watchdog = (struct watchdog){.progress = UINT64_MAX, .last_look = sr_now()};
     sr_text_clear(&worker->log);
@@ -250,24 +238,24 @@ static void blame_harness(const struct sr_worker *worker, struct sr_job_result *
 }
 
 static void examine_death(struct sr_worker *worker, struct sr_job_result *result) {
-    const struct sr_crash_record *words = &worker->shared->crash_record;
+    const struct sr_crash_record *record = &worker->shared->crash_record;
     int status = reap(worker);
-    bool silent = words->death == SR_DEATH_UNANNOUNCED;
+    bool silent = record->death == SR_DEATH_UNANNOUNCED;
     result->end = SR_JOB_BROKE;
-    if (words->death == SR_DEATH_GAVE_UP) {
-        result->error = words->error;
-    } else if (words->death == SR_DEATH_SPIN) {
+    if (record->death == SR_DEATH_GAVE_UP) {
+        result->error = record->error;
+    } else if (record->death == SR_DEATH_SPIN) {
         end_with_spin(result);
     } else if (silent && WIFEXITED(status) && WEXITSTATUS(status) == SR_EXIT_LACKING) {
         sr_lack(&result->error, "a worker ran out of memory; free some, or use fewer jobs");
     } else if (silent && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
         sr_lack(&result->error, "a worker was killed, perhaps for want of memory; free some");
     } else {
-        sr_crash_triage(words, status, &worker->log, &worker->crash);
+        sr_crash_triage(record, status, &worker->log, &worker->crash);
         result->end = SR_JOB_CRASHED;
         result->crash = &worker->crash;
         result->identity = sr_identity_of_crash(&worker->crash);
-        if (!worker->outcome->in_unwinder && words->death != SR_DEATH_ELSEWHERE)
+        if (!worker->outcome->in_unwinder && record->death != SR_DEATH_ELSEWHERE)
             blame_harness(worker, result);
     }
 }
@@ -279,6 +267,12 @@ static void stop_stuck_child(struct sr_worker *worker, struct sr_job_result *res
         result->end = SR_JOB_BROKE;
         sr_lack(&result->error, "stackrace itself stalled, not the unwinder; please report it");
     }
+}
+
+static void stop_interrupted_child(struct sr_worker *worker, struct sr_job_result *result) {
+    reap(worker);
+    result->end = SR_JOB_BROKE;
+    sr_fail(&result->error, "interrupted");
 }
 
 /* Returns whether the job has ended. */
@@ -301,32 +295,59 @@ static bool check_on(struct sr_worker *worker, struct sr_job_result *result) {
         worker->watchdog.last_look = now;
     if (hung_up || (tick && has_exited(worker)))
         examine_death(worker, result);
-    else if (tick && is_stuck(worker))
+    else if (tick && sr_interrupted() && ++worker->watchdog.ticks_interrupted > GRACE_TICKS)
+        stop_interrupted_child(worker, result);
+    else if (tick && !worker->unwatched && is_stuck(worker))
         stop_stuck_child(worker, result);
     return worker->child == 0;
 }
 
-size_t sr_workers_wait(struct sr_worker *const *workers, size_t count,
-                       struct sr_job_result *result) {
-    struct pollfd *watched = sr_alloc(2 * count * sizeof *watched);
+/* Waits for a tick at most. Returns the index of a worker whose job has ended, or `count`. */
+static size_t await_job(struct sr_worker *const *workers, size_t count,
+                        struct sr_job_result *result) {
+    struct pollfd watched[2 * SR_MAX_JOBS];
+    nfds_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!workers[i]->busy || workers[i]->child == 0)
+            continue;
+        watched[used++] = (struct pollfd){workers[i]->line, POLLIN, 0};
+        watched[used++] = (struct pollfd){workers[i]->drain, POLLIN, 0};
+    }
+    poll(watched, used, TICK_MS);
     result->end = SR_JOB_DONE;
     result->crash = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!workers[i]->busy || !check_on(workers[i], result))
+            continue;
+        workers[i]->busy = false;
+        result->log = sr_text_slice(&workers[i]->log);
+        return i;
+    }
+    return count;
+}
+
+void sr_worker_do_job(struct sr_worker *worker, struct sr_job_result *result) {
+    start_job(worker);
+    while (await_job(&worker, 1, result) != 0)
+        continue;
+}
+
+void sr_pool_run(struct sr_worker *const *workers, size_t count,
+                 const struct sr_pool_owner *owner) {
     for (;;) {
-        nfds_t used = 0;
+        bool busy = false;
         for (size_t i = 0; i < count; i++) {
-            if (!workers[i]->busy || workers[i]->child == 0)
-                continue;
-            watched[used++] = (struct pollfd){workers[i]->line, POLLIN, 0};
-            watched[used++] = (struct pollfd){workers[i]->drain, POLLIN, 0};
+            if (!workers[i]->busy && owner->start(owner->context, i))
+                start_job(workers[i]);
+            busy |= workers[i]->busy;
         }
-        poll(watched, used, TICK_MS);
-        for (size_t i = 0; i < count; i++) {
-            if (!workers[i]->busy || !check_on(workers[i], result))
-                continue;
-            workers[i]->busy = false;
-            result->log = sr_text_slice(&workers[i]->log);
-            free(watched);
-            return i;
-        }
+        if (!busy)
+            return;
+        struct sr_job_result result;
+        size_t ended = await_job(workers, count, &result);
+        if (ended < count)
+            owner->finish(owner->context, ended, &result);
+        if (owner->tick != NULL)
+            owner->tick(owner->context);
     }
 }

@@ -1,23 +1,25 @@
-/* A forked child that runs a job on request, under a watchdog. Sandboxes and explorers are built
- * on it. The child sees the parent's memory as it was at the fork, and shared memory as it is.
- * Use workers from one thread. A child never outlives its parent, and never runs exit handlers. */
+/* A forked child that runs a job on request, under a watchdog, and the pool in which every search
+ * runs several. The child sees the parent's memory as it was at the fork, and shared memory as it
+ * is. Use workers from one thread. A child never outlives its parent, and never runs exit handlers.
+ */
 #ifndef SR_RUN_ISOLATE_WORKER_H
 #define SR_RUN_ISOLATE_WORKER_H
 
-#include <sys/types.h>
-
 #include "engine/runner/runner.h"
 #include "run/identity/identity.h"
+#include "run/isolate/crash_record.h"
 
 /* How long a job that has no end of its own should run: between jobs, the parent looks at its
  * deadline and at Ctrl-C. */
 #define SR_JOB_SECONDS 0.1
 
+enum { SR_MAX_JOBS = 256 }; /* in one pool */
+
 enum sr_job_end {
     SR_JOB_DONE,
     SR_JOB_CRASHED, /* in the unwinder */
     SR_JOB_SPUN,    /* the unwinder ran or slept for too long without an access */
-    SR_JOB_BROKE,   /* not the unwinder's fault: see `error` */
+    SR_JOB_BROKE,   /* not the unwinder's fault, or too slow to end after Ctrl-C: see `error` */
 };
 
 /* The pointers last until the worker's next job. */
@@ -31,21 +33,31 @@ struct sr_job_result {
 
 struct sr_worker;
 
-/* Zeroed memory that children forked later share. Only the part used takes room. */
-void *sr_shared_new(size_t size);
-void sr_shared_free(void *memory, size_t size);
-
 /* The job runs the unwinder through sr_worker_run. */
 struct sr_worker *sr_worker_new(void (*job)(void *context), void *context);
 void sr_worker_free(struct sr_worker *worker);
 /* Of the child's latest run. */
 struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker);
 
-/* Starts the job, in a new child if there is none. */
-void sr_worker_start(struct sr_worker *worker);
-/* Waits for one of the started workers to end its job, and returns its index. */
-size_t sr_workers_wait(struct sr_worker *const *workers, size_t count,
-                       struct sr_job_result *result);
+/* For a job that runs no unwinder in the child's own process, and so may take any time. */
+struct sr_worker *sr_worker_new_unwatched(void (*job)(void *context), void *context);
+
+/* Runs the job once, in a new child if there is none. */
+void sr_worker_do_job(struct sr_worker *worker, struct sr_job_result *result);
+
+/* Whoever hands out the jobs of a pool. `index` is a worker's. */
+struct sr_pool_owner {
+    void *context;
+    /* Prepares the idle worker's next job. False if there is none now. */
+    bool (*start)(void *context, size_t index);
+    void (*finish)(void *context, size_t index, const struct sr_job_result *result);
+    /* Optional. Called after each job, and about twenty times a second. */
+    void (*tick)(void *context);
+};
+
+/* Keeps the workers busy, until all are idle and none gets a job. */
+void sr_pool_run(struct sr_worker *const *workers, size_t count, const struct sr_pool_owner *owner);
+
 /* Ends the child, so that the next job gets a fresh one. */
 void sr_worker_retire(struct sr_worker *worker);
 
@@ -58,17 +70,5 @@ void sr_worker_note_progress(struct sr_worker *worker);
 
 /* Whether a run leaked or was abandoned, so that the child should be retired after it. */
 bool sr_outcome_needs_new_process(const struct sr_outcome *outcome);
-
-/* In the child: names the process group that it has started, or with 0 says that there is none.
- * When the child ends, its parent, which must be a subreaper, kills and reaps that group. */
-void sr_worker_set_child_group(pid_t group);
-
-/* In the child, for an adapter whose unwinder is another process. The first says that the
- * unwinder died: `kind` is a constant phrase such as "SEGV" or "panic", and any frames are taken
- * from `log`. The second says that it spins. The third gives up with no finding, and the search
- * fails with that error. Outside a worker, each writes to standard error and aborts. */
-_Noreturn void sr_worker_report_crash(const char *kind, struct sr_slice log);
-_Noreturn void sr_worker_report_spin(void);
-_Noreturn void sr_worker_give_up(const struct sr_error *error);
 
 #endif

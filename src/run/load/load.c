@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/format_line.h"
 #include "cpython/model/model.h"
 #include "cpython/record/recording.h"
 #include "engine/case/text.h"
@@ -191,8 +192,8 @@ static bool load_content(const struct loader *loader, struct sr_slice content) {
     sr_text_append(&text, content.bytes, content.length);
     sr_file_decode_text(&text);
     struct sr_slice decoded = {sr_text_string(&text), text.length};
-    bool is_text =
-        sr_is_case_name(loader->path) || sr_case_is_text(decoded) || looks_written(decoded);
+    bool is_text = sr_is_case_name(loader->path) || sr_format_line_names(decoded, "case") ||
+                   looks_written(decoded);
     bool loaded = is_text ? load_text(loader, decoded) : load_fuzzer_input(loader, content);
     sr_text_release(&text);
     return loaded;

@@ -21,6 +21,7 @@ struct explorer {
     struct sr_explore_job *jobs[SR_MAX_JOBS];
     struct sr_worker *workers[SR_MAX_JOBS];
     size_t job_count;
+    size_t stage; /* the one that runs */
     struct sr_schedule witness;
     uint64_t work;
     bool stopped, broken;
@@ -84,8 +85,9 @@ static void record_death(struct explorer *explorer, struct sr_explore_job *job,
     pass_on(explorer, job, &result->identity, result->crash);
 }
 
-static void collect(struct explorer *explorer, size_t stage, struct sr_explore_job *job,
-                    const struct sr_job_result *result) {
+static void collect(void *context, size_t index, const struct sr_job_result *result) {
+    struct explorer *explorer = context;
+    struct sr_explore_job *job = explorer->jobs[index];
     struct sr_exploration *exploration = explorer->exploration;
     if (result->end == SR_JOB_BROKE) {
         *explorer->error = result->error;
@@ -104,7 +106,7 @@ static void collect(struct explorer *explorer, size_t stage, struct sr_explore_j
         breach->count = 0;
     }
     exploration->schedules += job->tally.schedules;
-    exploration->stages[stage].schedules += job->tally.schedules;
+    exploration->stages[explorer->stage].schedules += job->tally.schedules;
     exploration->overflowed |= job->walk.overflowed;
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         exploration->verdicts[i] += job->tally.verdicts[i];
@@ -112,8 +114,9 @@ static void collect(struct explorer *explorer, size_t stage, struct sr_explore_j
     job->tally = (struct sr_explore_tally){0};
 }
 
-/* Returns whether it did. */
-static bool resume(struct explorer *explorer, struct sr_explore_job *job) {
+static bool resume(void *context, size_t index) {
+    struct explorer *explorer = context;
+    struct sr_explore_job *job = explorer->jobs[index];
     const struct sr_explore_options *options = explorer->plan.options;
     uint64_t limit = options->work_limit == 0 ? UINT64_MAX : options->work_limit;
     explorer->stopped |= explorer->work >= limit || sr_should_stop(options->deadline);
@@ -124,28 +127,26 @@ static bool resume(struct explorer *explorer, struct sr_explore_job *job) {
         job->spoiled_runs = 0;
     }
     job->work_allowed = limit - explorer->work;
-    sr_worker_start(job->worker);
     return true;
+}
+
+static void report_progress(void *context) {
+    const struct explorer *explorer = context;
+    const struct sr_explore_options *options = explorer->plan.options;
+    if (options->on_progress != NULL)
+        options->on_progress(options->context, explorer->exploration);
 }
 
 /* Returns whether it finished. */
 static bool run_stage(struct explorer *explorer, size_t stage) {
-    const struct sr_explore_options *options = explorer->plan.options;
-    size_t running = 0;
+    explorer->stage = stage;
     atomic_store(explorer->plan.next_unit, 0);
     for (size_t i = 0; i < explorer->job_count; i++) {
         explorer->jobs[i]->stage = explorer->exploration->stages[stage].stage;
         explorer->jobs[i]->out_of_units = false;
-        running += resume(explorer, explorer->jobs[i]);
     }
-    while (running > 0) {
-        struct sr_job_result result;
-        size_t i = sr_workers_wait(explorer->workers, explorer->job_count, &result);
-        collect(explorer, stage, explorer->jobs[i], &result);
-        running -= !resume(explorer, explorer->jobs[i]);
-        if (options->on_progress != NULL)
-            options->on_progress(options->context, explorer->exploration);
-    }
+    sr_pool_run(explorer->workers, explorer->job_count,
+                &(struct sr_pool_owner){explorer, resume, collect, report_progress});
     for (size_t i = 0; i < explorer->job_count; i++)
         if (!explorer->jobs[i]->out_of_units)
             return false;

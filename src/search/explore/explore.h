@@ -7,9 +7,10 @@
 #define SR_SEARCH_EXPLORE_EXPLORE_H
 
 #include "run/identity/identity.h"
+#include "run/isolate/worker.h"
 #include "run/subject/subject.h"
 
-enum { SR_MAX_ADVANCES = 8, SR_MAX_JOBS = 256 };
+enum { SR_MAX_ADVANCES = 8 };
 
 /* The schedules with exactly this many advances, or those with none and one failed or cut read. */
 struct sr_explore_stage {

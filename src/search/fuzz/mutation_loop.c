@@ -200,8 +200,7 @@ bool sr_mutation_loop_run(struct sr_mutation_loop *loop, struct sr_findings *fin
                           struct sr_error *error) {
     struct nursery *nursery = loop->nursery;
     struct sr_job_result result;
-    sr_worker_start(loop->worker);
-    sr_workers_wait(&loop->worker, 1, &result);
+    sr_worker_do_job(loop->worker, &result);
     if (result.end == SR_JOB_BROKE) {
         *error = result.error;
         return false;

@@ -57,7 +57,7 @@ static bool take_in(void *context, const struct sr_hit *hit) {
     if (finding->status == SR_NEW || sr_findings_accept(findings, &checker->subject, hit->schedule,
                                                         &hit->identity, checker->setup))
         return true;
-    if (checker->regression->scouting) {
+    if (checker->regression->ahead) {
         check->end = SR_CHECK_FAILED;
         return false;
     }

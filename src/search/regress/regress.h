@@ -24,7 +24,7 @@ struct sr_check_counts {
 enum sr_check_end {
     SR_CHECK_RAN,
     SR_CHECK_SKIPPED, /* the unwinder or --python rules it out */
-    SR_CHECK_FAILED,  /* the file is bad, the harness broke, or a scout gave up */
+    SR_CHECK_FAILED,  /* the file is bad, the harness broke, or a check made ahead gave up */
 };
 
 struct sr_check {
@@ -46,7 +46,7 @@ struct sr_regression {
     SR_ARRAY(struct sr_check) checks;
     struct sr_findings findings; /* one for each case and identity */
     struct sr_findings saved;    /* those of other schedules, shrunk: one for each identity */
-    bool scouting; /* give a check up at its first finding that is not accepted, and save nothing */
+    bool ahead; /* give a check up at its first finding that is not accepted, and save nothing */
 };
 
 /* Appends a check of the file, which must outlive it. `effort` is the work, as in work.h, to spend

@@ -11,7 +11,7 @@
 #include "bugs/bugs.h"
 #include "run/crash_log/crash_log.h"
 #include "run/identity/identity.h"
-#include "search/scenario/embedded/request.h"
+#include "search/scenario/embedded_request.h"
 
 #define HELPER "embedded-python-" SR_SANITIZER
 

@@ -60,8 +60,7 @@ static bool play_in_worker(struct sr_scenario_run *run, struct sr_text *log,
     struct sr_worker *worker = sr_worker_new(play_in_child, run);
     struct sr_job_result result;
     run->pulse = sr_worker_outcome(worker);
-    sr_worker_start(worker);
-    sr_workers_wait(&worker, 1, &result);
+    sr_worker_do_job(worker, &result);
     sr_text_append(log, result.log.bytes, result.log.length);
     if (result.end == SR_JOB_BROKE)
         *error = result.error;

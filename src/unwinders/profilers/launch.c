@@ -39,7 +39,8 @@ static _Noreturn void stand_in_until_exit_of(int launcher) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    if (setpgid(0, 0) != 0)
+    /* It must outlive the launcher, to end the group. */
+    if (prctl(PR_SET_PDEATHSIG, 0) != 0 || setpgid(0, 0) != 0)
         _exit(1);
     /* A name of its own, so that killing stackrace by name leaves it to do its work. */
     prctl(PR_SET_NAME, "sr-stand-in");
@@ -59,7 +60,7 @@ bool sr_launch_stand_in(struct sr_launch *launch, struct sr_error *error) {
         return sr_lack(error, "running a profiler needs Linux 5.9 or later: pidfd_open: %s",
                        strerror(errno));
     sr_adopt_orphans();
-    pid_t pid = fork();
+    pid_t pid = sr_fork();
     if (pid == 0)
         stand_in_until_exit_of(self);
     int cause = errno;
@@ -133,9 +134,9 @@ static void restore_signals(void) {
 }
 
 /* Returns only after a failure, with errno set. */
-static void become_profiler(pid_t launcher, pid_t group, const struct sr_words *command,
+static void become_profiler(pid_t group, const struct sr_words *command,
                             const struct sr_words *environment, enum sr_pace pace) {
-    if (setpgid(0, group) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher)
+    if (setpgid(0, group) != 0)
         return;
     restore_signals();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a search may crash it thousands of times */
@@ -190,12 +191,11 @@ bool sr_launch_profiler(struct sr_launch *launch, const struct sr_words *command
                         struct sr_error *error) {
     int ours[CHILD_DESCRIPTORS] = {-1, -1, -1, -1};
     int theirs[CHILD_DESCRIPTORS] = {-1, -1, -1, -1};
-    pid_t launcher = getpid();
-    pid_t pid = open_streams(ours, theirs) ? fork() : -1;
+    pid_t pid = open_streams(ours, theirs) ? sr_fork() : -1;
     if (pid == 0) {
         sr_uninstrumented_begin();
         take_descriptors(theirs);
-        become_profiler(launcher, launch->stand_in, command, environment, pace);
+        become_profiler(launch->stand_in, command, environment, pace);
         send(CHILD_CHANNEL, &errno, sizeof errno, MSG_NOSIGNAL);
         _exit(1);
     }

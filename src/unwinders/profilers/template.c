@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/format_line.h"
 #include "engine/oracle/oracle.h"
 
 enum { FORMAT_VERSION = 1 };
@@ -222,16 +223,6 @@ static bool apply_setting(struct sr_template *template, struct sr_slice line, bo
     return apply_choice(template, key, value, error);
 }
 
-static bool check_first_line(struct sr_slice line, struct sr_error *error) {
-    uint64_t version = 0;
-    if (!sr_slice_is(sr_slice_word(&line), "stackrace") ||
-        !sr_slice_is(sr_slice_word(&line), "profiler") ||
-        !sr_slice_number(sr_slice_trim(line), &version))
-        return sr_fail(error, "the first line should be 'stackrace profiler %d'", FORMAT_VERSION);
-    return version == FORMAT_VERSION ||
-           sr_fail(error, "this stackrace reads only version %d of the format", FORMAT_VERSION);
-}
-
 static void name_after_program(struct sr_template *template) {
     const char *program = template->command.items[0];
     const char *slash = strrchr(program, '/');
@@ -244,8 +235,9 @@ bool sr_template_parse(struct sr_slice text, const char *source, struct sr_templ
     struct sr_lines lines = sr_lines_of(text);
     struct sr_slice line = sr_slice_of("");
     struct sr_error cause = {0};
-    sr_lines_next_content(&lines, &line);
-    bool valid = check_first_line(line, &cause);
+    if (sr_format_line_take(&lines, "profiler", FORMAT_VERSION, source, error) == 0)
+        return false;
+    bool valid = true;
     for (bool first = true; valid && sr_lines_next_content(&lines, &line); first = false)
         valid = apply_setting(template, line, first, &cause);
     if (valid && template->command.count == 0)

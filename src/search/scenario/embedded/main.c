@@ -7,8 +7,8 @@
 
 #include "bugs/bugs.h"
 #include "search/scenario/embedded/account.h"
-#include "search/scenario/embedded/request.h"
 #include "search/scenario/embedded/walker.h"
+#include "search/scenario/embedded_request.h"
 #include "search/scenario/handoff.h"
 
 enum {
