@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import live
@@ -119,7 +120,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=2, help="of each exploration")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    if sys.version_info.minor < 15 or not STACKRACE.exists():
+    if not find_spec("profiling") or not STACKRACE.exists():
         print("explore.py needs Python 3.15 and ./run_all.sh build", file=sys.stderr)
         return 3
     limit = f"--seconds={options.seconds}"

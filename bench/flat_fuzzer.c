@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                .runtime = SR_FLAT_BASE + header.runtime % image.length,
                                .read = read_image};
     struct sr_unwinder *unwinder =
-        sr_unwinder_new(sr_layout_builtin(header.build % sr_layout_builtin_count()), &target);
+        sr_unwinder_new(sr_layout_main(header.build % sr_layout_main_count()), &target);
     if (unwinder != NULL)
         with_frame += has_frame(sr_unwinder_sample(unwinder));
     sr_unwinder_free(unwinder);

@@ -70,8 +70,8 @@ static bool write_seeds(const char *folder, struct sr_case *test_case, struct sr
     struct sr_timeline timeline = {0};
     struct sr_text seed = {0}, path = {0};
     bool written = true;
-    for (uint32_t build = 0; written && build < SR_MAIN_BUILDS; build++) {
-        test_case->layout = sr_layout_builtin(build);
+    for (uint32_t build = 0; written && build < sr_layout_main_count(); build++) {
+        test_case->layout = sr_layout_main(build);
         sr_model_run(model, test_case, &timeline);
         place_pages(&timeline);
         struct sr_flat_header header = {build,

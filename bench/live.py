@@ -19,6 +19,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -135,7 +136,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5, help="alternated; the median is shown")
     options = parser.parse_args()
     cpus = sorted(os.sched_getaffinity(0))
-    if sys.version_info.minor < 15 or not SAMPLER.exists() or len(cpus) < 2:
+    if not find_spec("profiling") or not SAMPLER.exists() or len(cpus) < 2:
         print("live.py needs Python 3.15, two cores and ./run_all.sh build", file=sys.stderr)
         return 3
     os.sched_setaffinity(0, {cpus[0]})

@@ -19,9 +19,12 @@ function(stackrace_embed_text output)
     configure_file(${STACKRACE_GENERATED}/${output}.new ${STACKRACE_GENERATED}/${output} COPYONLY)
 endfunction()
 
-# Fuzzer inputs store a position in this list, so it is append-only.
+# Every layout is built in. Fuzzer inputs store a position among these nine, so never change them.
 set(layouts 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.13.0 3.14.0)
 list(TRANSFORM layouts REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/layouts/\\1.layout")
+file(GLOB all_layouts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/layouts/*.layout)
+list(APPEND layouts ${all_layouts})
+list(REMOVE_DUPLICATES layouts)
 stackrace_embed_text(builtin_layouts.inc ${layouts})
 
 # Puts each of the given files in its folder's group, for stackrace_compile_by_folder. The commands

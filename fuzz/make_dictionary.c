@@ -1,4 +1,5 @@
-/* Prints a target's dictionary: whole encoded steps, for engines that mutate raw bytes. */
+/* Prints a target's dictionary: whole encoded steps and releases, for engines that mutate raw
+ * bytes. */
 #include <stdio.h>
 
 #include "engine/case/bytes.h"
@@ -6,17 +7,19 @@
 
 enum { HEADER_BYTES = 2 };
 
-static void print_step(const struct sr_fuzz_target *target, struct sr_step step) {
-    if (!sr_target_admits(target, &step))
-        return;
-    struct sr_case one_step = {sr_layout_builtin(0), {&step, 1, 1}};
+static void print_case(const struct sr_fuzz_target *target, const struct sr_case *test_case) {
     struct sr_text bytes = {0};
-    sr_case_encode(&bytes, &one_step, target, SIZE_MAX);
+    sr_case_encode(&bytes, test_case, target, SIZE_MAX);
     printf("\"");
     for (size_t i = HEADER_BYTES; i < bytes.length; i++)
         printf("\\x%02x", (uint8_t)bytes.bytes[i]);
     printf("\"\n");
     sr_text_release(&bytes);
+}
+
+static void print_step(const struct sr_fuzz_target *target, struct sr_step step) {
+    if (sr_target_admits(target, &step))
+        print_case(target, &(struct sr_case){sr_layout_builtin(0), {&step, 1, 1}});
 }
 
 /* The step with each of an operand's words, or with a few sizes that CPython cares about. */
@@ -42,6 +45,8 @@ int main(int argc, char **argv) {
         return SR_EXIT_BAD_INPUT;
     }
     printf("# Made by fuzz/make_dictionary.c.\n");
+    for (size_t i = SR_NUMBERED_LAYOUTS; i < sr_layout_builtin_count(); i++)
+        print_case(target, &(struct sr_case){.layout = sr_layout_builtin(i)});
     for (enum sr_op op = 0; op < SR_OP_COUNT; op++) {
         print_step(target, sr_step_of(op));
         for (size_t i = 0; sr_ops[op].operands[i].key != NULL; i++)

@@ -107,7 +107,7 @@ static void check_pythons(struct survey *survey) {
                               json_pack("{ss sb so}", "version", python->release.text, "supported",
                                         supported, "path", sr_json_string(python->path)));
         any |= supported;
-        if (tachyon == NULL && python->version >= 0x030f0000)
+        if (tachyon == NULL && sr_traits_of(python->version, python->free_threaded)->ships_tachyon)
             tachyon = python->path;
     }
     add_check(survey, "tachyon", OPTIONAL, tachyon != NULL,

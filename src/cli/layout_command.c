@@ -72,7 +72,7 @@ static void print_differences(const struct sr_layout *known, const struct sr_lay
                       change.bytes);
         sr_text_release(&change);
     }
-    if (known->version >> 16 != found->version >> 16)
+    if (!sr_layout_same_series(known, found))
         sr_print_note("This series is new: the model will store in the order of the newest known.");
 }
 

@@ -211,8 +211,8 @@ static const struct sr_layout *find_layout(const char *name, struct sr_error *er
     if (strchr(name, '/') != NULL || access(name, F_OK) == 0)
         return sr_layout_load(name, &from_file, error) ? &from_file : NULL;
     struct sr_text builds = {0};
-    for (size_t i = 0; i < SR_MAIN_BUILDS; i++)
-        sr_text_printf(&builds, " %s", sr_layout_series(sr_layout_builtin(i)).text);
+    for (size_t i = 0; i < sr_layout_main_count(); i++)
+        sr_text_printf(&builds, " %s", sr_layout_series(sr_layout_main(i)).text);
     sr_fail(error, "--python '%s' is no file and none of%s: 'stackrace layout' makes a file", name,
             sr_text_string(&builds));
     sr_text_release(&builds);

@@ -13,6 +13,8 @@ enum { BUILTIN_COUNT = sizeof builtin_texts / sizeof builtin_texts[0] };
 
 /* Written once and constant afterwards. */
 static struct sr_layout builtins[BUILTIN_COUNT];
+static const struct sr_layout *mains[BUILTIN_COUNT];
+static size_t main_count;
 static pthread_once_t builtins_parsed = PTHREAD_ONCE_INIT;
 
 struct parser {
@@ -81,7 +83,7 @@ bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout 
     for (struct sr_slice line; sr_lines_next_content(&parser.lines, &line);)
         if (!parse_line(&parser, line))
             return false;
-    if (layout->version >> 24 != 3 || sr_layout_minor(layout) < 11)
+    if (sr_version_is_too_old(layout->version))
         return sr_fail_at(error, source, parser.lines.number,
                           "needs a 'version' line for Python 3.11 or later");
     enum sr_field bad = sr_layout_check(layout);
@@ -94,11 +96,21 @@ bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout 
                       sr_fields[bad].name, sr_layout_series(layout).text);
 }
 
+static bool is_newest_of_series(const struct sr_layout *layout) {
+    for (size_t i = 0; i < BUILTIN_COUNT; i++)
+        if (sr_layout_same_series(&builtins[i], layout) && builtins[i].version > layout->version)
+            return false;
+    return true;
+}
+
 static void parse_builtins(void) {
     struct sr_error error;
     for (size_t i = 0; i < BUILTIN_COUNT; i++)
         if (!sr_layout_parse(sr_slice_of(builtin_texts[i]), "built-in", &builtins[i], &error))
             abort(); /* a broken build: layout_test parses the same files and names the cause */
+    for (size_t i = 0; i < BUILTIN_COUNT; i++)
+        if (is_newest_of_series(&builtins[i]))
+            mains[main_count++] = &builtins[i];
 }
 
 size_t sr_layout_builtin_count(void) {
@@ -110,10 +122,24 @@ const struct sr_layout *sr_layout_builtin(size_t index) {
     return &builtins[index];
 }
 
+size_t sr_layout_main_count(void) {
+    pthread_once(&builtins_parsed, parse_builtins);
+    return main_count;
+}
+
+const struct sr_layout *sr_layout_main(size_t index) {
+    pthread_once(&builtins_parsed, parse_builtins);
+    return mains[index];
+}
+
+struct sr_build_name sr_layout_builtin_name(const struct sr_layout *builtin) {
+    return is_newest_of_series(builtin) ? sr_layout_series(builtin) : sr_layout_release(builtin);
+}
+
 const struct sr_layout *sr_layout_named(struct sr_slice name) {
     for (size_t i = 0; i < BUILTIN_COUNT; i++) {
         const struct sr_layout *layout = sr_layout_builtin(i);
-        if (sr_slice_is(name, sr_layout_series(layout).text) ||
+        if (sr_slice_is(name, sr_layout_builtin_name(layout).text) ||
             sr_slice_is(name, sr_layout_release(layout).text))
             return layout;
     }

@@ -12,13 +12,18 @@ enum { SR_LAYOUT_FILE_LIMIT = 256 << 10 };
 bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
                      struct sr_error *error);
 
-/* The first SR_MAIN_BUILDS are the newest known release of each series, and older releases
- * follow. Fuzzer inputs store the index, so the list is append-only. */
-enum { SR_MAIN_BUILDS = 7 };
+/* The list opens with this many, in an order that fuzzer inputs depend on. The others follow by
+ * name, so their positions change and nothing may store them. */
+enum { SR_NUMBERED_LAYOUTS = 9 };
 
 /* Built-in layouts live as long as the process. These functions are thread-safe. */
 size_t sr_layout_builtin_count(void);
 const struct sr_layout *sr_layout_builtin(size_t index);
+/* The main builds are the newest known release of each series. The oldest series is first. */
+size_t sr_layout_main_count(void);
+const struct sr_layout *sr_layout_main(size_t index);
+/* Its series for a main build, and its release for another. That is also its file's name. */
+struct sr_build_name sr_layout_builtin_name(const struct sr_layout *builtin);
 /* By series ("3.14t") or release ("3.14.0"). Null if there is none. */
 const struct sr_layout *sr_layout_named(struct sr_slice name);
 /* The same series and the closest patch release. Null if the series is unknown. */

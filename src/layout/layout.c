@@ -62,15 +62,15 @@ enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uin
 
 struct sr_build_name sr_layout_series(const struct sr_layout *layout) {
     struct sr_build_name name;
-    snprintf(name.text, sizeof name.text, "%u.%u%s", layout->version >> 24, sr_layout_minor(layout),
-             layout->free_threaded ? "t" : "");
+    snprintf(name.text, sizeof name.text, "%u.%u%s", layout->version >> 24,
+             layout->version >> 16 & 0xff, layout->free_threaded ? "t" : "");
     return name;
 }
 
 struct sr_build_name sr_layout_release(const struct sr_layout *layout) {
     struct sr_build_name name;
     snprintf(name.text, sizeof name.text, "%u.%u.%u%s", layout->version >> 24,
-             sr_layout_minor(layout), layout->version >> 8 & 0xff,
+             layout->version >> 16 & 0xff, layout->version >> 8 & 0xff,
              layout->free_threaded ? "t" : "");
     return name;
 }
@@ -82,29 +82,34 @@ static enum presence exactly_if(bool condition) {
 }
 
 static enum presence presence_of(const struct sr_layout *layout, enum sr_field field) {
-    unsigned minor = sr_layout_minor(layout);
+    const struct sr_traits *traits = sr_layout_traits(layout);
     if (sr_fields[field].kind == SR_KIND_CFRAME)
-        return exactly_if(minor <= 12);
+        return exactly_if(traits->cframes);
     if (sr_fields[field].kind == SR_KIND_TLBC)
-        return exactly_if(minor >= 14 && layout->free_threaded);
+        return exactly_if(traits->thread_local_bytecode);
     switch (field) {
     case SR_FRAME_IS_ENTRY:
+        return exactly_if(traits->entry_owners == 0);
     case SR_GENERATOR_CODE:
-        return exactly_if(minor == 11);
+        return exactly_if(traits->generator_holds_code);
     case SR_THREAD_CFRAME:
     case SR_THREAD_ROOT_CFRAME:
-        return exactly_if(minor <= 12);
+        return exactly_if(traits->cframes);
     case SR_FRAME_STACKTOP:
-        return exactly_if(minor <= 13);
+        return exactly_if(!traits->stack_refs);
     case SR_FRAME_RETURN_OFFSET:
+        return exactly_if(traits->inlines_generators);
     case SR_CODE_FRAMESIZE:
     case SR_CODE_VERSION:
-        return exactly_if(minor >= 12);
+        return exactly_if(traits->code_versions);
     case SR_THREAD_CURRENT_FRAME:
+        return exactly_if(!traits->cframes);
     case SR_RUNTIME_DEBUG_TABLE_END:
-        return exactly_if(minor >= 13);
+        return exactly_if(traits->debug_offsets);
     case SR_FRAME_STACKPOINTER:
+        return exactly_if(traits->stack_refs);
     case SR_INTERPRETER_CODE_GENERATION:
+        return exactly_if(traits->code_generations);
     case SR_INTERPRETER_TASKS:
     case SR_THREAD_TASKS:
     case SR_THREAD_RUNNING_LOOP:
@@ -113,15 +118,16 @@ static enum presence presence_of(const struct sr_layout *layout, enum sr_field f
     case SR_TASK_AWAITED_BY_IS_SET:
     case SR_TASK_IS_TASK:
     case SR_TASK_NODE:
-        return exactly_if(minor >= 14);
+        return exactly_if(traits->task_lists);
     case SR_FRAME_TLBC_INDEX:
     case SR_CODE_TLBC:
-        return exactly_if(minor >= 14 && layout->free_threaded);
+        return exactly_if(traits->thread_local_bytecode);
     case SR_THREAD_BASE_FRAME:
     case SR_THREAD_BASE_FRAME_STORAGE:
+        return exactly_if(traits->base_frames);
     case SR_THREAD_ANCHOR:
     case SR_THREAD_ANCHOR_SEQ:
-        return exactly_if(minor >= 15);
+        return exactly_if(traits->anchors);
     case SR_INTERPRETER_MAIN_THREAD:
     case SR_THREAD_CACHED_CHUNK:
         return OPTIONAL;

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "layout/traits.h"
+
 enum { SR_WORD = 8 }; /* the bytes of a pointer in the target */
 
 /* The structures of CPython. Fuzzer inputs and recordings store these numbers: append only. */
@@ -79,8 +81,13 @@ struct sr_layout {
     int32_t debug_slot[SR_FIELD_COUNT]; /* where _Py_DebugOffsets repeats it, or SR_ABSENT */
 };
 
-static inline unsigned sr_layout_minor(const struct sr_layout *layout) {
-    return layout->version >> 16 & 0xff;
+static inline const struct sr_traits *sr_layout_traits(const struct sr_layout *layout) {
+    return sr_traits_of(layout->version, layout->free_threaded);
+}
+
+/* 3.14 and 3.14t are two series. */
+static inline bool sr_layout_same_series(const struct sr_layout *a, const struct sr_layout *b) {
+    return a->version >> 16 == b->version >> 16 && a->free_threaded == b->free_threaded;
 }
 
 static inline bool sr_layout_has(const struct sr_layout *layout, enum sr_field field) {

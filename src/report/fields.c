@@ -77,9 +77,9 @@ struct sr_field_notes sr_field_notes(const struct sr_layout *layout, enum sr_fie
         notes.word = dot == NULL ? sr_fields[field].name : dot + 1;
         notes.number = sr_fields[field].width != sizeof(uint64_t);
     }
-    if (sr_layout_minor(layout) < 13 && field == SR_FRAME_EXECUTABLE)
+    if (sr_layout_traits(layout)->frame_holds_only_code && field == SR_FRAME_EXECUTABLE)
         notes.word = "f_code";
-    if (sr_layout_minor(layout) < 13 && field == SR_FRAME_INSTRUCTION)
+    if (sr_layout_traits(layout)->instruction_is_last_done && field == SR_FRAME_INSTRUCTION)
         notes.word = "prev_instr";
     return notes;
 }

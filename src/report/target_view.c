@@ -280,7 +280,7 @@ static void say_pointer(struct sr_target_view *view, struct sr_text *text, uint6
 void sr_say_value(struct sr_target_view *view, struct sr_text *text, enum sr_field field,
                   uint64_t value) {
     const struct sr_layout *layout = &view->timeline->layout;
-    if (field == SR_FRAME_EXECUTABLE && sr_layout_minor(layout) >= 14)
+    if (field == SR_FRAME_EXECUTABLE && sr_layout_traits(layout)->stack_refs)
         value &= ~(uint64_t)TAG_BITS;
     if (!sr_field_notes(layout, field).number)
         say_pointer(view, text, value);

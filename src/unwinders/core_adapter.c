@@ -23,8 +23,10 @@ static bool read_spans(void *host, const struct sr_span *spans, size_t count) {
 
 static void *start(struct sr_host *host, bool batched) {
     const struct sr_layout *layout = &host->timeline->layout;
-    if (SR_BUG(OFFSETS_COMPILED_IN) && sr_layout_minor(layout) == 14)
-        layout = sr_layout_nearest(layout->version & 0xffff0000U, layout->free_threaded);
+    const struct sr_layout *compiled_in =
+        SR_BUG(OFFSETS_COMPILED_IN) ? sr_layout_named(sr_slice_of("3.14.0")) : NULL;
+    if (compiled_in != NULL && sr_layout_same_series(layout, compiled_in))
+        layout = compiled_in;
     struct sr_target target = {host, sr_runtime_address(host), read_target,
                                batched ? read_spans : NULL, write_target};
     struct sr_async_roots roots = {

@@ -32,7 +32,8 @@ static void check_input(struct walk *walk, struct sr_slice input,
         assert_true(sr_target_admits(target, &test_case.steps.items[i]));
         walk->ops |= UINT64_C(1) << test_case.steps.items[i].op;
     }
-    walk->builds |= UINT64_C(1) << input.bytes[1];
+    for (size_t i = 0; i < sr_layout_main_count(); i++)
+        walk->builds |= (uint64_t)(test_case.layout == sr_layout_main(i)) << i;
     walk->digest = sr_hash(walk->digest, input.bytes, input.length);
     sr_text_release(&again);
     sr_case_release(&test_case);
@@ -67,7 +68,7 @@ static void each_target_reaches_all_its_steps_and_builds(void **state) {
     for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++) {
         struct walk walk = take_walk(id, &sr_core_adapter, INPUT_LIMIT);
         assert_int_equal(walk.ops, sr_targets[id].ops & ((UINT64_C(1) << SR_OP_COUNT) - 1));
-        assert_int_equal(walk.builds, (UINT64_C(1) << sr_layout_builtin_count()) - 1);
+        assert_int_equal(walk.builds, (UINT64_C(1) << sr_layout_main_count()) - 1);
     }
 }
 

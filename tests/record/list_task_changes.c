@@ -145,7 +145,7 @@ static void note_links(struct subject *subject, enum sr_field node) {
 }
 
 static struct word describe_awaited(uint64_t frame) {
-    int64_t from_top = sr_layout_minor(frozen.layout) >= 15 ? 2 : 1;
+    int64_t from_top = sr_layout_traits(frozen.layout)->awaited_from_top;
     uint64_t slots = frame + at[SR_FRAME_LOCALSPLUS];
     int64_t depth =
         sr_layout_has(frozen.layout, SR_FRAME_STACKTOP)
@@ -161,12 +161,12 @@ static int64_t state_of(const struct subject *coroutine) {
 }
 
 static int64_t state_when_created(void) {
-    unsigned minor = sr_layout_minor(frozen.layout);
-    return minor <= 12 ? -2 : minor <= 14 ? -3 : 0;
+    enum sr_generator_states states = sr_layout_traits(frozen.layout)->generator_states;
+    return states == SR_STATES_ONE_SUSPENDED ? -2 : states == SR_STATES_TWO_SUSPENDED ? -3 : 0;
 }
 
 static void look_at_coroutine(struct subject *subject) {
-    bool counts_up = sr_layout_minor(frozen.layout) >= 15;
+    bool counts_up = sr_layout_traits(frozen.layout)->generator_states == SR_STATES_FROM_ZERO;
     uint64_t frame = subject->address + at[SR_GENERATOR_FRAME];
     int64_t state = state_of(subject);
     bool linked = sr_decoder_field(&frozen, frame, SR_FRAME_PREVIOUS) != 0;

@@ -1,7 +1,8 @@
 """Each task operation of the model, beside Python that does the same. Run, it is the workload.
 
-Each is the body of a function h, with the first series that has it. Its loop is the least that
-asyncio's tasks will run on, since a turn of the real one takes as long to step as an operation.
+Each is the body of a function h, with a name that asyncio has wherever the operation applies. Its
+loop is the least that asyncio's tasks will run on, since a turn of the real one takes as long to
+step as an operation.
 """
 
 import asyncio
@@ -11,7 +12,7 @@ from pathlib import Path
 
 OPERATIONS = {
     "start and finish": (
-        11,
+        "Task",
         "task 1; run 1; return",
         """
 async def p(): pass
@@ -21,7 +22,7 @@ def h():
 """,
     ),
     "await a future": (
-        11,
+        "Task",
         "task 1 name=text; run 1; suspend; run 1; return",
         """
 async def p(future): await future
@@ -34,7 +35,7 @@ def h():
 """,
     ),
     "await a coroutine": (
-        11,
+        "Task",
         "task 1; run 1; await q; suspend; run 1; return; return",
         """
 async def q(future): await future
@@ -48,7 +49,7 @@ def h():
 """,
     ),
     "await an async generator": (
-        11,
+        "Task",
         "task 1; run 1; await s; suspend; run 1; return; return",
         """
 async def s(future):
@@ -66,7 +67,7 @@ def h():
 """,
     ),
     "await a task": (
-        11,
+        "Task",
         "task 1; run 1; task 2 coroutine=q; suspend on=task task=2; run 2; return; run 1; return",
         """
 async def q(): pass
@@ -77,7 +78,7 @@ def h():
 """,
     ),
     "gather": (
-        11,
+        "Task",
         "task 1; run 1; task 2 coroutine=q; task 3 coroutine=r; suspend on=gather task=2 times=2"
         "; run 2; return; run 3; return; run 1; return",
         """
@@ -90,7 +91,7 @@ def h():
 """,
     ),
     "task group": (
-        11,
+        "Task",
         "task 1; run 1; task 2 coroutine=q parent=group; suspend; run 2; return; run 1; return",
         """
 async def q(): pass
@@ -107,7 +108,7 @@ def h():
 """,
     ),
     "eager finish": (
-        12,
+        "eager_task_factory",
         "task 1 start=eager; return",
         """
 async def p(): pass
@@ -115,7 +116,7 @@ def h(): start(p(), eager_start=True)
 """,
     ),
     "eager suspension": (
-        12,
+        "eager_task_factory",
         "task 1; run 1; task 2 coroutine=q start=eager; suspend; return; run 2; return",
         """
 async def q(future): await future
@@ -129,7 +130,7 @@ def h():
 """,
     ),
     "many tasks": (
-        11,
+        "Task",
         "task 1 times=5",
         """
 async def p(): pass
@@ -138,7 +139,7 @@ def h():
 """,
     ),
     "thread ends": (
-        14,
+        "capture_call_graph",
         "thread 2; task 1; exit",
         """
 import _thread, time, window
@@ -153,8 +154,8 @@ def h():
 }
 
 
-def operations_of(minor):
-    return {name: rest for name, (first, *rest) in OPERATIONS.items() if first <= minor}
+def operations_of(asyncio_names):
+    return {name: rest for name, (needs, *rest) in OPERATIONS.items() if needs in asyncio_names}
 
 
 class Loop(asyncio.AbstractEventLoop):
@@ -190,7 +191,7 @@ def main():
     loop = Loop()
     asyncio._set_running_loop(loop)
     functions = []
-    for _, source in operations_of(sys.version_info.minor).values():
+    for _, source in operations_of(dir(asyncio)).values():
         space = {"asyncio": asyncio, "loop": loop, "start": loop.create_task, "turn": loop.turn}
         exec(source, space)
         functions.append(space["h"])

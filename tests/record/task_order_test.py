@@ -78,7 +78,7 @@ class TaskOrderTest(support.TestCase):
 
     def compare_tasks(self, series):
         python = support.need_python(modelled_release(series))
-        operations = task_operations.operations_of(python.version[1])
+        operations = task_operations.operations_of(python.evaluate("dir(__import__('asyncio'))"))
         recording = self.record(python, task_operations)
         for (name, (steps, _)), real in zip(operations.items(), changes_in(recording), strict=True):
             with self.subTest(series=series, operation=name):
@@ -94,7 +94,8 @@ class TaskOrderTest(support.TestCase):
         modelled = switches_in(self.write_case(series, greenlet_switches.STEPS))
         self.assertEqual((len(modelled), len(real)), (2, 2))
         for ours, theirs in zip(modelled, real, strict=True):
-            if python.version[1] >= 13:  # a listed limit: the model relinks the origin last
+            # A listed limit: the model relinks the origin last.
+            if "thread.cframe" not in (support.SOURCE / f"layouts/{series}.layout").read_text():
                 relinks = [line for line in theirs if re.search(r"previous = (?!entry)", line)]
                 self.assertEqual(theirs[: len(relinks)], relinks)
                 theirs[:] = theirs[len(relinks) :] + relinks

@@ -20,7 +20,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STACKRACE_BUILD", SOURCE / "build"))
 STACKRACE = BUILD / "stackrace"
 IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
-MAIN_BUILDS = ("3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15")
+LAYOUTS = sorted(path.stem for path in SOURCE.glob("layouts/*.layout"))
+MAIN_BUILDS = tuple(name for name in LAYOUTS if name.count(".") == 1)
 SKIPPED = 77
 # Only ends a test that hangs. Nothing is asserted about time.
 PATIENCE_SECONDS = 300
@@ -94,7 +95,7 @@ def all_pythons():
 
 
 def pythons():
-    """Every supported interpreter. In CI, the seven builds must be among them."""
+    """Every supported interpreter. In CI, the main builds must be among them."""
     supported = [python for python in all_pythons() if python.series in MAIN_BUILDS]
     missing = set(MAIN_BUILDS) - {python.series for python in supported}
     if not supported or (IN_CI and missing):

@@ -62,8 +62,8 @@ static void a_stack_past_the_limit_is_cut(void **state) {
 
 static void big_valid_things_are_read_on_every_build(void **state) {
     struct rig *rig = *state;
-    for (size_t build = 0; build < SR_MAIN_BUILDS; build++) {
-        run_traced(rig, sr_layout_series(sr_layout_builtin(build)).text,
+    for (size_t build = 0; build < sr_layout_main_count(); build++) {
+        run_traced(rig, sr_layout_series(sr_layout_main(build)).text,
                    "code a text=ucs4 padding=5000 extra-lines=20000 extra-bytes=200000\ncall "
                    "a\nstep lines=19999\ncall a\n"
                    "thread 2\ntask 2 times=300\nrun 1\nawait q times=300\nawait s\nsuspend "
@@ -74,8 +74,8 @@ static void big_valid_things_are_read_on_every_build(void **state) {
 
 static void failing_any_one_read_gives_no_wrong_answer(void **state) {
     struct rig *rig = *state;
-    for (size_t build = 0; build < SR_MAIN_BUILDS; build++) {
-        run_traced(rig, sr_layout_series(sr_layout_builtin(build)).text,
+    for (size_t build = 0; build < sr_layout_main_count(); build++) {
+        run_traced(rig, sr_layout_series(sr_layout_main(build)).text,
                    "call a\ngreenlet 2\ncall b\nresume w\nthread 2\nrun 1\ntask 2 "
                    "parent=group\nawait q\nsample\nfail read=9999\n");
         for (uint32_t nth = 1; nth == 1 || rig->outcome->missed_cues == 0; nth++) {

@@ -17,16 +17,16 @@ static void read_layout_file(const char *name, struct sr_text *text) {
 
 static void every_committed_layout_parses_and_is_built_in(void **state) {
     (void)state;
-    static const char *const names[] = {"3.11",  "3.12", "3.13",   "3.13t", "3.14",
-                                        "3.14t", "3.15", "3.13.0", "3.14.0"};
     struct sr_text text = {0};
-    for (size_t i = 0; i < SR_COUNT_OF(names); i++) {
+    for (size_t i = 0; i < sr_layout_builtin_count(); i++) {
+        struct sr_build_name name = sr_layout_builtin_name(sr_layout_builtin(i));
         struct sr_layout layout;
         struct sr_error error;
-        read_layout_file(names[i], &text);
-        if (!sr_layout_parse(sr_text_slice(&text), names[i], &layout, &error))
+        read_layout_file(name.text, &text);
+        if (!sr_layout_parse(sr_text_slice(&text), name.text, &layout, &error))
             fail_msg("%s", error.text);
-        assert_ptr_equal(sr_layout_named(sr_slice_of(names[i])), sr_layout_builtin(i));
+        assert_ptr_equal(sr_layout_named(sr_slice_of(name.text)), sr_layout_builtin(i));
+        assert_true(sr_traits_are_known(layout.version, layout.free_threaded));
         assert_memory_equal(layout.at, sr_layout_builtin(i)->at, sizeof layout.at);
     }
     sr_text_release(&text);
@@ -99,7 +99,7 @@ static void damaged_layouts_are_refused_or_safe(void **state) {
     for (unsigned i = 0; i < 3000; i++) {
         struct sr_layout layout;
         struct sr_error error;
-        read_layout_file(sr_layout_series(sr_layout_builtin(i % SR_MAIN_BUILDS)).text, &text);
+        read_layout_file(sr_layout_series(sr_layout_main(i % sr_layout_main_count())).text, &text);
         for (unsigned changes = 0; changes < 1 + i % 2;) {
             char *byte = &text.bytes[sr_random_below(&random, text.length)];
             if (i % 8 != 0 && (*byte < '0' || *byte > '9'))

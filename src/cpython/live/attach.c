@@ -90,8 +90,7 @@ static bool choose_layout(struct sr_attached *process, const struct sr_module *m
                        "process %d runs an unsupported Python version, %s: make its layout with "
                        "'stackrace layout', and give that to --python",
                        process->pid, sr_layout_release(&found).text);
-    if (layout->version >> 16 != found.version >> 16 ||
-        layout->free_threaded != found.free_threaded)
+    if (!sr_layout_same_series(layout, &found))
         return sr_fail(error, "process %d runs Python %s, but --python is for %s", process->pid,
                        sr_layout_release(&found).text, sr_layout_series(layout).text);
     process->layout = *layout;

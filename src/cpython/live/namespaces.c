@@ -59,7 +59,8 @@ static uint64_t search_keys(const struct sr_attached *process, uint64_t keys, ui
         return 0;
     uint64_t hash_size = header.kind == KEYS_GENERAL ? SR_WORD : 0;
     uint64_t key = keys + sizeof header + (UINT64_C(1) << header.log2_index_bytes) + hash_size;
-    uint64_t values_header = sr_layout_minor(&process->layout) == 13 ? SR_WORD : 0;
+    uint64_t values_header =
+        sr_layout_traits(&process->layout)->attributes == SR_ATTRIBUTES_INLINE ? SR_WORD : 0;
     for (uint64_t i = 0; i < header.entries; i++, key += hash_size + 2 * SR_WORD)
         if (is_name(process, read_word(process, key), name))
             return read_word(process,
@@ -99,9 +100,9 @@ uint64_t sr_find_attribute(const struct sr_attached *process, uint64_t object, c
         return 0;
     uint64_t dict = read_word(process, object - (layout->free_threaded ? 1 : 3) * SR_WORD);
     uint64_t values = object + layout->at[SR_OBJECT_SIZE];
-    if (sr_layout_minor(layout) == 11)
+    if (sr_layout_traits(layout)->attributes == SR_ATTRIBUTES_OWN_POINTER)
         values = read_word(process, object - 4 * SR_WORD);
-    if (sr_layout_minor(layout) == 12 && dict % 2 == 1) { /* one word holds either, with a tag */
+    if (sr_layout_traits(layout)->attributes == SR_ATTRIBUTES_TAGGED_POINTER && dict % 2 == 1) {
         values = dict + 1;
         dict = 0;
     }

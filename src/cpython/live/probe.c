@@ -10,7 +10,6 @@
 #include "layout/catalog.h"
 
 enum {
-    OLDEST_VERSION = 0x030b0000,
     HEADER_LIMIT = 4 << 20,
     STEP_SECONDS = 120, /* each takes about one */
 };
@@ -120,7 +119,7 @@ static bool run_probe(const struct sr_python *python, const char *folder, struct
 
 bool sr_probe_layout(const struct sr_python *python, struct sr_text *text, struct sr_layout *layout,
                      struct sr_error *error) {
-    if (python->version < OLDEST_VERSION)
+    if (sr_version_is_too_old(python->version))
         return sr_fail(error, "%s is Python %s, an unsupported version: 3.11 or later is needed",
                        python->path, python->release.text);
     if (!header_has(python, "internal/pycore_runtime.h", ""))

@@ -7,7 +7,8 @@
 static bool find_sets(const struct sr_attached *process, struct sr_async_roots *roots,
                       struct sr_error *error) {
     uint64_t module = sr_find_module(process, "asyncio.tasks");
-    const char *name = sr_layout_minor(&process->layout) == 11 ? "_all_tasks" : "_scheduled_tasks";
+    const char *name =
+        sr_layout_traits(&process->layout)->eager_tasks ? "_scheduled_tasks" : "_all_tasks";
     uint64_t weak_set = sr_find_global(process, module, name);
     if (weak_set == 0)
         return true; /* not imported, or not yet in full */
@@ -39,6 +40,6 @@ static bool find_offsets(const struct sr_attached *process, struct sr_async_root
 
 bool sr_find_task_roots(const struct sr_attached *process, struct sr_async_roots *roots,
                         struct sr_error *error) {
-    return (sr_layout_minor(&process->layout) <= 13 ? find_sets : find_offsets)(process, roots,
-                                                                                error);
+    return (sr_layout_has(&process->layout, SR_TASK_NODE) ? find_offsets : find_sets)(process,
+                                                                                      roots, error);
 }

@@ -32,13 +32,11 @@ static int32_t statement_line(const struct sr_model_code *code, uint32_t stateme
 
 int32_t sr_bytecode_index(const struct sr_model *model, const struct sr_model_code *code,
                           uint32_t statement, enum sr_position position) {
-    /* Up to 3.12 the pointer is to the last unit done, which may be a call's last cache entry. */
-    int32_t caches = model->minor == 11 ? 4 : model->minor == 12 ? 3 : 0;
     int32_t units[] = {
         [SR_AT_START] = 0,
         [SR_AT_C_CALL] = CALL_UNIT,
-        [SR_AT_INLINED_CALL] = CALL_UNIT + caches,
-        [SR_AT_YIELD] = model->minor <= 12 ? YIELD_UNIT : RESUME_UNIT,
+        [SR_AT_INLINED_CALL] = CALL_UNIT + model->traits->caches_after_call,
+        [SR_AT_YIELD] = model->traits->instruction_is_last_done ? YIELD_UNIT : RESUME_UNIT,
     };
     return first_statement_unit(code) + (int32_t)statement * SR_STATEMENT_UNITS + units[position];
 }

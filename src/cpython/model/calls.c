@@ -5,19 +5,18 @@
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
 
-/* Free-threaded 3.13 does not specialise, and older versions have no such specialisation. It gives
- * way to the ordinary call when both frames do not fit in the chunk. */
+/* It gives way to the ordinary call when both frames do not fit in the chunk. */
 static bool inlines_constructor(const struct sr_model *model, const struct sr_model_code *code) {
-    return (model->minor >= 14 || (model->minor == 13 && !model->layout->free_threaded)) &&
+    return model->traits->inlines_constructors &&
            sr_datastack_has_room(model, model->init_shim.frame_size + code->frame_size);
 }
 
 static void link_constructor(struct sr_model *model, struct sr_model_code *code) {
-    /* On 3.13 the top moves once, past both. */
     uint32_t size = model->init_shim.frame_size;
-    struct sr_model_frame shim = sr_frame_build(
-        model, &model->init_shim,
-        model->minor == 13 ? sr_datastack_claim(model, size) : sr_datastack_push(model, size));
+    struct sr_model_frame shim =
+        sr_frame_build(model, &model->init_shim,
+                       model->traits->constructor_moves_top_once ? sr_datastack_claim(model, size)
+                                                                 : sr_datastack_push(model, size));
     sr_level_push(model, SR_LEVEL_SHIM, &shim, NULL);
     sr_chain_link(model);
     struct sr_model_frame init = sr_frame_push(model, code);
@@ -43,7 +42,7 @@ void sr_call_link(struct sr_model *model, struct sr_model_code *code, enum sr_ca
         sr_entry_enter(model, SR_LEVEL_FUNCTION, &frame, NULL);
         return;
     }
-    bool published_first = via == SR_CALL_GENERIC && model->minor == 12;
+    bool published_first = via == SR_CALL_GENERIC && model->traits->publishes_before_link;
     sr_level_push(model, SR_LEVEL_FUNCTION, &frame, NULL);
     if (published_first)
         sr_chain_publish(model);
@@ -63,7 +62,7 @@ void sr_call_fail(struct sr_model *model, struct sr_model_code *code) {
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
     struct sr_model_frame frame = sr_frame_push(model, code);
-    if (model->minor >= 14)
+    if (model->traits->frame_init_sets_previous)
         sr_put(model, frame.block.address, SR_FRAME_PREVIOUS, sr_level(model, 0)->current_frame);
     if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_BINDING))
         sr_chain_move_anchor(model, frame.block.address, sr_level(model, 0)->current_frame);

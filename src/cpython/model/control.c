@@ -193,11 +193,13 @@ const char *sr_step_throw(struct sr_model *model, const struct sr_step *step) {
  * started (from 3.12), or that waits at a plain yield (from 3.13). */
 static void close_one(struct sr_model *model, struct sr_model_generator *generator) {
     bool delegated = generator->state == SR_GEN_EXECUTING;
-    if (!delegated && model->minor >= (generator->state == SR_GEN_CREATED ? 12U : 13U)) {
+    if (!delegated &&
+        (generator->state == SR_GEN_CREATED ? model->traits->close_clears_unstarted
+                                            : model->traits->close_clears_suspended)) {
         sr_generator_discard(model, generator);
         return;
     }
-    if (delegated && model->minor <= 14)
+    if (delegated && !model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, SR_GEN_DELEGATING);
     sr_generator_resume(model, generator, SR_RESUME_FROM_C);
     leave_top_frame(model, 0);

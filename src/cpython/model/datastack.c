@@ -42,11 +42,6 @@ static void put_chunk_and_top(struct sr_model *model, const struct sr_model_chun
                 SR_THREAD_TOP, chunk->top);
 }
 
-/* The compiler's choice. Those builds then make one store of the chunk and the top. */
-static bool publishes_limit_first(const struct sr_model *model) {
-    return model->minor <= 12 || (model->minor == 13 && model->layout->free_threaded);
-}
-
 /* Returns the address of the new chunk's first frame. */
 static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
     struct sr_model_thread *thread = model->thread;
@@ -63,7 +58,7 @@ static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
         chunk.top += SR_WORD; /* so the root chunk is never popped */
     chunk.top += frame_size;
     *SR_PUSH(thread->chunks) = chunk;
-    if (publishes_limit_first(model)) {
+    if (model->traits->publishes_limit_first) {
         sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
         put_chunk_and_top(model, &chunk);
     } else {

@@ -63,7 +63,7 @@ static void push_entry_level(struct sr_model *model) {
     struct sr_c_slot *slot = take_slot(model);
     struct sr_model_frame entry = {.block.object = SR_NO_INDEX};
     scribble_on_slot(model, slot);
-    if (model->minor >= 12)
+    if (model->traits->entry_owners > 0)
         entry.block = sr_block_begin(model, SR_KIND_FRAME, slot->address + ENTRY_FRAME_IN_SLOT,
                                      sr_at(model, SR_FRAME_SIZE), SR_NO_INDEX);
     sr_level_push(model, SR_LEVEL_ENTRY, &entry, NULL);
@@ -82,7 +82,7 @@ static void publish_cframe(struct sr_model *model) {
     sr_put(model, model->thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
 }
 
-static void enter_3_11(struct sr_model *model) {
+static void enter_by_flag(struct sr_model *model) {
     sr_put(model, sr_level(model, 0)->cframe, SR_CFRAME_PREVIOUS, sr_level(model, 2)->cframe);
     sr_chain_publish(model);
     publish_cframe(model);
@@ -92,7 +92,7 @@ static void enter_3_11(struct sr_model *model) {
 
 /* The cframe is published while it is all garbage, and the entry frame is linked before it has a
  * caller. */
-static void enter_3_12(struct sr_model *model) {
+static void enter_by_empty_cframe(struct sr_model *model) {
     uint64_t entry = sr_level(model, 1)->current_frame;
     sr_put(model, entry, SR_FRAME_OWNER, SR_OWNER_ENTRY);
     publish_cframe(model);
@@ -106,7 +106,7 @@ static void enter_3_12(struct sr_model *model) {
                 SR_FRAME_PREVIOUS, sr_level(model, 2)->current_frame);
 }
 
-static void enter_from_3_13(struct sr_model *model) {
+static void enter_by_entry_frame(struct sr_model *model) {
     uint64_t entry = sr_level(model, 1)->current_frame;
     fill_entry_frame(model, entry);
     sr_put(model, entry, SR_FRAME_PREVIOUS, sr_level(model, 2)->current_frame);
@@ -118,16 +118,16 @@ void sr_entry_enter(struct sr_model *model, enum sr_level_kind kind,
                     const struct sr_model_frame *frame, struct sr_model_generator *generator) {
     push_entry_level(model);
     sr_level_push(model, kind, frame, generator);
-    if (model->minor == 11)
-        enter_3_11(model);
-    else if (model->minor == 12)
-        enter_3_12(model);
+    if (sr_has(model, SR_FRAME_IS_ENTRY))
+        enter_by_flag(model);
+    else if (model->traits->publishes_empty_cframe)
+        enter_by_empty_cframe(model);
     else
-        enter_from_3_13(model);
+        enter_by_entry_frame(model);
 }
 
 void sr_entry_return_to_caller(struct sr_model *model) {
-    if (model->minor == 11 && sr_level(model, 0)->kind == SR_LEVEL_ENTRY)
+    if (sr_has(model, SR_FRAME_IS_ENTRY) && sr_level(model, 0)->kind == SR_LEVEL_ENTRY)
         sr_entry_leave(model);
     else
         sr_chain_publish(model);

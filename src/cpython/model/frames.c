@@ -8,7 +8,7 @@ enum { NULL_REFERENCE = 1 };
 
 uint64_t sr_frame_reference(const struct sr_model *model, uint64_t object, bool immortal) {
     /* Free-threaded code and functions have deferred counts, and are tagged like immortals. */
-    return object | (model->minor >= 14 && (immortal || model->layout->free_threaded));
+    return object | (model->traits->stack_refs && (immortal || model->layout->free_threaded));
 }
 
 static uint64_t instruction_of(const struct sr_model *model, const struct sr_model_frame *frame) {
@@ -33,7 +33,7 @@ static void fill(struct sr_model *model, const struct sr_model_frame *frame, uin
     sr_put(model, address, SR_FRAME_IS_ENTRY, 0);
     sr_put(model, address, SR_FRAME_OWNER, SR_OWNER_THREAD);
     uint64_t values[SR_MODEL_LOCALS] = {sr_frame_reference(model, model->none, true),
-                                        model->minor >= 14 ? NULL_REFERENCE : 0};
+                                        model->traits->stack_refs ? NULL_REFERENCE : 0};
     sr_put_bytes(model, locals, values, sizeof values);
 }
 
@@ -47,11 +47,11 @@ struct sr_model_frame sr_frame_build(struct sr_model *model, struct sr_model_cod
         .block = sr_block_begin(model, SR_KIND_FRAME, address, code->frame_size, code->truth),
         .code = code,
         .activation = model->next_activation++,
-        .index = model->minor <= 12 ? -1 : 0,
+        .index = model->traits->instruction_is_last_done ? -1 : 0,
         .copy = sr_code_bytecode(model, code, thread_copy(model)) != 0 ? thread_copy(model) : 0,
     };
     code->users++;
-    if (model->minor >= 14)
+    if (model->traits->frame_init_sets_previous)
         sr_put(model, address, SR_FRAME_PREVIOUS, 0);
     fill(model, &frame, address);
     return frame;
@@ -63,14 +63,14 @@ struct sr_model_frame sr_frame_push(struct sr_model *model, struct sr_model_code
 
 void sr_frame_copy_to(struct sr_model *model, const struct sr_model_frame *frame, uint64_t address,
                       uint64_t previous) {
-    if (model->minor <= 13)
+    if (!model->traits->frame_init_sets_previous)
         sr_put(model, address, SR_FRAME_PREVIOUS, previous);
     fill(model, frame, address);
     sr_put(model, address, SR_FRAME_PREVIOUS, 0);
 }
 
 void sr_frame_clear(struct sr_model *model, const struct sr_model_frame *frame) {
-    if (model->minor < 14)
+    if (!model->traits->clears_dead_frames)
         return;
     sr_put(model, frame->block.address, SR_FRAME_FUNCTION, NULL_REFERENCE);
     sr_put(model, frame->block.address, SR_FRAME_EXECUTABLE, NULL_REFERENCE);
@@ -106,7 +106,7 @@ static void show_top_level(struct sr_model *model) {
         if (truth->frames.items[level->true_leaf].line == shown.line)
             return;
         shown.caller = truth->frames.items[level->true_leaf].caller;
-    } else if (level->kind == SR_LEVEL_LINKED && model->minor == 11) {
+    } else if (level->kind == SR_LEVEL_LINKED && !model->traits->inlines_generators) {
         shown.caller = sr_truth_add_native(truth, shown.caller); /* as for all its generators */
     }
     level->true_leaf = sr_truth_add_frame(truth, shown);

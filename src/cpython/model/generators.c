@@ -8,10 +8,12 @@
 
 void sr_generator_set_state(struct sr_model *model, struct sr_model_generator *generator,
                             enum sr_generator_state state) {
-    static const int8_t to_3_12[] = {-2, -1, -1, 0, 1, 4};
-    static const int8_t to_3_14[] = {-3, -2, -1, 0, 1, 4};
-    static const int8_t from_3_15[] = {0, 1, 2, 4, 5, 5};
-    const int8_t *values = model->minor <= 12 ? to_3_12 : model->minor <= 14 ? to_3_14 : from_3_15;
+    static const int8_t numberings[][6] = {
+        [SR_STATES_ONE_SUSPENDED] = {-2, -1, -1, 0, 1, 4},
+        [SR_STATES_TWO_SUSPENDED] = {-3, -2, -1, 0, 1, 4},
+        [SR_STATES_FROM_ZERO] = {0, 1, 2, 4, 5, 5},
+    };
+    const int8_t *values = numberings[model->traits->generator_states];
     generator->state = state;
     sr_put(model, generator->block.address, SR_GENERATOR_STATE, (uint8_t)values[state]);
 }
@@ -53,7 +55,8 @@ void sr_generator_create(struct sr_model *model, struct sr_model_generator *gene
                          struct sr_model_code *code) {
     sr_operation_begin(model);
     sr_call_link(model, code, SR_CALL_INLINE);
-    sr_frame_go_to_index(model, model->minor <= 12 ? 0 : 1); /* RETURN_GENERATOR */
+    sr_frame_go_to_index(model,
+                         model->traits->instruction_is_last_done ? 0 : 1); /* RETURN_GENERATOR */
     struct sr_model_frame frame = sr_level_pop(model).frame;
     make_object(model, generator, &frame);
     sr_frame_copy_to(model, &frame, generator->frame.block.address,
@@ -68,16 +71,16 @@ void sr_generator_create(struct sr_model *model, struct sr_model_generator *gene
 
 static void link_inline(struct sr_model *model, struct sr_model_generator *generator) {
     sr_level_push(model, SR_LEVEL_GENERATOR, &generator->frame, generator);
-    if (model->minor == 12)
+    if (model->traits->publishes_before_link)
         sr_chain_publish(model);
     sr_chain_link(model);
-    if (model->minor != 12)
+    if (!model->traits->publishes_before_link)
         sr_chain_publish(model);
 }
 
 /* What it awaits is the first value above the locals. 3.15 keeps an index above that. */
 static uint64_t depth_at_await(const struct sr_model *model) {
-    return SR_MODEL_LOCALS + (model->minor >= 15 ? 2 : 1);
+    return SR_MODEL_LOCALS + model->traits->awaited_from_top;
 }
 
 static uint64_t slot_of(const struct sr_model *model, const struct sr_model_generator *generator,
@@ -104,9 +107,9 @@ static void resume_one(struct sr_model *model, struct sr_model_generator *genera
     sr_operation_begin(model);
     sr_frame_go_to(model, from_c ? SR_AT_C_CALL : SR_AT_INLINED_CALL);
     if (generator->frame.code->awaits && generator->state == SR_GEN_DELEGATING &&
-        model->minor <= 14 && (from_c || model->minor == 14))
+        (from_c ? model->traits->saves_sent_value_from_c : model->traits->saves_sent_value_inline))
         push_sent_value(model, generator);
-    if (model->minor == 11)
+    if (model->traits->resume_links_first)
         put_previous(model, generator, sr_level(model, 0)->current_frame);
     sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
     if (from_c)
@@ -131,7 +134,7 @@ void sr_generator_set_awaited(struct sr_model *model, uint64_t object) {
 
 /* Up to 3.13 a running frame's depth is -1, and the true one is saved after the state. */
 static void suspend_coroutine(struct sr_model *model, struct sr_model_generator *coroutine) {
-    bool saves_late = model->minor <= 13;
+    bool saves_late = sr_has(model, SR_FRAME_STACKTOP);
     put_depth(model, coroutine, saves_late ? UINT64_MAX : depth_at_await(model));
     sr_generator_set_state(model, coroutine, SR_GEN_DELEGATING);
     if (saves_late)
@@ -147,11 +150,11 @@ void sr_generator_resume(struct sr_model *model, struct sr_model_generator *gene
             model,
             (generator->wrapper.address != 0 ? generator->wrapper : generator->block).address);
     }
-    if (via == SR_RESUME_LOOP && model->minor == 13 && model->layout->free_threaded)
-        via = SR_RESUME_FROM_C; /* that build does not specialise */
+    if (via == SR_RESUME_LOOP && !model->traits->inlines_generator_loops)
+        via = SR_RESUME_FROM_C;
     for (; generator != NULL; generator = generator->delegate, via = SR_RESUME_DELEGATE)
         resume_one(model, generator,
-                   via == SR_RESUME_FROM_C || model->minor == 11 ||
+                   via == SR_RESUME_FROM_C || !model->traits->inlines_generators ||
                        generator->wrapper.address != 0 || !sr_level_is_running(model));
 }
 
@@ -162,17 +165,17 @@ void sr_generator_yield(struct sr_model *model) {
     enum sr_generator_state state = generator->delegate == NULL && !generator->frame.code->awaits
                                         ? SR_GEN_SUSPENDED
                                         : SR_GEN_DELEGATING;
-    if (model->minor <= 14 && generator->frame.code->awaits)
+    if (!model->traits->generator_state_is_lock && generator->frame.code->awaits)
         suspend_coroutine(model, generator);
-    else if (model->minor <= 14)
+    else if (!model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, state);
     move_anchor_to_top(model, generator->frame.block.address, SR_BUG(ANCHOR_STAYS_ON_YIELD));
-    if (model->minor == 12)
+    if (model->traits->yield_unlinks_first)
         put_previous(model, generator, 0); /* so the chain is cut for an instant */
     sr_entry_return_to_caller(model);
-    if (model->minor != 12)
+    if (!model->traits->yield_unlinks_first)
         put_previous(model, generator, 0);
-    if (model->minor >= 15)
+    if (model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, state);
     sr_operation_end(model);
 }
@@ -196,12 +199,12 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
     struct sr_model_generator *generator = sr_level_pop(model).generator;
     sr_entry_return_to_caller(model);
     sr_chain_move_anchor(model, generator->frame.block.address, sr_level(model, 0)->current_frame);
-    if (model->minor == 11) {
+    if (model->traits->return_completes_first) {
         sr_generator_set_state(model, generator, SR_GEN_COMPLETED);
         put_previous(model, generator, 0);
     }
     sr_generator_set_state(model, generator, SR_GEN_CLEARED);
-    if (model->minor != 11)
+    if (!model->traits->return_completes_first)
         put_previous(model, generator, 0);
     sr_call_hand_over(model, &generator->frame, frame_object);
     if (!generator->held_by_task)
@@ -210,18 +213,17 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object) {
 }
 
 void sr_generator_link_for_throw(struct sr_model *model, struct sr_model_generator *generator) {
-    /* Up to 3.13 it is linked only on the way to another generator, not to a method. */
-    bool links = generator->delegate != NULL || model->minor >= 14;
+    bool links = generator->delegate != NULL || model->traits->throw_links_for_methods;
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
-    if (model->minor >= 15)
+    if (model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
     sr_level_push(model, links ? SR_LEVEL_LINKED : SR_LEVEL_MARKED, &generator->frame, generator);
     if (links) {
         sr_chain_link(model);
         sr_chain_publish(model);
     }
-    if (model->minor < 15)
+    if (!model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
     sr_operation_end(model);
 }
@@ -232,7 +234,7 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
     struct sr_model_generator *generator = sr_level_pop(model).generator;
     enum sr_generator_state state =
         generator->delegate == NULL ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
-    if (model->minor < 15)
+    if (!model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, state);
     move_anchor_to_top(model, generator->frame.block.address,
                        through_method ? SR_BUG(ANCHOR_STAYS_ON_THROW_METHOD)
@@ -241,7 +243,7 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
         sr_chain_publish(model);
         put_previous(model, generator, 0);
     }
-    if (model->minor >= 15)
+    if (model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, state);
     sr_operation_end(model);
 }
@@ -249,11 +251,11 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
 void sr_generator_discard(struct sr_model *model, struct sr_model_generator *generator) {
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
-    if (model->minor <= 14)
+    if (!model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, SR_GEN_COMPLETED);
     else if (generator->state != SR_GEN_CREATED)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);
-    if (model->minor >= 13)
+    if (model->traits->close_clears_suspended)
         sr_generator_set_state(model, generator, SR_GEN_CLEARED);
     if (!SR_BUG(ANCHOR_NOT_ADVANCED) && !SR_BUG(ANCHOR_STAYS_ON_CLEAR))
         sr_chain_move_anchor(model, generator->frame.block.address, 0);

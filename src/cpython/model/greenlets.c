@@ -57,7 +57,7 @@ static bool is_shown(const struct sr_level *level) {
 /* A parked greenlet's C stack is moved away, so from 3.12 its links bypass the frames there. */
 static void relink(struct sr_model *model, const struct sr_model_thread *control, bool bypass) {
     const struct sr_level *levels = control->levels.items;
-    for (size_t i = control->levels.count - 1; i > 0 && model->minor >= 12; i--) {
+    for (size_t i = control->levels.count - 1; i > 0 && model->traits->entry_owners > 0; i--) {
         size_t below = i - 1;
         while (is_shown(&levels[i]) && below > 0 && !is_shown(&levels[below]))
             below--;
@@ -140,7 +140,7 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
             sr_frame_make_object(model, &sr_level(model, 0)->frame);
     /* greenlet always relinks first. From 3.13 that hides a native marker from every reader, and
      * every search would end on that one known limit, so there the model does it last. */
-    bool relinks_first = model->minor <= 12;
+    bool relinks_first = sr_has(model, SR_THREAD_CFRAME);
     if (relinks_first)
         relink(model, model->thread, true);
     swap_control(model->thread, &async->greenlets[origin].parked);

@@ -108,7 +108,7 @@ static void run_pass(struct sr_model *model, const struct sr_case *test_case,
     sr_timeline_clear(timeline, test_case->layout);
     model->timeline = timeline;
     model->layout = &timeline->layout;
-    model->minor = sr_layout_minor(model->layout);
+    model->traits = sr_layout_traits(model->layout);
     forget_last_run(model);
 
     struct sr_step main_thread = sr_step_of(SR_OP_THREAD);

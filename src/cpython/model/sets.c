@@ -61,10 +61,10 @@ static void resize(struct sr_model *model, struct sr_model_set *set) {
     set->table = sr_model_allocate(model, SR_KIND_OBJECT, slots * ENTRY_SIZE, SR_NO_INDEX);
     sr_image_start(model, set->table.size);
     sr_image_put(model, set->table.address);
-    if (model->minor >= 13)
+    if (model->traits->set_mask_first)
         sr_put(model, set->block.address, SR_SET_MASK, slots - 1);
     sr_put(model, set->block.address, SR_SET_TABLE, set->table.address);
-    if (model->minor < 13)
+    if (!model->traits->set_mask_first)
         sr_put(model, set->block.address, SR_SET_MASK, slots - 1);
     sr_put(model, set->block.address, SR_SET_FILL, set->fill = set->used);
     for (size_t i = 0; i < old.keys.count; i++) {

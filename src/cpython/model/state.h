@@ -175,7 +175,7 @@ struct sr_model {
     struct sr_model_options options;
     struct sr_timeline *timeline;
     const struct sr_layout *layout;
-    unsigned minor;
+    const struct sr_traits *traits;
     SR_ARRAY(const char *) skip_reasons;
     struct sr_text image, text; /* scratch */
     struct sr_model_heap heap;

@@ -127,8 +127,8 @@ static void make_runtime(struct sr_model *model) {
 void sr_statics_make(struct sr_model *model, bool with_tasks) {
     make_types_and_singletons(model, with_tasks ? SR_TYPE_COUNT : SR_TYPE_NONE + 1);
     make_runtime(model);
-    if (model->minor == 12)
+    if (model->traits->entry_has_trampoline)
         sr_code_make_hidden(model, &model->trampoline, "<interpreter trampoline>");
-    if (model->minor >= 13)
+    if (model->traits->init_shim)
         sr_code_make_hidden(model, &model->init_shim, "__init__");
 }

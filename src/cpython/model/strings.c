@@ -32,7 +32,7 @@ struct sr_block sr_model_make_string(struct sr_model *model, struct sr_slice utf
     size_t width = bits <= 0xff ? 1 : bits <= 0xffff ? 2 : 4;
     size_t data_size = (length + 1) * width;
     uint64_t state = width | (bits < 0x80 ? ASCII : 0) | (data == NULL ? COMPACT : 0) |
-                     (model->minor == 11 ? READY : 0);
+                     (model->traits->string_ready_bit ? READY : 0);
 
     if (data != NULL) {
         *data = sr_model_allocate(model, SR_KIND_STRING, data_size, code);

@@ -23,7 +23,8 @@ static uint64_t make_group(struct sr_model *model, struct sr_model_task *child,
     size_t header = sr_at(model, SR_OBJECT_SIZE);
     for (size_t i = 0; i < GROUP_ATTRIBUTES; i++)
         attributes[i] = i == PARENT_ATTRIBUTE ? parent->block.address : model->none;
-    if (model->minor >= 13) {
+    enum sr_attributes place = model->traits->attributes;
+    if (place == SR_ATTRIBUTES_INLINE) {
         child->callback[GROUP] =
             sr_async_make_object(model, SR_TYPE_TASK_GROUP, 0, header, words, SR_COUNT_OF(words));
         return child->callback[GROUP].address;
@@ -32,8 +33,8 @@ static uint64_t make_group(struct sr_model *model, struct sr_model_task *child,
         sr_model_allocate(model, SR_KIND_OBJECT, sizeof words, SR_NO_INDEX);
     sr_put_bytes(model, child->callback[GROUP_VALUES].address, words, sizeof words);
     uint64_t values = child->callback[GROUP_VALUES].address + SR_WORD;
-    uint64_t before[] = {model->minor == 11 ? values : 0, model->minor == 12 ? values - 1 : 0, 0,
-                         0};
+    uint64_t before[] = {place == SR_ATTRIBUTES_OWN_POINTER ? values : 0,
+                         place == SR_ATTRIBUTES_TAGGED_POINTER ? values - 1 : 0, 0, 0};
     child->callback[GROUP] =
         sr_model_allocate(model, SR_KIND_OBJECT, MANAGED_HEADER + header, SR_NO_INDEX);
     sr_put_bytes(model, child->callback[GROUP].address, before, sizeof before);

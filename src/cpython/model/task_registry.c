@@ -26,7 +26,7 @@ void sr_registry_make(struct sr_model *model) {
     }
     async->dummy_key =
         sr_async_make_object(model, SR_TYPE_NONE, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0).address;
-    if (model->minor >= 12) {
+    if (model->traits->eager_tasks) {
         sr_set_make(model, &async->eager);
         sr_timeline_add_symbol(model->timeline, "asyncio.eager_set", async->eager.block.address);
     }

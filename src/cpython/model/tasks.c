@@ -91,7 +91,7 @@ static struct sr_block make_name(struct sr_model *model, enum sr_task_name style
     uint64_t number = ++model->async->tasks_made + (style == SR_NAME_HUGE ? HUGE_NUMBER : 0);
     sr_text_clear(&model->text);
     sr_text_printf(&model->text, style == SR_NAME_TEXT ? "job-%" PRIu64 : "Task-%" PRIu64, number);
-    if (style != SR_NAME_TEXT && model->minor >= 12)
+    if (style != SR_NAME_TEXT && model->traits->numbered_tasks)
         return make_int(model, number);
     return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX, NULL);
 }
@@ -142,7 +142,7 @@ const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
     size_t first = operands[SR_NEW_TASK] - 1;
     size_t end = SR_MIN(first + operands[SR_NEW_TASK_TIMES], (size_t)SR_CASE_TASKS);
     bool eager = operands[SR_NEW_TASK_START] == SR_START_EAGER;
-    if (eager && (model->minor < 12 || end > first + 1))
+    if (eager && (!model->traits->eager_tasks || end > first + 1))
         return "eager tasks start one at a time, from 3.12";
     if (operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP && *sr_running_task(model) == NULL)
         return "only a running task can have a TaskGroup";
@@ -221,7 +221,7 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
     sr_tie_wait(model, task, on, children, count);
     /* Up to 3.13 an eager task is in no set on its way from one to the other, so nothing leads
      * to it. A recording's truth has no such task then, and its children have no parent. */
-    bool changes_sets = task->is_starting && model->minor <= 13;
+    bool changes_sets = task->is_starting && !sr_has(model, SR_TASK_NODE);
     if (!changes_sets)
         sr_tie_end_wait(model, on, children, count);
     leave_task(model, task);

@@ -26,7 +26,8 @@ static uint64_t interpreter_address(const struct sr_model_interpreter *interpret
 static void fill_interpreter(struct sr_model *model,
                              const struct sr_model_interpreter *interpreter) {
     uint64_t address = interpreter->block.address, next = interpreter_address(interpreter->older);
-    bool id_first = model->minor == 11 || model->minor == 13, next_first = model->minor == 12;
+    bool id_first = model->traits->interpreter_id_first;
+    bool next_first = model->traits->interpreter_next_first;
     if (id_first)
         sr_put(model, address, SR_INTERPRETER_ID, interpreter->id);
     if (next_first)
@@ -126,7 +127,7 @@ static void link_to_older(struct sr_model *model, struct sr_model_thread *thread
     thread->older->newer = thread;
 }
 
-static void initialize_3_11(struct sr_model *model, uint64_t address, uint32_t maker) {
+static void initialize_published(struct sr_model *model, uint64_t address, uint32_t maker) {
     const struct sr_strand *strand = &model->timeline->truth.strands.items[maker];
     sr_put(model, address, SR_THREAD_PTHREAD, strand->alias);
     sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
@@ -153,11 +154,12 @@ static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thre
     uint64_t address = thread->block.address;
     uint32_t lent = SR_NO_INDEX;
     interpreter->newest_thread = thread;
-    if (model->minor == 11) /* which hides every other thread until `next` is set */
+    if (model->traits
+            ->publishes_thread_first) /* which hides every other thread until `next` is set */
         sr_put(model, interpreter->block.address, SR_INTERPRETER_THREADS, address);
     sr_put(model, address, SR_THREAD_INTERPRETER, interpreter->block.address);
     sr_put(model, address, SR_THREAD_ID, ++interpreter->next_thread_id);
-    if (model->minor != 11) {
+    if (!model->traits->publishes_thread_first) {
         fill_base_level(model, thread);
         sr_put(model, address, SR_THREAD_STATUS, INITIALIZED);
         link_to_older(model, thread);
@@ -167,7 +169,7 @@ static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thre
     link_to_older(model, thread);
     if (creator != NULL)
         lent = lend_ids(model, creator->strand);
-    initialize_3_11(model, address, (creator != NULL ? creator : thread)->strand);
+    initialize_published(model, address, (creator != NULL ? creator : thread)->strand);
     fill_base_level(model, thread);
     return lent;
 }
@@ -201,7 +203,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
     if (lent != SR_NO_INDEX)
         sr_strand_end_and_vanish(&truth->strands.items[lent], sr_timeline_end(model->timeline));
-    if (model->minor != 11)
+    if (model->traits->thread_status_bits)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | ACTIVE);
     if (tid == SR_MODEL_FIRST_TID)
         sr_put(model, interpreter->block.address, SR_INTERPRETER_MAIN_THREAD,
@@ -245,7 +247,7 @@ static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
     sr_control_unwind_thread(model);
     sr_operation_begin(model);
     sr_list_operation_begin(model);
-    if (model->minor != 11)
+    if (model->traits->thread_status_bits)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | CLEARED);
     sr_async_end_thread(model);
     unlink_state(model, thread);

@@ -42,7 +42,8 @@ static void follow_cframe(const struct look *look, uint64_t cframe) {
     /* 3.12 publishes a cframe before it writes anything there, and so do some builds of 3.11. */
     bool is_new = !seen && chain->known && chain->cframe != 0;
     bool filled = sr_decoder_field(look->decoder, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
-    chain->entering = is_new && (!filled || sr_layout_minor(look->decoder->layout) == 12);
+    chain->entering =
+        is_new && (!filled || sr_layout_traits(look->decoder->layout)->publishes_empty_cframe);
     chain->awaited_outer = is_new && !filled ? chain->cframe : 0;
     sr_instant earliest = filled ? chain->linked : sr_object_index_now(look->object_index) - 1;
     chain->cframe = cframe;

@@ -96,7 +96,7 @@ static uint32_t frame_size(const struct sr_decoder *decoder, uint64_t code) {
 bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
                      struct sr_decoded_frame *frame) {
     const struct sr_layout *layout = decoder->layout;
-    unsigned minor = sr_layout_minor(layout);
+    const struct sr_traits *traits = sr_layout_traits(layout);
     uint64_t owner = sr_decoder_field(decoder, address, SR_FRAME_OWNER);
     uint64_t executable = sr_decoder_field(decoder, address, SR_FRAME_EXECUTABLE) & ~UINT64_C(3);
     *frame = (struct sr_decoded_frame){
@@ -106,8 +106,9 @@ bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
     if (owner >= SR_OWNER_ENTRY) {
         frame->from_c = true;
         frame->size = (uint32_t)layout->at[SR_FRAME_SIZE];
-        return minor >= 12 && owner <= SR_OWNER_ENTRY + (minor == 14U) &&
-               sr_decoder_is_a(decoder, executable, minor == 12 ? "code" : "NoneType");
+        return owner - SR_OWNER_ENTRY < traits->entry_owners &&
+               sr_decoder_is_a(decoder, executable,
+                               traits->entry_has_trampoline ? "code" : "NoneType");
     }
     if (owner == SR_OWNER_FRAME_OBJECT || !sr_decoder_is_a(decoder, executable, "code"))
         return false;
@@ -117,11 +118,11 @@ bool sr_decode_frame(const struct sr_decoder *decoder, uint64_t address,
         (int32_t)sr_decoder_field(decoder, executable, SR_CODE_FIRST_TRACEABLE);
     frame->from_c = sr_decoder_field(decoder, address, SR_FRAME_IS_ENTRY) != 0;
     if (owner == SR_OWNER_GENERATOR) {
-        uint64_t executing = minor >= 15 ? 4 : 0;
+        uint64_t executing = traits->generator_states == SR_STATES_FROM_ZERO ? 4 : 0;
         frame->generator = address - layout->at[SR_GENERATOR_FRAME];
         frame->halfway =
             sr_decoder_field(decoder, frame->generator, SR_GENERATOR_STATE) != executing;
-        frame->from_c = minor == 11; /* which resumes generators in no other way */
+        frame->from_c = !traits->inlines_generators;
     }
     return locate_instruction(decoder, frame);
 }

@@ -61,9 +61,10 @@ static void add_waiters_in_closure(struct sr_task_parents *parents, uint64_t fun
 /* Up to 3.12 a word before the header points to the attributes, in 3.12 one byte short. */
 static void add_owner_of_group(struct sr_task_parents *parents, uint64_t group) {
     struct sr_watched_reads *watched = &parents->watched;
-    unsigned minor = sr_layout_minor(watched->decoder->layout);
-    uint64_t values = minor == 11 ? sr_watched_word(watched, group - UINT64_C(4) * SR_WORD)
-                      : minor == 12
+    enum sr_attributes place = sr_layout_traits(watched->decoder->layout)->attributes;
+    uint64_t values = place == SR_ATTRIBUTES_OWN_POINTER
+                          ? sr_watched_word(watched, group - UINT64_C(4) * SR_WORD)
+                      : place == SR_ATTRIBUTES_TAGGED_POINTER
                           ? sr_watched_word(watched, group - UINT64_C(3) * SR_WORD) + 1
                           : group + watched->decoder->layout->at[SR_OBJECT_SIZE] + SR_WORD;
     if (values % SR_WORD == 0)

@@ -76,7 +76,7 @@ static uint64_t watch_task_field(struct sr_task_truth *tasks, uint64_t watch, ui
 enum phase { PARKED, DELEGATING, EXECUTING, FINISHED };
 
 static enum phase phase_of(const struct sr_layout *layout, uint64_t state) {
-    if (sr_layout_minor(layout) >= 15)
+    if (sr_layout_traits(layout)->generator_states == SR_STATES_FROM_ZERO)
         return state <= 1 ? PARKED : state <= 3 ? DELEGATING : state == 4 ? EXECUTING : FINISHED;
     return state == 0xff ? DELEGATING : state >= 0x80 ? PARKED : state == 0 ? EXECUTING : FINISHED;
 }
@@ -102,14 +102,14 @@ static bool is_at_plain_yield(const struct sr_decoder *decoder,
                               const struct sr_decoded_frame *frame) {
     uint64_t next =
         sr_decoder_field(decoder, frame->address, SR_FRAME_INSTRUCTION) + INSTRUCTION_SIZE;
-    return sr_layout_minor(decoder->layout) <= 12 &&
+    return sr_layout_traits(decoder->layout)->generator_states == SR_STATES_ONE_SUSPENDED &&
            (sr_decoder_word(decoder, next) >> 8 & 0xff) < 2;
 }
 
 /* It is on top of the value stack, and from 3.15 one below that. 0 if the top is not saved. */
 static uint64_t find_awaited(struct sr_task_truth *tasks, uint64_t watch, uint64_t frame) {
     const struct sr_layout *layout = tasks->decoder->layout;
-    int64_t from_top = sr_layout_minor(layout) >= 15 ? 2 : 1;
+    int64_t from_top = sr_layout_traits(layout)->awaited_from_top;
     uint64_t slots = frame + layout->at[SR_FRAME_LOCALSPLUS];
     int64_t depth =
         sr_layout_has(layout, SR_FRAME_STACKTOP)

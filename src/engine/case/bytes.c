@@ -1,5 +1,6 @@
 #include "engine/case/bytes.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "layout/catalog.h"
@@ -111,12 +112,27 @@ static struct sr_step take_step(struct sr_slice *rest) {
     return step;
 }
 
+/* Long enough that no input from before it had a meaning holds it by chance. */
+static const char release_mark[] = "\xffPython3";
+enum { MARK_SIZE = sizeof release_mark - 1, RELEASE_SIZE = MARK_SIZE + 3 };
+
+static const struct sr_layout *take_build(struct sr_slice *rest) {
+    const struct sr_layout *numbered = sr_layout_builtin(take_byte(rest) % SR_NUMBERED_LAYOUTS);
+    if (rest->length < RELEASE_SIZE || memcmp(rest->bytes, release_mark, MARK_SIZE) != 0)
+        return numbered;
+    *rest = (struct sr_slice){rest->bytes + MARK_SIZE, rest->length - MARK_SIZE};
+    uint32_t minor = take_byte(rest), patch = take_byte(rest);
+    const struct sr_layout *named =
+        sr_layout_nearest(3 << 24 | minor << 16 | patch << 8 | 0xf0, take_byte(rest) != 0);
+    return named != NULL ? named : numbered;
+}
+
 void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
                     const struct sr_fuzz_target *target) {
     if (target == NULL)
         target = sr_target_of_input(input);
     take_byte(&input);
-    test_case->layout = sr_layout_builtin(take_byte(&input) % sr_layout_builtin_count());
+    test_case->layout = take_build(&input);
     test_case->steps.count = 0;
     while (input.length > 0 && test_case->steps.count < SR_MAX_STEPS) {
         struct sr_step step = take_step(&input);
@@ -152,19 +168,26 @@ static size_t put_step(uint8_t bytes[LONGEST_STEP], const struct sr_step *step) 
     return (size_t)(at - bytes);
 }
 
-static uint8_t index_of_build(const struct sr_layout *layout) {
+static void put_build(struct sr_text *input, const struct sr_layout *layout, size_t limit) {
     const struct sr_layout *nearest = sr_layout_nearest(layout->version, layout->free_threaded);
-    for (size_t i = 0; i < sr_layout_builtin_count(); i++)
-        if (sr_layout_builtin(i) == nearest)
-            return (uint8_t)i;
-    return 0;
+    uint8_t number = SR_NUMBERED_LAYOUTS - 1;
+    while (number > 0 && sr_layout_builtin(number) != nearest)
+        number--;
+    sr_text_append(input, &number, 1);
+    if (nearest == NULL || nearest == sr_layout_builtin(number) ||
+        input->length + RELEASE_SIZE > limit)
+        return;
+    const uint8_t release[] = {(uint8_t)(nearest->version >> 16), (uint8_t)(nearest->version >> 8),
+                               nearest->free_threaded};
+    sr_text_append(input, release_mark, MARK_SIZE);
+    sr_text_append(input, release, sizeof release);
 }
 
 void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
                     const struct sr_fuzz_target *target, size_t limit) {
-    const uint8_t header[] = {(uint8_t)(target - sr_targets), index_of_build(test_case->layout)};
     sr_text_clear(input);
-    sr_text_append(input, header, sizeof header);
+    sr_text_append(input, &(uint8_t){(uint8_t)(target - sr_targets)}, 1);
+    put_build(input, test_case->layout, limit);
     for (size_t i = 0; i < test_case->steps.count; i++) {
         uint8_t bytes[LONGEST_STEP];
         size_t length = put_step(bytes, &test_case->steps.items[i]);

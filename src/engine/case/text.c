@@ -46,11 +46,8 @@ static bool parse_build(struct parser *parser, struct sr_slice name, struct sr_c
     if (test_case->layout != NULL)
         return true;
     struct sr_text allowed = {0};
-    for (size_t i = 0; i < sr_layout_builtin_count(); i++) {
-        const struct sr_layout *layout = sr_layout_builtin(i);
-        list_word(&allowed,
-                  (i < SR_MAIN_BUILDS ? sr_layout_series(layout) : sr_layout_release(layout)).text);
-    }
+    for (size_t i = 0; i < sr_layout_builtin_count(); i++)
+        list_word(&allowed, sr_layout_builtin_name(sr_layout_builtin(i)).text);
     return fail_unknown(parser, "Python build", name, &allowed);
 }
 

@@ -7,9 +7,15 @@ const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
     size_t count = sr_layout_builtin_count(), first = 0;
     while (sr_layout_builtin(first) != wanted)
         first++;
-    for (size_t i = first; i < first + count; i++)
-        if (sr_adapter_supports(adapter, sr_layout_builtin(i % count)))
-            return sr_layout_builtin(i % count);
+    if (sr_adapter_supports(adapter, wanted))
+        return wanted;
+    /* Round the numbered layouts first, so that a new layout never changes a stored input's. */
+    for (size_t i = 0; i < count; i++) {
+        const struct sr_layout *layout =
+            sr_layout_builtin(i < SR_NUMBERED_LAYOUTS ? (first + i) % SR_NUMBERED_LAYOUTS : i);
+        if (sr_adapter_supports(adapter, layout))
+            return layout;
+    }
     return wanted;
 }
 

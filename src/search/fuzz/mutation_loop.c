@@ -166,8 +166,8 @@ struct sr_mutation_loop *sr_mutation_loop_new(const struct sr_setup *setup, uint
     loop->execution.options.keep_going = true; /* a crash may follow a wrong answer */
     loop->own_outcome = loop->execution.outcome;
     loop->execution.outcome = sr_worker_outcome(loop->worker);
-    for (size_t i = 0; i < SR_MAIN_BUILDS; i++)
-        sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_builtin(i)});
+    for (size_t i = 0; i < sr_layout_main_count(); i++)
+        sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
     return loop;
 }
 

@@ -183,7 +183,7 @@ void sr_features_note(uint8_t counters[SR_FEATURE_COUNTERS], const struct sr_exe
     const struct sr_layout *layout = &execution->timeline.layout;
     struct notes notes = {.execution = execution};
     notes.counters = counters;
-    notes.build = sr_layout_minor(layout) << 1 | layout->free_threaded;
+    notes.build = (layout->version >> 16 & 0xff) << 1 | layout->free_threaded;
     note_steps(&notes);
     note_accesses(&notes);
     for (unsigned verdict = 0; verdict < SR_VERDICT_COUNT; verdict++)

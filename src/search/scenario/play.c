@@ -26,8 +26,9 @@ const char *sr_scenario_misfit(const struct sr_scenario *scenario, const struct 
 static const struct sr_layout *choose_build(const struct sr_layout *scripted,
                                             const struct sr_setup *setup) {
     const struct sr_layout *layout = setup->python != NULL ? setup->python : scripted;
-    for (size_t i = SR_MAIN_BUILDS; i > 0 && !sr_adapter_supports(setup->adapter, layout); i--)
-        layout = sr_layout_builtin(i - 1);
+    for (size_t i = sr_layout_main_count(); i > 0 && !sr_adapter_supports(setup->adapter, layout);
+         i--)
+        layout = sr_layout_main(i - 1);
     return layout;
 }
 

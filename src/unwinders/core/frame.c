@@ -40,8 +40,8 @@ static bool locate_instruction(struct sr_reader *reader, const struct sr_view *f
 }
 
 static bool is_entry_owner(const struct sr_layout *layout, unsigned owner) {
-    unsigned minor = sr_layout_minor(layout);
-    return (owner == SR_OWNER_ENTRY && minor >= 12) || (owner == SR_OWNER_ENTRY + 1 && minor == 14);
+    return owner >= SR_OWNER_ENTRY &&
+           owner - SR_OWNER_ENTRY < sr_layout_traits(layout)->entry_owners;
 }
 
 bool sr_frame_decode(struct sr_reader *reader, struct sr_code_cache *codes,

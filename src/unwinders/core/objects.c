@@ -83,7 +83,7 @@ bool sr_int_read(struct sr_reader *reader, uint64_t address, uint64_t *value) {
     uint64_t tag;
     if (!sr_fetch(reader, address, SR_INT_TAG, &tag))
         return false;
-    bool tagged = sr_layout_minor(&reader->layout) >= 12;
+    bool tagged = sr_layout_traits(&reader->layout)->tagged_ints;
     uint64_t count = tagged ? tag >> INT_SIGN_BITS : tag;
     if (count > MOST_DIGITS || (tagged && (tag & 2) != 0))
         return false;

@@ -105,10 +105,10 @@ static bool search_closure(const struct sr_task_table *table, struct sr_reader *
 
 /* Sets *values to an instance's array of attributes, or to 0 if they have moved to a dict. */
 static bool find_attributes(struct sr_reader *reader, uint64_t instance, uint64_t *values) {
-    switch (sr_layout_minor(&reader->layout)) {
-    case 11:
+    switch (sr_layout_traits(&reader->layout)->attributes) {
+    case SR_ATTRIBUTES_OWN_POINTER:
         return sr_fetch_word(reader, instance - 4 * sizeof *values, values);
-    case 12:
+    case SR_ATTRIBUTES_TAGGED_POINTER:
         if (!sr_fetch_word(reader, instance - 3 * sizeof *values, values))
             return false;
         *values = *values % 2 == 1 ? *values + 1 : 0;

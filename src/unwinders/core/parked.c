@@ -13,7 +13,7 @@ enum phase { CREATED, SUSPENDED, DELEGATING, EXECUTING, FINISHED };
 /* Up to 3.12 the state does not tell SUSPENDED from DELEGATING. */
 static enum phase phase_of(const struct sr_layout *layout, uint64_t state_byte) {
     int state = state_byte < 0x80 ? (int)state_byte : (int)state_byte - 0x100;
-    if (sr_layout_minor(layout) >= 15)
+    if (sr_layout_traits(layout)->generator_states == SR_STATES_FROM_ZERO)
         return state == 0   ? CREATED
                : state == 1 ? SUSPENDED
                : state == 4 ? EXECUTING
@@ -21,7 +21,7 @@ static enum phase phase_of(const struct sr_layout *layout, uint64_t state_byte) 
                             : DELEGATING;
     if (state >= 0)
         return state == 0 ? EXECUTING : FINISHED;
-    if (sr_layout_minor(layout) >= 13)
+    if (sr_layout_traits(layout)->generator_states == SR_STATES_TWO_SUSPENDED)
         return state == -1 ? DELEGATING : state == -2 ? SUSPENDED : CREATED;
     return state == -1 ? SUSPENDED : CREATED;
 }
@@ -40,7 +40,8 @@ static bool add_frame(struct sr_walker *walker, uint64_t address, struct sr_view
 
 static bool find_whether_delegating(struct sr_reader *reader, const struct sr_link *link,
                                     enum phase *phase) {
-    if (*phase != SUSPENDED || sr_layout_minor(&reader->layout) >= 13)
+    if (*phase != SUSPENDED ||
+        sr_layout_traits(&reader->layout)->generator_states != SR_STATES_ONE_SUSPENDED)
         return true;
     uint64_t next_argument = link->bytecode + (uint64_t)(link->index + 1) * SR_CODE_UNIT + 1;
     const uint8_t *argument = sr_take_block(reader, SR_KIND_CODE, next_argument, 1);
@@ -56,7 +57,7 @@ static bool read_awaited(struct sr_reader *reader, const struct sr_view *frame, 
         sr_layout_has(&reader->layout, SR_FRAME_STACKTOP)
             ? (int32_t)sr_take(reader, frame, SR_FRAME_STACKTOP)
             : (int64_t)(sr_take(reader, frame, SR_FRAME_STACKPOINTER) - slots) / SR_WORD;
-    int64_t from_top = sr_layout_minor(&reader->layout) >= 15 ? 2 : 1;
+    int64_t from_top = sr_layout_traits(&reader->layout)->awaited_from_top;
     if (!SR_BUG(VALUE_STACK_UNBOUNDED) && (depth < from_top || depth > MOST_STACK_SLOTS))
         return false;
     int64_t first = depth > from_top ? depth - from_top : 0;

@@ -169,7 +169,7 @@ void sr_runtime_end_attempt(struct sr_runtime *runtime, const struct sr_journal 
 /* 3.11 publishes a thread state before its `next`. Later versions keep other, busier bits in the
  * same word, and publish a state only when it is whole, so there the word is not claimed. */
 static bool is_initialized(struct sr_reader *reader, const struct sr_view *thread) {
-    bool published_early = sr_layout_minor(&reader->layout) == 11;
+    bool published_early = sr_layout_traits(&reader->layout)->publishes_thread_first;
     uint64_t status = published_early ? sr_take(reader, thread, SR_THREAD_STATUS)
                                       : sr_peek(reader, thread, SR_THREAD_STATUS);
     return (status & THREAD_INITIALIZED) != 0;

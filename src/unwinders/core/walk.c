@@ -88,7 +88,7 @@ static bool is_plausible(struct walk *walk, const struct sr_link *link,
         return !(SR_BUG(NATIVE_FRAME_FIRST) && callee == NULL && link->address != walk->base_frame);
     /* Up to 3.12 a new frame can be published with its last occupant's `previous`. It is surely
      * linked once it has started, or has called into C. */
-    if (sr_layout_minor(&walk->reader->layout) <= 12 && !sr_frame_is_shown(link) &&
+    if (sr_layout_traits(&walk->reader->layout)->may_publish_unlinked && !sr_frame_is_shown(link) &&
         (callee == NULL || !callee->entered_from_c))
         return false;
     return link->owner != SR_OWNER_THREAD || walk->at_anchor ||

@@ -89,7 +89,7 @@ async def populate(started):
         spawn(awaits_named("ring 1"), "ring 2"),
         spawn(finishes(), "finished"),
     ]
-    if sys.version_info >= (3, 12):
+    if hasattr(asyncio, "eager_task_factory"):
         loop = asyncio.get_running_loop()
         tasks.append(asyncio.Task(nested(2), loop=loop, name="eager", eager_start=True))
     await settle(started)

@@ -3,7 +3,7 @@
 Usage: python tachyon_driver.py PID [native | async]
 """
 
-import importlib
+import importlib.util
 import json
 import os
 import sys
@@ -12,7 +12,8 @@ from typing import Any
 # What the sampling loop of profiling.sampling counts as a failed sample. Anything else ends that
 # loop, so here it ends the driver and is a crash.
 FAILED_SAMPLE = (RuntimeError, UnicodeDecodeError, MemoryError, OSError)
-HAS_SAMPLER = sys.version_info >= (3, 15)  # 3.14 has the unwinder alone, with plainer results
+# 3.14 has the unwinder alone, with plainer results.
+HAS_SAMPLER = importlib.util.find_spec("profiling") is not None
 
 
 def describe_frame(frame: Any) -> dict[str, object]:
