@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "cpython/record/recorder.h"
+#include "cpython/record/capture/recorder.h"
 #include "run/isolate/stop.h"
 
 /* A day: longer is surely a mistake. */

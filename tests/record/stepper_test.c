@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "cpython/record/instruction.h"
-#include "cpython/record/stepper.h"
+#include "cpython/record/capture/instruction.h"
+#include "cpython/record/capture/stepper.h"
 #include "engine/timeline/memory.h"
 #include "exercise.h"
 

@@ -2,8 +2,8 @@
 #ifndef SR_CPYTHON_RECORD_ACCOUNTS_H
 #define SR_CPYTHON_RECORD_ACCOUNTS_H
 
-#include "cpython/record/stepper.h"
 #include "cpython/record/thread_list.h"
+#include "cpython/record/trace.h"
 
 /* Gives the timeline the symbol "greenlets", from the first account that has such a table. */
 void sr_accounts_add_symbols(struct sr_trace *trace);

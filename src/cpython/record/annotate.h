@@ -2,7 +2,7 @@
 #ifndef SR_CPYTHON_RECORD_ANNOTATE_H
 #define SR_CPYTHON_RECORD_ANNOTATE_H
 
-#include "cpython/record/stepper.h"
+#include "cpython/record/trace.h"
 
 /* Completes the trace's timeline, which has its runtime and its symbols. Its events then name
  * strands, not threads. Fails if the truth differs from one of the interpreter's accounts. */

@@ -1,6 +1,6 @@
 /* Only one thread runs instructions at a time, so the order of the stores is exact. The others are
  * stopped, or asleep in a system call at whose end they stop. */
-#include "cpython/record/stepper.h"
+#include "cpython/record/capture/stepper.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -10,9 +10,9 @@
 
 #include "base/random.h"
 #include "cpython/live/remote.h"
-#include "cpython/record/anchor.h"
+#include "cpython/record/capture/anchor.h"
+#include "cpython/record/capture/syscalls.h"
 #include "cpython/record/recording.h"
-#include "cpython/record/syscalls.h"
 
 enum {
     TURN = 50,             /* instructions: short enough to interleave threads within one call */
@@ -352,11 +352,4 @@ bool sr_step_window(struct sr_tracee *tracee, uint64_t instructions, double time
     SR_RELEASE(stepper->threads);
     free(stepper);
     return closed;
-}
-
-void sr_trace_release(struct sr_trace *trace) {
-    sr_timeline_release(&trace->timeline);
-    SR_RELEASE(trace->tids);
-    SR_RELEASE(trace->accounts);
-    sr_text_release(&trace->account_text);
 }

@@ -1,4 +1,4 @@
-#include "cpython/record/recorder.h"
+#include "cpython/record/capture/recorder.h"
 
 #include <limits.h>
 #include <stdio.h>

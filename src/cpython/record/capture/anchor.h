@@ -6,7 +6,7 @@
 #ifndef SR_CPYTHON_RECORD_ANCHOR_H
 #define SR_CPYTHON_RECORD_ANCHOR_H
 
-#include "cpython/record/mirror.h"
+#include "cpython/record/capture/mirror.h"
 
 /* One thread's update. All zeros, but for the first four members, is none under way. */
 struct sr_anchor_update {

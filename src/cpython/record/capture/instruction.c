@@ -1,4 +1,4 @@
-#include "cpython/record/instruction.h"
+#include "cpython/record/capture/instruction.h"
 
 #include <Zydis/Zydis.h>
 #include <string.h>

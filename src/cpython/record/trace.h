@@ -1,8 +1,7 @@
-/* Single-steps every thread of a stopped program, and logs what each instruction writes. */
-#ifndef SR_CPYTHON_RECORD_STEPPER_H
-#define SR_CPYTHON_RECORD_STEPPER_H
+/* What a recorder hands over, before the truth is added. */
+#ifndef SR_CPYTHON_RECORD_TRACE_H
+#define SR_CPYTHON_RECORD_TRACE_H
 
-#include "cpython/record/tracee.h"
 #include "engine/timeline/timeline.h"
 
 /* Why a window closed. */
@@ -34,11 +33,6 @@ struct sr_trace {
     enum sr_ending ending;
     int exit_status; /* with SR_ENDING_EXIT */
 };
-
-/* The trace starts as zeros but for its timeline's layout. On success the replay of its events has
- * been compared with the process, which is left stopped. */
-bool sr_step_window(struct sr_tracee *tracee, uint64_t instructions, double timeout,
-                    struct sr_trace *trace, struct sr_error *error);
 
 void sr_trace_release(struct sr_trace *trace);
 

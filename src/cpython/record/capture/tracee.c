@@ -1,4 +1,4 @@
-#include "cpython/record/tracee.h"
+#include "cpython/record/capture/tracee.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef SR_CPYTHON_RECORD_SYSCALLS_H
 #define SR_CPYTHON_RECORD_SYSCALLS_H
 
-#include "cpython/record/mirror.h"
+#include "cpython/record/capture/mirror.h"
 
 /* Whether the registers are those of a call that the kernel is about to start again. */
 bool sr_syscall_restarts(const struct user_regs_struct *registers);

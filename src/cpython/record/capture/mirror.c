@@ -1,4 +1,4 @@
-#include "cpython/record/mirror.h"
+#include "cpython/record/capture/mirror.h"
 
 #include <ctype.h>
 #include <fcntl.h>

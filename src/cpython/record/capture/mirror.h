@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "cpython/live/maps.h"
-#include "cpython/record/instruction.h"
+#include "cpython/record/capture/instruction.h"
 #include "engine/timeline/timeline.h"
 
 struct sr_mirror;

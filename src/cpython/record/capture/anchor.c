@@ -1,4 +1,4 @@
-#include "cpython/record/anchor.h"
+#include "cpython/record/capture/anchor.h"
 
 #include <sys/ptrace.h>
 

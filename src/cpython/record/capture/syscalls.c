@@ -1,4 +1,4 @@
-#include "cpython/record/syscalls.h"
+#include "cpython/record/capture/syscalls.h"
 
 #include <sched.h>
 #include <string.h>

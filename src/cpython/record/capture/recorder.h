@@ -2,8 +2,8 @@
 #ifndef SR_CPYTHON_RECORD_RECORDER_H
 #define SR_CPYTHON_RECORD_RECORDER_H
 
+#include "cpython/record/capture/stepper.h"
 #include "cpython/record/recording.h"
-#include "cpython/record/stepper.h"
 
 struct sr_record_options {
     char *const *argv;              /* ends with null */
