@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "report/terminal.h"
 #include "run/isolate/sandbox.h"
 #include "run/load/load.h"
 

@@ -7,6 +7,7 @@
 
 #include "cli/output.h"
 #include "cpython/record/capture/recorder.h"
+#include "cpython/record/format.h"
 #include "run/isolate/stop.h"
 
 /* A day: longer is surely a mistake. */

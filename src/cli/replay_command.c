@@ -7,6 +7,8 @@
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/under_rr.h"
+#include "report/html.h"
+#include "report/terminal.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 

@@ -1,8 +1,8 @@
-/* The words for single reads, writes and stores. */
+#include "report/accesses.h"
+
 #include <inttypes.h>
 
 #include "report/fields.h"
-#include "report/phrases.h"
 
 /* Two words: a read this narrow is after particular fields. */
 enum { NARROW_READ = 16 };

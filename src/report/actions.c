@@ -1,8 +1,8 @@
-/* The words for what the target does. Names come from the truth. A case adds only the verbs. */
+#include "report/actions.h"
+
 #include <inttypes.h>
 
 #include "engine/case/text.h"
-#include "report/phrases.h"
 
 /* More side effects than this would bury the act itself. */
 enum { MOST_EFFECTS = 3 };

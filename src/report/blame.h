@@ -26,8 +26,4 @@ struct sr_blame {
 struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_moments *moments,
                               const struct sr_judgement *judgement);
 
-/* Appends a sentence or two on the pair. Leaves the view anywhere. */
-void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
-                  const struct sr_moments *moments, const struct sr_blame *blame);
-
 #endif

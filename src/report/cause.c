@@ -1,9 +1,9 @@
-/* The sentence that says why the guilty pair is guilty. */
+#include "report/cause.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/blame.h"
-#include "report/phrases.h"
+#include "report/accesses.h"
 
 static void go_to(struct sr_target_view *view, const struct sr_moments *moments,
                   const struct sr_moment *end) {

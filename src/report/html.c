@@ -1,5 +1,4 @@
-/* Stories as one page. It has no script and loads nothing, and its policy forbids both. */
-#include "report/story.h"
+#include "report/html.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"

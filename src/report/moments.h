@@ -3,7 +3,7 @@
 #ifndef SR_REPORT_MOMENTS_H
 #define SR_REPORT_MOMENTS_H
 
-#include "report/story.h"
+#include "report/story_parts.h"
 
 enum sr_moment_kind { SR_MOMENT_SAMPLE, SR_MOMENT_ACCESS, SR_MOMENT_ACT };
 

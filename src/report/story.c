@@ -1,6 +1,7 @@
 #include "report/story.h"
 
-#include "report/phrases.h"
+#include "report/actions.h"
+#include "report/cause.h"
 #include "report/stacks.h"
 #include "report/story_lines.h"
 

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "report/phrases.h"
+#include "report/accesses.h"
+#include "report/actions.h"
 
 enum {
     MOST_LINES = 30,   /* with the stacks, about one screen */

@@ -1,7 +1,6 @@
-/* A story as lines for a terminal. */
-#include <string.h>
+#include "report/terminal.h"
 
-#include "report/story.h"
+#include <string.h>
 
 enum { LABEL_WIDTH = 13, PAGE_WIDTH = 100 };
 

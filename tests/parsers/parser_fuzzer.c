@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "cpython/model/model.h"
-#include "cpython/record/recording.h"
+#include "cpython/record/format.h"
 #include "engine/case/cues.h"
 #include "engine/case/text.h"
 #include "engine/runner/runner.h"

@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/random.h"
-#include "cpython/record/recording.h"
+#include "cpython/record/format.h"
 
 enum { HEADER = 30, MUTANTS = 3000 };
 

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cpython/model/model.h"
-#include "cpython/record/recording.h"
+#include "cpython/record/format.h"
 #include "engine/case/text.h"
 
 /* A case fills only recording->timeline, and none of its steps may be skipped. */

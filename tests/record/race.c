@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "cpython/record/recording.h"
+#include "cpython/record/format.h"
 #include "engine/case/cues.h"
 #include "engine/case/text.h"
 #include "engine/runner/runner.h"

@@ -1,7 +1,5 @@
 #include "cpython/model/async.h"
 
-#include <string.h>
-
 #include "cpython/model/greenlets.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/task_registry.h"
@@ -43,17 +41,6 @@ bool sr_async_reset(struct sr_model *model) {
         async->loops[i] = (struct sr_model_code){.copies = async->loops[i].copies};
     async->tasks_made = async->task_slots_used = async->coroutines_used = async->copies.count = 0;
     return async->has_tasks;
-}
-
-struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
-                                     size_t offset, const uint64_t *words, size_t count) {
-    size = SR_MAX(size, offset + count * SR_WORD);
-    struct sr_block object = sr_model_allocate(model, SR_KIND_OBJECT, size, SR_NO_INDEX);
-    sr_image_start_object(model, size, type);
-    if (count > 0)
-        memcpy(model->image.bytes + offset, words, count * SR_WORD);
-    sr_image_put(model, object.address);
-    return object;
 }
 
 void sr_async_make_roots(struct sr_model *model) {

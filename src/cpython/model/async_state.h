@@ -87,8 +87,4 @@ static inline void sr_put_running_task(struct sr_model *model, const struct sr_m
            task == NULL ? 0 : task->block.address);
 }
 
-/* An object of a type that only its type and some words matter for. `words` follow its header. */
-struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
-                                     size_t offset, const uint64_t *words, size_t count);
-
 #endif

@@ -4,6 +4,7 @@
 #include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
+#include "cpython/model/operation.h"
 
 /* It gives way to the ordinary call when both frames do not fit in the chunk. */
 static bool inlines_constructor(const struct sr_model *model, const struct sr_model_code *code) {

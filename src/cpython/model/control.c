@@ -1,12 +1,14 @@
 #include "cpython/model/control.h"
 
-#include "cpython/model/async.h"
+#include "cpython/model/budget.h"
 #include "cpython/model/calls.h"
 #include "cpython/model/code.h"
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/operation.h"
+#include "cpython/model/running_task.h"
 
 static const char no_frame[] = "no Python frame is running on this thread";
 

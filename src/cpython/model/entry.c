@@ -2,6 +2,7 @@
 
 #include "cpython/model/code.h"
 #include "cpython/model/frames.h"
+#include "cpython/model/operation.h"
 
 /* The C stack grows down by slots, and is mapped a segment at a time. */
 enum { SLOT_SIZE = 512, SLOTS_IN_SEGMENT = 32, SEGMENT_SIZE = SLOT_SIZE * SLOTS_IN_SEGMENT };

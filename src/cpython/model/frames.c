@@ -3,6 +3,7 @@
 #include "cpython/model/code.h"
 #include "cpython/model/datastack.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/operation.h"
 
 enum { NULL_REFERENCE = 1 };
 

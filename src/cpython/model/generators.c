@@ -5,6 +5,7 @@
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/operation.h"
 
 void sr_generator_set_state(struct sr_model *model, struct sr_model_generator *generator,
                             enum sr_generator_state state) {

@@ -1,8 +1,8 @@
 #include "cpython/model/greenlets.h"
 
-#include "cpython/model/async.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/operation.h"
 
 /* A greenlet's row is also its id. */
 static uint64_t row_of(const struct sr_model *model, size_t greenlet) {

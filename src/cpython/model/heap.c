@@ -159,3 +159,14 @@ void sr_model_deallocate(struct sr_model *model, struct sr_block *block) {
         link_freed(model, find_bin(&model->heap, whole, is_raw(kind)), block->address - header);
     *block = (struct sr_block){0};
 }
+
+struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
+                                     size_t offset, const uint64_t *words, size_t count) {
+    size = SR_MAX(size, offset + count * SR_WORD);
+    struct sr_block object = sr_model_allocate(model, SR_KIND_OBJECT, size, SR_NO_INDEX);
+    sr_image_start_object(model, size, type);
+    if (count > 0)
+        memcpy(model->image.bytes + offset, words, count * SR_WORD);
+    sr_image_put(model, object.address);
+    return object;
+}

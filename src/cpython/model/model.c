@@ -4,8 +4,10 @@
 #include "cpython/model/code.h"
 #include "cpython/model/control.h"
 #include "cpython/model/corruption.h"
+#include "cpython/model/greenlets.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/statics.h"
+#include "cpython/model/tasks.h"
 #include "cpython/model/threads.h"
 
 enum {

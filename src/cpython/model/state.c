@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "base/copy.h"
-#include "cpython/model/async.h"
-#include "cpython/model/heap.h"
 
 static uint32_t current_strand(const struct sr_model *model) {
     return model->thread == NULL ? SR_NO_INDEX : model->thread->strand;
@@ -77,18 +75,6 @@ void sr_object_end(struct sr_model *model, uint32_t object) {
         model->timeline->objects.items[object].life.last = sr_timeline_end(model->timeline);
 }
 
-bool sr_can_afford(const struct sr_model *model, uint64_t times, uint64_t events,
-                   const struct sr_model_code *code, uint64_t bytes) {
-    /* A frame wastes at most its own size in its chunk or its pool. */
-    enum { DEFAULT_FRAME = 256 };
-    uint64_t frame_size = code->exists ? code->frame_size : DEFAULT_FRAME;
-    /* A call makes three true frames, for its thread and for each task that runs there. */
-    uint64_t true_frames = times * 3 * (1 + sr_async_running_count(model));
-    return model->timeline->truth.frames.count + true_frames <= SR_MODEL_MAX_TRUE_FRAMES &&
-           sr_timeline_end(model->timeline) + (times - 1) * events <= model->options.max_events &&
-           times * (3 * frame_size + bytes) <= sr_model_heap_room(model) / 2;
-}
-
 void sr_thread_release(struct sr_model_thread *thread) {
     SR_RELEASE(thread->levels);
     SR_RELEASE(thread->chunks);
@@ -102,22 +88,4 @@ void sr_list_operation_begin(struct sr_model *model) {
 
 void sr_list_operation_end(struct sr_model *model) {
     SR_LAST(model->timeline->truth.list_operations).last = sr_timeline_end(model->timeline);
-}
-
-static struct sr_strand *thread_strand(struct sr_model *model) {
-    return &model->timeline->truth.strands.items[model->thread->strand];
-}
-
-void sr_operation_begin(struct sr_model *model) {
-    sr_strand_begin(thread_strand(model), sr_timeline_end(model->timeline));
-}
-
-void sr_operation_end(struct sr_model *model) {
-    sr_set_true_leaf(model, sr_level(model, 0)->true_leaf);
-    sr_async_follow_operation(model);
-    sr_strand_end(thread_strand(model), sr_timeline_end(model->timeline));
-}
-
-void sr_set_true_leaf(struct sr_model *model, uint32_t leaf) {
-    sr_strand_set_stack(thread_strand(model), leaf);
 }

@@ -3,7 +3,9 @@
 #ifndef SR_CPYTHON_MODEL_STATE_H
 #define SR_CPYTHON_MODEL_STATE_H
 
-#include "cpython/model/model.h"
+#include "cpython/model/options.h"
+#include "engine/case/case.h"
+#include "engine/timeline/timeline.h"
 
 enum { SR_MODEL_LOCALS = 2 /* in every frame */ };
 
@@ -214,21 +216,11 @@ struct sr_block sr_block_begin(struct sr_model *model, enum sr_kind kind, uint64
                                size_t size, uint32_t code);
 void sr_object_end(struct sr_model *model, uint32_t object);
 
-/* Whether `times` things fit the limits, if each takes `events` stores, and `bytes` beyond a few
- * frames of `code`. */
-bool sr_can_afford(const struct sr_model *model, uint64_t times, uint64_t events,
-                   const struct sr_model_code *code, uint64_t bytes);
 void sr_thread_release(struct sr_model_thread *thread);
 
 /* An operation on the lists of interpreters, threads or tasks. */
 void sr_list_operation_begin(struct sr_model *model);
 void sr_list_operation_end(struct sr_model *model);
-
-/* An operation of the current thread. */
-void sr_operation_begin(struct sr_model *model);
-void sr_operation_end(struct sr_model *model);
-/* The current thread's stack passes through this one. */
-void sr_set_true_leaf(struct sr_model *model, uint32_t leaf);
 
 static inline uint32_t sr_at(const struct sr_model *model, enum sr_field field) {
     return (uint32_t)model->layout->at[field];

@@ -1,6 +1,5 @@
 #include "cpython/model/task_registry.h"
 
-#include "cpython/model/async.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/sets.h"
 #include "cpython/model/task_truth.h"

@@ -12,4 +12,9 @@ void sr_registry_remove(struct sr_model *model, struct sr_model_task *task);
 /* An eager task has suspended. Up to 3.13 it changes sets, and is in neither on the way. */
 void sr_registry_schedule(struct sr_model *model, struct sr_model_task *task);
 
+/* From 3.14 each has a list of tasks. A thread leaves its tasks to its interpreter. */
+void sr_async_start_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter);
+void sr_async_start_thread(struct sr_model *model);
+void sr_async_end_thread(struct sr_model *model);
+
 #endif

@@ -1,6 +1,5 @@
 #include "cpython/model/task_truth.h"
 
-#include "cpython/model/async.h"
 #include "cpython/model/bytecode.h"
 
 static struct sr_strand *strand_of(struct sr_model *model, uint32_t strand) {

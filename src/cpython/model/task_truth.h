@@ -12,4 +12,9 @@ void sr_task_appear(struct sr_model *model, struct sr_model_task *task, struct s
 void sr_task_begin(struct sr_model *model, struct sr_model_task *task);
 void sr_task_end(struct sr_model *model, struct sr_model_task *task);
 
+/* The tasks that run on the current thread: several, if they started eagerly. */
+size_t sr_async_running_count(const struct sr_model *model);
+/* An operation of the current thread is ending. It is one of the tasks that run there too. */
+void sr_async_follow_operation(struct sr_model *model);
+
 #endif

@@ -1,20 +1,21 @@
-/* The steps that make, run and suspend tasks. */
+#include "cpython/model/tasks.h"
+
 #include <inttypes.h>
 
-#include "cpython/model/async.h"
+#include "cpython/model/budget.h"
 #include "cpython/model/calls.h"
 #include "cpython/model/code.h"
 #include "cpython/model/control.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/running_task.h"
 #include "cpython/model/strings.h"
 #include "cpython/model/task_links.h"
 #include "cpython/model/task_registry.h"
 #include "cpython/model/task_truth.h"
 
 enum {
-    TASK_FINISHED = 2,
     DIGIT_BITS = 30,
     /* What one task or coroutine can cost, for a step that repeats. */
     MOST_EVENTS = 120,
@@ -96,20 +97,6 @@ static struct sr_block make_name(struct sr_model *model, enum sr_task_name style
     return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX, NULL);
 }
 
-static void enter_task(struct sr_model *model, struct sr_model_task *task) {
-    task->phase = SR_TASK_RUNNING;
-    task->outer = *sr_running_task(model);
-    *sr_running_task(model) = task;
-    sr_generator_resume(model, task->coroutine, SR_RESUME_FROM_C);
-    for (size_t i = 0; i < SR_LINK_BLOCKS; i++)
-        sr_model_deallocate(model, &task->wait[i]);
-}
-
-static void leave_task(struct sr_model *model, const struct sr_model_task *task) {
-    *sr_running_task(model) = task->outer;
-    sr_put_running_task(model, task->outer);
-}
-
 static void make_task(struct sr_model *model, struct sr_model_task *task,
                       const uint64_t *operands) {
     *task = (struct sr_model_task){SR_TASK_PARKED, .thread = model->thread};
@@ -132,7 +119,7 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     sr_registry_add(model, task, task->is_starting);
     sr_task_end(model, task);
     if (task->is_starting)
-        enter_task(model, task);
+        sr_task_enter(model, task);
     else if (task->joins_group)
         sr_tie_to_group(model, task, *sr_running_task(model));
 }
@@ -173,7 +160,7 @@ const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
     }
     if (obstacle == NULL) {
         sr_tie_wake(model, task);
-        enter_task(model, task);
+        sr_task_enter(model, task);
     }
     return obstacle;
 }
@@ -224,7 +211,7 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
     bool changes_sets = task->is_starting && !sr_has(model, SR_TASK_NODE);
     if (!changes_sets)
         sr_tie_end_wait(model, on, children, count);
-    leave_task(model, task);
+    sr_task_leave(model, task);
     sr_registry_schedule(model, task);
     if (changes_sets)
         sr_tie_end_wait(model, on, children, count);
@@ -232,25 +219,6 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
         sr_tie_to_group(model, task, task->outer);
     task->is_starting = false;
     return NULL;
-}
-
-void sr_async_task_finishing(struct sr_model *model) {
-    sr_tie_dismiss_group(model, *sr_running_task(model));
-}
-
-void sr_async_task_finished(struct sr_model *model) {
-    struct sr_model_task *task = *sr_running_task(model);
-    task->phase = SR_TASK_DONE;
-    sr_put(model, task->block.address, SR_TASK_STATE, TASK_FINISHED);
-    /* A weak set keeps it until it is freed. */
-    if (task->weakref.address == 0)
-        sr_registry_remove(model, task);
-    if (task->tie != SR_TIE_NONE) /* the loop has been given its callback */
-        sr_put(model, task->block.address, SR_TASK_CALLBACK, 0);
-    leave_task(model, task);
-    if (task->is_starting)
-        sr_tie_drop_coroutine(model, task);
-    sr_tie_free_if_unused(model, task);
 }
 
 bool sr_async_holds_tasks(const struct sr_model *model,

@@ -1,11 +1,13 @@
 #include "cpython/model/threads.h"
 
-#include "cpython/model/async.h"
 #include "cpython/model/control.h"
 #include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/operation.h"
+#include "cpython/model/task_registry.h"
+#include "cpython/model/tasks.h"
 
 /* The bits of _status. 3.11 has only the first, as _initialized. */
 enum { INITIALIZED = 1, BOUND = 2, ACTIVE = 16, CLEARED = 64 };

@@ -3,11 +3,13 @@
  * a table is its numbers of rows and of columns, then its rows. A reader ignores columns that it
  * does not know and takes missing ones as 0, so columns and trailing tables may be appended
  * without a new version. One function describes both directions. */
+#include "cpython/record/format.h"
+
 #include <string.h>
 #include <zstd.h>
 
+#include "base/file.h"
 #include "base/uninstrumented.h"
-#include "cpython/record/recording.h"
 #include "cpython/record/validate.h"
 #include "layout/catalog.h"
 
@@ -407,4 +409,22 @@ bool sr_recording_decode(struct sr_slice bytes, const char *source, struct sr_re
         return true;
     sr_recording_release(recording);
     return sr_fail(error, "%s: damaged recording: %s", source, fault);
+}
+
+bool sr_recording_load(const char *path, struct sr_recording *recording, struct sr_error *error) {
+    struct sr_text bytes = {0};
+    sr_recording_release(recording);
+    bool loaded = sr_file_read(path, SR_RECORDING_FILE_LIMIT, &bytes, error) &&
+                  sr_recording_decode(sr_text_slice(&bytes), path, recording, error);
+    sr_text_release(&bytes);
+    return loaded;
+}
+
+bool sr_recording_save(const char *path, const struct sr_recording *recording,
+                       struct sr_error *error) {
+    struct sr_text bytes = {0};
+    bool saved = sr_recording_encode(recording, &bytes, error) &&
+                 sr_file_write_private(path, sr_text_slice(&bytes), error);
+    sr_text_release(&bytes);
+    return saved;
 }

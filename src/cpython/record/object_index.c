@@ -1,6 +1,5 @@
 #include "cpython/record/object_index.h"
 
-#include "cpython/record/task_list.h"
 #include "engine/timeline/object_lookup.h"
 
 enum { KIND_BITS = 6 };
@@ -175,7 +174,7 @@ static bool runs_event_loop(const struct sr_timeline *timeline, const struct sr_
     const struct sr_truth *truth = &timeline->truth;
     return (is_function_in(truth, code, "BaseEventLoop.run_forever", "asyncio/base_events.py") ||
             is_function_in(truth, code, "Runner.run", "asyncio/runners.py")) &&
-           sr_task_list_is_readable(timeline);
+           sr_timeline_has_tasks(timeline);
 }
 
 uint32_t sr_object_index_note_code(struct sr_object_index *object_index, uint64_t address) {

@@ -9,26 +9,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/file.h"
-
-bool sr_recording_load(const char *path, struct sr_recording *recording, struct sr_error *error) {
-    struct sr_text bytes = {0};
-    sr_recording_release(recording);
-    bool loaded = sr_file_read(path, SR_RECORDING_FILE_LIMIT, &bytes, error) &&
-                  sr_recording_decode(sr_text_slice(&bytes), path, recording, error);
-    sr_text_release(&bytes);
-    return loaded;
-}
-
-bool sr_recording_save(const char *path, const struct sr_recording *recording,
-                       struct sr_error *error) {
-    struct sr_text bytes = {0};
-    bool saved = sr_recording_encode(recording, &bytes, error) &&
-                 sr_file_write_private(path, sr_text_slice(&bytes), error);
-    sr_text_release(&bytes);
-    return saved;
-}
-
 void sr_recording_release(struct sr_recording *recording) {
     sr_timeline_release(&recording->timeline);
     free(recording->executable);

@@ -2,11 +2,6 @@
 
 enum { MOST_TASKS = 1 << 16, PENDING = 0 };
 
-bool sr_task_list_is_readable(const struct sr_timeline *timeline) {
-    return sr_timeline_symbol(timeline, "asyncio.offsets") != 0 ||
-           sr_timeline_symbol(timeline, "asyncio.task_set") != 0;
-}
-
 static void call_list(struct sr_task_list *list, uint64_t head) {
     const struct sr_decoder *decoder = list->watched.decoder;
     uint64_t node = sr_watched_field(&list->watched, head, SR_NODE_NEXT);

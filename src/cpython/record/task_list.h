@@ -14,9 +14,6 @@ struct sr_task_list {
     size_t list_count;
 };
 
-/* Whether the timeline has the symbols that lead to its tasks. */
-bool sr_task_list_is_readable(const struct sr_timeline *timeline);
-
 /* Call it after each sr_thread_list_follow, with the same event. Returns whether it looked again.
  */
 bool sr_task_list_follow(struct sr_task_list *list, const struct sr_thread_list *thread_list,

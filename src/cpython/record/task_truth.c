@@ -37,7 +37,7 @@ struct sr_task_truth {
 
 struct sr_task_truth *sr_task_truth_new(struct sr_thread_list *thread_list) {
     struct sr_object_index *object_index = thread_list->object_index;
-    if (!sr_task_list_is_readable(object_index->timeline))
+    if (!sr_timeline_has_tasks(object_index->timeline))
         return NULL;
     struct sr_task_truth *tasks = sr_alloc(sizeof *tasks);
     *tasks = (struct sr_task_truth){thread_list, object_index, &object_index->decoder,

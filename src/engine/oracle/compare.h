@@ -2,7 +2,9 @@
 #ifndef SR_ENGINE_ORACLE_COMPARE_H
 #define SR_ENGINE_ORACLE_COMPARE_H
 
-#include "engine/oracle/oracle.h"
+#include <stackrace/adapter.h>
+
+#include "engine/oracle/answer.h"
 
 struct sr_comparison {
     const struct sr_truth *truth;

@@ -3,6 +3,7 @@
 #define SR_ENGINE_ORACLE_DIAGNOSE_H
 
 #include "engine/oracle/compare.h"
+#include "engine/oracle/judgement.h"
 
 /* A true frame that was live in the window. Frames are compared by hashes of their text. */
 struct sr_live_frame {

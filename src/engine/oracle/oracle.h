@@ -6,6 +6,7 @@
 #include <stackrace/adapter.h>
 
 #include "engine/oracle/answer.h"
+#include "engine/oracle/judgement.h"
 
 extern const char *const sr_verdict_names[SR_VERDICT_COUNT];
 
@@ -14,15 +15,6 @@ struct sr_circumstances {
     struct sr_period window; /* from its first access to its last */
     uint32_t advances;       /* the times that the target moved inside the window */
     bool faulted;            /* the schedule failed an access or cut it short */
-};
-
-struct sr_judgement {
-    enum sr_verdict verdict;
-    uint32_t strand;    /* in the truth, or SR_NO_INDEX if there is no such strand */
-    uint32_t stack;     /* in the answer, or SR_NO_INDEX if it was not reported */
-    uint32_t frame;     /* the first wrong frame of that stack, from its leaf, or SR_NO_INDEX */
-    uint32_t true_leaf; /* the true stack that is most like the reported one */
-    const char *reason; /* a constant phrase; null for exact */
 };
 
 struct sr_oracle;

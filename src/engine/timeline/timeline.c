@@ -77,3 +77,8 @@ uint64_t sr_timeline_symbol(const struct sr_timeline *timeline, const char *name
             return timeline->symbols.items[i].address;
     return 0;
 }
+
+bool sr_timeline_has_tasks(const struct sr_timeline *timeline) {
+    return sr_timeline_symbol(timeline, "asyncio.offsets") != 0 ||
+           sr_timeline_symbol(timeline, "asyncio.task_set") != 0;
+}

@@ -101,5 +101,7 @@ uint32_t sr_timeline_add_object(struct sr_timeline *timeline, enum sr_kind kind,
 void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address);
 /* 0 if there is no such symbol. */
 uint64_t sr_timeline_symbol(const struct sr_timeline *timeline, const char *name);
+/* Whether it has the symbols that lead to asyncio's tasks. */
+bool sr_timeline_has_tasks(const struct sr_timeline *timeline);
 
 #endif

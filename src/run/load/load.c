@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/format_line.h"
 #include "cpython/model/model.h"
-#include "cpython/record/recording.h"
+#include "cpython/record/format.h"
 #include "engine/case/text.h"
 #include "engine/runner/input.h"
 #include "engine/runner/layout_file.h"

@@ -7,6 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "unwinders/profilers/intercept_files.h"
+#include "unwinders/profilers/intercept_memory.h"
+
 struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target, struct sr_error *error) {
     struct sr_interceptor *interceptor = sr_alloc(sizeof *interceptor);
     interceptor->target = target;

@@ -1,5 +1,5 @@
-/* The entries of /proc/PID in which the stand-in must look like the recorded process: maps, exe
- * and mem. Every other entry is the stand-in's own. */
+#include "unwinders/profilers/intercept_files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "unwinders/profilers/intercept.h"
 
 /* Longer than /proc/PID/task/TID/maps with the largest ids. */
 enum { LONGEST_PROC_PATH = 128 };

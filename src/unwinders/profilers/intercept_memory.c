@@ -1,9 +1,10 @@
-/* Reads and writes of the target, by process_vm_readv and _writev or through its mem file. */
+#include "unwinders/profilers/intercept_memory.h"
+
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "unwinders/profilers/intercept.h"
+#include "unwinders/profilers/intercept_files.h"
 
 /* A longer span is served as several accesses, so that a torn length costs no memory. */
 enum { LONGEST_ACCESS = 16 << 20 };

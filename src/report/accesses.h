@@ -1,6 +1,6 @@
-/* One moment or one store, in words. Private to src/report. */
-#ifndef SR_REPORT_PHRASES_H
-#define SR_REPORT_PHRASES_H
+/* One read or one store, in words. Private to src/report. */
+#ifndef SR_REPORT_ACCESSES_H
+#define SR_REPORT_ACCESSES_H
 
 #include "report/target_view.h"
 
@@ -27,12 +27,5 @@ void sr_say_field(struct sr_target_view *view, struct sr_text *text, struct sr_p
  * or is 0. */
 void sr_say_event(struct sr_target_view *view, struct sr_text *text, uint32_t event,
                   uint64_t focus);
-
-/* "thread 1 returns from f; chunk 1 is unmapped". The view may stand anywhere. */
-void sr_say_action(struct sr_target_view *view, struct sr_text *text,
-                   const struct sr_moment *moment);
-
-/* The innermost frame of a strand's latest stack at `instant`, or SR_NO_INDEX. */
-uint32_t sr_leaf_at(const struct sr_strand *strand, sr_instant instant);
 
 #endif

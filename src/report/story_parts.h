@@ -1,0 +1,56 @@
+/* What a story is made from, and what it holds. */
+#ifndef SR_REPORT_STORY_PARTS_H
+#define SR_REPORT_STORY_PARTS_H
+
+#include "engine/case/case.h"
+#include "engine/runner/runner.h"
+
+struct sr_story_source {
+    const char *title; /* such as the case's path */
+    const struct sr_timeline *timeline;
+    const struct sr_case *test_case; /* null, or with no program, for a recording */
+    const struct sr_adapter *adapter;
+    const struct sr_outcome *outcome; /* of a run with `trace` and without `keep_going` */
+    /* How the process ended, if it did: SR_CRASH, SR_HANG or SR_BLOAT. Otherwise SR_EXACT. */
+    enum sr_verdict death;
+    const char *death_reason;  /* a phrase; may be null */
+    const char *death_summary; /* the sanitizer's, in any number of lines; may be null */
+};
+
+enum sr_lane {
+    SR_LANE_HEADING, /* the start of a sample, or a fold that spans both lanes */
+    SR_LANE_TARGET,
+    SR_LANE_UNWINDER,
+};
+
+struct sr_story_line {
+    enum sr_lane lane;
+    bool guilty;
+    bool folded;           /* stands for a dull run */
+    struct sr_text label;  /* "read 4" */
+    struct sr_text text;   /* "chunk 1 header, size 16384" */
+    struct sr_text detail; /* lines that a page can unfold; often empty */
+};
+
+struct sr_stack_row {
+    struct sr_text truth, reported; /* either may be empty */
+    bool differs, folded;
+};
+
+struct sr_story {
+    bool finding;
+    enum sr_verdict verdict;
+    struct sr_text title;
+    struct sr_text reason;  /* what is wrong, in a phrase */
+    struct sr_text setting; /* the build, the unwinder, and whether the case is reachable */
+    SR_ARRAY(struct sr_story_line) lines;
+    struct sr_text cause; /* a sentence or two on the guilty pair */
+    /* The read to stop at in a debugger, as in sr_access. Both are 0 if there is none. */
+    uint32_t guilty_sample, guilty_nth;
+    struct sr_text strand;              /* whose stacks the rows show */
+    SR_ARRAY(struct sr_stack_row) rows; /* leaf first */
+    struct sr_text history;             /* its true stacks, a line each, if it had several */
+    struct sr_text error_output; /* lines: the sanitizer's summary, or a profiler's own error */
+};
+
+#endif

@@ -1,0 +1,23 @@
+/* What is kept between a profiler's system calls. */
+#ifndef SR_UNWINDERS_PROFILERS_INTERCEPTOR_H
+#define SR_UNWINDERS_PROFILERS_INTERCEPTOR_H
+
+#include <limits.h>
+
+#include "unwinders/profilers/call.h"
+#include "unwinders/profilers/filter.h"
+#include "unwinders/profilers/process_image.h"
+
+struct sr_interceptor {
+    struct sr_process_image *target;
+    pid_t stand_in;
+    int maps; /* a file that holds the target's maps */
+    /* Empty files that share their positions with the profiler's mem files, or -1. */
+    int mem_files[SR_MEM_FILES];
+    bool listed_tasks; /* the profiler has opened /proc/PID/task */
+    /* Room for one transfer. It is kept here because a read past the budget does not return. */
+    struct iovec spans[2 * IOV_MAX];
+    SR_ARRAY(char) bytes;
+};
+
+#endif
