@@ -36,8 +36,8 @@ static void say_extent(struct sr_target_view *view, struct sr_text *text,
 }
 
 /* The name of a frame already says which code it runs, unless it no longer does. */
-static bool goes_without_saying(struct sr_target_view *view, const struct sr_object *object,
-                                enum sr_field field, uint64_t value) {
+static bool is_obvious(struct sr_target_view *view, const struct sr_object *object,
+                       enum sr_field field, uint64_t value) {
     if (field != SR_FRAME_EXECUTABLE)
         return false;
     const struct sr_object *code = sr_target_view_object_at(view, value);
@@ -68,7 +68,7 @@ static void say_fields(struct sr_target_view *view, struct sr_text *text,
             continue;
         bool notable = notes.mention == SR_MENTION_ALWAYS ||
                        (notes.mention == SR_MENTION_IF_SET && value != 0);
-        if (narrow || (notable && !goes_without_saying(view, object, field, value))) {
+        if (narrow || (notable && !is_obvious(view, object, field, value))) {
             sr_text_printf(text, ", ");
             sr_say_field(view, text, (struct sr_place){object, field, value});
         }
@@ -83,8 +83,8 @@ bool sr_died_in_copy(struct sr_target_view *view, const struct sr_access *access
            sr_target_view_peek(view, access->address, 1, &byte);
 }
 
-static void say_mishap(struct sr_target_view *view, struct sr_text *text,
-                       const struct sr_moment *moment) {
+static void say_fault(struct sr_target_view *view, struct sr_text *text,
+                      const struct sr_moment *moment) {
     const struct sr_access *access = moment->access;
     if (moment->to_byte < access->copied)
         sr_text_printf(text, "; %" PRIu32 " bytes copied so far", moment->to_byte);
@@ -126,7 +126,7 @@ void sr_say_access(struct sr_target_view *view, struct sr_text *text,
         say_extent(view, text, object, access);
         say_fields(view, text, object, moment);
     }
-    say_mishap(view, text, moment);
+    say_fault(view, text, moment);
 }
 
 struct sr_place sr_place_at(struct sr_target_view *view, uint64_t address) {

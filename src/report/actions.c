@@ -4,10 +4,10 @@
 
 #include "engine/case/text.h"
 
-/* More side effects than this would bury the act itself. */
+/* More side effects than this would bury the action itself. */
 enum { MOST_EFFECTS = 3 };
 
-/* How a strand's stack differs after an act. Only Python frames count. */
+/* How a strand's stack differs after an action. Only Python frames count. */
 struct change {
     uint32_t popped, pushed;
     uint32_t old_top, new_top; /* frames, or SR_NO_INDEX */
@@ -216,7 +216,7 @@ static void say_step(const struct sr_target_view *view, struct sr_text *text,
     }
 }
 
-static uint32_t actor_of(const struct sr_timeline *timeline, const struct sr_moment *moment) {
+static uint32_t acting_strand(const struct sr_timeline *timeline, const struct sr_moment *moment) {
     const struct sr_truth *truth = &timeline->truth;
     if (moment->step != NULL && moment->step->op == SR_OP_THREAD)
         for (uint32_t i = 0; i < truth->strands.count; i++)
@@ -298,7 +298,7 @@ void sr_say_action(struct sr_target_view *view, struct sr_text *text,
         sr_step_write(text, moment->step);
         return;
     }
-    uint32_t actor = actor_of(timeline, moment);
+    uint32_t actor = acting_strand(timeline, moment);
     struct change change = change_in(&timeline->truth, actor, whole);
     sr_say_strand(view, text, actor);
     if (moment->step != NULL)

@@ -1,4 +1,4 @@
-/* Every store that changes a byte which a read saw makes a suspect. The best one wins. */
+/* Every store that changes a byte which a read saw makes a candidate. The best one wins. */
 #include "report/blame.h"
 
 #include "report/fields.h"
@@ -18,10 +18,10 @@ enum {
     WEIGHT_OF_UNMAP = 3,
 };
 
-/* Bound the work on a long timeline. Stores further back than this are not suspected. */
+/* Bound the work on a long timeline. Stores further back than this are not considered. */
 enum { MOST_EVENTS = 100000, WIDEST_STORE = 512 };
 
-struct suspect {
+struct candidate {
     const struct sr_moment *read;
     uint32_t event;
     uint64_t address;
@@ -30,13 +30,13 @@ struct suspect {
     uint64_t seen_word; /* the aligned word around it */
 };
 
-struct inquiry {
+struct blame_search {
     struct sr_target_view *view;
     const struct sr_outcome *outcome;
     const struct sr_judgement *judgement;
-    sr_instant horizon; /* the end of whatever the target was doing when the sample ended */
+    sr_instant operation_end; /* the end of whatever the target was doing when the sample ended */
     struct sr_read_index read_index;
-    SR_ARRAY(struct suspect) suspects;
+    SR_ARRAY(struct candidate) candidates;
 };
 
 static sr_instant end_of_operation(const struct sr_period *operations, size_t count,
@@ -47,23 +47,23 @@ static sr_instant end_of_operation(const struct sr_period *operations, size_t co
     return instant;
 }
 
-static sr_instant find_horizon(const struct sr_timeline *timeline, sr_instant end) {
+static sr_instant find_operation_end(const struct sr_timeline *timeline, sr_instant end) {
     const struct sr_truth *truth = &timeline->truth;
-    sr_instant horizon =
+    sr_instant operation_end =
         end_of_operation(truth->list_operations.items, truth->list_operations.count, end);
     for (size_t i = 0; i < truth->strands.count; i++) {
         const struct sr_strand *strand = &truth->strands.items[i];
         sr_instant own = end_of_operation(strand->operations.items, strand->operations.count, end);
-        horizon = SR_MAX(horizon, own);
+        operation_end = SR_MAX(operation_end, own);
     }
-    return SR_MIN(horizon, sr_timeline_end(timeline));
+    return SR_MIN(operation_end, sr_timeline_end(timeline));
 }
 
 /* A byte weighs what it was when it was read. */
-static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uint64_t address) {
-    const struct sr_timeline *timeline = inquiry->view->timeline;
+static unsigned weigh(struct blame_search *search, const struct sr_moment *read, uint64_t address) {
+    const struct sr_timeline *timeline = search->view->timeline;
     const struct sr_object *object =
-        sr_object_lookup_find(&inquiry->view->lookup, timeline, address, read->period.first);
+        sr_object_lookup_find(&search->view->lookup, timeline, address, read->period.first);
     if (object == NULL || object->life.last < read->period.first)
         return 0;
     enum sr_field field = sr_field_at(&timeline->layout, object->kind, address - object->address);
@@ -77,58 +77,58 @@ static unsigned weigh(struct inquiry *inquiry, const struct sr_moment *read, uin
     return contents ? WEIGHT_OF_CONTENTS - (object->kind == SR_KIND_LINETABLE) : 0;
 }
 
-static uint64_t recall_word(const struct inquiry *inquiry, uint64_t address) {
+static uint64_t recall_word(const struct blame_search *search, uint64_t address) {
     uint64_t word = 0;
     for (size_t i = 0; i < sizeof word; i++)
-        sr_read_index_find(&inquiry->read_index, address - address % sizeof word + i,
+        sr_read_index_find(&search->read_index, address - address % sizeof word + i,
                            (uint8_t *)&word + i);
     return word;
 }
 
 /* The view stands just after the event. */
-static void suspect_event(struct inquiry *inquiry, uint32_t index) {
-    const struct sr_event *event = &inquiry->view->timeline->events.items[index];
+static void consider_event(struct blame_search *search, uint32_t index) {
+    const struct sr_event *event = &search->view->timeline->events.items[index];
     uint8_t seen = 0;
     if (event->kind == SR_EVENT_UNMAP) {
         const struct sr_moment *read =
-            sr_read_index_find(&inquiry->read_index, event->address, &seen);
+            sr_read_index_find(&search->read_index, event->address, &seen);
         if (read != NULL)
-            *SR_PUSH(inquiry->suspects) =
-                (struct suspect){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
+            *SR_PUSH(search->candidates) =
+                (struct candidate){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
     }
     if (event->kind != SR_EVENT_STORE && event->kind != SR_EVENT_ADD)
         return;
     uint8_t bytes[WIDEST_STORE];
-    size_t size = sr_memory_read(inquiry->view->memory, event->address, bytes,
+    size_t size = sr_memory_read(search->view->memory, event->address, bytes,
                                  SR_MIN(event->size, sizeof bytes));
     for (size_t i = 0; i < size; i++) {
         uint64_t address = event->address + i;
-        const struct sr_moment *read = sr_read_index_find(&inquiry->read_index, address, &seen);
+        const struct sr_moment *read = sr_read_index_find(&search->read_index, address, &seen);
         if (read == NULL || seen == bytes[i])
             continue;
-        unsigned weight = weigh(inquiry, read, address);
+        unsigned weight = weigh(search, read, address);
         if (weight > 0)
-            *SR_PUSH(inquiry->suspects) =
-                (struct suspect){read, index, address, seen, weight, recall_word(inquiry, address)};
-        i += (~address) % sizeof(uint32_t); /* one suspect for each narrow field is enough */
+            *SR_PUSH(search->candidates) = (struct candidate){
+                read, index, address, seen, weight, recall_word(search, address)};
+        i += (~address) % sizeof(uint32_t); /* one candidate for each narrow field is enough */
     }
 }
 
-static void suspect_events_until(struct inquiry *inquiry, sr_instant end) {
-    struct sr_memory *memory = inquiry->view->memory;
-    if (inquiry->horizon > MOST_EVENTS)
-        sr_memory_advance(memory, SR_MIN(end, inquiry->horizon - MOST_EVENTS));
+static void consider_events_until(struct blame_search *search, sr_instant end) {
+    struct sr_memory *memory = search->view->memory;
+    if (search->operation_end > MOST_EVENTS)
+        sr_memory_advance(memory, SR_MIN(end, search->operation_end - MOST_EVENTS));
     for (sr_instant i = sr_memory_instant(memory); i < end; i++) {
         sr_memory_advance(memory, i + 1);
-        suspect_event(inquiry, i);
+        consider_event(search, i);
     }
 }
 
 /* Whether the first wrong frame of the answer bears this code's name. */
-static bool is_named_in_answer(const struct inquiry *inquiry, uint32_t code) {
-    const struct sr_answer *answer = &inquiry->outcome->answer;
-    const struct sr_judgement *judgement = inquiry->judgement;
-    const struct sr_truth *truth = &inquiry->view->timeline->truth;
+static bool is_named_in_answer(const struct blame_search *search, uint32_t code) {
+    const struct sr_answer *answer = &search->outcome->answer;
+    const struct sr_judgement *judgement = search->judgement;
+    const struct sr_truth *truth = &search->view->timeline->truth;
     if (code == SR_NO_INDEX || judgement->stack >= answer->stack_count ||
         judgement->frame >= answer->stacks[judgement->stack].frame_count)
         return false;
@@ -139,79 +139,79 @@ static bool is_named_in_answer(const struct inquiry *inquiry, uint32_t code) {
            sr_slice_equal(name, sr_truth_text(truth, truth->codes.items[code].name));
 }
 
-static bool hung_reading(const struct inquiry *inquiry, enum sr_kind kind) {
+static bool hung_reading(const struct blame_search *search, enum sr_kind kind) {
     enum { LAST_READS = 4 }; /* one turn of a loop */
-    const struct sr_outcome *outcome = inquiry->outcome;
+    const struct sr_outcome *outcome = search->outcome;
     for (uint32_t i = 1; i <= SR_MIN(outcome->trace_count, LAST_READS); i++)
         if (outcome->trace[outcome->trace_count - i].kind == kind)
-            return inquiry->judgement->verdict == SR_HANG;
+            return search->judgement->verdict == SR_HANG;
     return false;
 }
 
-/* 0 clears the suspect. The view stands at the horizon. */
-static unsigned score(struct inquiry *inquiry, const struct suspect *suspect) {
-    const struct sr_timeline *timeline = inquiry->view->timeline;
-    const struct sr_event *event = &timeline->events.items[suspect->event];
+/* 0 rules the candidate out. The view stands at `operation_end`. */
+static unsigned score(struct blame_search *search, const struct candidate *candidate) {
+    const struct sr_timeline *timeline = search->view->timeline;
+    const struct sr_event *event = &timeline->events.items[candidate->event];
     const struct sr_object *object = sr_object_lookup_find(
-        &inquiry->view->lookup, timeline, suspect->address, suspect->read->period.first);
-    struct sr_period window = inquiry->outcome->circumstances.window;
+        &search->view->lookup, timeline, candidate->address, candidate->read->period.first);
+    struct sr_period window = search->outcome->circumstances.window;
     uint64_t now = 0;
     uint8_t seen = 0;
     bool lasts = event->kind == SR_EVENT_UNMAP ||
-                 !sr_target_view_peek(inquiry->view, suspect->address, 1, &now) ||
-                 now != suspect->seen;
+                 !sr_target_view_peek(search->view, candidate->address, 1, &now) ||
+                 now != candidate->seen;
     bool reread =
-        sr_read_index_find(&inquiry->read_index, suspect->address, &seen) != suspect->read;
-    bool named = object != NULL && is_named_in_answer(inquiry, object->code);
+        sr_read_index_find(&search->read_index, candidate->address, &seen) != candidate->read;
+    bool named = object != NULL && is_named_in_answer(search, object->code);
     const struct sr_object *pointee = sr_object_lookup_find(
-        &inquiry->view->lookup, timeline, suspect->seen_word, suspect->read->period.first);
+        &search->view->lookup, timeline, candidate->seen_word, candidate->read->period.first);
     bool echoed = named || (pointee != NULL && pointee->kind == SR_KIND_FRAME &&
-                            is_named_in_answer(inquiry, pointee->code));
-    bool dead_name = named && inquiry->judgement->verdict == SR_STALE &&
+                            is_named_in_answer(search, pointee->code));
+    bool dead_name = named && search->judgement->verdict == SR_STALE &&
                      timeline->truth.codes.items[object->code].life.last < window.first &&
                      object->kind != SR_KIND_FRAME;
-    bool same_sample = suspect->read->sample == inquiry->outcome->samples;
-    bool in_time = suspect->event < window.last;
+    bool same_sample = candidate->read->sample == search->outcome->samples;
+    bool in_time = candidate->event < window.last;
     if (!same_sample && !dead_name && ((reread && !echoed) || !lasts || !in_time))
         return 0;
     /* Any operation moves some counter or bound, so a late store to one proves nothing. */
-    if (!in_time && suspect->weight <= 1)
+    if (!in_time && candidate->weight <= 1)
         return 0;
-    return suspect->weight +
-           (pointee != NULL && hung_reading(inquiry, pointee->kind) ? SCORE_LAST_WORK : 0) +
+    return candidate->weight +
+           (pointee != NULL && hung_reading(search, pointee->kind) ? SCORE_LAST_WORK : 0) +
            (dead_name && object->kind == SR_KIND_CODE ? SCORE_DEAD_CODE : 0) +
            (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) + (dead_name ? SCORE_DEAD_NAME : 0) +
            (echoed ? SCORE_WRONG_FRAME : 0) +
-           (event->strand == inquiry->judgement->strand ? SCORE_SAME_STRAND : 0) +
+           (event->strand == search->judgement->strand ? SCORE_SAME_STRAND : 0) +
            (lasts ? SCORE_LASTS : 0) + (reread ? 0 : SCORE_NOT_REREAD);
 }
 
-static struct sr_blame find_outdated_read(struct inquiry *inquiry,
+static struct sr_blame find_outdated_read(struct blame_search *search,
                                           const struct sr_moments *moments) {
-    sr_target_view_rewind(inquiry->view);
+    sr_target_view_rewind(search->view);
     for (size_t i = 0; i < moments->list.count; i++) {
         const struct sr_moment *moment = &moments->list.items[i];
-        suspect_events_until(inquiry, moment->period.last);
-        sr_target_view_pass(inquiry->view, moment);
+        consider_events_until(search, moment->period.last);
+        sr_target_view_pass(search->view, moment);
         if (moment->access != NULL && !moment->access->write)
-            sr_read_index_add(&inquiry->read_index, inquiry->view, moment);
+            sr_read_index_add(&search->read_index, search->view, moment);
     }
-    suspect_events_until(inquiry, inquiry->horizon);
+    consider_events_until(search, search->operation_end);
 
     struct sr_blame blame = {.event = SR_NO_INDEX};
     unsigned best = 0;
-    for (size_t i = 0; i < inquiry->suspects.count; i++) {
-        const struct suspect *suspect = &inquiry->suspects.items[i];
-        unsigned points = score(inquiry, suspect);
+    for (size_t i = 0; i < search->candidates.count; i++) {
+        const struct candidate *candidate = &search->candidates.items[i];
+        unsigned points = score(search, candidate);
         /* Among equals: the latest read, and the first store to outdate it. */
-        if (points == 0 || points < best || (points == best && suspect->read <= blame.read))
+        if (points == 0 || points < best || (points == best && candidate->read <= blame.read))
             continue;
         best = points;
-        blame =
-            (struct sr_blame){SR_BLAME_OUTDATED, suspect->read, suspect->event, suspect->address};
-        if (suspect->read->sample != inquiry->outcome->samples)
+        blame = (struct sr_blame){SR_BLAME_OUTDATED, candidate->read, candidate->event,
+                                  candidate->address};
+        if (candidate->read->sample != search->outcome->samples)
             blame.kind = SR_BLAME_CACHED;
-        else if (suspect->event >= inquiry->outcome->circumstances.window.last)
+        else if (candidate->event >= search->outcome->circumstances.window.last)
             blame.kind = SR_BLAME_EARLY;
     }
     return blame;
@@ -262,17 +262,16 @@ static const struct sr_moment *find_fault(const struct sr_moments *moments, uint
 }
 
 /* The last read about the first wrong frame's true code, or simply the last. */
-static const struct sr_moment *find_last_read(const struct inquiry *inquiry,
+static const struct sr_moment *find_last_read(const struct blame_search *search,
                                               const struct sr_moments *moments) {
-    const struct sr_timeline *timeline = inquiry->view->timeline;
+    const struct sr_timeline *timeline = search->view->timeline;
     const struct sr_true_frame *frames = timeline->truth.frames.items;
     uint32_t frame =
-        inquiry->judgement->frame == SR_NO_INDEX ? SR_NO_INDEX : inquiry->judgement->true_leaf;
-    for (uint32_t i = 0; frame != SR_NO_INDEX && i < inquiry->judgement->frame; i++)
+        search->judgement->frame == SR_NO_INDEX ? SR_NO_INDEX : search->judgement->true_leaf;
+    for (uint32_t i = 0; frame != SR_NO_INDEX && i < search->judgement->frame; i++)
         frame = frames[frame].caller;
     uint32_t code = frame == SR_NO_INDEX ? SR_NO_INDEX : frames[frame].code;
-    bool wrong_text =
-        inquiry->judgement->verdict == SR_GARBLED && !is_named_in_answer(inquiry, code);
+    bool wrong_text = search->judgement->verdict == SR_GARBLED && !is_named_in_answer(search, code);
     const struct sr_moment *last = NULL;
     const struct sr_moment *related = NULL;
     for (size_t i = 0; i < moments->list.count; i++) {
@@ -294,16 +293,16 @@ struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_momen
     struct sr_blame blame = find_poked_read(view->timeline, moments);
     if (blame.read != NULL)
         return blame;
-    struct inquiry inquiry = {.view = view, .outcome = outcome, .judgement = judgement};
-    inquiry.horizon = find_horizon(view->timeline, outcome->circumstances.window.last);
-    blame = find_outdated_read(&inquiry, moments);
-    sr_read_index_release(&inquiry.read_index);
-    SR_RELEASE(inquiry.suspects);
+    struct blame_search search = {.view = view, .outcome = outcome, .judgement = judgement};
+    search.operation_end = find_operation_end(view->timeline, outcome->circumstances.window.last);
+    blame = find_outdated_read(&search, moments);
+    sr_read_index_release(&search.read_index);
+    SR_RELEASE(search.candidates);
 
     const struct sr_moment *fault = find_fault(moments, outcome->samples);
     if (fault != NULL && (fault->access->faulted || blame.read == NULL))
         return (struct sr_blame){SR_BLAME_FAULT, fault, SR_NO_INDEX, 0};
-    if (blame.read == NULL && (blame.read = find_last_read(&inquiry, moments)) != NULL)
+    if (blame.read == NULL && (blame.read = find_last_read(&search, moments)) != NULL)
         blame.kind = SR_BLAME_MISREAD;
     return blame;
 }

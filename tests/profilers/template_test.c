@@ -36,7 +36,7 @@ static void assert_is_frozen_example(const char *text) {
     assert_int_equal(template.version_command.count, 2);
     assert_string_equal(template.environment.items[1], "B=two words");
     assert_int_equal(template.pace, SR_PACE_SLEEP);
-    assert_int_equal(template.attach_sign, SR_ATTACHED_AT_TASK_LIST);
+    assert_int_equal(template.attach_evidence, SR_ATTACHED_AT_TASK_LIST);
     assert_int_equal(template.format, SR_OUTPUT_AUSTIN);
     assert_int_equal(template.dialect.omits, SR_OMITS_NATIVE | SR_OMITS_LINES |
                                                  SR_OMITS_QUALIFIERS | SR_OMITS_IDLE_THREADS |

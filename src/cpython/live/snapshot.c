@@ -53,7 +53,7 @@ static json_t *describe_task(const struct sr_task *task, bool native) {
                      describe_frames(task->frames, task->frame_count, native));
 }
 
-struct collage {
+struct merged {
     json_t *snapshot;
     json_t *readable; /* the latest entry with a stack, for each thread and task */
     bool native;
@@ -61,64 +61,64 @@ struct collage {
 };
 
 /* Takes `entry`. In place of an unreadable one it appends the last that was readable, if any. */
-static void append_best(struct collage *collage, json_t *list, json_t *entry, uint64_t id,
+static void append_best(struct merged *merged, json_t *list, json_t *entry, uint64_t id,
                         int64_t scope, enum sr_stack_status status) {
     char key[48];
     snprintf(key, sizeof key, "%" PRIu64 " %" PRId64, id, scope);
     if (status != SR_STACK_UNREADABLE)
-        json_object_set(collage->readable, key, entry);
-    json_t *best = json_object_get(collage->readable, key);
-    collage->complete &= best != NULL;
+        json_object_set(merged->readable, key, entry);
+    json_t *best = json_object_get(merged->readable, key);
+    merged->complete &= best != NULL;
     json_array_append(list, best != NULL ? best : entry);
     json_decref(entry);
 }
 
 /* A new list in the snapshot, or null if an earlier one was whole and this one is not. */
-static json_t *start_list(struct collage *collage, const char *key, const char *partial_key,
+static json_t *start_list(struct merged *merged, const char *key, const char *partial_key,
                           bool partial) {
-    collage->complete &= !partial;
-    if (partial && json_is_false(json_object_get(collage->snapshot, partial_key)))
+    merged->complete &= !partial;
+    if (partial && json_is_false(json_object_get(merged->snapshot, partial_key)))
         return NULL;
-    json_object_set_new(collage->snapshot, partial_key, json_boolean(partial));
-    json_object_set_new(collage->snapshot, key, json_array());
-    return json_object_get(collage->snapshot, key);
+    json_object_set_new(merged->snapshot, partial_key, json_boolean(partial));
+    json_object_set_new(merged->snapshot, key, json_array());
+    return json_object_get(merged->snapshot, key);
 }
 
-static void add_threads(struct collage *collage, const struct sr_sample *sample) {
-    json_t *list = start_list(collage, "threads", "partial", sample->partial);
+static void add_threads(struct merged *merged, const struct sr_sample *sample) {
+    json_t *list = start_list(merged, "threads", "partial", sample->partial);
     for (size_t i = 0; list != NULL && i < sample->thread_count; i++) {
         const struct sr_thread *thread = &sample->threads[i];
-        append_best(collage, list, describe_thread(thread, collage->native), thread->tid,
+        append_best(merged, list, describe_thread(thread, merged->native), thread->tid,
                     thread->interpreter, thread->status);
     }
 }
 
-static void add_tasks(struct collage *collage, const struct sr_sample *sample) {
+static void add_tasks(struct merged *merged, const struct sr_sample *sample) {
     enum { TASK_SCOPE = -1, GREENLET_SCOPE = -2 }; /* no interpreter has these ids */
-    json_t *list = start_list(collage, "tasks", "tasks_partial", sample->tasks_partial);
+    json_t *list = start_list(merged, "tasks", "tasks_partial", sample->tasks_partial);
     for (size_t i = 0; list != NULL && i < sample->task_count; i++) {
         const struct sr_task *task = &sample->tasks[i];
-        append_best(collage, list, describe_task(task, collage->native), task->id,
+        append_best(merged, list, describe_task(task, merged->native), task->id,
                     task->greenlet ? GREENLET_SCOPE : TASK_SCOPE, task->status);
     }
 }
 
 static void take_samples(struct sr_unwinder *unwinder, const struct sr_snapshot_options *options,
                          json_t *snapshot) {
-    struct collage collage = {snapshot, json_object(), options->native, false};
+    struct merged merged = {snapshot, json_object(), options->native, false};
     double deadline = sr_now() + MOST_SECONDS;
-    for (int taken = 0; !collage.complete && taken < MOST_SAMPLES; taken++) {
+    for (int taken = 0; !merged.complete && taken < MOST_SAMPLES; taken++) {
         if (taken > 0 && sr_now() >= deadline)
             break;
         if (taken > 0)
             nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
         const struct sr_sample *sample = sr_unwinder_sample(unwinder);
-        collage.complete = true;
-        add_threads(&collage, sample);
+        merged.complete = true;
+        add_threads(&merged, sample);
         if (options->tasks || options->greenlets != 0)
-            add_tasks(&collage, sample);
+            add_tasks(&merged, sample);
     }
-    json_decref(collage.readable);
+    json_decref(merged.readable);
 }
 
 json_t *sr_snapshot_json(const struct sr_attached *process,

@@ -46,7 +46,7 @@ bool sr_async_reset(struct sr_model *model) {
 void sr_async_make_roots(struct sr_model *model) {
     if (model->async->has_tasks) {
         model->async->loop_object =
-            sr_async_make_object(model, SR_TYPE_DICT, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0)
+            sr_model_make_object(model, SR_TYPE_DICT, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0)
                 .address;
         sr_registry_make(model);
     }

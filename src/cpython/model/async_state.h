@@ -8,8 +8,13 @@ enum { SR_CASE_COROUTINES = 8192, SR_LINK_BLOCKS = 6 };
 
 enum sr_task_phase { SR_TASK_ABSENT, SR_TASK_PARKED, SR_TASK_RUNNING, SR_TASK_DONE };
 
-/* How a task is tied to its parent. */
-enum sr_tie { SR_TIE_NONE, SR_TIE_AWAITED, SR_TIE_GATHERED, SR_TIE_GROUPED };
+/* How a task is linked to its parent. */
+enum sr_task_link {
+    SR_TASK_LINK_NONE,
+    SR_TASK_LINK_AWAITED,
+    SR_TASK_LINK_GATHERED,
+    SR_TASK_LINK_GROUPED
+};
 
 struct sr_model_task {
     enum sr_task_phase phase;
@@ -24,7 +29,7 @@ struct sr_model_task {
     bool is_starting;            /* eagerly: it has not yet suspended */
     bool joins_group;            /* its starter's, once it has */
 
-    enum sr_tie tie;
+    enum sr_task_link link;
     struct sr_model_task *parent;
     unsigned children;
     struct sr_block callback[3];          /* as a member of a TaskGroup */

@@ -48,24 +48,24 @@ int32_t sr_bytecode_line(const struct sr_model_code *code, int32_t index) {
                           (uint32_t)(index - first_statement_unit(code)) / SR_STATEMENT_UNITS);
 }
 
-static void draw_unit(const struct sr_model *model, uint8_t *units, size_t index,
-                      enum sr_field opcode, uint8_t argument) {
+static void set_unit(const struct sr_model *model, uint8_t *units, size_t index,
+                     enum sr_field opcode, uint8_t argument) {
     units[index * SR_UNIT_SIZE] = (uint8_t)sr_at(model, opcode);
     units[index * SR_UNIT_SIZE + 1] = argument;
 }
 
-void sr_bytecode_draw(const struct sr_model *model, const struct sr_model_code *code,
-                      uint8_t *units) {
+void sr_bytecode_fill_image(const struct sr_model *model, const struct sr_model_code *code,
+                            uint8_t *units) {
     size_t start = (size_t)first_statement_unit(code);
     for (size_t i = 0; i < SR_MIN(start, code->units); i++)
-        draw_unit(model, units, i, i + 1 == start ? SR_OPCODE_RESUME : SR_OPCODE_NOP, 0);
+        set_unit(model, units, i, i + 1 == start ? SR_OPCODE_RESUME : SR_OPCODE_NOP, 0);
     for (size_t i = start; i < code->units; i += SR_STATEMENT_UNITS) {
-        draw_unit(model, units, i, SR_OPCODE_NOP, 0);
-        draw_unit(model, units, i + CALL_UNIT, SR_OPCODE_CALL, 0);
-        draw_unit(model, units, i + YIELD_UNIT,
-                  code->generator ? SR_OPCODE_YIELD_VALUE : SR_OPCODE_NOP, 0);
-        draw_unit(model, units, i + RESUME_UNIT, code->generator ? SR_OPCODE_RESUME : SR_OPCODE_NOP,
-                  code->awaits ? RESUME_AFTER_AWAIT : RESUME_AFTER_YIELD);
+        set_unit(model, units, i, SR_OPCODE_NOP, 0);
+        set_unit(model, units, i + CALL_UNIT, SR_OPCODE_CALL, 0);
+        set_unit(model, units, i + YIELD_UNIT,
+                 code->generator ? SR_OPCODE_YIELD_VALUE : SR_OPCODE_NOP, 0);
+        set_unit(model, units, i + RESUME_UNIT, code->generator ? SR_OPCODE_RESUME : SR_OPCODE_NOP,
+                 code->awaits ? RESUME_AFTER_AWAIT : RESUME_AFTER_YIELD);
     }
 }
 

@@ -135,7 +135,8 @@ static void make_code_object(struct sr_model *model, struct sr_model_code *code,
     sr_image_set(model, SR_CODE_LINETABLE, code->linetable.address);
     sr_image_set(model, SR_CODE_FIRST_TRACEABLE, (uint32_t)code->first_traceable);
     sr_image_set(model, SR_CODE_TLBC, code->tlbc.address);
-    sr_bytecode_draw(model, code, (uint8_t *)model->image.bytes + sr_at(model, SR_CODE_BYTECODE));
+    sr_bytecode_fill_image(model, code,
+                           (uint8_t *)model->image.bytes + sr_at(model, SR_CODE_BYTECODE));
     sr_image_put(model, code->block.address);
 }
 
@@ -224,7 +225,7 @@ void sr_code_make_copy(struct sr_model *model, struct sr_model_code *code, uint3
         sr_model_allocate(model, SR_KIND_TLBC, (size_t)code->units * SR_UNIT_SIZE, code->truth);
     code->copies.items[thread_index] = copy;
     sr_image_start(model, copy.size);
-    sr_bytecode_draw(model, code, (uint8_t *)model->image.bytes);
+    sr_bytecode_fill_image(model, code, (uint8_t *)model->image.bytes);
     sr_image_put(model, copy.address);
     sr_put(model, code->tlbc.address + (uint64_t)thread_index * SR_WORD, SR_TLBC_ENTRIES,
            copy.address);

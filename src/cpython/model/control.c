@@ -16,7 +16,7 @@ static const char no_frame[] = "no Python frame is running on this thread";
 enum departure { FUNCTION_RETURNED, GENERATOR_YIELDED, GENERATOR_FINISHED };
 
 /* Goes down through the levels that run no Python of their own. */
-static void settle(struct sr_model *model, enum departure departure) {
+static void leave_levels_without_python(struct sr_model *model, enum departure departure) {
     for (;;) {
         struct sr_level top = *sr_level(model, 0);
         if (top.kind == SR_LEVEL_ENTRY) {
@@ -47,19 +47,19 @@ static void leave_top_frame(struct sr_model *model, uint64_t frame_object) {
     bool generator = sr_level(model, 0)->kind == SR_LEVEL_GENERATOR;
     bool ends_task = generator && sr_level(model, 0)->generator->held_by_task;
     if (ends_task)
-        sr_async_task_finishing(model);
+        sr_task_finishing(model);
     if (generator)
         sr_generator_finish(model, frame_object);
     else
         sr_call_return(model, frame_object, NULL);
-    settle(model, generator ? GENERATOR_FINISHED : FUNCTION_RETURNED);
+    leave_levels_without_python(model, generator ? GENERATOR_FINISHED : FUNCTION_RETURNED);
     if (ends_task)
-        sr_async_task_finished(model);
+        sr_task_finished(model);
 }
 
 void sr_control_yield(struct sr_model *model) {
     sr_generator_yield(model);
-    settle(model, GENERATOR_YIELDED);
+    leave_levels_without_python(model, GENERATOR_YIELDED);
 }
 
 void sr_control_unwind_thread(struct sr_model *model) {

@@ -37,7 +37,7 @@ static struct sr_c_slot *take_slot(struct sr_model *model) {
 
 /* The same caller finds the slot as it left it. Another reaches it through other C functions,
  * whose saved registers hold pointers to older frames, or else zeros and the thread state. */
-static void scribble_on_slot(struct sr_model *model, struct sr_c_slot *slot) {
+static void fill_slot_with_garbage(struct sr_model *model, struct sr_c_slot *slot) {
     uint32_t caller = sr_level(model, 0)->frame.activation;
     if (slot->last_caller == caller)
         return;
@@ -63,7 +63,7 @@ static void fill_entry_frame(struct sr_model *model, uint64_t address) {
 static void push_entry_level(struct sr_model *model) {
     struct sr_c_slot *slot = take_slot(model);
     struct sr_model_frame entry = {.block.object = SR_NO_INDEX};
-    scribble_on_slot(model, slot);
+    fill_slot_with_garbage(model, slot);
     if (model->traits->entry_owners > 0)
         entry.block = sr_block_begin(model, SR_KIND_FRAME, slot->address + ENTRY_FRAME_IN_SLOT,
                                      sr_at(model, SR_FRAME_SIZE), SR_NO_INDEX);

@@ -160,7 +160,7 @@ void sr_model_deallocate(struct sr_model *model, struct sr_block *block) {
     *block = (struct sr_block){0};
 }
 
-struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
+struct sr_block sr_model_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
                                      size_t offset, const uint64_t *words, size_t count) {
     size = SR_MAX(size, offset + count * SR_WORD);
     struct sr_block object = sr_model_allocate(model, SR_KIND_OBJECT, size, SR_NO_INDEX);

@@ -22,7 +22,7 @@ struct sr_block sr_model_allocate(struct sr_model *model, enum sr_kind kind, siz
 void sr_model_deallocate(struct sr_model *model, struct sr_block *block);
 
 /* An object of a type that only its type and some words matter for. `words` follow its header. */
-struct sr_block sr_async_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
+struct sr_block sr_model_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
                                      size_t offset, const uint64_t *words, size_t count);
 
 #endif

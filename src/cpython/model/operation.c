@@ -12,7 +12,7 @@ void sr_operation_begin(struct sr_model *model) {
 
 void sr_operation_end(struct sr_model *model) {
     sr_set_true_leaf(model, sr_level(model, 0)->true_leaf);
-    sr_async_follow_operation(model);
+    sr_task_follow_operation(model);
     sr_strand_end(thread_strand(model), sr_timeline_end(model->timeline));
 }
 

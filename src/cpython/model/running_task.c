@@ -21,21 +21,21 @@ void sr_task_leave(struct sr_model *model, const struct sr_model_task *task) {
     sr_put_running_task(model, task->outer);
 }
 
-void sr_async_task_finishing(struct sr_model *model) {
-    sr_tie_dismiss_group(model, *sr_running_task(model));
+void sr_task_finishing(struct sr_model *model) {
+    sr_link_release_group(model, *sr_running_task(model));
 }
 
-void sr_async_task_finished(struct sr_model *model) {
+void sr_task_finished(struct sr_model *model) {
     struct sr_model_task *task = *sr_running_task(model);
     task->phase = SR_TASK_DONE;
     sr_put(model, task->block.address, SR_TASK_STATE, TASK_FINISHED);
     /* A weak set keeps it until it is freed. */
     if (task->weakref.address == 0)
         sr_registry_remove(model, task);
-    if (task->tie != SR_TIE_NONE) /* the loop has been given its callback */
+    if (task->link != SR_TASK_LINK_NONE) /* the loop has been given its callback */
         sr_put(model, task->block.address, SR_TASK_CALLBACK, 0);
     sr_task_leave(model, task);
     if (task->is_starting)
-        sr_tie_drop_coroutine(model, task);
-    sr_tie_free_if_unused(model, task);
+        sr_link_drop_coroutine(model, task);
+    sr_link_free_if_unused(model, task);
 }

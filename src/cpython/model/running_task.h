@@ -8,7 +8,7 @@ void sr_task_enter(struct sr_model *model, struct sr_model_task *task);
 void sr_task_leave(struct sr_model *model, const struct sr_model_task *task);
 
 /* A task's own coroutine is about to finish, and has finished. */
-void sr_async_task_finishing(struct sr_model *model);
-void sr_async_task_finished(struct sr_model *model);
+void sr_task_finishing(struct sr_model *model);
+void sr_task_finished(struct sr_model *model);
 
 #endif

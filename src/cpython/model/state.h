@@ -205,7 +205,7 @@ void sr_put_pair(struct sr_model *model, uint64_t address, enum sr_field first,
 void sr_put_bytes(struct sr_model *model, uint64_t address, const void *bytes, size_t size);
 void sr_put_event(struct sr_model *model, struct sr_event event);
 
-/* Nothing points to a new object, so it is drawn up in model->image and written in one store. */
+/* Nothing points to a new object, so it is built in model->image and written in one store. */
 void sr_image_start(struct sr_model *model, size_t size);
 void sr_image_start_object(struct sr_model *model, size_t size, enum sr_model_type type);
 void sr_image_set(struct sr_model *model, enum sr_field field, uint64_t value);

@@ -15,8 +15,8 @@ static uint32_t take_code_point(struct sr_slice *utf8) {
     return code_point;
 }
 
-static void draw_characters(struct sr_model *model, size_t offset, struct sr_slice utf8,
-                            size_t width) {
+static void set_characters(struct sr_model *model, size_t offset, struct sr_slice utf8,
+                           size_t width) {
     for (; utf8.length > 0; offset += width) {
         uint32_t code_point = take_code_point(&utf8);
         sr_copy_own(model->image.bytes + offset, &code_point, width);
@@ -37,7 +37,7 @@ struct sr_block sr_model_make_string(struct sr_model *model, struct sr_slice utf
     if (data != NULL) {
         *data = sr_model_allocate(model, SR_KIND_STRING, data_size, code);
         sr_image_start(model, data_size);
-        draw_characters(model, 0, utf8, width);
+        set_characters(model, 0, utf8, width);
         sr_image_put(model, data->address);
     }
     size_t header = sr_at(model, bits < 0x80 ? SR_STRING_ASCII_DATA : SR_STRING_COMPACT_DATA);
@@ -48,7 +48,7 @@ struct sr_block sr_model_make_string(struct sr_model *model, struct sr_slice utf
     sr_image_set(model, SR_STRING_HASH, UINT64_MAX);
     sr_image_set(model, SR_STRING_STATE, state << sr_at(model, SR_STRING_KIND_BIT));
     if (data == NULL) {
-        draw_characters(model, header, utf8, width);
+        set_characters(model, header, utf8, width);
     } else {
         /* ASCII data doubles as the UTF-8 form, whose length and pointer follow PyASCIIObject. */
         uint64_t utf8_form[] = {length, data->address};

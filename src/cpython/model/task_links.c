@@ -26,7 +26,7 @@ static uint64_t make_group(struct sr_model *model, struct sr_model_task *child,
     enum sr_attributes place = model->traits->attributes;
     if (place == SR_ATTRIBUTES_INLINE) {
         child->callback[GROUP] =
-            sr_async_make_object(model, SR_TYPE_TASK_GROUP, 0, header, words, SR_COUNT_OF(words));
+            sr_model_make_object(model, SR_TYPE_TASK_GROUP, 0, header, words, SR_COUNT_OF(words));
         return child->callback[GROUP].address;
     }
     child->callback[GROUP_VALUES] =
@@ -43,33 +43,33 @@ static uint64_t make_group(struct sr_model *model, struct sr_model_task *child,
     return child->callback[GROUP].address + MANAGED_HEADER;
 }
 
-static void tie(struct sr_model *model, struct sr_model_task *child, struct sr_model_task *parent,
-                enum sr_tie how, uint64_t callback) {
-    child->tie = how;
+static void link_to_parent(struct sr_model *model, struct sr_model_task *child,
+                           struct sr_model_task *parent, enum sr_task_link how, uint64_t callback) {
+    child->link = how;
     child->parent = parent;
     parent->children++;
     sr_put(model, child->block.address, SR_TASK_AWAITED_BY, parent->block.address);
     sr_put(model, child->block.address, SR_TASK_CALLBACK, callback);
 }
 
-void sr_tie_to_group(struct sr_model *model, struct sr_model_task *child,
-                     struct sr_model_task *parent) {
+void sr_link_to_group(struct sr_model *model, struct sr_model_task *child,
+                      struct sr_model_task *parent) {
     uint64_t group = make_group(model, child, parent);
     child->callback[METHOD] =
-        sr_async_make_object(model, SR_TYPE_METHOD, 0, sr_at(model, SR_METHOD_SELF), &group, 1);
+        sr_model_make_object(model, SR_TYPE_METHOD, 0, sr_at(model, SR_METHOD_SELF), &group, 1);
     sr_task_begin(model, child);
-    tie(model, child, parent, SR_TIE_GROUPED, child->callback[METHOD].address);
+    link_to_parent(model, child, parent, SR_TASK_LINK_GROUPED, child->callback[METHOD].address);
     sr_task_end(model, child);
 }
 
 static void make_gather_callback(struct sr_model *model, struct sr_block *wait) {
     uint64_t one = 1;
-    wait[CELL] = sr_async_make_object(model, SR_TYPE_CELL, 0, sr_at(model, SR_OBJECT_SIZE),
+    wait[CELL] = sr_model_make_object(model, SR_TYPE_CELL, 0, sr_at(model, SR_OBJECT_SIZE),
                                       &wait[FUTURE].address, 1);
-    wait[CLOSURE] = sr_async_make_object(model, SR_TYPE_TUPLE, 0, sr_at(model, SR_TUPLE_ITEMS),
+    wait[CLOSURE] = sr_model_make_object(model, SR_TYPE_TUPLE, 0, sr_at(model, SR_TUPLE_ITEMS),
                                          &wait[CELL].address, 1);
     sr_put_bytes(model, wait[CLOSURE].address + sr_at(model, SR_TUPLE_LENGTH), &one, SR_WORD);
-    wait[FUNCTION] = sr_async_make_object(
+    wait[FUNCTION] = sr_model_make_object(
         model, SR_TYPE_FUNCTION, 0, sr_at(model, SR_FUNCTION_CLOSURE), &wait[CLOSURE].address, 1);
 }
 
@@ -80,33 +80,34 @@ static void gather(struct sr_model *model, struct sr_model_task *task,
     for (size_t i = 0; i < count; i++) {
         if (has_awaited_by(model))
             sr_task_begin(model, &children[i]);
-        tie(model, &children[i], task, SR_TIE_GATHERED, task->wait[FUNCTION].address);
+        link_to_parent(model, &children[i], task, SR_TASK_LINK_GATHERED,
+                       task->wait[FUNCTION].address);
         if (has_awaited_by(model))
             sr_task_end(model, &children[i]);
     }
 }
 
-uint64_t sr_tie_prepare_wait(struct sr_model *model, struct sr_model_task *task,
-                             enum sr_suspend_on on, struct sr_model_task *children, size_t count) {
+uint64_t sr_link_prepare_wait(struct sr_model *model, struct sr_model_task *task,
+                              enum sr_suspend_on on, struct sr_model_task *children, size_t count) {
     struct sr_block *wait = task->wait;
     if (on != SR_ON_TASK)
         wait[FUTURE] =
-            sr_async_make_object(model, SR_TYPE_FUTURE, sr_at(model, SR_TASK_WAITER),
+            sr_model_make_object(model, SR_TYPE_FUTURE, sr_at(model, SR_TASK_WAITER),
                                  sr_at(model, SR_TASK_LOOP), &model->async->loop_object, 1);
     if (on == SR_ON_GATHER)
         gather(model, task, children, count);
     uint64_t future = on == SR_ON_TASK ? children->block.address : wait[FUTURE].address;
-    wait[ITERATOR] = sr_async_make_object(model, SR_TYPE_FUTURE_ITERATOR, 0,
+    wait[ITERATOR] = sr_model_make_object(model, SR_TYPE_FUTURE_ITERATOR, 0,
                                           sr_at(model, SR_OBJECT_SIZE), &future, 1);
     return wait[ITERATOR].address;
 }
 
 static void wait_for_task(struct sr_model *model, struct sr_model_task *task,
                           struct sr_model_task *child) {
-    task->wait[WAKER] = sr_async_make_object(model, SR_TYPE_BUILTIN, 0,
+    task->wait[WAKER] = sr_model_make_object(model, SR_TYPE_BUILTIN, 0,
                                              sr_at(model, SR_METHOD_SELF), &task->block.address, 1);
     sr_task_begin(model, child);
-    tie(model, child, task, SR_TIE_AWAITED, task->wait[WAKER].address);
+    link_to_parent(model, child, task, SR_TASK_LINK_AWAITED, task->wait[WAKER].address);
     sr_put(model, task->block.address, SR_TASK_WAITER, child->block.address);
 }
 
@@ -115,8 +116,8 @@ static size_t count_changing(const struct sr_model *model, enum sr_suspend_on on
     return on != SR_ON_TASK && has_awaited_by(model) ? 0 : count;
 }
 
-void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_suspend_on on,
-                 struct sr_model_task *children, size_t count) {
+void sr_link_wait(struct sr_model *model, struct sr_model_task *task, enum sr_suspend_on on,
+                  struct sr_model_task *children, size_t count) {
     if (on == SR_ON_TASK) {
         wait_for_task(model, task, children);
         return;
@@ -126,30 +127,30 @@ void sr_tie_wait(struct sr_model *model, struct sr_model_task *task, enum sr_sus
     sr_put(model, task->block.address, SR_TASK_WAITER, task->wait[FUTURE].address);
 }
 
-void sr_tie_end_wait(struct sr_model *model, enum sr_suspend_on on, struct sr_model_task *children,
-                     size_t count) {
+void sr_link_end_wait(struct sr_model *model, enum sr_suspend_on on, struct sr_model_task *children,
+                      size_t count) {
     for (size_t i = 0; i < count_changing(model, on, count); i++)
         sr_task_end(model, &children[i]);
 }
 
-static void put_untied(struct sr_model *model, const struct sr_model_task *child) {
+static void put_unlinked(struct sr_model *model, const struct sr_model_task *child) {
     if (child->phase != SR_TASK_DONE)
         sr_put(model, child->block.address, SR_TASK_CALLBACK, 0);
     sr_put(model, child->block.address, SR_TASK_AWAITED_BY, 0);
 }
 
-static void forget_tie(struct sr_model *model, struct sr_model_task *child) {
+static void forget_link(struct sr_model *model, struct sr_model_task *child) {
     for (size_t i = 0; i < SR_COUNT_OF(child->callback); i++)
         sr_model_deallocate(model, &child->callback[i]);
     child->parent->children--;
     child->parent = NULL;
-    child->tie = SR_TIE_NONE;
+    child->link = SR_TASK_LINK_NONE;
 }
 
 static bool is_child(const struct sr_model_task *child, const struct sr_model_task *parent,
                      bool grouped) {
     return child->phase != SR_TASK_ABSENT && child->parent == parent &&
-           (child->tie == SR_TIE_GROUPED) == grouped;
+           (child->link == SR_TASK_LINK_GROUPED) == grouped;
 }
 
 static void release_children(struct sr_model *model, struct sr_model_task *task, bool grouped) {
@@ -159,7 +160,7 @@ static void release_children(struct sr_model *model, struct sr_model_task *task,
         if (!is_child(&tasks[i], task, grouped))
             continue;
         sr_task_begin(model, &tasks[i]);
-        put_untied(model, &tasks[i]);
+        put_unlinked(model, &tasks[i]);
     }
     if (!grouped) {
         sr_put_running_task(model, task);
@@ -168,24 +169,24 @@ static void release_children(struct sr_model *model, struct sr_model_task *task,
     for (size_t i = 0; i < count; i++) {
         if (!is_child(&tasks[i], task, grouped))
             continue;
-        forget_tie(model, &tasks[i]);
+        forget_link(model, &tasks[i]);
         sr_task_end(model, &tasks[i]);
-        sr_tie_free_if_unused(model, &tasks[i]);
+        sr_link_free_if_unused(model, &tasks[i]);
     }
 }
 
-void sr_tie_wake(struct sr_model *model, struct sr_model_task *task) {
+void sr_link_wake(struct sr_model *model, struct sr_model_task *task) {
     if (task->wait[ITERATOR].address != 0)
         release_children(model, task, false);
     else
         sr_put_running_task(model, task);
 }
 
-void sr_tie_dismiss_group(struct sr_model *model, struct sr_model_task *task) {
+void sr_link_release_group(struct sr_model *model, struct sr_model_task *task) {
     release_children(model, task, true);
 }
 
-void sr_tie_drop_coroutine(struct sr_model *model, struct sr_model_task *task) {
+void sr_link_drop_coroutine(struct sr_model *model, struct sr_model_task *task) {
     if (task->coroutine == NULL)
         return;
     sr_put(model, task->block.address, SR_TASK_COROUTINE, 0);
@@ -193,17 +194,18 @@ void sr_tie_drop_coroutine(struct sr_model *model, struct sr_model_task *task) {
     task->coroutine = NULL;
 }
 
-void sr_tie_free_if_unused(struct sr_model *model, struct sr_model_task *task) {
-    if (task->phase != SR_TASK_DONE || task->tie == SR_TIE_AWAITED || task->tie == SR_TIE_GATHERED)
+void sr_link_free_if_unused(struct sr_model *model, struct sr_model_task *task) {
+    if (task->phase != SR_TASK_DONE || task->link == SR_TASK_LINK_AWAITED ||
+        task->link == SR_TASK_LINK_GATHERED)
         return;
-    if (task->tie == SR_TIE_GROUPED) {
-        put_untied(model, task);
-        forget_tie(model, task);
+    if (task->link == SR_TASK_LINK_GROUPED) {
+        put_unlinked(model, task);
+        forget_link(model, task);
     }
     sr_put(model, task->block.address, SR_OBJECT_REFCOUNT, 0);
     if (task->weakref.address != 0)
         sr_registry_remove(model, task);
-    sr_tie_drop_coroutine(model, task);
+    sr_link_drop_coroutine(model, task);
     sr_put(model, task->block.address, SR_TASK_NAME, 0);
     sr_model_deallocate(model, &task->name);
     sr_model_deallocate(model, &task->block);

@@ -24,7 +24,7 @@ void sr_registry_make(struct sr_model *model) {
         return;
     }
     async->dummy_key =
-        sr_async_make_object(model, SR_TYPE_NONE, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0).address;
+        sr_model_make_object(model, SR_TYPE_NONE, sr_at(model, SR_OBJECT_SIZE), 0, NULL, 0).address;
     if (model->traits->eager_tasks) {
         sr_set_make(model, &async->eager);
         sr_timeline_add_symbol(model->timeline, "asyncio.eager_set", async->eager.block.address);
@@ -75,7 +75,7 @@ static void unlink_node(struct sr_model *model, struct sr_model_task *task) {
 
 static void add_weakly(struct sr_model *model, struct sr_model_task *task) {
     enum { WEAKREF_SIZE = 64 };
-    task->weakref = sr_async_make_object(model, SR_TYPE_WEAKREF, WEAKREF_SIZE,
+    task->weakref = sr_model_make_object(model, SR_TYPE_WEAKREF, WEAKREF_SIZE,
                                          sr_at(model, SR_WEAKREF_TARGET), &task->block.address, 1);
     sr_set_add(model, &model->async->scheduled, task->weakref.address);
 }
@@ -117,13 +117,14 @@ void sr_registry_schedule(struct sr_model *model, struct sr_model_task *task) {
     sr_task_end(model, task);
 }
 
-void sr_async_start_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter) {
+void sr_registry_start_interpreter(struct sr_model *model,
+                                   struct sr_model_interpreter *interpreter) {
     if (has_lists(model))
         start_list(model, &model->async->interpreter_lists[interpreter - model->interpreters],
                    interpreter->block.address + sr_at(model, SR_INTERPRETER_TASKS));
 }
 
-void sr_async_start_thread(struct sr_model *model) {
+void sr_registry_start_thread(struct sr_model *model) {
     *sr_running_task(model) = NULL;
     if (has_lists(model))
         start_list(model, &model->async->thread_lists[model->thread - model->threads],
@@ -131,7 +132,7 @@ void sr_async_start_thread(struct sr_model *model) {
 }
 
 /* llist_concat: for a few stores the tasks are in both lists, and the thread's does not close. */
-void sr_async_end_thread(struct sr_model *model) {
+void sr_registry_end_thread(struct sr_model *model) {
     struct sr_model_async *async = model->async;
     for (size_t i = 0; i < async->task_slots_used; i++)
         if (async->tasks[i].thread == model->thread)

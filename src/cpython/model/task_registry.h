@@ -13,8 +13,9 @@ void sr_registry_remove(struct sr_model *model, struct sr_model_task *task);
 void sr_registry_schedule(struct sr_model *model, struct sr_model_task *task);
 
 /* From 3.14 each has a list of tasks. A thread leaves its tasks to its interpreter. */
-void sr_async_start_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter);
-void sr_async_start_thread(struct sr_model *model);
-void sr_async_end_thread(struct sr_model *model);
+void sr_registry_start_interpreter(struct sr_model *model,
+                                   struct sr_model_interpreter *interpreter);
+void sr_registry_start_thread(struct sr_model *model);
+void sr_registry_end_thread(struct sr_model *model);
 
 #endif

@@ -19,7 +19,7 @@ static uint32_t build_await_chain(struct sr_model *model, const struct sr_model_
     return leaf;
 }
 
-void sr_task_appear(struct sr_model *model, struct sr_model_task *task, struct sr_slice name) {
+void sr_task_add_strand(struct sr_model *model, struct sr_model_task *task, struct sr_slice name) {
     struct sr_truth *truth = &model->timeline->truth;
     task->strand = sr_truth_add_strand(truth, SR_STRAND_TASK, task->block.address);
     SR_LAST(truth->strands).name = sr_truth_add_text(truth, name);
@@ -93,7 +93,7 @@ static void end_followed_operation(struct sr_model *model, const struct sr_model
         sr_strand_end(strand, sr_timeline_end(model->timeline));
 }
 
-void sr_async_follow_operation(struct sr_model *model) {
+void sr_task_follow_operation(struct sr_model *model) {
     struct sr_model_async *async = model->async;
     if (*sr_running_task(model) == NULL)
         return;
@@ -117,7 +117,7 @@ void sr_async_follow_operation(struct sr_model *model) {
         end_followed_operation(model, async->nest.items[i]);
 }
 
-size_t sr_async_running_count(const struct sr_model *model) {
+size_t sr_task_running_count(const struct sr_model *model) {
     size_t count = 0;
     for (const struct sr_model_task *task = *sr_running_task(model); task != NULL;
          task = task->outer)

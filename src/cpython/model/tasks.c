@@ -105,7 +105,7 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     task->block = sr_model_allocate(model, SR_KIND_TASK, sr_at(model, SR_TASK_SIZE),
                                     task->coroutine->frame.code->truth);
     task->name = make_name(model, (enum sr_task_name)operands[SR_NEW_TASK_NAME]);
-    sr_task_appear(model, task, sr_text_slice(&model->text));
+    sr_task_add_strand(model, task, sr_text_slice(&model->text));
     sr_image_start_object(model, task->block.size, SR_TYPE_TASK);
     sr_image_set(model, SR_TASK_LOOP, model->async->loop_object);
     sr_image_set(model, SR_TASK_IS_TASK, 1);
@@ -121,7 +121,7 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     if (task->is_starting)
         sr_task_enter(model, task);
     else if (task->joins_group)
-        sr_tie_to_group(model, task, *sr_running_task(model));
+        sr_link_to_group(model, task, *sr_running_task(model));
 }
 
 const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
@@ -159,7 +159,7 @@ const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
         obstacle = start_loop(model, SR_LOOP_ASYNCIO);
     }
     if (obstacle == NULL) {
-        sr_tie_wake(model, task);
+        sr_link_wake(model, task);
         sr_task_enter(model, task);
     }
     return obstacle;
@@ -179,7 +179,7 @@ const char *sr_step_await(struct sr_model *model, const struct sr_step *step) {
         struct sr_model_generator *inner = make_coroutine(model, slot);
         /* An async generator is driven through an asend object, which is C. */
         if (slot == ASYNC_GENERATOR_SLOT)
-            inner->wrapper = sr_async_make_object(
+            inner->wrapper = sr_model_make_object(
                 model, SR_TYPE_ASEND, 0, sr_at(model, SR_OBJECT_SIZE), &inner->block.address, 1);
         sr_generator_resume(model, inner, SR_RESUME_DELEGATE);
     }
@@ -202,27 +202,27 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
             return "it can wait only for parked tasks of this thread that have no parent";
     }
     struct sr_model_task *task = *sr_running_task(model), *children = &model->async->tasks[first];
-    sr_generator_set_awaited(model, sr_tie_prepare_wait(model, task, on, children, count));
+    sr_generator_set_awaited(model, sr_link_prepare_wait(model, task, on, children, count));
     sr_control_yield(model);
     task->phase = SR_TASK_PARKED;
-    sr_tie_wait(model, task, on, children, count);
+    sr_link_wait(model, task, on, children, count);
     /* Up to 3.13 an eager task is in no set on its way from one to the other, so nothing leads
      * to it. A recording's truth has no such task then, and its children have no parent. */
     bool changes_sets = task->is_starting && !sr_has(model, SR_TASK_NODE);
     if (!changes_sets)
-        sr_tie_end_wait(model, on, children, count);
+        sr_link_end_wait(model, on, children, count);
     sr_task_leave(model, task);
     sr_registry_schedule(model, task);
     if (changes_sets)
-        sr_tie_end_wait(model, on, children, count);
+        sr_link_end_wait(model, on, children, count);
     if (task->is_starting && task->joins_group)
-        sr_tie_to_group(model, task, task->outer);
+        sr_link_to_group(model, task, task->outer);
     task->is_starting = false;
     return NULL;
 }
 
-bool sr_async_holds_tasks(const struct sr_model *model,
-                          const struct sr_model_interpreter *interpreter) {
+bool sr_interpreter_holds_tasks(const struct sr_model *model,
+                                const struct sr_model_interpreter *interpreter) {
     for (size_t i = 0; i < model->async->task_slots_used; i++) {
         const struct sr_model_task *task = &model->async->tasks[i];
         if (task->phase != SR_TASK_ABSENT &&

@@ -10,7 +10,7 @@ const char *sr_step_run(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_await(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step);
 
-bool sr_async_holds_tasks(const struct sr_model *model,
-                          const struct sr_model_interpreter *interpreter);
+bool sr_interpreter_holds_tasks(const struct sr_model *model,
+                                const struct sr_model_interpreter *interpreter);
 
 #endif

@@ -62,7 +62,7 @@ static void start_interpreter(struct sr_model *model, struct sr_model_interprete
     if (main)
         sr_put(model, runtime, SR_RUNTIME_MAIN, address);
     sr_put(model, runtime, SR_RUNTIME_INTERPRETERS, address);
-    sr_async_start_interpreter(model, interpreter);
+    sr_registry_start_interpreter(model, interpreter);
     fill_interpreter(model, interpreter);
     sr_list_operation_end(model);
 }
@@ -198,7 +198,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     sr_operation_begin(model);
     sr_list_operation_begin(model);
     allocate_state(model, thread);
-    sr_async_start_thread(model);
+    sr_registry_start_thread(model);
     uint32_t lent = fill_and_link_state(model, thread, creator);
     sr_entry_make_stack(model);
     sr_put(model, thread->block.address, SR_THREAD_PTHREAD, pthread);
@@ -251,7 +251,7 @@ static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
     sr_list_operation_begin(model);
     if (model->traits->thread_status_bits)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | CLEARED);
-    sr_async_end_thread(model);
+    sr_registry_end_thread(model);
     unlink_state(model, thread);
     sr_datastack_destroy(model);
     free_state(model, thread);
@@ -290,7 +290,7 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
         &model->interpreters[step->operands[SR_END_INTERPRETER_NUMBER]];
     if (!interpreter->exists)
         return "there is no such interpreter";
-    if (sr_async_holds_tasks(model, interpreter))
+    if (sr_interpreter_holds_tasks(model, interpreter))
         return "this interpreter still has tasks";
     struct sr_model_thread *survivor =
         model->thread->interpreter == interpreter ? &model->threads[0] : model->thread;

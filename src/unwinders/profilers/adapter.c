@@ -53,37 +53,37 @@ static bool start_session(const struct sr_timeline *timeline, struct sr_error *e
 }
 
 /* Returns only if all went well. */
-static void pass_on_trouble(enum sr_session_end end, const struct sr_session_trouble *trouble) {
+static void pass_on_failure(enum sr_session_end end, const struct sr_session_failure *failure) {
     if (end == SR_SESSION_DONE)
         return;
     static struct sr_text log; /* static, since nothing here returns to free it */
     if (end == SR_SESSION_CRASHED) {
         /* The heading also keeps a one-line message from being read as a bare backtrace. */
         sr_text_printf(&log, "%s died (%s). Its standard error %s\n", current.template.name,
-                       trouble->crash_kind, trouble->log.length > 0 ? "had:" : "was empty.");
-        sr_text_append(&log, trouble->log.bytes, trouble->log.length);
+                       failure->crash_kind, failure->log.length > 0 ? "had:" : "was empty.");
+        sr_text_append(&log, failure->log.bytes, failure->log.length);
     }
     end_session();
     if (end == SR_SESSION_CRASHED)
-        sr_worker_report_crash(trouble->crash_kind, sr_text_slice(&log));
+        sr_worker_report_crash(failure->crash_kind, sr_text_slice(&log));
     if (end == SR_SESSION_SPUN)
         sr_worker_report_spin();
-    sr_worker_give_up(&trouble->error);
+    sr_worker_give_up(&failure->error);
 }
 
 static void *reset(struct sr_host *host) {
-    struct sr_session_trouble trouble = {0};
+    struct sr_session_failure failure = {0};
     bool usable = current.session != NULL && current.revision == host->timeline->revision &&
                   current.process == getpid();
-    if (!usable && !start_session(host->timeline, &trouble.error))
-        sr_worker_give_up(&trouble.error);
-    pass_on_trouble(sr_session_reset(current.session, host, &trouble), &trouble);
+    if (!usable && !start_session(host->timeline, &failure.error))
+        sr_worker_give_up(&failure.error);
+    pass_on_failure(sr_session_reset(current.session, host, &failure), &failure);
     return current.session;
 }
 
 static void sample(void *session, struct sr_host *host) {
-    struct sr_session_trouble trouble = {0};
-    pass_on_trouble(sr_session_sample(session, host, &trouble), &trouble);
+    struct sr_session_failure failure = {0};
+    pass_on_failure(sr_session_sample(session, host, &failure), &failure);
 }
 
 /* What this process allocates is the harness's, and the profiler's own memory is not judged. */

@@ -19,7 +19,7 @@
 enum { SYSCALL_INSTRUCTION_LENGTH = 2, LINKS_OF_LONE_TASK = 3 /* ".", ".." and one thread */ };
 
 struct open_file {
-    int twin; /* ours, sharing its position with the profiler's */
+    int descriptor_copy; /* ours, sharing its position with the profiler's */
     off_t position;
 };
 
@@ -59,14 +59,14 @@ static bool is_alone(pid_t pid) {
 }
 
 static bool note_file(struct sr_checkpoint *checkpoint, int process, int descriptor) {
-    int twin = (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);
-    if (twin < 0)
+    int descriptor_copy = (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);
+    if (descriptor_copy < 0)
         return false;
-    off_t position = lseek(twin, 0, SEEK_CUR);
+    off_t position = lseek(descriptor_copy, 0, SEEK_CUR);
     if (position >= 0)
-        *SR_PUSH(checkpoint->files) = (struct open_file){twin, position};
+        *SR_PUSH(checkpoint->files) = (struct open_file){descriptor_copy, position};
     else
-        close(twin);
+        close(descriptor_copy);
     return true;
 }
 
@@ -130,7 +130,8 @@ static pid_t inject_fork(const struct sr_checkpoint *checkpoint) {
 
 pid_t sr_checkpoint_fork(struct sr_checkpoint *checkpoint) {
     for (size_t i = 0; i < checkpoint->files.count; i++)
-        lseek(checkpoint->files.items[i].twin, checkpoint->files.items[i].position, SEEK_SET);
+        lseek(checkpoint->files.items[i].descriptor_copy, checkpoint->files.items[i].position,
+              SEEK_SET);
     pid_t copy = inject_fork(checkpoint);
     bool released = copy > 0 && await_stop(copy) == PTRACE_EVENT_STOP &&
                     trace(PTRACE_SETREGS, copy, (uintptr_t)&checkpoint->before_call) == 0 &&
@@ -142,7 +143,7 @@ void sr_checkpoint_free(struct sr_checkpoint *checkpoint) {
     if (checkpoint == NULL)
         return;
     for (size_t i = 0; i < checkpoint->files.count; i++)
-        close(checkpoint->files.items[i].twin);
+        close(checkpoint->files.items[i].descriptor_copy);
     SR_RELEASE(checkpoint->files);
     free(checkpoint);
 }

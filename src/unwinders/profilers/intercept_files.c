@@ -95,27 +95,28 @@ static void return_mem_file(struct sr_interceptor *interceptor, const struct sr_
         name_descriptor(call, SR_FIRST_MEM_FILE + i, link);
         if (lstat(link, &unused) == 0)
             continue;
-        int *twin = &interceptor->mem_files[i];
-        if (*twin < 0)
-            *twin = memfd_create("mem", MFD_CLOEXEC);
-        if (*twin < 0)
+        int *descriptor_copy = &interceptor->mem_files[i];
+        if (*descriptor_copy < 0)
+            *descriptor_copy = memfd_create("mem", MFD_CLOEXEC);
+        if (*descriptor_copy < 0)
             break;
-        lseek(*twin, 0, SEEK_SET);
-        sr_call_answer_file(call, *twin, SR_FIRST_MEM_FILE + i, close_on_exec);
+        lseek(*descriptor_copy, 0, SEEK_SET);
+        sr_call_answer_file(call, *descriptor_copy, SR_FIRST_MEM_FILE + i, close_on_exec);
         return;
     }
     sr_call_answer(call, -EMFILE);
 }
 
 int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call) {
-    int twin = interceptor->mem_files[call->arguments[0] % SR_MEM_FILES];
+    int descriptor_copy = interceptor->mem_files[call->arguments[0] % SR_MEM_FILES];
     char link[LONGEST_PROC_PATH];
     name_descriptor(call, (int)call->arguments[0], link);
     struct stat ours;
     struct stat theirs;
-    bool same = twin >= 0 && fstat(twin, &ours) == 0 && stat(link, &theirs) == 0 &&
-                ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
-    return same ? twin : -1;
+    bool same = descriptor_copy >= 0 && fstat(descriptor_copy, &ours) == 0 &&
+                stat(link, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+                ours.st_ino == theirs.st_ino;
+    return same ? descriptor_copy : -1;
 }
 
 static bool wants_close_on_exec(const struct sr_call *call, const uint64_t *arguments) {

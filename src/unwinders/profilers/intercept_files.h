@@ -7,7 +7,7 @@
 
 void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call);
 void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_call *call);
-/* Our twin of the mem file that a read or a write names, or -1 if it names another file. */
+/* Our descriptor for the mem file that a read or a write names, or -1 if it names another file. */
 int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call);
 
 #endif

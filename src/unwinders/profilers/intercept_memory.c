@@ -135,15 +135,16 @@ static int64_t serve_mem_file(struct sr_interceptor *interceptor, const struct s
         transfer.local_count = call->arguments[2];
     }
 
-    int twin = sr_intercept_mem_file(interceptor, call);
+    int descriptor_copy = sr_intercept_mem_file(interceptor, call);
     bool positioned = uses_file_position(call);
-    uint64_t address = positioned ? (uint64_t)lseek(twin, 0, SEEK_CUR) : call->arguments[3];
+    uint64_t address =
+        positioned ? (uint64_t)lseek(descriptor_copy, 0, SEEK_CUR) : call->arguments[3];
     struct iovec remote = sr_span_at(address, measure_local(&transfer));
     transfer.remote = &remote;
     transfer.remote_count = 1;
     int64_t result = perform(interceptor, call, &transfer, EIO, host);
     if (positioned && result > 0)
-        lseek(twin, result, SEEK_CUR);
+        lseek(descriptor_copy, result, SEEK_CUR);
     return result;
 }
 

@@ -83,7 +83,7 @@ static bool attach(struct sr_session *session, struct sr_error *error) {
     if (stop != SR_STOP_ATTACHED)
         return fail_to_attach(session, stop, error);
     sr_text_clear(&session->preamble);
-    if (session->template->attach_sign != SR_ATTACHED_AT_OUTPUT)
+    if (session->template->attach_evidence != SR_ATTACHED_AT_OUTPUT)
         sr_text_append(&session->preamble, sr_text_string(&supervisor->output),
                        supervisor->output.length);
     sr_supervisor_freeze(supervisor);
@@ -126,13 +126,13 @@ static bool request_attach(struct sr_session *session, struct sr_host *host, boo
 }
 
 static enum sr_session_end start_over(struct sr_session *session, struct sr_host *host,
-                                      struct sr_session_trouble *trouble) {
+                                      struct sr_session_failure *failure) {
     bool relaunch = session->unsettled;
     session->given_up = false;
     session->unsettled = true;
     bool attached = session->template->pace == SR_PACE_REQUEST
-                        ? request_attach(session, host, relaunch, &trouble->error)
-                        : rewind_profiler(session, &trouble->error);
+                        ? request_attach(session, host, relaunch, &failure->error)
+                        : rewind_profiler(session, &failure->error);
     session->unsettled = !attached;
     return attached ? SR_SESSION_DONE : SR_SESSION_BROKE;
 }
@@ -143,8 +143,8 @@ static bool is_repeatable(const struct sr_session *session) {
 }
 
 enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
-                                     struct sr_session_trouble *trouble) {
-    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, trouble);
+                                     struct sr_session_failure *failure) {
+    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, failure);
 }
 
 static enum sr_session_end report(const struct sr_session *session, struct sr_sample_end sample,
@@ -163,18 +163,18 @@ static enum sr_session_end report(const struct sr_session *session, struct sr_sa
 /* A profiler that takes one sample says that it failed by its exit status. One that should go on
  * sampling has given up, and fails every sample until the next reset. */
 static enum sr_session_end judge_exit(struct sr_session *session, struct sr_sample_end *sample,
-                                      struct sr_session_trouble *trouble) {
+                                      struct sr_session_failure *failure) {
     int status = session->supervisor.status;
-    trouble->log = sr_text_slice(&session->supervisor.errors);
-    if (sr_exit_status_name_crash(status, trouble->log, trouble->crash_kind,
-                                  sizeof trouble->crash_kind))
+    failure->log = sr_text_slice(&session->supervisor.errors);
+    if (sr_exit_status_name_crash(status, failure->log, failure->crash_kind,
+                                  sizeof failure->crash_kind))
         return SR_SESSION_CRASHED;
     session->given_up = session->template->pace != SR_PACE_ONCE;
     if (session->given_up || WEXITSTATUS(status) != 0) {
         sr_text_clear(&session->message);
         if (session->given_up)
             sr_text_printf(&session->message, "%s has stopped sampling: ", session->template->name);
-        sr_exit_status_explain(status, trouble->log, &session->message);
+        sr_exit_status_explain(status, failure->log, &session->message);
         *sample = (struct sr_sample_end){true, sr_text_slice(&session->message)};
     }
     return SR_SESSION_DONE;
@@ -182,11 +182,11 @@ static enum sr_session_end judge_exit(struct sr_session *session, struct sr_samp
 
 static enum sr_session_end run_sample(struct sr_session *session, struct sr_host *host,
                                       struct sr_sample_end *sample,
-                                      struct sr_session_trouble *trouble) {
+                                      struct sr_session_failure *failure) {
     struct sr_supervisor *supervisor = &session->supervisor;
     enum sr_pace pace = session->template->pace;
     if ((pace == SR_PACE_ONCE || session->unsettled) &&
-        start_over(session, host, trouble) != SR_SESSION_DONE)
+        start_over(session, host, failure) != SR_SESSION_DONE)
         return SR_SESSION_BROKE;
     if (!session->fresh)
         sr_text_clear(&supervisor->output);
@@ -200,13 +200,13 @@ static enum sr_session_end run_sample(struct sr_session *session, struct sr_host
     if (stop == SR_STOP_SPIN)
         return SR_SESSION_SPUN;
     if (stop == SR_STOP_EXIT)
-        return judge_exit(session, sample, trouble);
+        return judge_exit(session, sample, failure);
     session->unsettled = false;
     return SR_SESSION_DONE;
 }
 
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
-                                      struct sr_session_trouble *trouble) {
+                                      struct sr_session_failure *failure) {
     if (session->given_up) {
         sr_output_report_failure(host, sr_text_slice(&session->message));
         return SR_SESSION_DONE;
@@ -216,11 +216,11 @@ enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host
     struct sr_host *live =
         repeatable ? sr_sample_cache_recall(session->cache, host, &sample) : host;
     if (live != NULL) {
-        enum sr_session_end end = run_sample(session, live, &sample, trouble);
+        enum sr_session_end end = run_sample(session, live, &sample, failure);
         if (end != SR_SESSION_DONE)
             return end;
         if (repeatable)
             sr_sample_cache_keep(session->cache, sample);
     }
-    return report(session, sample, host, &trouble->error);
+    return report(session, sample, host, &failure->error);
 }

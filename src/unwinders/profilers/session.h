@@ -11,7 +11,7 @@ enum sr_session_end {
     SR_SESSION_BROKE, /* it cannot start or attach, or its output is not in its format */
 };
 
-struct sr_session_trouble {
+struct sr_session_failure {
     char crash_kind[64];   /* such as "SEGV" or "panic" */
     struct sr_slice log;   /* the crash's standard error; it lasts until the next call */
     struct sr_error error; /* with SR_SESSION_BROKE */
@@ -29,8 +29,8 @@ void sr_session_free(struct sr_session *session);
 
 /* The adapter's reset and sample. Either may be left by the host's longjmp. */
 enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
-                                     struct sr_session_trouble *trouble);
+                                     struct sr_session_failure *failure);
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
-                                      struct sr_session_trouble *trouble);
+                                      struct sr_session_failure *failure);
 
 #endif

@@ -123,7 +123,7 @@ bool sr_supervisor_thaw(struct sr_supervisor *supervisor) {
 }
 
 static bool has_attached(const struct sr_supervisor *supervisor) {
-    switch (supervisor->template->attach_sign) {
+    switch (supervisor->template->attach_evidence) {
     case SR_ATTACHED_AT_TASK_LIST:
         return supervisor->interceptor->listed_tasks;
     case SR_ATTACHED_AT_OUTPUT:

@@ -13,7 +13,7 @@ static const char *const builtin_texts[] = {
 
 /* In the order of their enums. */
 static const char *const pace_names[] = {"once", "sleep", "request"};
-static const char *const attach_sign_names[] = {"start", "task-list", "output"};
+static const char *const attach_evidence_names[] = {"start", "task-list", "output"};
 static const char *const format_names[] = {"json", "py-spy", "austin", "pystack"};
 /* In the order of the sr_omission bits. */
 static const char *const omission_names[] = {
@@ -165,8 +165,9 @@ static bool apply_choice(struct sr_template *template, struct sr_slice key, stru
         valid = choose(value, pace_names, SR_COUNT_OF(pace_names), &choice, error);
         template->pace = choice;
     } else if (sr_slice_is(key, "attached")) {
-        valid = choose(value, attach_sign_names, SR_COUNT_OF(attach_sign_names), &choice, error);
-        template->attach_sign = choice;
+        valid = choose(value, attach_evidence_names, SR_COUNT_OF(attach_evidence_names), &choice,
+                       error);
+        template->attach_evidence = choice;
     } else if (sr_slice_is(key, "output")) {
         valid = choose(value, format_names, SR_COUNT_OF(format_names), &choice, error);
         template->format = choice;

@@ -15,7 +15,7 @@ enum sr_pace {
 };
 
 /* What it does between attaching and its first sample. Earlier reads are not the sample's. */
-enum sr_attach_sign {
+enum sr_attach_evidence {
     SR_ATTACHED_AT_START,
     SR_ATTACHED_AT_TASK_LIST, /* it opens /proc/PID/task */
     SR_ATTACHED_AT_OUTPUT,    /* it prints something */
@@ -31,7 +31,7 @@ struct sr_template {
     struct sr_words needs;           /* programs that the command runs, besides its first word */
     struct sr_words version_command; /* prints its version */
     enum sr_pace pace;
-    enum sr_attach_sign attach_sign;
+    enum sr_attach_evidence attach_evidence;
     enum sr_output_format format;
     struct sr_dialect dialect;
     struct sr_promise promises[SR_MAX_PROMISES];
