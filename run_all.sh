@@ -91,7 +91,8 @@ build() {
 case ${1:-tour} in
 tour)
     build
-    exec python3 -B "$root/scripts/tour.py" "$STACKRACE_BUILD"
+    # The system's own: the one on PATH may be too old.
+    exec "$(command -pv python3)" -B "$root/scripts/tour.py" "$STACKRACE_BUILD"
     ;;
 build)
     shift

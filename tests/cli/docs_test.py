@@ -63,13 +63,27 @@ class Manual(support.TestCase):
                 (folder / path.name).symlink_to(path)
         return folder
 
+    def link_pythons(self, commands, folder):
+        """Each that the commands name. The one on PATH may be too old, or a shim that fails."""
+        newest = max(
+            support.pythons(), key=lambda python: (not python.free_threaded, python.version)
+        )
+        words = {word for _, _, rest in commands for word in rest.split()}
+        for word in words:
+            if match := re.fullmatch(r"python(3|3\.\d+t?)", word):
+                python = newest if match[1] == "3" else support.need_python(match[1])
+                (folder / word).symlink_to(python.path)
+
     def run_commands(self, source, commands, folder):
-        """Searches are cut short. Returns how many commands there were."""
-        # A free-threaded build must not hide the one whose name it shares.
-        newest_first = support.main_pythons()[::-1]
-        pythons = sorted(newest_first, key=lambda python: python.free_threaded)
-        folders = [str(folder), *(os.path.dirname(python.path) for python in pythons)]
-        path = os.pathsep.join([*folders, os.environ["PATH"]])
+        """All or none, since one may need another's file. Returns how many there are."""
+        with self.subTest(source):
+            self.link_pythons(commands, folder)
+            self.run_briefly(source, commands, folder)
+        return len(commands)
+
+    def run_briefly(self, source, commands, folder):
+        """Searches are cut short."""
+        path = os.pathsep.join([str(folder), os.environ["PATH"]])
         for prefix, name, rest in commands:
             if "--seconds" in self.stackrace("help", name).stdout:
                 rest = " --seconds 1" + re.sub(r" --seconds[ =]\d+", "", rest)
@@ -88,7 +102,6 @@ class Manual(support.TestCase):
                     support.skip(result.stderr)
                 self.assertIn(result.returncode, expected_codes(name, rest), result.stderr)
                 self.assertNotIn("LeakSanitizer", result.stderr * ("--bug" not in line))
-        return len(commands)
 
     def start_python(self):
         """It lasts until its input is closed, after the test."""

@@ -100,14 +100,18 @@ class Replay(support.TestCase):
         folder = self.temporary_directory()
         workload = support.SOURCE / "scenarios/workloads/calls.py"
         python = support.main_pythons()[-1].path
-        self.stackrace("record", "-o", folder / "calls.rec", "--", python, workload)
-        case = folder / "calls.case"
-        case.write_text(
-            "stackrace case 1\nrecording calls.rec\nsample\nadvance of=chunk stores=300\n"
-        )
-        story = self.stackrace("replay", case).stdout
+        made = self.stackrace_json("record", "-o", folder / "calls.rec", "--", python, workload)
+        # A story shows only the steps near a read, and each build makes its own number of stores.
+        story, step = "", made["stores"] // 20
+        for stores in range(step, made["stores"], step):
+            case = folder / "calls.case"
+            case.write_text(
+                f"stackrace case 1\nrecording calls.rec\nsample\nadvance of=chunk stores={stores}\n"
+            )
+            story += self.stackrace("replay", case).stdout
         self.assertIn("recorded from a real interpreter", story)
-        self.assertRegex(story, r"thread 1 (calls|returns from) \w+")
+        self.assertRegex(story, r"thread 1 calls (lap|[ab](_leaf)?)\b")
+        self.assertRegex(story, r"thread 1 returns from (lap|[ab](_leaf)?)\b")
 
     def test_raw_inputs_have_stories(self):
         inputs = sorted((support.SOURCE / "corpus/race").iterdir())[:20]
