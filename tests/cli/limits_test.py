@@ -38,7 +38,7 @@ class Limits(support.TestCase):
     def test_a_large_recording_is_not_read(self):
         recording = self.write("large.rec", "")
         with recording.open("wb") as file:
-            file.write((support.SOURCE / "tests/record/version1.rec").read_bytes())
+            file.write((support.SOURCE / "tests/stability/version1/threads.rec").read_bytes())
             file.truncate((1 << 30) + 1)
         self.assert_refused_under_cap("replay", recording, cause=f"limit of {1 << 30} bytes")
 

@@ -15,16 +15,16 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("STACKRACE_BUILD", SOURCE / "build"), "tests/parsers/parser_fuzzer")
 SEEDS = {
-    "case": ("corpus/regressions/*.case", "tests/*/*.case"),
-    "recording": ("tests/record/version1.rec",),
-    "layout": ("layouts/*.layout", "tests/stability/version1.layout"),
+    "case": ("corpus/regressions/*.case", "tests/**/*.case"),
+    "recording": ("tests/stability/version1/*.rec",),
+    "layout": ("layouts/*.layout", "tests/stability/version1/*.layout"),
     "crash-log": ("tests/search/logs/*",),
-    "baseline": ("tests/search/baseline-version1.json",),
-    "accepted": ("tests/search/accepted-version1.txt", "example/accepted.txt"),
+    "baseline": ("tests/search/baseline.json", "tests/stability/version1/baseline.json"),
+    "accepted": ("tests/stability/version1/accepted.txt", "example/accepted.txt"),
     "profiler-output": ("tests/parsers/outputs/*",),
     "profiler-file": (
         "src/unwinders/profilers/builtin/*.profiler",
-        "tests/profilers/version1.profiler",
+        "tests/stability/version1/*.profiler",
     ),
 }
 

@@ -14,7 +14,8 @@
 static int read_frozen_file(void **state) {
     struct sr_text content = {0};
     struct sr_error error;
-    bool read = sr_file_read(HERE "/version1.profiler", 1 << 20, &content, &error);
+    bool read = sr_file_read(HERE "/../stability/version1/every-setting.profiler", 1 << 20,
+                             &content, &error);
     *state = content.bytes;
     return read ? 0 : -1;
 }

@@ -26,5 +26,5 @@ stackrace_python_test(record_task_order task_order_test.py)
 
 record_test_program(format_test)
 target_compile_definitions(record_format_test PRIVATE
-    FROZEN_FILE="${CMAKE_CURRENT_SOURCE_DIR}/version1.rec")
+    FROZEN_FILE="${PROJECT_SOURCE_DIR}/tests/stability/version1/threads.rec")
 add_test(NAME record_format COMMAND record_format_test)

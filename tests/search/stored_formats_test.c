@@ -1,4 +1,4 @@
-/* The accepted findings and the baseline: frozen files, their variants, and damage to them. */
+/* The accepted findings and the baseline: stored files, their variants, and damage to them. */
 #include <string.h>
 
 #include "base/file.h"
@@ -6,6 +6,8 @@
 #include "search/regress/baseline.h"
 #include "search/subjects.h"
 
+#define ACCEPTED_FILE HERE "/../stability/version1/accepted.txt"
+#define BASELINE_FILE HERE "/baseline.json"
 #define TORN "frames that were never on the stack together"
 
 static bool covers(struct sr_accepted *accepted, enum sr_verdict verdict, const char *reason,
@@ -31,7 +33,7 @@ static void an_entry_covers_one_finding(void **state) {
     (void)state;
     struct sr_accepted accepted = {0};
     struct sr_error error;
-    assert_true(sr_accepted_load(HERE "/accepted-version1.txt", &accepted, &error));
+    assert_true(sr_accepted_load(ACCEPTED_FILE, &accepted, &error));
     expect_frozen_entries(&accepted);
     assert_true(sr_accepted_parse(
         sr_slice_of("\xef\xbb\xbf\r\n\tStackrace  ACCEPTED\t1\r\n\r\n"
@@ -74,7 +76,7 @@ static void a_baseline_sorts_the_findings(void **state) {
     struct sr_baseline baseline = {0};
     struct sr_check check = make_check();
     struct sr_error error;
-    assert_true(sr_baseline_load(HERE "/baseline-version1.json", &baseline, &error));
+    assert_true(sr_baseline_load(BASELINE_FILE, &baseline, &error));
     sr_baseline_compare(&baseline, &check);
     assert_int_equal(check.findings.count, 3);
     assert_int_equal(check.findings.items[0].status, SR_UNCHANGED);
@@ -93,7 +95,7 @@ static void an_interrupted_check_cries_no_wolf_and_fixes_nothing(void **state) {
     struct sr_check check = make_check();
     struct sr_error error;
     check.interrupted = true;
-    assert_true(sr_baseline_load(HERE "/baseline-version1.json", &baseline, &error));
+    assert_true(sr_baseline_load(BASELINE_FILE, &baseline, &error));
     sr_baseline_compare(&baseline, &check);
     assert_int_equal(check.findings.count, 2);
     assert_int_equal(check.findings.items[0].status, SR_UNCHANGED);
@@ -145,8 +147,8 @@ static void damage_file(const char *path, bool (*use)(struct sr_slice, struct sr
 
 static void damage_is_read_or_refused(void **state) {
     (void)state;
-    damage_file(HERE "/accepted-version1.txt", use_accepted);
-    damage_file(HERE "/baseline-version1.json", use_baseline);
+    damage_file(ACCEPTED_FILE, use_accepted);
+    damage_file(BASELINE_FILE, use_baseline);
 }
 
 int main(void) {
