@@ -132,7 +132,8 @@ class Order:
         self.freed = set()
         self.instant = None
         during = stores_above(frame, stores)
-        threads = (store.structure for store in during if store.structure.kind == "thread")
+        threads = [store.structure for store in during if store.structure.kind == "thread"]
+        self.thread_births = {thread.born for thread in threads}
         self.ending = next((thread for thread in threads if thread.died <= frame.died), None)
         for store in during:
             if self.is_visible(store):
@@ -156,7 +157,8 @@ class Order:
             return fresh and (structure, field) not in self.values
         if field == "chunk.unmapped" or (field.startswith("thread.anchor") and store.value):
             return True
-        zeroed = fresh and structure.kind in ("interpreter", "thread", "chunk")
+        root = structure.kind == "cframe" and structure.born in self.thread_births
+        zeroed = fresh and (root or structure.kind in ("interpreter", "thread", "chunk"))
         return self.values.get((structure, field), 0 if zeroed else None) != store.value
 
     def add(self, store):
