@@ -1,7 +1,4 @@
-"""Switches to a greenlet and back, from inside a callback from C. It needs the greenlet package.
-
-From 3.13 this shows a limit of every reader: see docs/recording.md.
-"""
+"""Switches to a greenlet and back, from inside a callback from C. It needs greenlet."""
 
 import greenlet
 import window

@@ -94,11 +94,6 @@ class TaskOrderTest(support.TestCase):
         modelled = switches_in(self.write_case(series, greenlet_switches.STEPS))
         self.assertEqual((len(modelled), len(real)), (2, 2))
         for ours, theirs in zip(modelled, real, strict=True):
-            # A listed limit: the model relinks the origin last.
-            if "thread.cframe" not in (support.SOURCE / f"layouts/{series}.layout").read_text():
-                relinks = [line for line in theirs if re.search(r"previous = (?!entry)", line)]
-                self.assertEqual(theirs[: len(relinks)], relinks)
-                theirs[:] = theirs[len(relinks) :] + relinks
             self.assert_same(ours, theirs)
 
     def test_tasks_on_every_build(self):

@@ -115,7 +115,7 @@ class WorkloadTest(support.TestCase):
             self.assertIn("differs from the interpreter's account", result.stderr)
 
     def test_parked_greenlets_under_the_switch_hook(self):
-        for series in ("3.11", "3.12"):  # later ones have the limit of the next test
+        for series in ("3.11", "3.12", "3.14"):
             python = support.need_python(series)
             if not python.has_module("greenlet"):
                 support.skip(f"Python {series} has no greenlet")
@@ -127,20 +127,6 @@ class WorkloadTest(support.TestCase):
             stacks = self.race(path)
             parked = ("worker;park", "neighbour;park", "sleeper;park")
             self.assertEqual([stacks.count(stack) for stack in parked], [2, 2, 1])
-
-    def test_a_greenlet_switch_hides_a_native_marker(self):
-        """A listed limit. If this starts to pass cleanly, take it off the list."""
-        for series, code in (("3.12", 0), ("3.13", 1)):
-            python = support.need_python(series)
-            if not python.has_module("greenlet"):
-                support.skip(f"Python {series} has no greenlet")
-            path = self.temporary_directory() / "greenlets.rec"
-            self.stackrace(
-                "record", "-o", path, *PATIENT, "--", python.path, "-B", WORKLOADS / "greenlets.py"
-            )
-            options = ("--advances", 0, "--no-faults", "--out", path.parent)
-            findings = self.stackrace_json("explore", path, *options, code=code)["findings"]
-            self.assertEqual([finding["verdict"] for finding in findings], ["torn"] * code)
 
     def test_known_bugs_show_in_real_interpreters(self):
         for bug, series, workload, advances, verdict in (

@@ -106,6 +106,18 @@ static void what_cannot_be_read_is_not_said_to_exist(void **state) {
     }
 }
 
+static void a_greenlet_switch_hides_no_native_marker(void **state) {
+    struct rig *rig = *state;
+    for (size_t build = 0; build < sr_layout_main_count(); build++) {
+        rig_load(rig, sr_layout_series(sr_layout_main(build)).text,
+                 "call a\ncall b via=c\ncall c via=constructor\nresume w\ncall d\ngreenlet 2\n"
+                 "call e\ncall f via=c\ngreenlet 1\n");
+        for (sr_instant now = rig->timeline.start; now < sr_timeline_end(&rig->timeline); now++)
+            *SR_PUSH(rig->schedule.cues) = (struct sr_cue){SR_CUE_SAMPLE, .instant = now};
+        rig_expect_clean(rig);
+    }
+}
+
 /* Plants the anchor on each frame in turn before the last step, and counts those that keep it. */
 static size_t count_stranded_anchors(struct rig *rig, const char *steps) {
     rig_load(rig, "3.15", steps);
@@ -164,6 +176,7 @@ int main(void) {
         RIG_TEST(big_valid_things_are_read_on_every_build),
         RIG_TEST(failing_any_one_read_gives_no_wrong_answer),
         RIG_TEST(what_cannot_be_read_is_not_said_to_exist),
+        RIG_TEST(a_greenlet_switch_hides_no_native_marker),
         RIG_TEST(each_site_of_the_anchor_bug_strands_the_anchor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,7 +52,6 @@ struct sr_model_greenlet {
     bool exists;
     uint32_t strand;
     uint64_t parent;
-    struct sr_block frame_object;
     struct sr_model_thread parked; /* its levels, chunks and C stack */
 };
 

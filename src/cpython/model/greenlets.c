@@ -14,7 +14,6 @@ static void make_greenlet(struct sr_model *model, size_t number, uint64_t parent
     uint64_t row = row_of(model, number);
     greenlet->exists = true;
     greenlet->parent = parent;
-    greenlet->frame_object = (struct sr_block){0};
     sr_block_begin(model, SR_KIND_GREENLET, row, sr_at(model, SR_GREENLET_SIZE), SR_NO_INDEX);
     sr_put(model, row, SR_GREENLET_ID, row);
     sr_put(model, row, SR_GREENLET_PARENT, parent);
@@ -54,18 +53,52 @@ static bool is_shown(const struct sr_level *level) {
            level->kind == SR_LEVEL_LINKED;
 }
 
-/* A parked greenlet's C stack is moved away, so from 3.12 its links bypass the frames there. */
-static void relink(struct sr_model *model, const struct sr_model_thread *control, bool bypass) {
-    const struct sr_level *levels = control->levels.items;
-    for (size_t i = control->levels.count - 1; i > 0 && model->traits->entry_owners > 0; i--) {
-        size_t below = i - 1;
-        while (is_shown(&levels[i]) && below > 0 && !is_shown(&levels[below]))
-            below--;
-        uint64_t short_cut = below == 0 ? 0 : levels[below].current_frame;
-        if (is_shown(&levels[i]) && short_cut != levels[i - 1].current_frame)
-            sr_put(model, levels[i].current_frame, SR_FRAME_PREVIOUS,
-                   bypass ? short_cut : levels[i - 1].current_frame);
+/* A parked greenlet's C stack is moved away, so from 3.12 its links bypass the frames there.
+ * Returns whether that changes the link of this level, and sets *link to the parked one. */
+static bool has_short_cut(const struct sr_model *model, size_t depth, uint64_t *link) {
+    if (model->traits->entry_owners == 0 || !is_shown(sr_level(model, depth)))
+        return false;
+    size_t below = depth + 1;
+    while (sr_level(model, below)->kind != SR_LEVEL_BASE && !is_shown(sr_level(model, below)))
+        below++;
+    *link = is_shown(sr_level(model, below)) ? sr_level(model, below)->current_frame : 0;
+    return *link != sr_level(model, depth + 1)->current_frame;
+}
+
+/* greenlet first saves each link in the frame's frame object. The model does so only where nothing
+ * else shows that an entry has gone: a cframe does, and so does a chain with no root. */
+static void take_short_cuts(struct sr_model *model) {
+    for (size_t depth = 0; depth + 1 < model->thread->levels.count; depth++) {
+        struct sr_level *level = sr_level(model, depth);
+        uint64_t link, old_link = sr_level(model, depth + 1)->current_frame;
+        bool changes = has_short_cut(model, depth, &link);
+        bool saves = changes && link != 0 && !sr_has(model, SR_THREAD_CFRAME);
+        if (depth == 0 || saves)
+            level->frame_object = sr_frame_make_object(model, &level->frame);
+        if (saves)
+            sr_put_bytes(model, level->frame_object.address + sr_at(model, SR_FRAME_OBJECT_STORAGE),
+                         &old_link, sizeof old_link);
+        if (changes)
+            sr_put(model, level->current_frame, SR_FRAME_PREVIOUS, link);
     }
+}
+
+static void restore_links(struct sr_model *model) {
+    uint64_t link;
+    for (size_t depth = 0; depth + 1 < model->thread->levels.count; depth++)
+        if (has_short_cut(model, depth, &link))
+            sr_put(model, sr_level(model, depth)->current_frame, SR_FRAME_PREVIOUS,
+                   sr_level(model, depth + 1)->current_frame);
+}
+
+static bool has_room_for_frame_objects(const struct sr_model *model) {
+    uint64_t link, bytes = 0;
+    for (size_t depth = 0; depth + 1 < model->thread->levels.count; depth++)
+        if (has_short_cut(model, depth, &link))
+            bytes +=
+                sr_at(model, SR_FRAME_OBJECT_STORAGE) + sr_level(model, depth)->frame.block.size;
+    /* An object wastes at most its own size in its pool. */
+    return 2 * bytes <= sr_model_heap_room(model) / 2;
 }
 
 static void put_control(struct sr_model *model) {
@@ -73,7 +106,7 @@ static void put_control(struct sr_model *model) {
     struct sr_model_chunk chunk =
         thread->chunks.count == 0 ? (struct sr_model_chunk){0} : SR_LAST(thread->chunks);
     sr_put(model, thread->block.address, SR_THREAD_CFRAME, sr_level(model, 0)->cframe);
-    relink(model, thread, false);
+    restore_links(model);
     sr_put(model, thread->block.address, SR_THREAD_CURRENT_FRAME,
            sr_level(model, 0)->current_frame);
     sr_put_pair(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address, SR_THREAD_TOP,
@@ -98,7 +131,8 @@ static uint32_t build_parked_stack(struct sr_model *model, const struct sr_model
 static void park(struct sr_model *model, size_t number) {
     struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
     struct sr_truth *truth = &model->timeline->truth;
-    if (greenlet->frame_object.address == 0)
+    uint64_t frame_object = SR_LAST(greenlet->parked.levels).frame_object.address;
+    if (frame_object == 0)
         return;
     greenlet->strand = sr_truth_add_strand(truth, SR_STRAND_GREENLET, row_of(model, number));
     uint32_t leaf = build_parked_stack(model, &greenlet->parked);
@@ -106,20 +140,25 @@ static void park(struct sr_model *model, size_t number) {
     strand->parent = greenlet->parent;
     sr_strand_begin(strand, sr_timeline_end(model->timeline));
     sr_strand_set_stack(strand, leaf);
-    sr_put(model, row_of(model, number), SR_GREENLET_FRAME, greenlet->frame_object.address);
+    sr_put(model, row_of(model, number), SR_GREENLET_FRAME, frame_object);
     sr_strand_end(strand, sr_timeline_end(model->timeline));
 }
 
 static void unpark(struct sr_model *model, size_t number, sr_instant switch_began) {
     struct sr_model_greenlet *greenlet = &model->async->greenlets[number];
-    if (greenlet->frame_object.address == 0)
+    if (sr_level(model, 0)->frame_object.address == 0)
         return;
     struct sr_strand *strand = &model->timeline->truth.strands.items[greenlet->strand];
     sr_strand_begin(strand, switch_began);
     sr_put(model, row_of(model, number), SR_GREENLET_FRAME, 0);
     sr_strand_end_and_vanish(strand, sr_timeline_end(model->timeline));
-    sr_put(model, sr_level(model, 0)->current_frame, SR_FRAME_FRAME_OBJ, 0);
-    sr_model_deallocate(model, &greenlet->frame_object);
+    for (size_t depth = 0; depth < model->thread->levels.count; depth++) {
+        struct sr_level *level = sr_level(model, depth);
+        if (level->frame_object.address == 0)
+            continue;
+        sr_put(model, level->current_frame, SR_FRAME_FRAME_OBJ, 0);
+        sr_model_deallocate(model, &level->frame_object);
+    }
 }
 
 const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step) {
@@ -128,6 +167,8 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
     size_t target = step->operands[SR_SWITCH_GREENLET] - 1;
     if (model->thread != &model->threads[0] || target == origin)
         return "only thread 1 has greenlets, and it must switch to another";
+    if (!has_room_for_frame_objects(model))
+        return "its frame objects would pass the model's limit on memory";
     sr_instant began = sr_timeline_end(model->timeline);
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);
@@ -135,20 +176,11 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
         make_greenlet(model, target, row_of(model, origin));
         start_empty(model, &async->greenlets[target].parked);
     }
-    if (sr_level(model, 0)->kind != SR_LEVEL_BASE)
-        async->greenlets[origin].frame_object =
-            sr_frame_make_object(model, &sr_level(model, 0)->frame);
-    /* greenlet always relinks first. From 3.13 that hides a native marker from every reader, and
-     * every search would end on that one known limit, so there the model does it last. */
-    bool relinks_first = sr_has(model, SR_THREAD_CFRAME);
-    if (relinks_first)
-        relink(model, model->thread, true);
+    take_short_cuts(model);
     swap_control(model->thread, &async->greenlets[origin].parked);
     swap_control(model->thread, &async->greenlets[target].parked);
     async->current_greenlet = target;
     put_control(model);
-    if (!relinks_first)
-        relink(model, &async->greenlets[origin].parked, true);
     sr_operation_end(model);
     park(model, origin);
     unpark(model, target, began);

@@ -106,6 +106,7 @@ struct sr_level {
     enum sr_level_kind kind;
     struct sr_model_frame frame;
     struct sr_model_generator *generator;
+    struct sr_block frame_object; /* while its greenlet is parked, if it needed one */
     /* While this level is on top: */
     uint64_t current_frame, cframe;
     uint32_t true_leaf;

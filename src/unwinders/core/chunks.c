@@ -50,6 +50,13 @@ bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_
     return true;
 }
 
+bool sr_chunks_are_empty(const struct sr_chunks *chunks, const struct sr_reader *reader,
+                         uint64_t top) {
+    /* The first word of a thread's first chunk is left unused. */
+    uint64_t first = chunks->newest.address + reader->layout.at[SR_CHUNK_DATA] + SR_WORD;
+    return top == 0 || (chunks->next == 0 && top == first);
+}
+
 static bool find_in(const struct sr_chunk_copy *chunk, const struct sr_reader *reader,
                     uint64_t address, struct sr_view *frame) {
     uint64_t offset = address - chunk->address;

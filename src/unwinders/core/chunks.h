@@ -24,6 +24,10 @@ struct sr_chunks {
 bool sr_chunks_start(struct sr_chunks *chunks, struct sr_reader *reader, uint64_t address,
                      uint64_t top);
 
+/* Straight after sr_chunks_start: whether the data stack has no frame. */
+bool sr_chunks_are_empty(const struct sr_chunks *chunks, const struct sr_reader *reader,
+                         uint64_t top);
+
 /* A view of the frame at `address`, if all of it lies in a copy. */
 bool sr_chunks_find_frame(const struct sr_chunks *chunks, struct sr_reader *reader,
                           uint64_t address, struct sr_view *frame);

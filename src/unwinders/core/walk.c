@@ -1,6 +1,7 @@
 #include "unwinders/core/walk.h"
 
 #include "bugs/bugs.h"
+#include "unwinders/core/bypass.h"
 
 struct walk {
     struct sr_walker *walker;
@@ -12,6 +13,7 @@ struct walk {
     /* Up to 3.12: the frame that the newest cframe was entered from, until the walk meets it. */
     bool seeking_outer_frame;
     uint64_t outer_frame;
+    struct sr_bypass_search bypass;
 };
 
 static struct sr_link *last_link(const struct walk *walk) {
@@ -36,9 +38,9 @@ static bool read_cframes(struct walk *walk, uint64_t address, uint64_t root) {
     uint64_t outer = sr_take(walk->reader, &cframe, SR_CFRAME_PREVIOUS);
     if (address == root || SR_BUG(CFRAME_UNFILLED))
         return true;
-    /* A new greenlet has a cframe of its own, and no frame or data stack yet. */
+    /* A greenlet has a cframe of its own, which has no frame while it runs only C. */
     if (walk->leaf == 0)
-        return walk->top == 0;
+        return outer == root && sr_chunks_are_empty(&walk->walker->chunks, walk->reader, walk->top);
     walk->seeking_outer_frame = true;
     return sr_fetch(walk->reader, outer, SR_CFRAME_CURRENT_FRAME, &walk->outer_frame) &&
            (walk->outer_frame != 0 || is_bottom_cframe(walk, outer, root));
@@ -144,6 +146,8 @@ static enum sr_stack_status follow_links(struct walk *walk) {
             !sr_frame_decode(walk->reader, &walk->walker->codes, &frame, &link) ||
             !is_plausible(walk, &link, last_link(walk)))
             return SR_STACK_UNREADABLE;
+        if (!walk->bypass.over && sr_bypass_found(&walk->bypass, walk->reader, &frame, &link))
+            return SR_STACK_UNREADABLE;
         enum sr_stack_status status = add_link(walk, &link);
         if (status != SR_STACK_WHOLE)
             return status;
@@ -168,8 +172,11 @@ static struct sr_link *running_leaf(const struct sr_walker *walker, const struct
 void sr_walk_thread(struct sr_walker *walker, struct sr_view *thread, int64_t interpreter,
                     size_t most_frames, struct sr_chain *chain) {
     struct sr_reader *reader = &walker->reader;
-    struct walk walk = {
-        .walker = walker, .reader = reader, .chain = chain, .frames_left = most_frames};
+    struct walk walk = {.walker = walker,
+                        .reader = reader,
+                        .chain = chain,
+                        .frames_left = most_frames,
+                        .bypass.over = sr_layout_has(&reader->layout, SR_THREAD_CFRAME)};
     *chain = (struct sr_chain){SR_STACK_UNREADABLE, reader->journal.account,
                                .first_link = walker->links.count};
     if (SR_BUG(FRAME_SLOT_REUSED))
