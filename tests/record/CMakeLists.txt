@@ -28,3 +28,8 @@ record_test_program(format_test)
 target_compile_definitions(record_format_test PRIVATE
     FROZEN_FILE="${PROJECT_SOURCE_DIR}/tests/stability/version1/threads.rec")
 add_test(NAME record_format COMMAND record_format_test)
+
+add_executable(record_tracebacks tracebacks.c)
+stackrace_harness_code(record_tracebacks none)
+target_link_libraries(record_tracebacks PRIVATE sr_tools_none ${CMAKE_DL_LIBS})
+stackrace_python_test(record_greenlets greenlet_test.py SomeGreenlets)

@@ -3,6 +3,8 @@
 /* The depth that is watched for a word of the thread state, which is above every frame. */
 #define NO_DEPTH UINT32_MAX
 
+static const struct sr_chain_link no_link = {.top = SR_NO_INDEX};
+
 struct look {
     struct sr_followed_chain *chain;
     struct sr_object_index *object_index;
@@ -31,40 +33,33 @@ static uint64_t watch_thread_field(const struct look *look, uint64_t structure,
     return sr_decoder_field(look->decoder, structure, field);
 }
 
-static void follow_cframe(const struct look *look, uint64_t cframe) {
-    struct sr_followed_chain *chain = look->chain;
-    size_t size = (size_t)look->decoder->layout->at[SR_CFRAME_SIZE];
-    bool seen = sr_object_index_find(look->object_index, SR_KIND_CFRAME, cframe) != SR_NO_INDEX;
-    if (seen && chain->cframe != 0)
-        sr_object_index_mark_dead(
-            look->object_index,
-            sr_object_index_find(look->object_index, SR_KIND_CFRAME, chain->cframe));
-    /* 3.12 publishes a cframe before it writes anything there, and so do some builds of 3.11. */
-    bool is_new = !seen && chain->known && chain->cframe != 0;
-    bool filled = sr_decoder_field(look->decoder, cframe, SR_CFRAME_PREVIOUS) == chain->cframe;
-    chain->entering =
-        is_new && (!filled || sr_layout_traits(look->decoder->layout)->publishes_empty_cframe);
-    chain->awaited_outer = is_new && !filled ? chain->cframe : 0;
-    sr_instant earliest = filled ? chain->linked : sr_object_index_now(look->object_index) - 1;
-    chain->cframe = cframe;
-    while (cframe != 0 &&
-           sr_object_index_find(look->object_index, SR_KIND_CFRAME, cframe) == SR_NO_INDEX) {
-        sr_object_index_note(look->object_index, SR_KIND_CFRAME, cframe, size, earliest);
-        cframe = chain->entering ? 0 : sr_decoder_field(look->decoder, cframe, SR_CFRAME_PREVIOUS);
-    }
+static void watch_cframe(const struct look *look, uint64_t cframe) {
+    watch(look, cframe, SR_CFRAME_PREVIOUS, NO_DEPTH);
+    watch(look, cframe, SR_CFRAME_CURRENT_FRAME, NO_DEPTH);
 }
 
-static uint64_t find_current_frame(const struct look *look) {
+static uint64_t find_current_frame(const struct look *look, const struct sr_event *event) {
     uint64_t thread = look->chain->thread;
+    struct sr_cframes *cframes = &look->chain->cframes;
     if (sr_layout_has(look->decoder->layout, SR_THREAD_CURRENT_FRAME))
         return watch_thread_field(look, thread, SR_THREAD_CURRENT_FRAME);
     uint64_t cframe = watch_thread_field(look, thread, SR_THREAD_CFRAME);
-    if (cframe != look->chain->cframe)
-        follow_cframe(look, cframe);
-    if (cframe != 0 && look->chain->awaited_outer != 0 &&
-        watch_thread_field(look, cframe, SR_CFRAME_PREVIOUS) == look->chain->awaited_outer)
-        look->chain->awaited_outer = 0;
-    return cframe == 0 ? 0 : watch_thread_field(look, cframe, SR_CFRAME_CURRENT_FRAME);
+    if (cframe != cframes->current)
+        sr_cframes_follow(cframes, look->object_index, thread, look->chain->linked);
+    else if (event != NULL && event->kind == SR_EVENT_STORE)
+        sr_cframes_note_store(cframes, look->object_index, event);
+    watch_cframe(look, cframe);
+    return cframe == 0 ? 0 : sr_decoder_field(look->decoder, cframe, SR_CFRAME_CURRENT_FRAME);
+}
+
+static void restart_cframes(const struct look *look) {
+    struct sr_cframes *cframes = &look->chain->cframes;
+    if (!sr_layout_has(look->decoder->layout, SR_THREAD_CFRAME))
+        return;
+    sr_cframes_restart(cframes, look->object_index, look->chain->thread);
+    for (size_t i = 0; i < cframes->objects.count; i++)
+        watch_cframe(
+            look, look->object_index->timeline->objects.items[cframes->objects.items[i]].address);
 }
 
 /* How many intact links end with the frame at that address, or 0. */
@@ -111,8 +106,12 @@ static size_t count_survivors(const struct look *look, size_t most) {
     return count;
 }
 
+static bool is_on_data_stack(const struct sr_decoded_frame *frame) {
+    return frame->code != 0 && frame->generator == 0;
+}
+
 static bool has_run(const struct sr_decoded_frame *frame) {
-    return frame->code != 0 && frame->generator == 0 && frame->index > frame->first_traceable;
+    return is_on_data_stack(frame) && frame->index > frame->first_traceable;
 }
 
 static bool runs_leaf(const struct look *look, const struct sr_event *event) {
@@ -124,19 +123,68 @@ static bool runs_leaf(const struct look *look, const struct sr_event *event) {
            !leaf->halfway;
 }
 
+/* A yield can cut a chain short of its entry from C, and so does greenlet before it parks one. */
+static bool is_rooted(const struct look *look) {
+    return look->count == 0 || frame_at(look, 0)->from_c;
+}
+
+/* Garbage can pass for a pop: in a cframe that is not yet filled, and in one that the C stack of
+ * the next greenlet has overwritten. Only leaving a cframe pops what was entered from C. */
+static bool is_real_pop(const struct look *look) {
+    const struct sr_followed_chain *chain = look->chain;
+    const struct sr_decoded_frame *popped = &chain->links.items[chain->real - 1].frame;
+    if (chain->cframes.entering)
+        return false;
+    return chain->cframes.current == 0 || chain->cframes.current != chain->real_cframe ||
+           (look->count + 1 == chain->real && (!popped->from_c || popped->generator != 0));
+}
+
 static bool follows_from_last_stack(const struct look *look) {
     const struct sr_followed_chain *chain = look->chain;
-    /* With no history, the one mess that shows is a chain that a yield has cut. */
     if (!chain->known)
-        return look->count == 0 || frame_at(look, 0)->from_c || frame_at(look, 0)->generator == 0;
+        return is_rooted(look);
     size_t survivors = count_survivors(look, chain->real);
-    /* Garbage can pass for a pop. A new greenlet has a new cframe too, but no data stack. */
     if (survivors == look->count)
-        return !chain->entering || survivors == chain->real || chain->datastack.chunk == 0;
+        return survivors == chain->real || is_real_pop(look);
     for (size_t depth = survivors; depth < look->count; depth++)
         if (has_run(frame_at(look, depth)))
             return false;
-    return survivors == chain->real;
+    /* throw() links a generator with no entry below it, before it marks it as running. */
+    return survivors == chain->real &&
+           (survivors > 0 || is_rooted(look) || frame_at(look, 0)->halfway);
+}
+
+static bool lies_in_data_stack(const struct look *look, const struct sr_decoded_frame *frame) {
+    return sr_datastack_holds(&look->chain->datastack, look->decoder, frame->address);
+}
+
+/* A greenlet switch replaces the chain and the data stack, in several stores and in any order. It
+ * is over when the data stack has the frames of this chain, and not those of the last stack. */
+static bool ends_switch(const struct look *look) {
+    const struct sr_followed_chain *chain = look->chain;
+    const struct sr_chain_link *old = chain->links.items;
+    size_t old_top = chain->real, top = look->count;
+    while (old_top > 0 && !is_on_data_stack(&old[old_top - 1].frame))
+        old_top--;
+    if (!is_rooted(look) || (old_top > 0 && lies_in_data_stack(look, &old[old_top - 1].frame)))
+        return false;
+    while (top > 0 && !is_on_data_stack(frame_at(look, top - 1)))
+        top--;
+    if (top > 0 && !lies_in_data_stack(look, frame_at(look, top - 1)))
+        return false;
+    if (old_top > 0)
+        return true;
+    /* The last stack had at most generators, so it left no trace in the data stack. */
+    if (look->count == 0)
+        return sr_datastack_is_empty(&chain->datastack, look->decoder) &&
+               sr_cframes_at_bottom(&chain->cframes, look->decoder);
+    size_t survivors = count_survivors(look, chain->real);
+    for (size_t depth = 0; depth < look->count; depth++) {
+        const struct sr_decoded_frame *frame = frame_at(look, depth);
+        if (has_run(frame) || (frame->generator != 0 && !frame->halfway))
+            return depth >= survivors;
+    }
+    return false;
 }
 
 static void watch_frame(const struct look *look, const struct sr_decoded_frame *frame,
@@ -181,7 +229,7 @@ static uint32_t note_frame(const struct look *look, const struct sr_decoded_fram
         sr_object_index_find(look->object_index, SR_KIND_FRAME, frame->address) == SR_NO_INDEX;
     uint32_t object =
         sr_object_index_note_frame(look->object_index, frame, code, look->chain->linked);
-    if (unseen && frame->code != 0 && frame->generator == 0)
+    if (unseen && is_on_data_stack(frame))
         sr_datastack_adopt(&look->chain->datastack, object);
     return object;
 }
@@ -189,18 +237,17 @@ static uint32_t note_frame(const struct look *look, const struct sr_decoded_fram
 static struct sr_chain_link make_link(const struct look *look, size_t depth, bool survives) {
     struct sr_followed_chain *chain = look->chain;
     const struct sr_decoded_frame *frame = frame_at(look, depth);
-    const struct sr_chain_link *under = depth == 0 ? NULL : &chain->links.items[depth - 1];
+    const struct sr_chain_link *under = depth == 0 ? &no_link : &chain->links.items[depth - 1];
     uint32_t code =
         frame->code == 0 ? SR_NO_INDEX : sr_object_index_note_code(look->object_index, frame->code);
-    struct sr_chain_link link = {.frame = *frame,
-                                 .below = under == NULL ? SR_NO_INDEX : under->top};
+    struct sr_chain_link link = {.frame = *frame, .below = under->top};
     /* A frame that becomes a generator is popped, and so buried, while it is still linked. */
     link.object = survives ? chain->links.items[depth].object : note_frame(look, frame, code);
     sr_object_index_note_frame_object(look->object_index, frame, code);
     /* C code may run above a frame that is half pushed or half popped, for as long as it likes. */
-    if (frame->code != 0 && frame->generator == 0)
+    if (is_on_data_stack(frame))
         link.stack_end = frame->address + frame->size;
-    else if (under != NULL && !frame->from_c)
+    else if (!frame->from_c)
         link.stack_end = under->stack_end;
     derive_truth(look, &link, code, survives ? &chain->links.items[depth] : NULL);
     watch_frame(look, frame, depth);
@@ -227,57 +274,26 @@ static void relink(const struct look *look) {
         chain->linked = sr_object_index_now(look->object_index);
 }
 
-static bool is_same_place(const struct sr_decoded_frame *a, const struct sr_decoded_frame *b) {
-    return is_same_frame(a, b) && a->index == b->index;
-}
-
-static void note_stray(const struct look *look) {
+static enum sr_chain_state settle(const struct look *look, bool chunks_agree) {
     struct sr_followed_chain *chain = look->chain;
-    const struct sr_decoded_frame *leaf = frame_at(look, look->count - 1);
-    if (chain->strays.count == 0 || !is_same_place(leaf, &SR_LAST(chain->strays)))
-        *SR_PUSH(chain->strays) = *leaf;
-}
-
-/* The depth of the first stray leaf that is in the chain. */
-static size_t find_landing(const struct sr_followed_chain *chain) {
-    for (size_t i = 0; i < chain->strays.count; i++)
-        for (size_t depth = chain->links.count; depth-- > 0;)
-            if (is_same_place(&chain->strays.items[i], &chain->links.items[depth].frame))
-                return depth;
-    return chain->links.count - 1;
-}
-
-/* The chain that is now seen to run was already true before its leaf moved. So was the one that a
- * switch landed on, if a hook has since been called above it. */
-static void arrive(const struct look *look) {
-    struct sr_followed_chain *chain = look->chain;
-    struct sr_decoded_frame *leaf = &chain->fresh.items[0];
-    if (chain->strays.count == 0 || chain->fresh.count == 0 ||
-        !is_same_frame(leaf, &SR_LAST(chain->strays)))
-        return;
-    struct sr_decoded_frame moved = *leaf;
-    *leaf = SR_LAST(chain->strays);
-    relink(look);
-    for (size_t depth = find_landing(chain); depth < chain->links.count; depth++)
-        *SR_PUSH(chain->arrivals) = chain->links.items[depth].top;
-    *leaf = moved;
-}
-
-static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is_whole) {
-    static const struct sr_chain_link idle = {.top = SR_NO_INDEX};
-    const struct sr_chain_link *leaf = chain->links.count == 0 ? &idle : &SR_LAST(chain->links);
+    struct sr_cframes *cframes = &chain->cframes;
+    const struct sr_chain_link *leaf = chain->links.count == 0 ? &no_link : &SR_LAST(chain->links);
     bool hidden = leaf->frame.code != 0 && !sr_decoder_is_complete(&leaf->frame);
     chain->leaf = leaf->top;
     if (hidden && chain->links.count > chain->real)
         return SR_CHAIN_STARTING;
-    chain->entering &=
-        chain->datastack.chunk != 0 && (leaf->frame.code == 0 || chain->links.count == chain->real);
+    cframes->entering &= leaf->frame.code == 0 || chain->links.count == chain->real;
     chain->real = chain->intact = chain->links.count;
+    chain->real_cframe = cframes->current;
     chain->known = true;
-    bool half_pushed = leaf == &idle
-                           ? chain->datastack.frames.count > 0
+    bool half_pushed = leaf == &no_link
+                           ? !sr_datastack_is_empty(&chain->datastack, look->decoder)
                            : leaf->stack_end != 0 && leaf->stack_end != chain->datastack.top;
-    return hidden || half_pushed || leaf->frame.halfway || chain->entering || !state_is_whole
+    /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
+    bool cframe_whole =
+        !sr_layout_has(look->decoder->layout, SR_THREAD_CFRAME) ||
+        (cframes->current != 0 && !cframes->entering && sr_cframes_are_linked(cframes));
+    return hidden || half_pushed || leaf->frame.halfway || !cframe_whole || !chunks_agree
                ? SR_CHAIN_BUSY
                : SR_CHAIN_AT_REST;
 }
@@ -285,51 +301,44 @@ static enum sr_chain_state settle(struct sr_followed_chain *chain, bool state_is
 void sr_chain_look(struct sr_followed_chain *chain, struct sr_object_index *object_index,
                    struct sr_address_map *watches, const struct sr_event *event) {
     struct look look = {chain, object_index, &object_index->decoder, watches, 0, 0};
-    if (chain->linked == 0)
+    if (chain->linked == 0) {
         chain->linked = chain->datastack.changed = sr_object_index_now(object_index);
+        restart_cframes(&look);
+    }
     watch(&look, chain->thread, SR_THREAD_CHUNK, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_TOP, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_LIMIT, NO_DEPTH);
     bool chunks_agree = sr_datastack_follow(&chain->datastack, object_index, chain->thread);
-    uint64_t current = find_current_frame(&look);
+    uint64_t current = find_current_frame(&look, event);
     bool walked = walk(&look, current);
     chain->relinked = chain->state == SR_CHAIN_STARTING &&
                       SR_LAST(chain->links).frame.address == current &&
                       SR_LAST(chain->links).frame.previous !=
                           sr_decoder_field(look.decoder, current, SR_FRAME_PREVIOUS);
     bool follows = walked && follows_from_last_stack(&look);
-    bool running = walked && runs_leaf(&look, event);
-    chain->arrivals.count = 0;
-    if (!follows && !running) {
-        if (walked && look.count > 0)
-            note_stray(&look);
+    bool doubtful = walked && (!follows || !sr_cframes_are_linked(&chain->cframes));
+    /* A leaf that runs is real whatever came before, as when the window opened on a mess. */
+    bool arrived = doubtful && (runs_leaf(&look, event) || (chunks_agree && ends_switch(&look)));
+    if (!follows && !arrived) {
         chain->moved = true;
         chain->state = SR_CHAIN_BROKEN;
         return;
     }
-    if (!follows)
-        arrive(&look);
-    chain->strays.count = 0;
-    chain->entering &= !running;
-    /* A greenlet's cframe leads elsewhere for good. */
-    if (running || chain->datastack.chunk == 0)
-        chain->awaited_outer = 0;
+    if (arrived) {
+        restart_cframes(&look);
+        chain->real = look.count;
+    }
+    chain->cframes.entering = chain->cframes.entering && !runs_leaf(&look, event);
     relink(&look);
-    /* 3.11 lists a thread state, ids and all, before it gives it a cframe. */
-    bool whole = chain->cframe != 0 || !sr_layout_has(look.decoder->layout, SR_THREAD_CFRAME);
-    chain->state = settle(chain, chunks_agree && whole && chain->awaited_outer == 0);
+    chain->state = settle(&look, chunks_agree);
 }
 
 void sr_chain_release(struct sr_followed_chain *chain, struct sr_object_index *object_index) {
     for (size_t i = 0; object_index != NULL && i < chain->links.count; i++)
         if (chain->links.items[i].frame.generator == 0)
             sr_object_index_mark_dead(object_index, chain->links.items[i].object);
-    if (object_index != NULL)
-        sr_object_index_mark_dead(
-            object_index, sr_object_index_find(object_index, SR_KIND_CFRAME, chain->cframe));
+    sr_cframes_release(&chain->cframes, object_index);
     sr_datastack_release(&chain->datastack, object_index);
     SR_RELEASE(chain->links);
     SR_RELEASE(chain->fresh);
-    SR_RELEASE(chain->strays);
-    SR_RELEASE(chain->arrivals);
 }

@@ -3,10 +3,11 @@
  * Bytes alone cannot tell: a frame's stale `previous` may lead to a perfectly good chain. History
  * can. One store may pop frames, push frames that have not started, or move the instruction
  * pointer. Any other change leaves no stack, until such a change from the last real one follows,
- * or until the interpreter runs the new leaf, as it does after a greenlet switch. */
+ * a greenlet switch has brought a whole stack with its own data stack, or the new leaf runs. */
 #ifndef SR_CPYTHON_RECORD_CHAIN_H
 #define SR_CPYTHON_RECORD_CHAIN_H
 
+#include "cpython/record/cframes.h"
 #include "cpython/record/datastack.h"
 
 /* A watch map gives, for a word of memory, who must look again when it is written. */
@@ -35,19 +36,16 @@ struct sr_followed_chain {
 
     enum sr_chain_state state;
     uint32_t leaf;
-    SR_ARRAY(uint32_t) arrivals; /* the stacks that it passed through on the way to `leaf` */
-    bool moved;                  /* the latest look found a change */
-    bool relinked;               /* it found that the last SR_CHAIN_STARTING had a stale caller */
+    bool moved;    /* the latest look found a change */
+    bool relinked; /* it found that the last SR_CHAIN_STARTING had a stale caller */
 
     SR_ARRAY(struct sr_chain_link) links; /* root first */
     size_t real;                          /* those of the last real stack */
     size_t intact;                        /* those that no store has touched since */
     bool known;                           /* there has been a real stack */
-    bool entering;                        /* a new cframe is not yet known to be filled */
-    uint64_t awaited_outer; /* what the newest cframe will lead to once it is filled, or 0 */
-    SR_ARRAY(struct sr_decoded_frame) strays; /* since it broke: each chain's leaf, in turn */
-    uint64_t cframe;
-    sr_instant linked; /* when the number of links last changed */
+    uint64_t real_cframe;                 /* which had this cframe */
+    sr_instant linked;                    /* when the number of links last changed */
+    struct sr_cframes cframes;
     struct sr_datastack datastack;
     SR_ARRAY(struct sr_decoded_frame) fresh;
 };

@@ -1,5 +1,7 @@
 #include "cpython/record/datastack.h"
 
+enum { MOST_CHUNKS = 1 << 16 }; /* a gigabyte of frames */
+
 static void note_chunks(struct sr_object_index *object_index, uint64_t chunk) {
     while (chunk != 0 && sr_object_index_find(object_index, SR_KIND_CHUNK, chunk) == SR_NO_INDEX) {
         sr_object_index_note(
@@ -19,14 +21,18 @@ static void pop_to(struct sr_datastack *stack, struct sr_object_index *object_in
     }
 }
 
+/* The first word of a thread's first chunk is left unused. */
+static uint64_t first_slot(const struct sr_decoder *decoder, uint64_t chunk) {
+    bool first = sr_decoder_field(decoder, chunk, SR_CHUNK_PREVIOUS) == 0;
+    return chunk + decoder->layout->at[SR_CHUNK_DATA] + (first ? SR_WORD : 0);
+}
+
 /* Where the frame starts that the move of the top has pushed, or 0 if it has popped. */
 static uint64_t find_pushed_frame(const struct sr_datastack *stack,
                                   const struct sr_object_index *object_index, uint64_t chunk,
                                   uint64_t top) {
     uint64_t previous = sr_decoder_field(&object_index->decoder, chunk, SR_CHUNK_PREVIOUS);
-    /* The first word of a thread's first chunk is left unused. */
-    uint64_t first =
-        chunk + object_index->decoder.layout->at[SR_CHUNK_DATA] + (previous == 0 ? SR_WORD : 0);
+    uint64_t first = first_slot(&object_index->decoder, chunk);
     uint64_t frame = chunk == stack->chunk ? stack->top : previous == stack->chunk ? first : top;
     return chunk != 0 && frame < top &&
                    sr_object_index_now(object_index) > object_index->timeline->start
@@ -56,6 +62,23 @@ bool sr_datastack_follow(struct sr_datastack *stack, struct sr_object_index *obj
         stack->changed = sr_object_index_now(object_index);
     }
     return sr_decoder_field(decoder, thread, SR_THREAD_LIMIT) == end;
+}
+
+bool sr_datastack_holds(const struct sr_datastack *stack, const struct sr_decoder *decoder,
+                        uint64_t frame) {
+    uint64_t chunk = stack->chunk, top = stack->top;
+    for (int count = 0; chunk != 0 && count < MOST_CHUNKS; count++) {
+        if (chunk <= frame && frame < top)
+            return true;
+        chunk = sr_decoder_field(decoder, chunk, SR_CHUNK_PREVIOUS);
+        top = chunk + sr_decoder_field(decoder, chunk, SR_CHUNK_LENGTH);
+    }
+    return false;
+}
+
+bool sr_datastack_is_empty(const struct sr_datastack *stack, const struct sr_decoder *decoder) {
+    return stack->chunk == 0 || (stack->top == first_slot(decoder, stack->chunk) &&
+                                 sr_decoder_field(decoder, stack->chunk, SR_CHUNK_PREVIOUS) == 0);
 }
 
 void sr_datastack_adopt(struct sr_datastack *stack, uint32_t frame) {

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/uninstrumented.h"
+#include "cpython/record/old_truth.h"
 #include "cpython/record/validate.h"
 #include "layout/catalog.h"
 
@@ -405,8 +406,10 @@ bool sr_recording_decode(struct sr_slice bytes, const char *source, struct sr_re
     size_t header = TITLE_OFFSET + sizeof TITLE - 1;
     const char *fault =
         decode_frame((struct sr_slice){bytes.bytes + header, bytes.length - header}, recording);
-    if (fault == NULL)
+    if (fault == NULL) {
+        sr_correct_old_truth(recording);
         return true;
+    }
     sr_recording_release(recording);
     return sr_fail(error, "%s: damaged recording: %s", source, fault);
 }

@@ -279,6 +279,10 @@ void sr_object_index_finish(struct sr_object_index *object_index) {
             event->field = (uint16_t)first_field_in(&timeline->layout, object, event);
     }
     sr_object_lookup_release(&lookup);
+    sr_object_index_release(object_index);
+}
+
+void sr_object_index_release(struct sr_object_index *object_index) {
     sr_address_map_release(&object_index->last_stores);
     sr_address_map_release(&object_index->newest);
     sr_address_map_release(&object_index->counts);

@@ -46,5 +46,6 @@ void sr_object_index_mark_dead(struct sr_object_index *object_index, uint32_t in
 
 /* Puts the objects in order of birth, labels the events, and releases the object index. */
 void sr_object_index_finish(struct sr_object_index *object_index);
+void sr_object_index_release(struct sr_object_index *object_index);
 
 #endif

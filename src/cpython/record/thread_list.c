@@ -39,8 +39,6 @@ static void write_strand(struct sr_thread_list *thread_list, struct sr_member *m
         sr_strand_set_stack(strand, member->unproven);
     member->has_unproven = chain->state == SR_CHAIN_STARTING;
     member->unproven = chain->leaf;
-    for (size_t i = 0; i < chain->arrivals.count; i++)
-        sr_strand_set_stack(strand, chain->arrivals.items[i]);
     if (chain->state <= SR_CHAIN_BUSY)
         sr_strand_set_stack(strand, chain->leaf);
     if (chain->state == SR_CHAIN_AT_REST) {
@@ -95,6 +93,18 @@ struct list {
     SR_ARRAY(uint64_t) interpreters;
 };
 
+/* From 3.15 it holds its base frame, and up to 3.12 its root cframe. */
+static uint32_t note_inner_part(struct sr_object_index *object_index, uint64_t thread) {
+    const struct sr_layout *layout = object_index->decoder.layout;
+    bool has_cframe = sr_layout_has(layout, SR_THREAD_ROOT_CFRAME);
+    enum sr_kind kind = has_cframe ? SR_KIND_CFRAME : SR_KIND_FRAME;
+    enum sr_field part = has_cframe ? SR_THREAD_ROOT_CFRAME : SR_THREAD_BASE_FRAME_STORAGE;
+    if (!sr_layout_has(layout, part))
+        return SR_NO_INDEX;
+    return sr_object_index_note(object_index, kind, thread + layout->at[part],
+                                (size_t)layout->at[sr_kind_size_field(kind)], 0);
+}
+
 /* A state may lie inside its interpreter, and then is the one to name only if it is the younger. */
 static void note_thread_state(struct sr_object_index *object_index, uint64_t thread,
                               uint64_t interpreter) {
@@ -103,14 +113,7 @@ static void note_thread_state(struct sr_object_index *object_index, uint64_t thr
     uint32_t state = sr_object_index_note(object_index, SR_KIND_THREAD, thread,
                                           (size_t)layout->at[SR_THREAD_ALLOCATION],
                                           object_index->timeline->objects.items[outer].life.first);
-    bool has_cframe = sr_layout_has(layout, SR_THREAD_ROOT_CFRAME);
-    enum sr_kind kind = has_cframe ? SR_KIND_CFRAME : SR_KIND_FRAME;
-    enum sr_field part = has_cframe ? SR_THREAD_ROOT_CFRAME : SR_THREAD_BASE_FRAME_STORAGE;
-    if (sr_layout_has(layout, part))
-        sr_object_index_embed(object_index,
-                              sr_object_index_note(object_index, kind, thread + layout->at[part],
-                                                   (size_t)layout->at[sr_kind_size_field(kind)], 0),
-                              state);
+    sr_object_index_embed(object_index, note_inner_part(object_index, thread), state);
 }
 
 static struct sr_member *enlist(struct sr_thread_list *thread_list, struct list *list,
@@ -177,6 +180,8 @@ static void dismiss_unlisted(struct sr_thread_list *thread_list, const struct li
             continue;
         }
         end_strand(thread_list, member);
+        sr_object_index_mark_dead(object_index,
+                                  note_inner_part(object_index, member->chain.thread));
         sr_chain_release(&member->chain, object_index);
         sr_object_index_mark_dead(
             object_index, sr_object_index_find(object_index, SR_KIND_THREAD, member->chain.thread));
