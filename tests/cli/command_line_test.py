@@ -71,5 +71,17 @@ class CommandLine(support.TestCase):
         self.assertIn("anchor-not-advanced:yield", sites)
         self.assertIn("anchor-not-advanced:yield", table)
 
+    def test_the_manual_explains_each_symptom_that_differs_upstream(self):
+        table = (support.SOURCE / "docs/core.md").read_text().partition("| Bug | Upstream |")[2]
+        explained = {
+            name: verdict
+            for names, verdict in re.findall(r"^\| (.+) \| .+ \| `(\w+)`", table, re.MULTILINE)
+            for name in re.findall(r"`(.+?)`", names)
+        }
+        bugs = self.stackrace_json("bugs")["bugs"]
+        differing = {b["name"]: b["verdict"] for b in bugs if "Upstream it" in b["explanation"]}
+        self.assertEqual(explained, differing)
+        self.assertIn("chunk-stale-previous", differing)
+
 
 support.main()
