@@ -1,4 +1,5 @@
 /* The hooks that libFuzzer, AFL++, honggfuzz and Centipede call. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,17 +33,32 @@ static size_t copy_out(uint8_t *out, struct sr_slice input) {
     return input.length;
 }
 
-/* One program serves every target, under the target's name. A symbolic link may have any name. */
+static bool has_word(const char *text, const char *word) {
+    for (const char *at = text; (at = strstr(at, word)) != NULL; at++)
+        if ((at == text || !isalpha((unsigned char)at[-1])) &&
+            !isalpha((unsigned char)at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* One program serves every target, and its file's name says which: race, or my_race_fuzzer. */
 static const struct sr_fuzz_target *find_own_target(struct sr_error *error) {
     struct sr_text path = {0};
     if (!sr_path_of_self(&path, error))
         return NULL;
     const char *name = strrchr(path.bytes, '/') + 1;
-    const struct sr_fuzz_target *target = sr_target_named(name);
-    if (target == NULL)
-        sr_fail(error, "'%s' is no fuzz target: give this program one's name, such as race", name);
+    const struct sr_fuzz_target *target = NULL;
+    unsigned matches = 0;
+    for (size_t i = SR_TARGET_ANY + 1; i < SR_TARGET_COUNT; i++) {
+        if (has_word(name, sr_targets[i].name)) {
+            target = &sr_targets[i];
+            matches++;
+        }
+    }
+    if (matches != 1)
+        sr_fail(error, "rename '%s': its name must hold one fuzz target's, such as race", name);
     sr_text_release(&path);
-    return target;
+    return matches == 1 ? target : NULL;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the engines declare it so */

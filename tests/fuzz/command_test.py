@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -163,6 +164,24 @@ class ProgramTest(fuzzing.TestCase):
         small = self.scratch / "small"
         self.assertLess(small.stat().st_size, (self.scratch / "crash").stat().st_size)
         self.stackrace("replay", small, "--bug", "code-address-reuse", code=1)
+
+    def searched_target(self, program):
+        """The first byte of the inputs that it makes."""
+        corpus = self.temporary_directory()
+        self.run_fuzzer(program, "-seed=1", "-runs=50", corpus)
+        (number,) = {path.read_bytes()[0] for path in corpus.iterdir()}
+        return number
+
+    def test_the_name_of_the_file_chooses_the_target(self):
+        numbers = {name: self.searched_target(fuzzing.FUZZERS / name) for name in fuzzing.TARGETS}
+        self.assertEqual(len(set(numbers.values())), len(numbers))
+        copy = shutil.copy(self.race, self.scratch / "stackrace_stack_chunk_fuzzer")
+        (self.scratch / "frame").symlink_to(copy)
+        self.assertEqual(self.searched_target(self.scratch / "frame"), numbers["stack_chunk"])
+        for name in "stackrace", "frame-race":
+            result = self.run_fuzzer(shutil.copy(self.race, self.scratch / name), "-runs=1")
+            self.assertEqual(result.returncode, 2)
+            self.assertRegex(result.stderr, rf"\Astackrace: rename '{name}'.*\n\Z")
 
     def test_a_bad_variable_is_refused(self):
         for name in ("STACKRACE_BUG", "STACKRACE_PYTHON"):
