@@ -19,17 +19,25 @@ ci_environments=(
     "3.14.0 python=3.14.0=*_cp314"
     "3.10 python=3.10"
     "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 austin=3.7 pystack=1.6"
+    "cmocka cmocka=2.0.1" # Debian has 1, so the newest clang gets this one
     "py-spy py-spy=0.4.2" # it needs another libunwind than Austin
 )
 
+# The releases that apt offers, oldest first.
+list_clangs() {
+    apt-cache pkgnames clang- | grep -xE 'clang-[0-9]+' | sort -V
+}
+
 install_ci_packages() {
-    local package missing=() as_root=(env)
-    for package in "${ci_packages[@]}"; do
+    local package newest missing=() as_root=(env)
+    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    newest=$(list_clangs | tail -n 1)
+    for package in "${ci_packages[@]}" "$(list_clangs | sed -n 1p)" "$newest" \
+        "libclang-rt-${newest#clang-}-dev"; do
         dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")
     done
     [ ${#missing[@]} -gt 0 ] || return 0
-    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }

@@ -49,9 +49,9 @@ class Includes(support.TestCase):
         # These only pass the switches on to another program, or are themselves under test.
         exempt = "search/libfuzzer", "search/scenario"
         for folder in ORDER:
-            if folder.startswith(("engine", "run", "search", "report")):
-                if not folder.startswith(exempt):
-                    self.assert_sees_only(folder, set(ORDER) - {"bugs"})
+            is_blind = folder.startswith(("engine", "run", "search", "report"))
+            if is_blind and not folder.startswith(exempt):
+                self.assert_sees_only(folder, set(ORDER) - {"bugs"})
 
     def test_a_fuzz_target_needs_libc_alone(self):
         marked = [folder for folder, mark in ROWS if mark]

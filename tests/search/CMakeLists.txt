@@ -19,3 +19,5 @@ endforeach()
 foreach(name explore isolation regress reproduce saving)
     stackrace_python_test(search.${name} ${name}_test.py)
 endforeach()
+# The longest test starts first, so that it does not end alone.
+set_property(TEST search.regress PROPERTY COST 100)
