@@ -80,6 +80,12 @@ static inline void sr_journal_claim(struct sr_journal *journal, uint64_t address
         *claim = (struct sr_claim){address, value, (uint32_t)size, journal->account, 0};
 }
 
+/* A sample of very many stacks would run out of memory, so once this is true the stacks that are
+ * left wait for another attempt. */
+static inline bool sr_journal_is_full(const struct sr_journal *journal) {
+    return journal->claims.count >= 1 << 17;
+}
+
 void sr_journal_claim_block(struct sr_journal *journal, uint64_t address, const void *bytes,
                             size_t size);
 

@@ -99,21 +99,24 @@ bool sr_int_read(struct sr_reader *reader, uint64_t address, uint64_t *value) {
     return digits != NULL;
 }
 
-bool sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *members) {
+enum sr_set_reading sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *members) {
     static const enum sr_field fields[] = {SR_SET_USED, SR_SET_MASK, SR_SET_TABLE, SR_NO_FIELD};
     struct sr_view set;
     if (!sr_view_fields(reader, fields, address, &set))
-        return false;
+        return SR_SET_UNREADABLE;
     uint64_t missing = sr_take(reader, &set, SR_SET_USED);
     uint64_t mask = sr_take(reader, &set, SR_SET_MASK);
+    bool in_part = mask >= MOST_SET_SLOTS && mask <= UINT32_MAX && (mask & (mask + 1)) == 0;
+    if (in_part)
+        mask = MOST_SET_SLOTS - 1;
     uint64_t size = (mask + 1) * SET_ENTRY_SIZE;
     if (SR_BUG(SET_MASK_OVERFLOW) ? size > (uint64_t)MOST_SET_SLOTS * SET_ENTRY_SIZE
                                   : mask >= MOST_SET_SLOTS)
-        return false;
+        return SR_SET_UNREADABLE;
     const uint8_t *table =
         sr_take_block(reader, SR_KIND_SET, sr_take(reader, &set, SR_SET_TABLE), size);
     if (table == NULL)
-        return false;
+        return SR_SET_UNREADABLE;
     for (uint64_t slot = 0; slot <= mask; slot++) {
         uint64_t key = sr_load(table + slot * SET_ENTRY_SIZE, sizeof key);
         uint64_t hash = sr_load(table + slot * SET_ENTRY_SIZE + sizeof key, sizeof hash);
@@ -121,9 +124,9 @@ bool sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *membe
             continue;
         uint64_t *member = SR_VECTOR_PUSH(&reader->heap, *members);
         if (member == NULL)
-            return false;
+            return SR_SET_UNREADABLE;
         *member = key;
         missing--;
     }
-    return missing == 0;
+    return in_part ? SR_SET_IN_PART : missing == 0 ? SR_SET_WHOLE : SR_SET_UNREADABLE;
 }

@@ -39,7 +39,13 @@ enum sr_class sr_class_of(struct sr_objects *objects, uint64_t object);
 /* False if the int is negative or needs more than 64 bits. */
 bool sr_int_read(struct sr_reader *reader, uint64_t address, uint64_t *value);
 
-/* Appends the members of a set. False if they are not the ones that it counts, as in a resize. */
-bool sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *members);
+enum sr_set_reading {
+    SR_SET_UNREADABLE, /* or its members are not the ones that it counts, as in a resize */
+    SR_SET_IN_PART,    /* its table is past the limit, so only the start of that was read */
+    SR_SET_WHOLE,
+};
+
+/* Appends the members of a set. */
+enum sr_set_reading sr_set_read(struct sr_reader *reader, uint64_t address, sr_addresses *members);
 
 #endif

@@ -75,7 +75,7 @@ static bool read_awaited_by(struct sr_task_table *table, struct sr_objects *obje
     table->members.count = 0;
     if (is_set == 0)
         task->parent = awaited_by;
-    else if (!sr_set_read(reader, awaited_by, &table->members))
+    else if (sr_set_read(reader, awaited_by, &table->members) != SR_SET_WHOLE)
         return false;
     for (size_t i = 0; i < table->members.count; i++)
         if (task->parent == 0 || table->members.items[i] < task->parent)

@@ -10,6 +10,8 @@
 enum {
     /* Two would do for one move of the target. The rest are for a thread in a hot loop. */
     SR_MOST_ATTEMPTS = 12,
+    /* How often a sample may fill the journal and go on. Twice what SR_MAX_SAMPLE_FRAMES take. */
+    SR_MOST_BATCHES = 64,
 };
 
 struct sr_core_sampler {

@@ -3,7 +3,11 @@
 #include "bugs/bugs.h"
 #include "unwinders/core/parents.h"
 
-enum { TASK_PENDING = 0 };
+enum {
+    TASK_PENDING = 0,
+    /* A set's member takes up to five claims, and may be a finished task that takes no entry. */
+    MOST_MEMBER_CLAIMS = 8 * SR_MAX_TASKS,
+};
 
 struct calling {
     struct sr_task_table *table;
@@ -11,8 +15,12 @@ struct calling {
     struct sr_reader *reader;
 };
 
+static bool is_table_full(const struct calling *calling) {
+    return calling->table->entries.count == SR_MAX_TASKS;
+}
+
 static struct sr_task_table_entry *add_entry(struct calling *calling, struct sr_task task) {
-    if (calling->table->entries.count == SR_MAX_TASKS)
+    if (is_table_full(calling))
         return NULL;
     struct sr_task_table_entry *entry =
         SR_VECTOR_PUSH(&calling->reader->heap, calling->table->entries);
@@ -48,6 +56,8 @@ static bool add_listed_tasks(struct calling *calling, uint64_t head, uint64_t ti
     for (uint64_t node = head; sr_fetch(reader, node, SR_NODE_NEXT, &node);) {
         if (node == head)
             return true;
+        if (is_table_full(calling) && !SR_BUG(TASK_LIST_NODE_MOVED))
+            return false;
         if (node == 0 || (sr_cycle_closes(&ring, node) && !SR_BUG(TASK_LIST_NODE_MOVED)) ||
             !add_task(calling, node - reader->layout.at[SR_TASK_NODE], tid))
             break;
@@ -57,7 +67,8 @@ static bool add_listed_tasks(struct calling *calling, uint64_t head, uint64_t ti
     return false;
 }
 
-/* A member is a task or a weak reference to one. Tasks written in Python are left out. */
+/* A member is a task or a weak reference to one. Tasks written in Python are left out, so the
+ * table is not whole. */
 static bool add_member(struct calling *calling, uint64_t member) {
     enum sr_class class = sr_class_of(calling->objects, member);
     if (class == SR_CLASS_WEAKREF) {
@@ -66,7 +77,8 @@ static bool add_member(struct calling *calling, uint64_t member) {
             return false;
         class = sr_class_of(calling->objects, member);
     }
-    return class == SR_CLASS_TASK ? add_task(calling, member, 0) : class != SR_CLASS_UNREADABLE;
+    return class == SR_CLASS_TASK ? add_task(calling, member, 0)
+                                  : class != SR_CLASS_UNREADABLE && class != SR_CLASS_OTHER;
 }
 
 /* A set that is growing may have its new mask and its old table, and seem to hold its neighbours'
@@ -74,11 +86,16 @@ static bool add_member(struct calling *calling, uint64_t member) {
 static bool add_tasks_of_set(struct calling *calling, uint64_t set) {
     sr_addresses *members = &calling->table->members;
     members->count = 0;
-    if (set != 0 && !sr_set_read(calling->reader, set, members))
+    enum sr_set_reading reading =
+        set == 0 ? SR_SET_WHOLE : sr_set_read(calling->reader, set, members);
+    if (reading == SR_SET_UNREADABLE)
         return false;
-    bool whole = true;
-    for (size_t i = 0; i < members->count; i++)
+    bool whole = reading == SR_SET_WHOLE;
+    for (size_t i = 0; i < members->count; i++) {
+        if (calling->reader->journal.claims.count >= MOST_MEMBER_CLAIMS)
+            return false;
         whole &= add_member(calling, members->items[i]);
+    }
     return whole;
 }
 
@@ -118,7 +135,7 @@ static bool add_tasks(struct calling *calling, const struct sr_runtime *runtime,
 static bool add_greenlets(struct calling *calling, uint64_t table) {
     struct sr_reader *reader = calling->reader;
     uint64_t count;
-    if (!sr_fetch_word(reader, table, &count) || count > SR_MAX_TASKS)
+    if (!sr_fetch_word(reader, table, &count))
         return false;
     for (uint64_t i = 0; i < count; i++) {
         struct sr_view row;

@@ -128,22 +128,52 @@ static void settle_task(struct sr_core_sampler *sampler, struct sr_task_table_en
     entry->wanted = !entry->finished && entry->result.status == SR_STACK_UNREADABLE;
 }
 
-/* Reads the wanted stacks and ends the attempt. Returns whether any is still wanted. */
-static bool attempt_stacks(struct sr_tasks *tasks) {
+/* Notes what tells these tasks from later ones at their addresses, as read_identity does. */
+static void note_unreached(struct sr_tasks *tasks) {
+    struct sr_reader *reader = tasks->objects.reader;
+    reader->journal.account = tasks->lists;
+    for (size_t i = tasks->reached; i < tasks->table.entries.count; i++) {
+        struct sr_task_table_entry *entry = &tasks->table.entries.items[i];
+        if (!entry->result.greenlet && entry->coroutine == 0)
+            sr_fetch(reader, entry->result.id, SR_TASK_COROUTINE, &entry->coroutine);
+    }
+}
+
+/* Reads the wanted stacks from entry `first` until the journal is full, and ends the attempt.
+ * Returns whether any of those is still wanted. */
+static bool attempt_stacks(struct sr_tasks *tasks, size_t first) {
     struct sr_task_table *table = &tasks->table;
     for (size_t i = 0; i < table->threads.count; i++)
         table->threads.items[i].walked = false;
-    for (size_t i = 0; i < table->entries.count; i++)
-        if (table->entries.items[i].wanted)
-            read_entry(tasks, &table->entries.items[i]);
+    for (tasks->reached = first; tasks->reached < table->entries.count &&
+                                 !sr_journal_is_full(&tasks->objects.reader->journal);
+         tasks->reached++)
+        if (table->entries.items[tasks->reached].wanted)
+            read_entry(tasks, &table->entries.items[tasks->reached]);
+    note_unreached(tasks);
     sr_attempt_verify(tasks->sampler);
     bool any_wanted = false;
-    for (size_t i = 0; i < table->entries.count; i++) {
+    for (size_t i = first; i < tasks->reached; i++) {
         if (table->entries.items[i].wanted)
             settle_task(tasks->sampler, &table->entries.items[i]);
         any_wanted |= table->entries.items[i].wanted;
     }
     return any_wanted;
+}
+
+/* Reads the stacks that did not fit in one attempt with the table. */
+static void attempt_batches(struct sr_tasks *tasks) {
+    for (unsigned batch = 0; batch < SR_MOST_BATCHES && tasks->reached < tasks->table.entries.count;
+         batch++) {
+        size_t first = tasks->reached;
+        for (unsigned attempt = 0; attempt < SR_MOST_ATTEMPTS; attempt++) {
+            tasks->lists = sr_attempt_begin(tasks->sampler);
+            tasks->objects.known_count = 0;
+            if (!attempt_stacks(tasks, first) ||
+                (attempt > 0 && !tasks->objects.reader->journal.any_broken))
+                break;
+        }
+    }
 }
 
 /* Returns whether the table was whole. */
@@ -162,7 +192,7 @@ static bool attempt_until_settled(struct sr_tasks *tasks) {
             whole = sr_task_table_read(&tasks->table, &sampler->runtime, &tasks->objects,
                                        &tasks->roots);
         }
-        bool wanted = attempt_stacks(tasks);
+        bool wanted = attempt_stacks(tasks, 0);
         whole &= attempt >= MOST_TABLE_READS || sr_journal_held(&reader->journal, tasks->lists);
         /* The first attempt may have failed on a move that its claims did not cover. */
         bool hopeful = attempt == 0 || reader->journal.any_broken;
@@ -179,6 +209,7 @@ void sr_tasks_sample(struct sr_tasks *tasks, struct sr_sample *sample) {
     if (!sr_runtime_correct_asyncio(&sampler->runtime, reader, tasks->roots.asyncio_offsets))
         return;
     bool whole = attempt_until_settled(tasks);
+    attempt_batches(tasks);
     if (!SR_VECTOR_RESERVE(&reader->heap, tasks->results, tasks->table.entries.count))
         return;
     for (size_t i = 0; i < tasks->table.entries.count; i++) {

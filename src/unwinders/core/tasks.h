@@ -13,6 +13,7 @@ struct sr_tasks {
     struct sr_objects objects;
     struct sr_task_table table;
     sr_account lists; /* the table's, in this attempt */
+    size_t reached;   /* the entries from here on did not fit in the last attempt */
     struct sr_task_names names;
     SR_VECTOR(struct sr_task) results;
 };

@@ -27,7 +27,9 @@ static bool add_and_walk(void *context, const struct sr_interpreter *interpreter
         return false;
     *entry = (struct sr_thread_entry){
         thread->address, {tid, interpreter->id, .status = SR_STACK_UNREADABLE}, .wanted = true};
-    sr_threads_walk_one(threads->sampler, thread, tid, interpreter->id, &entry->chain);
+    entry->deferred = sr_journal_is_full(&threads->sampler->walker.reader.journal);
+    if (!entry->deferred)
+        sr_threads_walk_one(threads->sampler, thread, tid, interpreter->id, &entry->chain);
     return true;
 }
 
@@ -41,7 +43,9 @@ static void walk_all(struct sr_threads *threads) {
 static void walk_wanted(struct sr_threads *threads) {
     for (size_t i = 0; i < threads->entries.count; i++) {
         struct sr_thread_entry *entry = &threads->entries.items[i];
-        if (!entry->wanted)
+        entry->deferred =
+            entry->wanted && sr_journal_is_full(&threads->sampler->walker.reader.journal);
+        if (!entry->wanted || entry->deferred)
             continue;
         struct sr_view thread;
         bool readable = sr_view_whole(&threads->sampler->walker.reader, SR_KIND_THREAD,
@@ -73,7 +77,7 @@ static bool settle_all(struct sr_threads *threads) {
     bool any_wanted = false;
     for (size_t i = 0; i < threads->entries.count; i++) {
         struct sr_thread_entry *entry = &threads->entries.items[i];
-        if (entry->wanted)
+        if (entry->wanted && !entry->deferred)
             settle(threads->sampler, entry);
         any_wanted |= entry->wanted;
     }
@@ -84,8 +88,9 @@ void sr_threads_sample(struct sr_threads *threads) {
     bool lists_wanted = true;
     bool stacks_wanted = true;
     unsigned still_failures = 0;
-    for (unsigned attempt = 0; attempt < SR_MOST_ATTEMPTS && (lists_wanted || stacks_wanted);
-         attempt++) {
+    unsigned batches = 0;
+    for (unsigned attempt = 0;
+         attempt < SR_MOST_ATTEMPTS + batches && (lists_wanted || stacks_wanted); attempt++) {
         sr_readahead_start(&threads->sampler->walker.reader.ahead);
         sr_account lists = sr_attempt_begin(threads->sampler);
         if (lists_wanted)
@@ -99,6 +104,11 @@ void sr_threads_sample(struct sr_threads *threads) {
             threads->lists_whole = false;
         else if (lists_wanted)
             lists_wanted = !threads->lists_whole && ++still_failures < MOST_STILL_FAILURES;
+        /* Reading the lists again would start the stacks again too, and never reach the last. */
+        if (sr_journal_is_full(&threads->sampler->walker.reader.journal)) {
+            lists_wanted &= attempt == 0;
+            batches += batches < SR_MOST_BATCHES;
+        }
     }
 }
 

@@ -11,6 +11,7 @@ struct sr_thread_entry {
     struct sr_chain chain;
     unsigned still_failures;
     bool wanted;
+    bool deferred; /* in this attempt, because the journal was full */
 };
 
 /* All zeros but `sampler` is ready for use. */
