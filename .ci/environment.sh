@@ -6,7 +6,8 @@ ci_cache=${STACKRACE_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stackrace-ci}
 ci_packages=(afl++ chromium clang-format clang-tidy gdb git patch shellcheck zip)
 
 # A folder's name, then its packages from conda-forge. The pinned interpreters are the ones that
-# layouts/ came from. 3.10 is there to be refused.
+# layouts/ came from. Only the test patch_releases uses the patch-* ones. 3.10 is
+# there to be refused.
 ci_environments=(
     "3.11 python=3.11.17 greenlet gevent uvloop"
     "3.12 python=3.12.15 greenlet gevent uvloop"
@@ -17,6 +18,19 @@ ci_environments=(
     "3.15 python=3.15.1=*_cp315"
     "3.13.0 python=3.13.0=*_cp313"
     "3.14.0 python=3.14.0=*_cp314"
+    "patch-3.12.0 python=3.12.0"
+    "patch-3.12.3 python=3.12.3"
+    "patch-3.12.6 python=3.12.6"
+    "patch-3.13.11 python=3.13.11=*_cp313"
+    "patch-3.13.12 python=3.13.12=*_cp313"
+    "patch-3.13.0t python=3.13.0=*_cp313t"
+    "patch-3.13.11t python=3.13.11=*_cp313t"
+    "patch-3.13.12t python=3.13.12=*_cp313t"
+    "patch-3.14.2 python=3.14.2=*_cp314"
+    "patch-3.14.3 python=3.14.3=*_cp314"
+    "patch-3.14.4 python=3.14.4=*_cp314"
+    "patch-3.14.0t python=3.14.0=*_cp314t"
+    "patch-3.14.3t python=3.14.3=*_cp314t"
     "3.10 python=3.10"
     "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 austin=3.7 pystack=1.6"
     "cmocka cmocka=2.0.1" # Debian has 1, so the newest clang gets this one
@@ -67,14 +81,15 @@ install_conda_environments() {
 # The tools get a folder of links, so that their own Python stays off PATH.
 use_conda_environments() {
     local row tool
-    STACKRACE_PYTHONS=""
+    STACKRACE_PYTHONS="" STACKRACE_PATCH_RELEASES=""
     for row in "${ci_environments[@]}"; do
         [[ $row != 3* ]] || STACKRACE_PYTHONS+="${STACKRACE_PYTHONS:+:}$ci_cache/${row%% *}/bin/python"
+        [[ $row != patch-* ]] || STACKRACE_PATCH_RELEASES+="$ci_cache/${row%% *}/bin/python:"
     done
     mkdir -p "$ci_cache/bin"
     for tool in ruff mypy austin pystack; do
         ln -sf "../tools/bin/$tool" "$ci_cache/bin/$tool"
     done
     ln -sf ../py-spy/bin/py-spy "$ci_cache/bin/py-spy"
-    export STACKRACE_PYTHONS PATH=$ci_cache/bin:$PATH
+    export STACKRACE_PYTHONS STACKRACE_PATCH_RELEASES PATH=$ci_cache/bin:$PATH
 }

@@ -20,7 +20,7 @@ extern "C" {
 struct sr_layout;
 struct sr_unwinder;
 
-/* The built-in layout of the same series with the closest patch release, or null if the series
+/* The built-in layout that this release has, or the newest of its series, or null if the series
  * is unknown. `version` is the target's Py_Version. Layouts live as long as the process. */
 const struct sr_layout *sr_layout_nearest(uint32_t version, bool free_threaded);
 

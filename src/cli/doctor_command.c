@@ -5,9 +5,9 @@
 #include "base/process.h"
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "cli/python_trial.h"
 #include "cpython/live/machine.h"
 #include "cpython/live/pythons.h"
-#include "layout/catalog.h"
 #include "run/rr/rr.h"
 
 enum {
@@ -102,14 +102,19 @@ static void check_pythons(struct survey *survey) {
     bool any = false;
     for (size_t i = 0; i < pythons.list.count; i++) {
         const struct sr_python *python = &pythons.list.items[i];
-        bool supported = sr_layout_nearest(python->version, python->free_threaded) != NULL;
-        json_array_append_new(survey->pythons,
-                              json_pack("{ss sb so}", "version", python->release.text, "supported",
-                                        supported, "path", sr_json_string(python->path)));
+        struct sr_error error = {0};
+        bool supported = sr_python_try(python, &error);
+        json_array_append_new(
+            survey->pythons, json_pack("{ss sb so so}", "version", python->release.text,
+                                       "supported", supported, "path", sr_json_string(python->path),
+                                       "detail", sr_json_string(supported ? "" : error.text)));
         any |= supported;
-        if (tachyon == NULL && sr_traits_of(python->version, python->free_threaded)->ships_tachyon)
+        if (tachyon == NULL && supported &&
+            sr_traits_of(python->version, python->free_threaded)->ships_tachyon)
             tachyon = python->path;
     }
+    if (pythons.broken_entry.code != SR_EXIT_CLEAN)
+        add_check(survey, "STACKRACE_PYTHONS", OPTIONAL, false, pythons.broken_entry.text);
     add_check(survey, "tachyon", OPTIONAL, tachyon != NULL,
               tachyon != NULL ? tachyon
                               : "no Python 3.15: put one on PATH or in STACKRACE_PYTHONS");
@@ -132,8 +137,8 @@ static void print_survey(const struct survey *survey) {
     for (size_t i = 0; i < json_array_size(survey->pythons); i++) {
         const json_t *python = json_array_get(survey->pythons, i);
         bool supported = json_is_true(json_object_get(python, "supported"));
-        sr_print_line("  %-16s %-4s %s%s", get_text(python, "version"), supported ? "ok" : "no",
-                      get_text(python, "path"), supported ? "" : " (no built-in layout)");
+        sr_print_line("  %-16s %-4s %s%s%s", get_text(python, "version"), supported ? "ok" : "no",
+                      get_text(python, "path"), supported ? "" : ": ", get_text(python, "detail"));
     }
 }
 
@@ -166,7 +171,8 @@ const struct sr_command sr_doctor_command = {
     .summary = "Say what this machine can run, and the cure for what it cannot.",
     .usage = "[OPTION...]",
     .details = "It exits with 3 only if stackrace's ASan build or its plain build cannot start.\n"
-               "Interpreters come from STACKRACE_PYTHONS (paths, separated by colons) and PATH.",
+               "Interpreters come from STACKRACE_PYTHONS (paths, separated by colons) and PATH.\n"
+               "One is ok if dump and record have just worked on it.",
     .example = "stackrace doctor",
     .shared = SR_TAKES_JSON,
     .run = run,

@@ -140,8 +140,6 @@ static void print_tasks(const json_t *tasks) {
             print_tree(&nodes[i]);
     for (size_t i = 0; i < json_array_size(tasks); i++) /* tasks that await one another in a ring */
         print_tree(&nodes[i]);
-    if (json_array_size(tasks) == 0)
-        printf("\n[no task]\n");
     free(nodes);
 }
 
@@ -159,10 +157,30 @@ static void print_snapshot(const json_t *snapshot) {
     }
     if (json_is_true(json_object_get(snapshot, "partial")))
         printf("\n[the list of threads could not be read whole, so some may be missing]\n");
-    if (json_object_get(snapshot, "tasks") != NULL)
-        print_tasks(json_object_get(snapshot, "tasks"));
+    const json_t *tasks = json_object_get(snapshot, "tasks");
+    print_tasks(tasks);
     if (json_is_true(json_object_get(snapshot, "tasks_partial")))
         printf("\n[some tasks, or the links between them, may be missing]\n");
+    else if (json_is_array(tasks) && json_array_size(tasks) == 0)
+        printf("\n[no task]\n");
+}
+
+/* A mark in the middle of a long dump is easily missed. */
+static void note_what_is_missing(const json_t *snapshot) {
+    sr_print_note("This dump is not whole:");
+    size_t cut = sr_snapshot_count(snapshot, SR_STACK_CUT);
+    size_t unreadable = sr_snapshot_count(snapshot, SR_STACK_UNREADABLE);
+    if (json_is_true(json_object_get(snapshot, "partial")))
+        sr_print_note("  Threads may be missing. The limits are %d threads and %d interpreters.",
+                      SR_MAX_THREADS, SR_MAX_INTERPRETERS);
+    if (json_is_true(json_object_get(snapshot, "tasks_partial")))
+        sr_print_note(
+            "  Tasks may be missing. The limit is %d, and docs/live.md says which are not seen.",
+            SR_MAX_TASKS);
+    if (cut + unreadable > 0)
+        sr_print_note(
+            "  Stacks cut: %zu. Unreadable: %zu. The limits are %d frames in one, and %d in all.",
+            cut, unreadable, SR_MAX_FRAMES, SR_MAX_SAMPLE_FRAMES);
 }
 
 static bool parse_pid(const char *word, pid_t *pid, struct sr_error *error) {
@@ -189,6 +207,8 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         sr_print_json(json_incref(snapshot));
     else
         print_snapshot(snapshot);
+    if (json_is_false(json_object_get(snapshot, "whole")))
+        note_what_is_missing(snapshot);
     json_decref(snapshot);
     return SR_EXIT_CLEAN;
 }

@@ -72,8 +72,6 @@ static void print_differences(const struct sr_layout *known, const struct sr_lay
                       change.bytes);
         sr_text_release(&change);
     }
-    if (!sr_layout_same_series(known, found))
-        sr_print_note("This series is new: the model will store in the order of the newest known.");
 }
 
 static void print_result(const struct sr_invocation *invocation, const struct sr_text *text,
@@ -90,6 +88,9 @@ static void print_result(const struct sr_invocation *invocation, const struct sr
         print_differences(nearest, layout, differences);
     }
     json_decref(differences);
+    struct sr_error lack;
+    if (!sr_layout_require_traits(layout, "This layout", &lack))
+        sr_print_note("%s.", lack.text);
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {

@@ -5,6 +5,8 @@
 #include "base/format_line.h"
 #include <stdlib.h>
 
+#include "layout/placement.h"
+
 static const char *const builtin_texts[] = {
 #include "builtin_layouts.inc"
 };
@@ -72,28 +74,64 @@ static bool parse_line(struct parser *parser, struct sr_slice line) {
                                           "unexpected '%.*s'", SR_SLICE_ARGS(line));
 }
 
-bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
-                     struct sr_error *error) {
-    struct parser parser = {source, sr_lines_of(text), layout, {0}, error};
-    *layout = (struct sr_layout){0};
-    for (size_t field = 0; field < SR_FIELD_COUNT; field++)
-        layout->at[field] = layout->debug_slot[field] = SR_ABSENT;
-    if (sr_format_line_take(&parser.lines, "layout", 1, source, error) == 0)
-        return false;
-    for (struct sr_slice line; sr_lines_next_content(&parser.lines, &line);)
-        if (!parse_line(&parser, line))
-            return false;
+static bool check_fields(const struct parser *parser) {
+    const struct sr_layout *layout = parser->layout;
     if (sr_version_is_too_old(layout->version))
-        return sr_fail_at(error, source, parser.lines.number,
+        return sr_fail_at(parser->error, parser->source, parser->lines.number,
                           "needs a 'version' line for Python 3.11 or later");
     enum sr_field bad = sr_layout_check(layout);
-    if (bad == SR_NO_FIELD)
-        return true;
-    if (!sr_layout_has(layout, bad))
-        return sr_fail_at(error, source, parser.lines.number, "field '%s' is missing",
-                          sr_fields[bad].name);
-    return sr_fail_at(error, source, parser.line_of[bad], "field '%s' does not fit Python %s",
-                      sr_fields[bad].name, sr_layout_series(layout).text);
+    if (bad != SR_NO_FIELD && !sr_layout_has(layout, bad))
+        return sr_fail_at(parser->error, parser->source, parser->lines.number,
+                          "field '%s' is missing", sr_fields[bad].name);
+    if (bad != SR_NO_FIELD)
+        return sr_fail_at(parser->error, parser->source, parser->line_of[bad],
+                          "field '%s' does not fit Python %s", sr_fields[bad].name,
+                          sr_layout_series(layout).text);
+    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
+        const char *fault = sr_placement_fault(layout, field);
+        if (fault != NULL)
+            return sr_fail_at(parser->error, parser->source, parser->line_of[field],
+                              "field '%s' %s: the file is cut short or damaged",
+                              sr_fields[field].name, fault);
+    }
+    return true;
+}
+
+static bool read_lines(struct parser *parser) {
+    *parser->layout = (struct sr_layout){0};
+    for (size_t field = 0; field < SR_FIELD_COUNT; field++)
+        parser->layout->at[field] = parser->layout->debug_slot[field] = SR_ABSENT;
+    if (sr_format_line_take(&parser->lines, "layout", 1, parser->source, parser->error) == 0)
+        return false;
+    for (struct sr_slice line; sr_lines_next_content(&parser->lines, &line);)
+        if (!parse_line(parser, line))
+            return false;
+    return true;
+}
+
+bool sr_layout_parse_any_series(struct sr_slice text, const char *source, struct sr_layout *layout,
+                                struct sr_error *error) {
+    struct parser parser = {source, sr_lines_of(text), layout, {0}, error};
+    return read_lines(&parser) && check_fields(&parser);
+}
+
+bool sr_layout_require_traits(const struct sr_layout *layout, const char *source,
+                              struct sr_error *error) {
+    return sr_traits_are_known(layout->version, layout->free_threaded) ||
+           sr_lack(error,
+                   "%s is of Python %s, whose behaviour this release does not know: use a newer "
+                   "stackrace, or add its layout to layouts/ and its row to src/layout/traits.c, "
+                   "as docs/architecture.md shows",
+                   source, sr_layout_series(layout).text);
+}
+
+bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
+                     struct sr_error *error) {
+    bool parsed = sr_layout_parse_any_series(text, source, layout, error);
+    /* A new series explains whatever else seems wrong with the file. */
+    return (sr_version_is_too_old(layout->version) ||
+            sr_layout_require_traits(layout, source, error)) &&
+           parsed;
 }
 
 static bool is_newest_of_series(const struct sr_layout *layout) {
@@ -106,8 +144,9 @@ static bool is_newest_of_series(const struct sr_layout *layout) {
 static void parse_builtins(void) {
     struct sr_error error;
     for (size_t i = 0; i < BUILTIN_COUNT; i++)
-        if (!sr_layout_parse(sr_slice_of(builtin_texts[i]), "built-in", &builtins[i], &error))
-            abort(); /* a broken build: layout_test parses the same files and names the cause */
+        if (!read_lines(&(struct parser){
+                "built-in", sr_lines_of(sr_slice_of(builtin_texts[i])), &builtins[i], {0}, &error}))
+            abort(); /* a broken build: layout_test checks the same files and names the cause */
     for (size_t i = 0; i < BUILTIN_COUNT; i++)
         if (is_newest_of_series(&builtins[i]))
             mains[main_count++] = &builtins[i];
@@ -148,12 +187,14 @@ const struct sr_layout *sr_layout_named(struct sr_slice name) {
 
 const struct sr_layout *sr_layout_nearest(uint32_t version, bool free_threaded) {
     const struct sr_layout *nearest = NULL;
+    const struct sr_layout wanted = {.version = version, .free_threaded = free_threaded};
     for (size_t i = 0; i < BUILTIN_COUNT; i++) {
         const struct sr_layout *layout = sr_layout_builtin(i);
-        if (layout->version >> 16 != version >> 16 || layout->free_threaded != free_threaded)
+        if (!sr_layout_same_series(layout, &wanted))
             continue;
-        if (nearest == NULL ||
-            llabs((int64_t)layout->version - version) < llabs((int64_t)nearest->version - version))
+        /* Each is of the last release that has it, and the newest stands for all later ones. */
+        bool fits = layout->version >= version || is_newest_of_series(layout);
+        if (fits && (nearest == NULL || layout->version < nearest->version))
             nearest = layout;
     }
     return nearest;

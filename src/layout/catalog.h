@@ -11,6 +11,12 @@ enum { SR_LAYOUT_FILE_LIMIT = 256 << 10 };
 /* Parses and checks a layout file's text. `source` names it in errors. */
 bool sr_layout_parse(struct sr_slice text, const char *source, struct sr_layout *layout,
                      struct sr_error *error);
+/* The same, but a series with no traits is let through, so that its first layout can be made. */
+bool sr_layout_parse_any_series(struct sr_slice text, const char *source, struct sr_layout *layout,
+                                struct sr_error *error);
+/* Fails with SR_EXIT_LACKING for a series with no traits, and says what it needs. */
+bool sr_layout_require_traits(const struct sr_layout *layout, const char *source,
+                              struct sr_error *error);
 
 /* The list opens with this many, in an order that fuzzer inputs depend on. The others follow by
  * name, so their positions change and nothing may store them. */
@@ -26,7 +32,7 @@ const struct sr_layout *sr_layout_main(size_t index);
 struct sr_build_name sr_layout_builtin_name(const struct sr_layout *builtin);
 /* By series ("3.14t") or release ("3.14.0"). Null if there is none. */
 const struct sr_layout *sr_layout_named(struct sr_slice name);
-/* The same series and the closest patch release. Null if the series is unknown. */
+/* The one that this release has, or the newest of its series. Null if the series has none. */
 const struct sr_layout *sr_layout_nearest(uint32_t version, bool free_threaded);
 
 #endif

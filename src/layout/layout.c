@@ -42,7 +42,7 @@ enum sr_field sr_kind_size_field(enum sr_kind kind) {
     return sizes[kind];
 }
 
-static bool has_object_header(enum sr_kind kind) {
+bool sr_kind_has_object_header(enum sr_kind kind) {
     return kind == SR_KIND_GENERATOR || kind == SR_KIND_CODE || kind == SR_KIND_STRING ||
            kind == SR_KIND_LINETABLE || kind == SR_KIND_FRAME_OBJECT || kind == SR_KIND_TYPE;
 }
@@ -51,7 +51,7 @@ enum sr_field sr_field_at(const struct sr_layout *layout, enum sr_kind kind, uin
     for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
         const struct sr_field_info *info = &sr_fields[field];
         bool belongs =
-            info->kind == kind || (info->kind == SR_KIND_OBJECT && has_object_header(kind));
+            info->kind == kind || (info->kind == SR_KIND_OBJECT && sr_kind_has_object_header(kind));
         /* Compact strings, which are nearly all of them, keep characters in that place. */
         if (belongs && field != SR_STRING_DATA_POINTER && sr_layout_has(layout, field) &&
             offset - (uint64_t)layout->at[field] < info->width)
@@ -201,6 +201,9 @@ bool sr_layout_correct(struct sr_layout *layout, const uint8_t *table) {
         if (layout->debug_slot[field] != SR_ABSENT)
             layout->at[field] = table_value(table, layout->debug_slot[field]);
     }
+    /* A patch release appended it, so an earlier one's thread state ends before it. */
+    if (layout->at[SR_THREAD_CACHED_CHUNK] == layout->at[SR_THREAD_SIZE])
+        layout->at[SR_THREAD_CACHED_CHUNK] = SR_ABSENT;
     return true;
 }
 

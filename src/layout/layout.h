@@ -65,6 +65,9 @@ static inline size_t sr_field_width(enum sr_field field) {
 /* The field that holds a structure's size, or SR_NO_FIELD. */
 enum sr_field sr_kind_size_field(enum sr_kind kind);
 
+/* Whether the fields of SR_KIND_OBJECT count as its own. */
+bool sr_kind_has_object_header(enum sr_kind kind);
+
 enum { SR_ABSENT = -1 };
 
 /* _PyInterpreterFrame.owner. Entry frames are 3, and on 3.14 may be 4. */

@@ -32,8 +32,25 @@ class Doctor(support.TestCase):
         folder = self.temporary_directory()
         for name in ("python3", "python3.11", "python3-config"):
             (folder / name).symlink_to(sys.executable)
-        _, pythons = self.survey(PATH=str(folder), STACKRACE_PYTHONS=f":/none:{sys.executable}")
+        checks, pythons = self.survey(
+            PATH=str(folder), STACKRACE_PYTHONS=f":/none:{sys.executable}"
+        )
         self.assertEqual([python["path"] for python in pythons], [sys.executable])
+        self.assertFalse(checks["STACKRACE_PYTHONS"]["ok"])
+        self.assertIn("/none", checks["STACKRACE_PYTHONS"]["detail"])
+
+    def test_a_python_on_which_dump_fails_is_not_ok(self):
+        """It answers as a supported Python does, and is a shell for everything else."""
+        impostor = self.temporary_directory() / "python3"
+        answer = "import sys; sys.executable = sys.argv[1]; exec(sys.argv[2])"
+        impostor.write_text(
+            f'#!/bin/sh\n[ "$1" = -E ] && exec "{sys.executable}" -c "{answer}" "$0" "$3"\n'
+            "kill -STOP $$\n"
+        )
+        impostor.chmod(0o755)
+        checks, (python,) = self.survey(PATH="/none", STACKRACE_PYTHONS=str(impostor))
+        self.assertFalse(python["supported"] or checks["python"]["ok"])
+        self.assertRegex(python["detail"], "dump fails: .*not Python")
 
     def test_a_missing_build_is_a_lack(self):
         alone = shutil.copy(support.STACKRACE, self.temporary_directory())

@@ -1,6 +1,7 @@
 """dump against each interpreter's own account of its stacks."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -18,28 +19,11 @@ WAITING_FRAMES = [
 
 
 class Stacks(live.TestCase):
-    def assert_agrees(self, process):
-        # The first dump comes before the question, which makes frame objects.
-        before = self.dump(process)
-        expected = {int(tid): frames for tid, frames in self.ask(process).items()}
-        self.assertGreater(len(expected), 50)
-        self.assertGreater(max(map(len, expected.values())), 2000)
-        for dump in (before, self.dump(process)):
-            self.assertFalse(dump["partial"])
-            found = {thread["tid"]: thread for thread in dump["threads"]}
-            self.assertEqual(len(found), len(dump["threads"]))
-            for tid, frames in expected.items():
-                self.assertEqual(found.pop(tid)["frames"], frames)
-            self.assertIn("main", live.names(found.pop(process.pid)["frames"]))
-            idle = [(thread["status"], thread["frames"]) for thread in found.values()]
-            self.assertEqual(idle, [("whole", [])])
-        return before
-
     def test_agrees_with_current_frames(self):
         for python in support.pythons():
             with self.subTest(python.release):
                 process = self.start(python.path, live.TARGETS / "stacks.py")
-                self.assertEqual(self.assert_agrees(process)["python"], python.release)
+                self.assertEqual(self.assert_threads_agree(process)["python"], python.release)
                 process.kill()
 
     def test_older_patch_releases_are_among_them(self):
@@ -219,6 +203,23 @@ class Refusals(live.TestCase):
         )
         process = self.start(support.need_python("3.13").path, "-c", pretend + WAITS)
         self.assert_refused("dump", process.pid, cause=r"unsupported .* 3\.20\.0: .*layout")
+
+    def test_no_thread_can_be_read(self):
+        """Its table of offsets says that a thread state has 8 bytes."""
+        shrink = (
+            "import ctypes; runtime = ctypes.c_char.in_dll(ctypes.pythonapi, '_PyRuntime'); "
+            "ctypes.c_uint64.from_address(ctypes.addressof(runtime) + 152).value = 8; "
+        )
+        process = self.start(support.need_python("3.13").path, "-c", shrink + WAITS)
+        self.assert_refused("dump", process.pid, cause="no thread of .*stackrace layout")
+
+    def test_layout_of_a_series_with_no_traits(self):
+        layout = self.temporary_directory() / "new.layout"
+        for series in ("3.12", "3.15"):
+            text = (support.SOURCE / f"layouts/{series}.layout").read_text()
+            layout.write_text(re.sub("version 0x03..", "version 0x0314", text))
+            for command in (("dump", os.getpid()), ("regress",)):
+                self.assert_refused(*command, "--python", layout, cause="3.20, .*traits", code=3)
 
     def test_layout_of_another_version(self):
         python = support.pythons()[0]

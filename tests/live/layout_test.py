@@ -23,18 +23,26 @@ class Layout(support.TestCase):
                     self.assertEqual(result["differences"], [])
                     self.assertIn(result["layout"], committed)
 
-    def test_says_what_differs(self):
-        python = need_headers()[0]
+    def editing_compiler(self, edit):
+        """Options for a run whose compiler first applies a sed command to the probe."""
         folder = self.temporary_directory()
         compiler = folder / "cc"
         compiler.write_text(
-            '#!/bin/sh\nfor word; do case $word in *.c) sed -i "s/sizeof(_PyStackChunk)/64/" '
+            f'#!/bin/sh\nfor word; do case $word in *.c) sed -i "{edit}" '
             '"$word";; esac; done\nexec cc "$@"\n'
         )
         compiler.chmod(0o755)
-        result = self.stackrace("layout", python.path, cwd=folder, env=os.environ | {"CC": "./cc"})
+        return {"cwd": folder, "env": os.environ | {"CC": "./cc"}}
+
+    def test_says_what_differs(self):
+        options = self.editing_compiler("s/sizeof(_PyStackChunk)/64/")
+        result = self.stackrace("layout", need_headers()[0].path, **options)
         self.assertIn("\nchunk.size 64\n", result.stdout)
         self.assertRegex(result.stderr, r"differs from(.|\n)* chunk\.size +32 -> 64\n")
+
+    def test_a_probe_that_dies_gives_no_layout(self):
+        options = self.editing_compiler("s/return 0;/return 1;/")
+        self.assert_refused("layout", need_headers()[0].path, cause="its end", code=3, **options)
 
     def test_leaves_no_temporary_file(self):
         folder = self.temporary_directory()

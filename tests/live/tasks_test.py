@@ -6,17 +6,6 @@ import live
 
 import support
 
-PARENTS = {
-    "blocked": "busy",
-    "child": "parent",
-    "gathered 1": "gatherer",
-    "gathered 2": "gatherer",
-    "grouped 1": "group",
-    "grouped 2": "group",
-    "ring 1": "ring 2",
-    "ring 2": "ring 1",
-}
-
 
 def need_pythons_with(module):
     found = [python for python in support.pythons() if python.has_module(module)]
@@ -24,37 +13,15 @@ def need_pythons_with(module):
 
 
 class Tasks(live.TestCase):
-    def assert_agrees(self, python, *arguments):
-        process = self.start(python.path, live.TARGETS / "tasks.py", *arguments)
-        dump = self.dump(process, "--tasks")
-        expected = self.ask(process)
-        process.kill()
-        self.assertFalse(dump["tasks_partial"])
-        self.assertGreater(len(expected), 1000)
-        self.assertCountEqual([task["name"] for task in dump["tasks"]], expected)
-        tasks = {task["name"]: task for task in dump["tasks"]}
-        names = {task["id"]: task["name"] for task in dump["tasks"]}
-        parents = {name: names[task["parent"]] for name, task in tasks.items() if task["parent"]}
-        self.assertEqual(parents, PARENTS)
-
-        # A running task has no await chain. It has its part of its thread's stack.
-        blocked = tasks.pop("blocked")
-        self.assertTrue(blocked["running"])
-        self.assertEqual(live.names(blocked["frames"])[-2:], ["blocks_inside", "blocks"])
-        self.assertIn(blocked["tid"], [thread["tid"] for thread in dump["threads"]])
-        for name, task in tasks.items():
-            found = (task["status"], task["running"], task["frames"])
-            self.assertEqual(found, ("whole", False, expected[name]), name)
-
     def test_agrees_with_asyncio(self):
         for python in support.pythons():
             with self.subTest(python.release):
-                self.assert_agrees(python)
+                self.assert_tasks_agree(python)
 
     def test_agrees_under_uvloop(self):
         for python in need_pythons_with("uvloop"):
             with self.subTest(python.release):
-                self.assert_agrees(python, "uvloop")
+                self.assert_tasks_agree(python, "uvloop")
 
     def test_text_is_a_tree(self):
         process = self.start(support.pythons()[0].path, live.TARGETS / "tasks.py")

@@ -77,10 +77,14 @@ def _identify(path):
     return Python(real, tuple(version), bool(free_threaded))
 
 
+def pythons_in(variable):
+    return [_identify(path) for path in os.environ.get(variable, "").split(":") if path]
+
+
 @functools.cache
 def all_pythons():
     """Those in STACKRACE_PYTHONS, then those on PATH, each once. Unsupported ones too."""
-    found = [_identify(path) for path in os.environ.get("STACKRACE_PYTHONS", "").split(":") if path]
+    found = pythons_in("STACKRACE_PYTHONS")
     for folder in os.get_exec_path():
         for path in sorted(Path(folder).glob("python3*")):
             if re.fullmatch(r"python3(\.\d+t?)?", path.name):

@@ -57,6 +57,9 @@ static void for_each_program(struct rig *rig, void (*check)(struct rig *, struct
     uint64_t programs = more == NULL ? PROGRAMS : strtoull(more, NULL, 10);
     for (uint64_t seed = 0; seed < programs; seed++) {
         for (size_t build = 0; build < sr_layout_builtin_count(); build++) {
+            /* The later layouts take turns. */
+            if (build >= SR_NUMBERED_LAYOUTS && (seed + build) % 8 != 0)
+                continue;
             struct sr_random random = {seed << 8 | build};
             make_program(rig, &random, sr_layout_builtin(build));
             check(rig, &random);

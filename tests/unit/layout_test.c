@@ -30,8 +30,44 @@ static void every_committed_layout_parses_and_is_built_in(void **state) {
         assert_memory_equal(layout.at, sr_layout_builtin(i)->at, sizeof layout.at);
     }
     sr_text_release(&text);
-    assert_ptr_equal(sr_layout_nearest(0x030e01f0, false), sr_layout_named(sr_slice_of("3.14.0")));
+}
+
+static void each_release_gets_its_own_layout(void **state) {
+    (void)state;
+    static const struct {
+        uint32_t version;
+        bool free_threaded;
+        const char *name;
+    } releases[] = {
+        {0x030e00c2, false, "3.14.0"}, {0x030e00f0, false, "3.14.0"},
+        {0x030e01f0, false, "3.14.2"}, {0x030e05f0, false, "3.14"},
+        {0x030e63f0, false, "3.14"},   {0x030d09f0, false, "3.13.11"},
+        {0x030d0df0, false, "3.13"},   {0x030e00f0, true, "3.14.0t"},
+        {0x030b00f0, false, "3.11"},
+    };
+    for (size_t i = 0; i < SR_COUNT_OF(releases); i++)
+        assert_string_equal(sr_layout_builtin_name(
+                                sr_layout_nearest(releases[i].version, releases[i].free_threaded))
+                                .text,
+                            releases[i].name);
     assert_null(sr_layout_nearest(0x030a00f0, false));
+}
+
+/* Only the last newline may be missing. Before the last lines, a field is missing anyway. */
+static void a_cut_file_is_refused(void **state) {
+    (void)state;
+    struct sr_text text = {0};
+    for (size_t i = 0; i < sr_layout_builtin_count(); i++) {
+        read_layout_file(sr_layout_builtin_name(sr_layout_builtin(i)).text, &text);
+        for (size_t length = i == 0 ? 0 : text.length - 100; length <= text.length; length++) {
+            struct sr_layout layout;
+            struct sr_error error;
+            assert_int_equal(
+                sr_layout_parse((struct sr_slice){text.bytes, length}, "cut", &layout, &error),
+                length >= text.length - 1);
+        }
+    }
+    sr_text_release(&text);
 }
 
 static bool parse_with(const char *from, const char *to, struct sr_layout *layout,
@@ -75,6 +111,12 @@ static void an_error_names_the_line_and_the_cause(void **state) {
         {"frame.executable 0", "frame.executable 80",
          "my.layout:6: field 'frame.executable' does not fit Python 3.13"},
         {"frame.executable 0", "frame.size 80", "my.layout:6: repeated field 'frame.size'"},
+        {"frame.previous 8", "frame.previous 9",
+         "my.layout:8: field 'frame.previous' is not aligned"},
+        {"frame.previous 8", "frame.previous 0", "overlaps another field"},
+        {"weakref.target 16", "weakref.target 8", "lies in the object's header"},
+        {"8 debug 232", "8 debug 240", "has a wrong debug slot"},
+        {"8 debug 232", "8 debug 23", "has a wrong debug slot"},
         {"chunk.top", "#", "field 'chunk.top' is missing"},
     };
     for (size_t i = 0; i < SR_COUNT_OF(faults); i++) {
@@ -108,7 +150,9 @@ static void damaged_layouts_are_refused_or_safe(void **state) {
                 (char)(i % 8 == 0 ? sr_random_next(&random) : '0' + sr_random_below(&random, 10));
             changes++;
         }
-        if (!sr_layout_parse(sr_text_slice(&text), "damaged", &layout, &error))
+        /* A target's own table and a recording's layout need pass only sr_layout_check. */
+        if (!sr_layout_parse(sr_text_slice(&text), "damaged", &layout, &error) &&
+            strstr(error.text, "cut short or damaged") == NULL)
             continue;
         accepted++;
         rig->test_case.layout = &layout;
@@ -120,23 +164,35 @@ static void damaged_layouts_are_refused_or_safe(void **state) {
     sr_text_release(&text);
 }
 
+static const uint8_t *find_offset_table(const struct sr_timeline *timeline) {
+    const struct sr_event *event = timeline->events.items;
+    while (event->kind != SR_EVENT_STORE || event->address != timeline->runtime)
+        event++;
+    return sr_event_bytes(timeline, event);
+}
+
 static void the_target_corrects_a_layout_of_another_patch_release(void **state) {
     struct rig *rig = *state;
     rig_load(rig, "3.14.8", "");
     struct sr_layout layout = *sr_layout_named(sr_slice_of("3.14.0"));
-    const struct sr_event *table = rig->timeline.events.items;
-    while (table->kind != SR_EVENT_STORE || table->address != rig->timeline.runtime)
-        table++;
     assert_int_equal(layout.at[SR_INTERPRETER_CODE_GENERATION], 7968);
-    assert_true(sr_layout_correct(&layout, sr_event_bytes(&rig->timeline, table)));
+    assert_true(sr_layout_correct(&layout, find_offset_table(&rig->timeline)));
     assert_int_equal(layout.at[SR_INTERPRETER_CODE_GENERATION], 7992);
     layout = *sr_layout_named(sr_slice_of("3.14t"));
-    assert_false(sr_layout_correct(&layout, sr_event_bytes(&rig->timeline, table)));
+    assert_false(sr_layout_correct(&layout, find_offset_table(&rig->timeline)));
+
+    rig_load(rig, "3.14.0", "");
+    layout = *sr_layout_named(sr_slice_of("3.14"));
+    assert_true(sr_layout_correct(&layout, find_offset_table(&rig->timeline)));
+    assert_false(sr_layout_has(&layout, SR_THREAD_CACHED_CHUNK));
+    assert_int_equal(sr_layout_check(&layout), SR_NO_FIELD);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_committed_layout_parses_and_is_built_in),
+        cmocka_unit_test(each_release_gets_its_own_layout),
+        cmocka_unit_test(a_cut_file_is_refused),
         cmocka_unit_test(ordinary_variants_mean_the_same),
         cmocka_unit_test(an_error_names_the_line_and_the_cause),
         RIG_TEST(damaged_layouts_are_refused_or_safe),

@@ -86,10 +86,12 @@ static bool choose_layout(struct sr_attached *process, const struct sr_module *m
     const struct sr_layout *layout =
         given != NULL ? given : sr_layout_nearest(found.version, found.free_threaded);
     if (layout == NULL)
-        return sr_fail(error,
-                       "process %d runs an unsupported Python version, %s: make its layout with "
-                       "'stackrace layout', and give that to --python",
-                       process->pid, sr_layout_release(&found).text);
+        return sr_fail(
+            error, "process %d runs an unsupported Python version, %s: %s", process->pid,
+            sr_layout_release(&found).text,
+            sr_traits_are_known(found.version, found.free_threaded)
+                ? "make its layout with 'stackrace layout', and give that to --python"
+                : "it needs a layout and a row of traits, as docs/architecture.md shows");
     if (!sr_layout_same_series(layout, &found))
         return sr_fail(error, "process %d runs Python %s, but --python is for %s", process->pid,
                        sr_layout_release(&found).text, sr_layout_series(layout).text);

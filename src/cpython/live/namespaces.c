@@ -4,7 +4,8 @@
 
 #include "cpython/live/remote.h"
 
-/* These three series take no new features, so their offsets are stated here and not in layouts. */
+/* These are the same in every known series, and tests/live would show a change. The core needs
+ * none of them, so they are not in layouts. */
 enum {
     MOST_ENTRIES = 1 << 20,
     LONGEST_NAME = 31,
@@ -73,12 +74,10 @@ static uint64_t search_dict(const struct sr_attached *process, uint64_t dict, co
                        read_member(process, dict, DICT_VALUES), name);
 }
 
-/* The member that holds sys.modules moves between releases, and only 3.13 says where it is. So
- * this tries each dictionary that the interpreter points to. */
-uint64_t sr_find_module(const struct sr_attached *process, const char *name) {
+/* The member that holds sys.modules moves between releases, and before 3.13 nothing says where it
+ * is. So this tries each dictionary that the interpreter points to. */
+uint64_t sr_find_module(const struct sr_attached *process, uint64_t interpreter, const char *name) {
     uint64_t dict_type = sr_modules_symbol(&process->modules, "PyDict_Type");
-    uint64_t interpreter =
-        read_word(process, process->runtime + process->layout.at[SR_RUNTIME_MAIN]);
     size_t count = (size_t)process->layout.at[SR_INTERPRETER_SIZE] / SR_WORD;
     uint64_t *words = sr_alloc(count * SR_WORD), module = 0;
     if (dict_type != 0 && sr_remote_read(process->pid, interpreter, words, count * SR_WORD))

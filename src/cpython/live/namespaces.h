@@ -1,5 +1,4 @@
-/* Looks names up in the dictionaries and instances of a live CPython 3.11, 3.12 or 3.13. Later
- * versions publish where their tasks are, and need none of this.
+/* Looks names up in the dictionaries and instances of a live CPython.
  *
  * Each function gives an object's address, or 0. A dictionary that changes meanwhile may give 0. */
 #ifndef SR_CPYTHON_LIVE_NAMESPACES_H
@@ -7,8 +6,8 @@
 
 #include "cpython/live/attach.h"
 
-/* sys.modules[name], in the main interpreter. */
-uint64_t sr_find_module(const struct sr_attached *process, const char *name);
+/* sys.modules[name], in the interpreter at that address. */
+uint64_t sr_find_module(const struct sr_attached *process, uint64_t interpreter, const char *name);
 uint64_t sr_find_global(const struct sr_attached *process, uint64_t module, const char *name);
 /* Of an instance of a plain Python class. */
 uint64_t sr_find_attribute(const struct sr_attached *process, uint64_t object, const char *name);

@@ -107,6 +107,9 @@ static bool run_probe(const struct sr_python *python, const char *folder, struct
     sr_text_printf(&program, "%s/probe", folder);
     bool ran = compile(python, source.bytes, program.bytes, error) &&
                sr_process_run((char *[]){program.bytes, NULL}, NULL, STEP_SECONDS, &probe, error);
+    if (ran && probe.code != 0)
+        ran = sr_lack(error, "%s, made from layouts/probe.c, did not run to its end: check CC",
+                      program.bytes);
     sr_text_clear(text);
     sr_text_append(text, probe.out.bytes, probe.out.length);
     unlink(source.bytes);
@@ -130,7 +133,7 @@ bool sr_probe_layout(const struct sr_python *python, struct sr_text *text, struc
     bool made = mkdtemp(folder.bytes) != NULL ||
                 sr_lack(error, "cannot make %s (%s): set TMPDIR", folder.bytes, strerror(errno));
     made = made && run_probe(python, folder.bytes, text, error) &&
-           sr_layout_parse(sr_text_slice(text), "the generated layout", layout, error);
+           sr_layout_parse_any_series(sr_text_slice(text), "the generated layout", layout, error);
     rmdir(folder.bytes);
     sr_text_release(&folder);
     if (made &&

@@ -84,15 +84,18 @@ static bool is_listed(const struct sr_pythons *pythons, const char *path) {
     return false;
 }
 
-static void consider(struct sr_pythons *pythons, const char *path) {
+static void consider(struct sr_pythons *pythons, const char *path, struct sr_error *error) {
     struct sr_python python;
-    struct sr_error ignored;
-    if (is_listed(pythons, path) || !sr_python_ask(path, &python, &ignored))
+    if (is_listed(pythons, path) || !sr_python_ask(path, &python, error))
         return;
     if (is_listed(pythons, python.path)) /* reached through a version manager's shim */
         sr_python_release(&python);
     else
         *SR_PUSH(pythons->list) = python;
+}
+
+static void consider_named(struct sr_pythons *pythons, const char *path) {
+    consider(pythons, path, &pythons->broken_entry);
 }
 
 static int is_python_name(const struct dirent *entry) {
@@ -108,7 +111,7 @@ static void search_folder(struct sr_pythons *pythons, const char *folder) {
     for (int i = 0; i < count; i++) {
         sr_text_clear(&path);
         sr_text_printf(&path, "%s/%s", folder, entries[i]->d_name);
-        consider(pythons, path.bytes);
+        consider(pythons, path.bytes, &(struct sr_error){0}); /* a shim may have no Python */
         free(entries[i]);
     }
     free((void *)entries);
@@ -127,7 +130,7 @@ static void visit_list(const char *variable, void (*visit)(struct sr_pythons *, 
 
 void sr_pythons_find(struct sr_pythons *pythons) {
     *pythons = (struct sr_pythons){0};
-    visit_list("STACKRACE_PYTHONS", consider, pythons);
+    visit_list("STACKRACE_PYTHONS", consider_named, pythons);
     visit_list("PATH", search_folder, pythons);
 }
 

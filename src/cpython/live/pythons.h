@@ -22,6 +22,8 @@ void sr_python_release(struct sr_python *python);
 
 struct sr_pythons {
     SR_ARRAY(struct sr_python) list;
+    /* Why an entry of STACKRACE_PYTHONS is not in the list. All zeros if each is. */
+    struct sr_error broken_entry;
 };
 
 /* Those in STACKRACE_PYTHONS, then python3 and python3.N[t] in each folder of PATH, each once. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -10,6 +11,8 @@
 
 enum {
     MOST_SAMPLES = 200,
+    /* Over all samples. A process that is past a limit stays so, and each sample of it is slow. */
+    MOST_STACKS = SR_MAX_TASKS,
     PAUSE_NANOSECONDS = 500000, /* lets a thread that was descheduled mid-transition go on */
 };
 
@@ -73,11 +76,12 @@ static void append_best(struct merged *merged, json_t *list, json_t *entry, uint
     json_decref(entry);
 }
 
-/* A new list in the snapshot, or null if an earlier one was whole and this one is not. */
+/* A new list in the snapshot, or null if this one is partial and an earlier one was better. */
 static json_t *start_list(struct merged *merged, const char *key, const char *partial_key,
-                          bool partial) {
+                          bool partial, size_t count) {
     merged->complete &= !partial;
-    if (partial && json_is_false(json_object_get(merged->snapshot, partial_key)))
+    if (partial && (json_is_false(json_object_get(merged->snapshot, partial_key)) ||
+                    json_array_size(json_object_get(merged->snapshot, key)) > count))
         return NULL;
     json_object_set_new(merged->snapshot, partial_key, json_boolean(partial));
     json_object_set_new(merged->snapshot, key, json_array());
@@ -85,7 +89,7 @@ static json_t *start_list(struct merged *merged, const char *key, const char *pa
 }
 
 static void add_threads(struct merged *merged, const struct sr_sample *sample) {
-    json_t *list = start_list(merged, "threads", "partial", sample->partial);
+    json_t *list = start_list(merged, "threads", "partial", sample->partial, sample->thread_count);
     for (size_t i = 0; list != NULL && i < sample->thread_count; i++) {
         const struct sr_thread *thread = &sample->threads[i];
         append_best(merged, list, describe_thread(thread, merged->native), thread->tid,
@@ -95,7 +99,8 @@ static void add_threads(struct merged *merged, const struct sr_sample *sample) {
 
 static void add_tasks(struct merged *merged, const struct sr_sample *sample) {
     enum { TASK_SCOPE = -1, GREENLET_SCOPE = -2 }; /* no interpreter has these ids */
-    json_t *list = start_list(merged, "tasks", "tasks_partial", sample->tasks_partial);
+    json_t *list =
+        start_list(merged, "tasks", "tasks_partial", sample->tasks_partial, sample->task_count);
     for (size_t i = 0; list != NULL && i < sample->task_count; i++) {
         const struct sr_task *task = &sample->tasks[i];
         append_best(merged, list, describe_task(task, merged->native), task->id,
@@ -107,18 +112,54 @@ static void take_samples(struct sr_unwinder *unwinder, const struct sr_snapshot_
                          json_t *snapshot) {
     struct merged merged = {snapshot, json_object(), options->native, false};
     double deadline = sr_now() + MOST_SECONDS;
+    size_t stacks = 0;
     for (int taken = 0; !merged.complete && taken < MOST_SAMPLES; taken++) {
-        if (taken > 0 && sr_now() >= deadline)
+        if (taken > 0 && (sr_now() >= deadline || stacks >= MOST_STACKS))
             break;
         if (taken > 0)
             nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
         const struct sr_sample *sample = sr_unwinder_sample(unwinder);
+        stacks += sample->thread_count + sample->task_count;
         merged.complete = true;
         add_threads(&merged, sample);
         if (options->tasks || options->greenlets != 0)
             add_tasks(&merged, sample);
     }
     json_decref(merged.readable);
+}
+
+size_t sr_snapshot_count(const json_t *snapshot, enum sr_stack_status status) {
+    static const char *const keys[] = {"threads", "tasks"};
+    size_t count = 0;
+    for (size_t k = 0; k < SR_COUNT_OF(keys); k++) {
+        const json_t *list = json_object_get(snapshot, keys[k]);
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const json_t *name = json_object_get(json_array_get(list, i), "status");
+            count += strcmp(json_string_value(name), status_names[status]) == 0;
+        }
+    }
+    return count;
+}
+
+static bool is_whole(const json_t *snapshot) {
+    return !json_is_true(json_object_get(snapshot, "partial")) &&
+           !json_is_true(json_object_get(snapshot, "tasks_partial")) &&
+           sr_snapshot_count(snapshot, SR_STACK_CUT) == 0 &&
+           sr_snapshot_count(snapshot, SR_STACK_UNREADABLE) == 0;
+}
+
+static bool check_result(const struct sr_attached *process, const json_t *snapshot,
+                         struct sr_error *error) {
+    bool has_thread = json_array_size(json_object_get(snapshot, "threads")) > 0;
+    if (has_thread && json_is_true(json_object_get(snapshot, "whole")))
+        return true;
+    return sr_attached_check(process, error) &&
+           (has_thread ||
+            sr_fail(
+                error,
+                "no thread of process %d could be read. If %s is not a usual build of Python %s, "
+                "make its layout with 'stackrace layout', and give that to --python",
+                process->pid, process->path, sr_layout_release(&process->layout).text));
 }
 
 json_t *sr_snapshot_json(const struct sr_attached *process,
@@ -138,8 +179,10 @@ json_t *sr_snapshot_json(const struct sr_attached *process,
     sr_unwinder_follow(unwinder, &roots);
     take_samples(unwinder, options, snapshot);
     sr_unwinder_free(unwinder);
-    bool complete = json_is_false(json_object_get(snapshot, "partial"));
-    if (complete || sr_attached_check(process, error))
+    if (options->tasks && sr_may_have_tasks_out_of_reach(process))
+        json_object_set_new(snapshot, "tasks_partial", json_true());
+    json_object_set_new(snapshot, "whole", json_boolean(is_whole(snapshot)));
+    if (check_result(process, snapshot, error))
         return snapshot;
     json_decref(snapshot);
     return NULL;

@@ -2,6 +2,8 @@
 #ifndef SR_CPYTHON_LIVE_SNAPSHOT_H
 #define SR_CPYTHON_LIVE_SNAPSHOT_H
 
+#include <stackrace/unwind.h>
+
 #include "base/json/json.h"
 #include "cpython/live/attach.h"
 
@@ -11,9 +13,13 @@ struct sr_snapshot_options {
     uint64_t greenlets; /* the address of their table, as in sr_async_roots, or 0 */
 };
 
-/* A new object, or null on failure. A stack that is too busy to read is tried again
- * in a few more samples, so two stacks may be of different moments. It never writes. */
+/* A new object, or null on failure, as when no thread can be read. A stack that is too busy to read
+ * is tried again in a few more samples, so two stacks may be of different moments. It never writes.
+ */
 json_t *sr_snapshot_json(const struct sr_attached *process,
                          const struct sr_snapshot_options *options, struct sr_error *error);
+
+/* Its threads and tasks that have this status. */
+size_t sr_snapshot_count(const json_t *snapshot, enum sr_stack_status status);
 
 #endif

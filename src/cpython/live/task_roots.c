@@ -3,10 +3,20 @@
 #include <string.h>
 
 #include "cpython/live/namespaces.h"
+#include "cpython/live/remote.h"
+
+static uint64_t read_field(const struct sr_attached *process, uint64_t address,
+                           enum sr_field field) {
+    return address == 0 ? 0 : sr_remote_word(process->pid, address + process->layout.at[field]);
+}
 
 static bool find_sets(const struct sr_attached *process, struct sr_async_roots *roots,
                       struct sr_error *error) {
-    uint64_t module = sr_find_module(process, "asyncio.tasks");
+    uint64_t interpreter = read_field(process, process->runtime, SR_RUNTIME_MAIN);
+    if (sr_find_module(process, interpreter, "builtins") == 0)
+        return sr_fail(error, "process %d: cannot find sys.modules, and so not its tasks",
+                       process->pid);
+    uint64_t module = sr_find_module(process, interpreter, "asyncio.tasks");
     const char *name =
         sr_layout_traits(&process->layout)->eager_tasks ? "_scheduled_tasks" : "_all_tasks";
     uint64_t weak_set = sr_find_global(process, module, name);
@@ -29,8 +39,11 @@ static bool find_offsets(const struct sr_attached *process, struct sr_async_root
         roots->tasks = roots->asyncio_offsets != 0;
         if (roots->tasks)
             return true;
-        if (module->elf == NULL &&
-            (strstr(module->path, "/_asyncio.") != NULL || module->path == process->path))
+        bool is_asyncio = strstr(module->path, "/_asyncio.") != NULL;
+        if (is_asyncio && module->elf != NULL)
+            return sr_fail(error, "%s has no section .AsyncioDebug, which leads to its tasks",
+                           module->path);
+        if (module->elf == NULL && (is_asyncio || module->path == process->path))
             out_of_reach = module->path;
     }
     return out_of_reach == NULL ||
@@ -42,4 +55,25 @@ bool sr_find_task_roots(const struct sr_attached *process, struct sr_async_roots
                         struct sr_error *error) {
     return (sr_layout_has(&process->layout, SR_TASK_NODE) ? find_offsets : find_sets)(process,
                                                                                       roots, error);
+}
+
+/* Where the lists are, the sets hold only tasks that are not on them. */
+static bool has_tasks_in_sets(const struct sr_attached *process, uint64_t module) {
+    uint64_t scheduled =
+        sr_find_attribute(process, sr_find_global(process, module, "_scheduled_tasks"), "data");
+    return read_field(process, scheduled, SR_SET_USED) != 0 ||
+           read_field(process, sr_find_global(process, module, "_eager_tasks"), SR_SET_USED) != 0;
+}
+
+bool sr_may_have_tasks_out_of_reach(const struct sr_attached *process) {
+    bool has_lists = sr_layout_has(&process->layout, SR_TASK_NODE);
+    uint64_t main = read_field(process, process->runtime, SR_RUNTIME_MAIN);
+    uint64_t interpreter = read_field(process, process->runtime, SR_RUNTIME_INTERPRETERS);
+    for (int i = 0; interpreter != 0 && i < SR_MAX_INTERPRETERS; i++) {
+        uint64_t module = sr_find_module(process, interpreter, "asyncio.tasks");
+        if (module != 0 && (has_lists ? has_tasks_in_sets(process, module) : interpreter != main))
+            return true;
+        interpreter = read_field(process, interpreter, SR_INTERPRETER_NEXT);
+    }
+    return false;
 }

@@ -10,4 +10,8 @@
 bool sr_find_task_roots(const struct sr_attached *process, struct sr_async_roots *roots,
                         struct sr_error *error);
 
+/* Whether there may be tasks to which no root leads: those of a subinterpreter where tasks are kept
+ * in sets, and those written in Python where they are kept in lists. */
+bool sr_may_have_tasks_out_of_reach(const struct sr_attached *process);
+
 #endif

@@ -406,12 +406,15 @@ bool sr_recording_decode(struct sr_slice bytes, const char *source, struct sr_re
     size_t header = TITLE_OFFSET + sizeof TITLE - 1;
     const char *fault =
         decode_frame((struct sr_slice){bytes.bytes + header, bytes.length - header}, recording);
-    if (fault == NULL) {
+    const struct sr_layout *layout = &recording->timeline.layout;
+    bool is_new_series =
+        !sr_version_is_too_old(layout->version) && !sr_layout_require_traits(layout, source, error);
+    if (fault == NULL && !is_new_series) {
         sr_correct_old_truth(recording);
         return true;
     }
     sr_recording_release(recording);
-    return sr_fail(error, "%s: damaged recording: %s", source, fault);
+    return !is_new_series && sr_fail(error, "%s: damaged recording: %s", source, fault);
 }
 
 bool sr_recording_load(const char *path, struct sr_recording *recording, struct sr_error *error) {

@@ -330,8 +330,11 @@ static void choose_build(struct sr_draft *draft, const struct sr_mutation *mutat
     if (sr_one_in(&draft->random, 12))
         draft->layout = NULL;
     while (draft->layout == NULL || !sr_adapter_supports(mutation->adapter, draft->layout))
+        /* Most layouts are of older patch releases, which differ from the main builds in little. */
         draft->layout =
-            sr_layout_builtin(sr_random_below(&draft->random, sr_layout_builtin_count()));
+            sr_one_in(&draft->random, 4)
+                ? sr_layout_builtin(sr_random_below(&draft->random, sr_layout_builtin_count()))
+                : sr_layout_main(sr_random_below(&draft->random, sr_layout_main_count()));
 }
 
 /* Leaves out the steps that did nothing. */

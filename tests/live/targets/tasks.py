@@ -10,8 +10,6 @@ import sys
 import threading
 import types
 
-loops = []
-
 
 async def forever():
     await asyncio.get_running_loop().create_future()
@@ -67,7 +65,6 @@ async def blocks(started):
 
 
 async def blocks_inside(started):
-    loops.append(asyncio.get_running_loop())
     sorted([0], key=lambda _: (started.release(), threading.Event().wait()))
 
 
@@ -103,8 +100,7 @@ async def elsewhere(started):
 async def settle(started):
     for _ in range(5):
         await asyncio.sleep(0)
-    loops.append(asyncio.get_running_loop())
-    loops[-1].call_soon(started.release)
+    asyncio.get_running_loop().call_soon(started.release)
     await forever()
 
 
@@ -131,7 +127,8 @@ def main():
         started.acquire()
     print("ready", flush=True)
     for _ in sys.stdin:
-        tasks = [task for loop in loops for task in asyncio.all_tasks(loop)]
+        # On free-threaded 3.14.0 to 3.14.3, all_tasks misses another thread's eager task.
+        tasks = [x for x in gc.get_objects() if type(x) is asyncio.Task and not x.done()]
         chains = {task.get_name(): list(follow(task.get_coro()))[::-1] for task in tasks}
         print(json.dumps(chains), flush=True)
 
