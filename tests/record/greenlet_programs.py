@@ -3,6 +3,7 @@
 import functools
 import gc
 import operator
+import os
 import sys
 import threading
 from pathlib import Path
@@ -160,6 +161,26 @@ def only_generators():
     in_c(first.switch, busy_c(), first.switch, busy_c(), second.switch)
 
 
+def catching():
+    try:
+        yield
+    except KeyError:
+        park()
+    yield
+
+
+def relaying():
+    yield from catching()
+
+
+@program("relaying;catching;park")
+def run_is_throw():
+    """throw() links the outer generator with no entry below it."""
+    generator = relaying()
+    next(generator)
+    parked(functools.partial(generator.throw, KeyError)).switch()
+
+
 def descend(depth):
     return operator.call(descend, depth - 1) if depth else park()
 
@@ -238,6 +259,25 @@ def other_thread():
     left.clear()
 
 
+def list_and_park(left):
+    greenlet.settrace(table.on_switch)
+    left.append(parked())
+
+
+@program("park")
+def left_in_a_table():
+    """A hook lists a greenlet, and is not told when its thread ends and it is freed."""
+    os.access(f"stackrace account\ngreenlets {table.address}\n", os.F_OK)
+    left = []
+    thread = threading.Thread(target=list_and_park, args=[left])
+    thread.start()
+    thread.join()
+    left.clear()
+    busy_c()()
+    for key in list(table.rows):
+        table.forget(key)
+
+
 def await_only(awaitable):
     return greenlet.getcurrent().parent.switch(awaitable)
 
@@ -299,7 +339,7 @@ def gevent_socket():
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(ROOT / "scenarios/workloads"))
+    sys.path[:0] = [str(ROOT / "scenarios/workloads"), str(ROOT / "scripts")]
     import greenlet
     import window
 
@@ -307,6 +347,11 @@ if __name__ == "__main__":
     if package_of(name) == "gevent":
         import gevent.event
         import gevent.socket
+    elif name == "left_in_a_table":
+        import greenlet_table
+
+        table = greenlet_table.Table(capacity=2)
+        greenlet.settrace(None)
     elif name == "in_a_task":
         import asyncio
 

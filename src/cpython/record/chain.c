@@ -123,9 +123,14 @@ static bool runs_leaf(const struct look *look, const struct sr_event *event) {
            !leaf->halfway;
 }
 
-/* A yield can cut a chain short of its entry from C, and so does greenlet before it parks one. */
+/* A yield can cut a chain short of its entry from C, and so does greenlet before it parks one.
+ * Only the generators that a throw() is passing through can lie below the first entry. */
 static bool is_rooted(const struct look *look) {
-    return look->count == 0 || frame_at(look, 0)->from_c;
+    size_t depth = 0;
+    while (depth < look->count && !frame_at(look, depth)->from_c &&
+           frame_at(look, depth)->generator != 0)
+        depth++;
+    return look->count == 0 || (depth < look->count && frame_at(look, depth)->from_c);
 }
 
 /* Garbage can pass for a pop: in a cframe that is not yet filled, and in one that the C stack of
@@ -274,6 +279,15 @@ static void relink(const struct look *look) {
         chain->linked = sr_object_index_now(look->object_index);
 }
 
+/* On a thread with no frame, throw() links generators before there is an entry. Until then the
+ * memory is that of a chain which a yield or greenlet has cut. */
+static bool has_entry(const struct sr_followed_chain *chain) {
+    for (size_t depth = 0; depth < chain->links.count; depth++)
+        if (chain->links.items[depth].frame.from_c)
+            return true;
+    return chain->links.count == 0;
+}
+
 static enum sr_chain_state settle(const struct look *look, bool chunks_agree) {
     struct sr_followed_chain *chain = look->chain;
     struct sr_cframes *cframes = &chain->cframes;
@@ -293,7 +307,8 @@ static enum sr_chain_state settle(const struct look *look, bool chunks_agree) {
     bool cframe_whole =
         !sr_layout_has(look->decoder->layout, SR_THREAD_CFRAME) ||
         (cframes->current != 0 && !cframes->entering && sr_cframes_are_linked(cframes));
-    return hidden || half_pushed || leaf->frame.halfway || !cframe_whole || !chunks_agree
+    return hidden || half_pushed || !has_entry(chain) || leaf->frame.halfway || !cframe_whole ||
+                   !chunks_agree
                ? SR_CHAIN_BUSY
                : SR_CHAIN_AT_REST;
 }

@@ -10,6 +10,8 @@ static bool read_frames(struct sr_greenlet_truth *greenlets, uint64_t frame_obje
     for (int count = 0; address != 0; count++) {
         struct sr_decoded_frame frame;
         sr_watched_field(watched, address, SR_FRAME_INSTRUCTION);
+        sr_watched_field(watched, address, SR_FRAME_EXECUTABLE);
+        sr_watched_field(watched, address, SR_FRAME_OWNER);
         if (count == MOST_FRAMES || !sr_decode_frame(watched->decoder, address, &frame))
             return false;
         if (sr_decoder_is_complete(&frame))
@@ -30,10 +32,19 @@ static bool is_unchanged(const struct sr_greenlet_truth *greenlets, uint32_t lea
     return leaf == SR_NO_INDEX;
 }
 
+static bool is_in_operation(const struct sr_strand *strand) {
+    return strand->operations.count > 0 && SR_LAST(strand->operations).last == SR_FOREVER;
+}
+
+static void begin_change(const struct sr_greenlet_truth *greenlets, struct sr_strand *strand) {
+    if (!is_in_operation(strand))
+        sr_strand_begin(strand, sr_object_index_now(greenlets->object_index) - 1);
+}
+
 static void write_stack(struct sr_greenlet_truth *greenlets, uint32_t index, uint64_t parent) {
     struct sr_truth *truth = &greenlets->object_index->timeline->truth;
     struct sr_strand *strand = &truth->strands.items[index];
-    if (strand->stacks.count > 0 && strand->parent == parent &&
+    if (strand->stacks.count > 0 && !is_in_operation(strand) && strand->parent == parent &&
         is_unchanged(greenlets, SR_LAST(strand->stacks).leaf))
         return;
     uint32_t leaf = SR_NO_INDEX;
@@ -44,7 +55,7 @@ static void write_stack(struct sr_greenlet_truth *greenlets, uint32_t index, uin
         leaf = sr_truth_add_frame(truth, frame);
     }
     strand->parent = parent;
-    sr_strand_begin(strand, sr_object_index_now(greenlets->object_index) - 1);
+    begin_change(greenlets, strand);
     sr_strand_set_stack(strand, leaf);
     sr_strand_end(strand, sr_object_index_now(greenlets->object_index));
 }
@@ -57,15 +68,21 @@ static void follow_row(struct sr_greenlet_truth *greenlets, uint64_t row,
     uint64_t frame_object = sr_watched_field(&greenlets->watched, row, SR_GREENLET_FRAME);
     sr_object_index_note(greenlets->object_index, SR_KIND_GREENLET, row,
                          (size_t)timeline->layout.at[SR_GREENLET_SIZE], 0);
-    if (id == 0 || frame_object == 0 || sr_address_map_get(&greenlets->parked, id) != 0 ||
-        !read_frames(greenlets, frame_object))
+    if (id == 0 || frame_object == 0 || sr_address_map_get(&greenlets->parked, id) != 0)
         return;
     uint32_t strand = (uint32_t)sr_address_map_get(before, id) - 1;
     if (strand == SR_NO_INDEX)
         *SR_PUSH(greenlets->strands) = strand =
             sr_truth_add_strand(&timeline->truth, SR_STRAND_GREENLET, id);
     sr_address_map_put(&greenlets->parked, id, strand + 1);
-    write_stack(greenlets, strand, sr_watched_field(&greenlets->watched, row, SR_GREENLET_PARENT));
+    uint64_t parent = sr_watched_field(&greenlets->watched, row, SR_GREENLET_PARENT);
+    if (read_frames(greenlets, frame_object)) {
+        write_stack(greenlets, strand, parent);
+        return;
+    }
+    /* No hook is told when a thread ends, so its rows outlive their frames. */
+    begin_change(greenlets, &timeline->truth.strands.items[strand]);
+    sr_strand_set_stack(&timeline->truth.strands.items[strand], SR_NO_INDEX);
 }
 
 static void dismiss_unparked(struct sr_greenlet_truth *greenlets) {
@@ -78,14 +95,15 @@ static void dismiss_unparked(struct sr_greenlet_truth *greenlets) {
             greenlets->strands.items[greenlets->strands.count++] = index;
             continue;
         }
-        sr_strand_begin(strand, sr_object_index_now(greenlets->object_index) - 1);
+        begin_change(greenlets, strand);
         sr_strand_end_and_vanish(strand, sr_object_index_now(greenlets->object_index));
     }
 }
 
 void sr_greenlet_truth_follow(struct sr_greenlet_truth *greenlets, const struct sr_event *event) {
     const struct sr_timeline *timeline = greenlets->object_index->timeline;
-    if (event != NULL && !sr_watched_reads_are_hit(&greenlets->watched, event))
+    if (event != NULL && !sr_event_is_mapping(event) &&
+        !sr_watched_reads_are_hit(&greenlets->watched, event))
         return;
     uint64_t table = sr_timeline_symbol(timeline, "greenlets");
     if (table == 0)

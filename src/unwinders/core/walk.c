@@ -125,13 +125,17 @@ static enum sr_stack_status add_known_callers(struct walk *walk) {
     return status;
 }
 
-/* Every real chain starts with an entry from C. One that ends elsewhere was cut by a yield. */
+/* A real chain starts with an entry from C, below which there are at most the generators that a
+ * throw() is passing through. Any other was cut, by a yield or by greenlet. */
 static bool ends_at_root(struct walk *walk) {
     const struct sr_link *root = last_link(walk);
     if (SR_BUG(CHAIN_CUT_BY_YIELD) && root != NULL && root->owner == SR_OWNER_GENERATOR) {
         sr_journal_waive(&walk->reader->journal, walk->reader->journal.account);
         return true;
     }
+    size_t above = walk->walker->links.count - walk->chain->first_link;
+    while (above-- > 1 && root->owner == SR_OWNER_GENERATOR && !root->entered_from_c)
+        root--;
     return !walk->seeking_outer_frame && (root == NULL || root->entered_from_c);
 }
 
