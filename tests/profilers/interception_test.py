@@ -109,6 +109,12 @@ class Misbehaviour(Recorded):
     def test_an_uncaught_exception_is_a_crash(self):
         self.assertIn("crash: uncaught IndexError", self.find(mock("raise"), "crash"))
 
+    def test_a_very_long_traceback_is_a_crash(self):
+        self.assertIn("crash: uncaught RecursionError", self.find(mock("recurse"), "crash"))
+
+    def test_a_crash_under_a_shell_is_a_crash(self):
+        self.assertIn("crash: ABRT", self.find(f"sh -c '\"$@\"; exit' sh {mock('abort')}", "crash"))
+
     def test_a_spin_is_a_hang(self):
         self.assertIn("read 1", self.find(mock("spin"), "hang"))
 
@@ -133,6 +139,59 @@ class Misbehaviour(Recorded):
         for watch in watches:
             self.assertTrue(select.select([watch], [], [], support.PATIENCE_SECONDS)[0])
             os.close(watch)
+
+
+class Output(Recorded):
+    AUSTIN = b"P1;T0:1;/w.py:f:1 5\n"
+    HEADING = b"Traceback for thread 1 [] (most recent call last):\n"
+    PYSTACK = HEADING + b'    (Python) File "/w.py", line 1, in f\n\n'
+
+    def printing(self, output, first, later=None, *words):
+        folder = self.temporary_directory()
+        (folder / "first").write_bytes(first)
+        (folder / "later").write_bytes(first if later is None else later)
+        loops = output == "austin" or "loop" in words
+        settings = ["samples sleep", "attached output"] * loops
+        command = mock("print", folder, *["loop"] * loops, *words)
+        return self.write_profiler(f"command {command}", f"output {output}", *settings)
+
+    def refuse(self, profiler, cause="not in its format"):
+        self.assert_refused("replay", self.case, "--unwinder", profiler, cause=cause, code=3)
+
+    def test_what_is_not_understood_is_never_judged(self):
+        for output, text in (
+            *((output, b"") for output in ("json", "py-spy", "austin", "pystack")),
+            ("austin", b"MOJ\x03\x01austin\x004.1.0\x00"),
+            ("austin", b"P1;T0:1;f (/w.py:1) 5\n"),
+            ("pystack", self.HEADING + b"    (Python) /w.py:1 f\n\n"),
+            ("py-spy", b'[{"tid": 1, "frames": []}]'),
+        ):
+            with self.subTest(output=output, text=text):
+                self.refuse(self.printing(output, text))
+
+    def test_nor_is_what_a_sampler_prints_before_it_exits(self):
+        self.refuse(self.printing("austin", b"MOJ\x03", None, "exit"), r"starts 'MOJ\\x03'")
+        self.refuse(self.printing("austin", b"", None, "exit"))
+        self.refuse(self.printing("json", b'{"threads": [', None, "loop", "exit"))
+
+    def test_a_later_sample_that_is_cut_short_is_not_judged(self):
+        self.refuse(self.printing("austin", self.AUSTIN, self.AUSTIN[:-3]), "middle of a line")
+        self.refuse(self.printing("pystack", self.PYSTACK, self.HEADING), "middle of a traceback")
+
+    def test_once_the_format_has_been_seen_a_spoilt_sample_is_judged(self):
+        self.find(self.printing("austin", self.AUSTIN, b""), "lost")
+        self.find(self.printing("pystack", self.PYSTACK, b""), "lost")
+
+    def test_a_tachyon_with_other_results_is_not_judged(self):
+        folder = self.temporary_directory()
+        (folder / "_remote_debugging.py").write_text(
+            "class RemoteUnwinder:\n"
+            "    def __init__(self, pid, **options): pass\n"
+            "    def get_stack_trace(self): return [object()]\n"
+        )
+        command = f'command "{sys.executable}" -BS -c {{tachyon-driver}} {{pid}}'
+        settings = ("samples request", f'environment "PYTHONPATH={folder}"')
+        self.refuse(self.write_profiler(command, *settings), "Tachyon has changed")
 
 
 class Reaping(Recorded):
@@ -197,7 +256,7 @@ class Refusals(Recorded):
         self.refuse(mock("refuse"), "cannot attach .*: Error: unsupported Python", 3)
 
     def test_output_in_another_format(self):
-        self.refuse(mock("babble"), "output of .* is not in its format: line 1", 2)
+        self.refuse(mock("babble"), "output of .* is not in its format: line 1", 3)
 
     def test_a_case_of_the_model(self):
         case = self.temporary_directory() / "model.case"

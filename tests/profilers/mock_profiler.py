@@ -150,6 +150,27 @@ def act_babble():
     print("Thread 1: idle")
 
 
+def act_print():
+    """Prints the file "first" in that folder for its first sample, and "later" for the others."""
+    folder, loops = sys.argv[3], "loop" in sys.argv
+    os.write(1, b"# attached\n" * loops)
+    while True:
+        read((heap, 8))
+        seen = errno_of(os.mkdir, f"{folder}/seen") != 0
+        with open(f"{folder}/{'later' if seen else 'first'}", "rb") as file:
+            os.write(1, file.read())
+        if not loops or "exit" in sys.argv:
+            return
+        time.sleep(1)
+
+
+def act_recurse():
+    """Its traceback is longer than what is kept of standard error."""
+    read((heap, 8))
+    sys.stderr.write("Traceback (most recent call last):\n" + '  File "p.py", line 1\n' * 20000)
+    sys.exit("RecursionError: too deep")
+
+
 def act_refuse():
     sys.exit("Error: unsupported Python")
 

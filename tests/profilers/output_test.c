@@ -52,7 +52,7 @@ static const struct example examples[] = {
      "    (Python) File \"/w.py\", line 4, in <module>\n        a()\n"
      "    (Python) File \"/a \"b\", c.py\", line 2, in a\n\n"
      "Traceback for thread 44 [] (most recent call last):\n"
-     "    (Python) File \"/w.py\", line 9, in b",
+     "    (Python) File \"/w.py\", line 9, in b\n\n",
      "[43] [42 a|/a \"b\", c.py|2 <module>|/w.py|4] [44 b|/w.py|9]"},
 };
 
@@ -125,6 +125,13 @@ static void names_what_is_wrong_with_json(void **state) {
         {"{\"threads\": [{\"tid\": 1}]}", "'frames'"},
         {"{\"threads\": [{\"tid\": 1, \"status\": \"ok\"}]}", "'status'"},
         {"{\"threads\": [{\"tid\": 1, \"frames\": [{\"name\": \"f\"}]}]}", "'file'"},
+        {"{\"threads\": [{\"tid\": 1, \"frames\": [{\"name\": \"\", \"file\": \"\", \"line\": "
+         "\"3\"}]}]}",
+         "'line'"},
+        {"{\"threads\": [{\"tid\": 1, \"status\": 2, \"frames\": []}]}", "'status'"},
+        {"{\"threads\": {}, \"tasks\": []}", "'threads'"},
+        {"{\"threads\": [], \"partial\": 1}", "'partial'"},
+        {"{\"tasks\": [{\"id\": 1, \"parent\": \"0x10\", \"frames\": []}]}", "'parent'"},
     };
     for (size_t i = 0; i < SR_COUNT_OF(wrong); i++) {
         struct sr_error error = {0};
@@ -138,6 +145,47 @@ static void append_random_text(struct sr_text *text, const char *alphabet,
     sr_text_clear(text);
     for (uint64_t left = 1 + sr_random_below(random, 12); left > 0; left--)
         sr_text_append(text, &alphabet[sr_random_below(random, strlen(alphabet))], 1);
+}
+
+/* A cut between two threads of a text format cannot be seen. */
+static void output_that_is_cut_short_never_fits(void **state) {
+    for (size_t i = 0; i < SR_COUNT_OF(examples); i++) {
+        const struct example *example = &examples[i];
+        struct sr_slice whole = sr_slice_of(example->output);
+        struct sr_error error;
+        assert_int_equal(sr_output_check(example->format, whole, &error), SR_OUTPUT_FITS);
+        for (size_t length = 1; length < whole.length; length++) {
+            const char *rest = whole.bytes + length;
+            bool between_threads = rest[-1] == '\n' && example->format == SR_OUTPUT_AUSTIN;
+            between_threads |= strncmp(rest, "Traceback", 9) == 0;
+            if (example->format <= SR_OUTPUT_PY_SPY && rest[strspn(rest, "\r\n")] == '\0')
+                continue; /* JSON needs no last newline */
+            assert_int_equal(
+                report(*state, example->format, (struct sr_slice){whole.bytes, length}, &error),
+                between_threads);
+        }
+    }
+}
+
+/* Whatever bytes a torn name has, the sample is judged. */
+static void a_torn_name_is_never_foreign(void **state) {
+    struct sr_random random = {4};
+    struct sr_text name = {0}, output = {0};
+    struct sr_error error;
+    for (int round = 0; round < 2000; round++) {
+        append_random_text(&name, "\n\n\r P#;:1\",\xe9", &random);
+        sr_text_clear(&output);
+        sr_text_printf(&output, "P1;T0:5;%s:%s:1 9\n", name.bytes, name.bytes);
+        assert_true(report(*state, SR_OUTPUT_AUSTIN, sr_text_slice(&output), &error));
+        sr_text_clear(&output);
+        sr_text_printf(&output,
+                       "Traceback for thread 5 [] (most recent call last):\n"
+                       "    (Python) File \"%s\", line 1, in %s\n\n",
+                       name.bytes, name.bytes);
+        assert_true(report(*state, SR_OUTPUT_PYSTACK, sr_text_slice(&output), &error));
+    }
+    sr_text_release(&name);
+    sr_text_release(&output);
 }
 
 /* A path may hold the formats' own separators. */
@@ -158,7 +206,7 @@ static void text_formats_keep_any_path(void **state) {
         sr_text_printf(&output,
                        "Traceback for thread 5 [] (most recent call last):\n"
                        "    (Python) File \"%s\", line 1, in f\n"
-                       "    (Python) File \"%s\", line 2, in g\n",
+                       "    (Python) File \"%s\", line 2, in g\n\n",
                        file, file);
         assert_reads_as(*state, &(struct example){SR_OUTPUT_PYSTACK, output.bytes, answer.bytes});
     }
@@ -237,6 +285,8 @@ int main(void) {
         cmocka_unit_test(reads_each_format),
         cmocka_unit_test(names_what_is_wrong_with_json),
         cmocka_unit_test(text_formats_keep_any_path),
+        cmocka_unit_test(output_that_is_cut_short_never_fits),
+        cmocka_unit_test(a_torn_name_is_never_foreign),
         cmocka_unit_test(survives_damaged_output),
         cmocka_unit_test(tells_a_crash_from_an_error),
         cmocka_unit_test(explains_damaged_last_words_in_one_line),

@@ -113,3 +113,8 @@ void sr_report_declined(struct sr_host *host) {
 void sr_report_partial(struct sr_host *host) {
     host->answer->partial = true;
 }
+
+void sr_report_failure(struct sr_host *host, struct sr_slice message) {
+    sr_report_partial(host);
+    sr_answer_set_remark(host->answer, message);
+}

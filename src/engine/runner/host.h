@@ -25,6 +25,9 @@ void sr_host_make_current(struct sr_host *host);
 /* Whether the adapter's `builds` include this layout's series. */
 bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layout *layout);
 
+/* Reports that the whole sample failed, with the unwinder's own words for the story. */
+void sr_report_failure(struct sr_host *host, struct sr_slice message);
+
 /* The core, behind the same interface as any other unwinder. */
 extern const struct sr_adapter sr_core_adapter;
 /* The same with read_spans, as on a live process, where it reads ahead. */

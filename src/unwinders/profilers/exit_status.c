@@ -1,6 +1,7 @@
 #include "unwinders/profilers/exit_status.h"
 
 #include <ctype.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -29,9 +30,20 @@ static struct sr_slice find_exception(struct sr_slice errors) {
     return exception;
 }
 
+/* Or 0. A shell that wraps the profiler passes its signal on as an exit status. */
+static int find_fatal_signal(int status) {
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status);
+    int number = WEXITSTATUS(status) - 128;
+    bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
+                    number == SIGILL || number == SIGFPE || number == SIGTRAP;
+    return is_fault ? number : 0;
+}
+
 bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
-    if (WIFSIGNALED(status)) {
-        const char *name = sigabbrev_np(WTERMSIG(status));
+    int fatal_signal = find_fatal_signal(status);
+    if (fatal_signal != 0) {
+        const char *name = sigabbrev_np(fatal_signal);
         snprintf(kind, size, "%s", name != NULL ? name : "signal");
         return true;
     }

@@ -1,7 +1,13 @@
 #include "unwinders/profilers/output.h"
 
+#include "unwinders/profilers/output_json.h"
+
 bool sr_output_report(enum sr_output_format format, struct sr_slice output, struct sr_host *host,
                       struct sr_error *error) {
+    struct sr_error cause;
+    if (sr_output_can_be_doubtful(format) &&
+        sr_output_check(format, output, &cause) == SR_OUTPUT_FOREIGN)
+        return sr_fail(error, "%s", cause.text);
     switch (format) {
     case SR_OUTPUT_JSON:
         return sr_output_report_json(output, host, error);
@@ -17,7 +23,15 @@ bool sr_output_report(enum sr_output_format format, struct sr_slice output, stru
     return true;
 }
 
-void sr_output_report_failure(struct sr_host *host, struct sr_slice message) {
-    sr_report_partial(host);
-    sr_answer_set_remark(host->answer, message);
+enum sr_output_fit sr_output_check(enum sr_output_format format, struct sr_slice output,
+                                   struct sr_error *cause) {
+    if (format == SR_OUTPUT_AUSTIN)
+        return sr_output_check_austin(output, cause);
+    if (format == SR_OUTPUT_PYSTACK)
+        return sr_output_check_pystack(output, cause);
+    return sr_output_is_json(output, cause) ? SR_OUTPUT_FITS : SR_OUTPUT_FOREIGN;
+}
+
+bool sr_output_can_be_doubtful(enum sr_output_format format) {
+    return format == SR_OUTPUT_AUSTIN || format == SR_OUTPUT_PYSTACK;
 }

@@ -1,10 +1,10 @@
-/* The documented JSON format, and py-spy's. */
+#include "unwinders/profilers/output_json.h"
+
 #include <ctype.h>
 #include <string.h>
 
 #include "base/json/json.h"
 #include "base/uninstrumented.h"
-#include "unwinders/profilers/output.h"
 
 enum { ESCAPE_LENGTH = sizeof "\\udc80" - 1 };
 
@@ -86,6 +86,19 @@ static int32_t get_line(const json_t *frame) {
     return line < 0 ? 0 : line < INT32_MAX ? (int32_t)line : INT32_MAX;
 }
 
+/* Another type would be taken for a missing value, and so be judged as a wrong one. */
+static bool check_optional(const json_t *object, const char *key, json_type type,
+                           struct sr_error *error) {
+    const json_t *value = json_object_get(object, key);
+    return value == NULL || json_is_null(value) || json_typeof(value) == type ||
+           (type == JSON_TRUE && json_is_false(value)) ||
+           sr_fail(error, "'%s' should be %s", key,
+                   type == JSON_REAL     ? "a number"
+                   : type == JSON_STRING ? "a string"
+                   : type == JSON_ARRAY  ? "an array"
+                                         : "true or false");
+}
+
 static bool report_frames(const json_t *stack, const char *file_key, struct sr_host *host,
                           struct sr_error *error) {
     const json_t *frames = json_object_get(stack, "frames");
@@ -100,6 +113,8 @@ static bool report_frames(const json_t *stack, const char *file_key, struct sr_h
         if (!json_is_string(json_object_get(frame, "name")) ||
             !json_is_string(json_object_get(frame, file_key)))
             return sr_fail(error, "a frame lacks the string 'name' or '%s'", file_key);
+        if (!check_optional(frame, "line", JSON_REAL, error))
+            return false;
         struct sr_slice name = get_text(frame, "name");
         struct sr_slice file = get_text(frame, file_key);
         sr_report_frame(host, name.bytes, name.length, file.bytes, file.length, get_line(frame));
@@ -109,6 +124,8 @@ static bool report_frames(const json_t *stack, const char *file_key, struct sr_h
 
 /* The status and the frames of the thread or task last started. */
 static bool report_stack(const json_t *stack, struct sr_host *host, struct sr_error *error) {
+    if (!check_optional(stack, "status", JSON_STRING, error))
+        return false;
     struct sr_slice status = get_text(stack, "status");
     if (sr_slice_is(status, "unreadable")) {
         sr_report_declined(host);
@@ -131,6 +148,10 @@ static bool report_thread(const json_t *thread, struct sr_host *host, struct sr_
 static bool report_task(const json_t *task, struct sr_host *host, struct sr_error *error) {
     if (!json_is_number(json_object_get(task, "id")))
         return sr_fail(error, "a task has no number 'id'");
+    if (!check_optional(task, "name", JSON_STRING, error) ||
+        !check_optional(task, "parent", JSON_REAL, error) ||
+        !check_optional(task, "greenlet", JSON_TRUE, error))
+        return false;
     struct sr_slice name = get_text(task, "name");
     if (json_is_true(json_object_get(task, "greenlet")))
         sr_report_greenlet(host, get_id(task, "id"), get_id(task, "parent"));
@@ -142,8 +163,14 @@ static bool report_task(const json_t *task, struct sr_host *host, struct sr_erro
 static bool report_sample(const json_t *sample, struct sr_host *host, struct sr_error *error) {
     const json_t *threads = json_object_get(sample, "threads");
     const json_t *tasks = json_object_get(sample, "tasks");
+    if (!check_optional(sample, "threads", JSON_ARRAY, error) ||
+        !check_optional(sample, "tasks", JSON_ARRAY, error) ||
+        !check_optional(sample, "error", JSON_STRING, error) ||
+        !check_optional(sample, "partial", JSON_TRUE, error) ||
+        !check_optional(sample, "tasks_partial", JSON_TRUE, error))
+        return false;
     if (json_is_string(json_object_get(sample, "error")))
-        sr_output_report_failure(host, get_text(sample, "error"));
+        sr_report_failure(host, get_text(sample, "error"));
     else if (!json_is_array(threads) && !json_is_array(tasks))
         return sr_fail(error, "it has no array 'threads' or 'tasks', and no string 'error'");
     if (json_is_true(json_object_get(sample, "partial")) ||
@@ -158,12 +185,25 @@ static bool report_sample(const json_t *sample, struct sr_host *host, struct sr_
     return true;
 }
 
+/* py-spy prints every key, so one that is missing has been renamed. */
+static bool check_py_spy_thread(const json_t *thread, struct sr_error *error) {
+    const json_t *frames = json_object_get(thread, "frames");
+    if (json_object_get(thread, "os_thread_id") == NULL)
+        return sr_fail(error, "a thread has no 'os_thread_id'");
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        if (json_object_get(json_array_get(frames, i), "line") == NULL)
+            return sr_fail(error, "a frame has no 'line'");
+    return check_optional(thread, "os_thread_id", JSON_REAL, error);
+}
+
 static bool report_py_spy_sample(const json_t *threads, struct sr_host *host,
                                  struct sr_error *error) {
     if (!json_is_array(threads))
         return sr_fail(error, "it is not an array of threads");
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *thread = json_array_get(threads, i);
+        if (!check_py_spy_thread(thread, error))
+            return false;
         sr_report_thread(host, get_id(thread, "os_thread_id"));
         if (!report_frames(thread, "filename", host, error))
             return false;
@@ -176,7 +216,7 @@ static bool load_and_report(struct sr_slice output,
                             struct sr_host *host, struct sr_error *error) {
     sr_uninstrumented_begin();
     json_t *sample = load(output, error);
-    bool valid = sample != NULL && report(sample, host, error);
+    bool valid = sample != NULL && (report == NULL || report(sample, host, error));
     json_decref(sample);
     sr_uninstrumented_end();
     return valid;
@@ -188,4 +228,8 @@ bool sr_output_report_json(struct sr_slice output, struct sr_host *host, struct 
 
 bool sr_output_report_py_spy(struct sr_slice output, struct sr_host *host, struct sr_error *error) {
     return load_and_report(output, report_py_spy_sample, host, error);
+}
+
+bool sr_output_is_json(struct sr_slice output, struct sr_error *error) {
+    return load_and_report(output, NULL, NULL, error);
 }

@@ -25,6 +25,9 @@ struct sr_session {
     bool fresh;              /* it has attached and done nothing since */
     bool given_up;           /* it exited in good order when it should have gone on sampling */
     bool unsettled;          /* its last reset or sample was abandoned, or ended badly */
+    /* Whether its output fitted its format on the still target. If so, a race is to blame for any
+     * that is doubtful, and that is judged. */
+    enum { FORMAT_UNTRIED, FORMAT_SEEN, FORMAT_NOT_SEEN } format;
 };
 
 struct sr_session *sr_session_new(const struct sr_template *template,
@@ -142,21 +145,34 @@ static bool is_repeatable(const struct sr_session *session) {
     return session->template->pace == SR_PACE_ONCE && session->supervisor.checkpoint != NULL;
 }
 
-enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
-                                     struct sr_session_failure *failure) {
-    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, failure);
+static enum sr_session_end refuse_output(const struct sr_session *session, struct sr_slice output,
+                                         const struct sr_error *cause, struct sr_error *error) {
+    enum { LONGEST_SHOWN = 80 };
+    struct sr_text start = {0};
+    sr_text_append_printable(&start,
+                             (struct sr_slice){output.bytes, SR_MIN(output.length, LONGEST_SHOWN)});
+    sr_lack(error,
+            "the output of %s is not in its format: %s. It starts '%s'. Use a release that prints "
+            "what docs/profilers.md describes",
+            session->template->name, cause->text, sr_text_string(&start));
+    sr_text_release(&start);
+    return SR_SESSION_BROKE;
+}
+
+static bool is_understood(const struct sr_session *session, struct sr_slice output,
+                          struct sr_error *cause) {
+    enum sr_output_fit fit = sr_output_check(session->template->format, output, cause);
+    return fit == SR_OUTPUT_FITS || (fit == SR_OUTPUT_DOUBTFUL && session->format == FORMAT_SEEN);
 }
 
 static enum sr_session_end report(const struct sr_session *session, struct sr_sample_end sample,
                                   struct sr_host *host, struct sr_error *error) {
     struct sr_error cause = {0};
-    if (sample.failed) {
-        sr_output_report_failure(host, sample.text);
-    } else if (!sr_output_report(session->template->format, sample.text, host, &cause)) {
-        sr_fail(error, "the output of %s is not in its format: %s; see docs/profilers.md",
-                session->template->name, cause.text);
-        return SR_SESSION_BROKE;
-    }
+    if (sample.failed)
+        sr_report_failure(host, sample.text);
+    else if ((session->format == FORMAT_NOT_SEEN && !is_understood(session, sample.text, &cause)) ||
+             !sr_output_report(session->template->format, sample.text, host, &cause))
+        return refuse_output(session, sample.text, &cause, error);
     return SR_SESSION_DONE;
 }
 
@@ -170,6 +186,11 @@ static enum sr_session_end judge_exit(struct sr_session *session, struct sr_samp
                                   sizeof failure->crash_kind))
         return SR_SESSION_CRASHED;
     session->given_up = session->template->pace != SR_PACE_ONCE;
+    struct sr_error cause;
+    if (session->given_up && WEXITSTATUS(status) == 0 &&
+        (sample->text.length > 0 || session->format == FORMAT_NOT_SEEN) &&
+        !is_understood(session, sample->text, &cause))
+        return refuse_output(session, sample->text, &cause, &failure->error);
     if (session->given_up || WEXITSTATUS(status) != 0) {
         sr_text_clear(&session->message);
         if (session->given_up)
@@ -205,10 +226,31 @@ static enum sr_session_end run_sample(struct sr_session *session, struct sr_host
     return SR_SESSION_DONE;
 }
 
+/* Takes one sample of the target as the window opened, which no schedule sees. */
+static enum sr_session_end try_format(struct sr_session *session,
+                                      struct sr_session_failure *failure) {
+    struct sr_sample_end sample = {0};
+    struct sr_error cause;
+    session->format = FORMAT_NOT_SEEN;
+    enum sr_session_end end = run_sample(session, NULL, &sample, failure);
+    if (end == SR_SESSION_DONE && !sample.failed && is_understood(session, sample.text, &cause))
+        session->format = FORMAT_SEEN;
+    return end;
+}
+
+enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
+                                     struct sr_session_failure *failure) {
+    /* A crash or a spin there is left for a schedule to find, which has a story to tell. */
+    if (session->format == FORMAT_UNTRIED && sr_output_can_be_doubtful(session->template->format) &&
+        try_format(session, failure) == SR_SESSION_BROKE)
+        return SR_SESSION_BROKE;
+    return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, failure);
+}
+
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,
                                       struct sr_session_failure *failure) {
     if (session->given_up) {
-        sr_output_report_failure(host, sr_text_slice(&session->message));
+        sr_report_failure(host, sr_text_slice(&session->message));
         return SR_SESSION_DONE;
     }
     bool repeatable = is_repeatable(session);

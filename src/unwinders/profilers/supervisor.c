@@ -14,7 +14,7 @@
 enum {
     TICK_MS = 100,
     OUTPUT_LIMIT = 256 << 20, /* several times the JSON of the largest answer that is judged */
-    ERRORS_LIMIT = 64 << 10,  /* the latest bytes are kept; a crash report takes about 5 KB */
+    ERRORS_LIMIT = 64 << 10,  /* this much is kept of each end; a crash report takes about 5 KB */
 };
 
 enum { WATCH_CALLS, WATCH_OUTPUT, WATCH_ERRORS, WATCH_EXIT, WATCH_COUNT };
@@ -86,9 +86,12 @@ static bool drain(int pipe, struct sr_text *text) {
 static bool drain_errors(struct sr_supervisor *supervisor) {
     struct sr_text *errors = &supervisor->errors;
     bool open = drain(supervisor->launch.errors, errors);
-    if (errors->length > 2 * ERRORS_LIMIT) {
-        memmove(errors->bytes, errors->bytes + errors->length - ERRORS_LIMIT, ERRORS_LIMIT + 1);
-        errors->length = ERRORS_LIMIT;
+    /* The start may be all that says "Traceback" or "panicked". */
+    if (errors->length > 3 * (size_t)ERRORS_LIMIT) {
+        memmove(errors->bytes + ERRORS_LIMIT, errors->bytes + errors->length - ERRORS_LIMIT,
+                ERRORS_LIMIT + 1);
+        errors->length = 2 * (size_t)ERRORS_LIMIT;
+        errors->bytes[ERRORS_LIMIT] = ' '; /* so that the joint is never taken for an exception */
     }
     return open;
 }

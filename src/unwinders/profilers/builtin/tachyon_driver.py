@@ -47,6 +47,15 @@ def sample(unwinder: Any, tasks: bool) -> dict[str, object]:
     return {"threads": [describe_thread(thread) for thread in threads]}
 
 
+def format_sample(unwinder: Any, tasks: bool) -> str:
+    try:
+        return json.dumps(sample(unwinder, tasks))
+    except AttributeError as error:
+        if error.obj is None:  # a race can leave a hole in a result, and end the real sampler too
+            raise
+        return f"Tachyon has changed: {error}"  # not JSON, so it is refused and not judged
+
+
 def main() -> None:
     module = importlib.import_module("_remote_debugging")
     pid = int(sys.argv[1])
@@ -59,7 +68,7 @@ def main() -> None:
             unwinder = module.RemoteUnwinder(pid, **options)
             reply = b"ready\n"
         else:
-            reply = json.dumps(sample(unwinder, "async" in sys.argv[2:])).encode() + b"\n"
+            reply = format_sample(unwinder, "async" in sys.argv[2:]).encode() + b"\n"
         while reply:
             reply = reply[os.write(1, reply) :]
 
