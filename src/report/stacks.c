@@ -96,16 +96,19 @@ static void align(struct pairs *pairs, const struct column *truth, const struct 
             (struct pair){&truth->lines.items[i], &truth->lines.items[i], false};
 }
 
-static void say_line(struct sr_text *text, const struct line *line) {
+/* `other` is the line beside it, or null. */
+static void say_line(struct sr_text *text, const struct line *line, const struct line *other) {
     if (line == NULL)
         return;
     if (line->native) {
         sr_text_printf(text, "<native>");
         return;
     }
-    sr_say_text(text, line->name);
+    if (other == NULL || other->native)
+        other = line;
+    sr_say_text_beside(text, line->name, other->name);
     sr_text_printf(text, "  ");
-    sr_say_text(text, line->file);
+    sr_say_text_beside(text, line->file, other->file);
     if (line->number != 0)
         sr_text_printf(text, ":%" PRId32, line->number);
     if (line->loop)
@@ -154,8 +157,8 @@ static void add_rows(struct sr_story *story, const struct pairs *pairs, bool com
                 continue;
             }
             struct sr_stack_row *row = add_row(story, compare && pair->differs);
-            say_line(&row->truth, pair->truth);
-            say_line(&row->reported, pair->reported);
+            say_line(&row->truth, pair->truth, pair->reported);
+            say_line(&row->reported, pair->reported, pair->truth);
         }
     }
 }
@@ -244,9 +247,9 @@ static void add_name_and_parent(struct sr_story *story, const struct sr_target_v
         struct sr_slice reported = sr_answer_slice(&outcome->answer, stack->name);
         struct sr_stack_row *row = add_row(story, !sr_slice_equal(name, reported));
         sr_text_printf(&row->truth, "name: ");
-        sr_say_text(&row->truth, name);
+        sr_say_text_beside(&row->truth, name, reported);
         sr_text_printf(&row->reported, "name: ");
-        sr_say_text(&row->reported, reported);
+        sr_say_text_beside(&row->reported, reported, name);
     }
     size_t count = 0;
     const struct sr_true_stack *stacks =
@@ -258,6 +261,10 @@ static void add_name_and_parent(struct sr_story *story, const struct sr_target_v
     struct sr_stack_row *row = add_row(story, stacks[count - 1].parent != stack->parent);
     say_parent(view, &row->truth, stacks[count - 1].parent);
     say_parent(view, &row->reported, stack->parent);
+    if (row->differs && sr_slice_equal(sr_text_slice(&row->truth), sr_text_slice(&row->reported))) {
+        sr_text_printf(&row->truth, " at %#" PRIx64, stacks[count - 1].parent);
+        sr_text_printf(&row->reported, " at %#" PRIx64, stack->parent);
+    }
 }
 
 void sr_stacks_tell(struct sr_story *story, const struct sr_target_view *view,

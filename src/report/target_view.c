@@ -96,6 +96,43 @@ void sr_say_text(struct sr_text *text, struct sr_slice untrusted) {
                              (struct sr_slice){untrusted.bytes + tail, untrusted.length - tail});
 }
 
+static bool look_the_same(struct sr_slice a, struct sr_slice b) {
+    struct sr_text first = {0}, second = {0};
+    sr_say_text(&first, a);
+    sr_say_text(&second, b);
+    bool same = sr_slice_equal(sr_text_slice(&first), sr_text_slice(&second));
+    sr_text_release(&first);
+    sr_text_release(&second);
+    return same;
+}
+
+void sr_say_text_beside(struct sr_text *text, struct sr_slice untrusted, struct sr_slice other) {
+    enum { CONTEXT = LONGEST_TEXT / 3 };
+    size_t shared = 0, length = untrusted.length;
+    while (shared < SR_MIN(length, other.length) && untrusted.bytes[shared] == other.bytes[shared])
+        shared++;
+    /* The usual shortening keeps the start, so it will do for two that part early. */
+    bool usual_shows_it = shared < CONTEXT / 2 || SR_MAX(length, other.length) <= LONGEST_TEXT;
+    if (shared == SR_MAX(length, other.length) ||
+        (usual_shows_it && !look_the_same(untrusted, other))) {
+        sr_say_text(text, untrusted);
+        return;
+    }
+    /* The start and the place where they part, which is all of a short one. */
+    size_t from = length <= LONGEST_TEXT || shared <= 2 * (size_t)CONTEXT
+                      ? 0
+                      : character_start(untrusted, shared - CONTEXT);
+    size_t to = SR_MAX(shared + CONTEXT, LONGEST_TEXT);
+    to = to >= length ? length : character_start(untrusted, to);
+    if (from > 0) {
+        sr_text_append_printable(
+            text, (struct sr_slice){untrusted.bytes, character_start(untrusted, CONTEXT)});
+        sr_text_printf(text, "...");
+    }
+    sr_text_append_printable(text, (struct sr_slice){untrusted.bytes + from, to - from});
+    sr_text_printf(text, "%s [%zu bytes]", to < length ? "..." : "", length);
+}
+
 void sr_say_code(const struct sr_target_view *view, struct sr_text *text, uint32_t code) {
     const struct sr_truth *truth = &view->timeline->truth;
     if (code == SR_NO_INDEX)

@@ -35,6 +35,9 @@ uint32_t sr_target_view_find_strand(const struct sr_target_view *view, uint64_t 
 
 /* A name or a path, shortened in the middle if it is long. */
 void sr_say_text(struct sr_text *text, struct sr_slice untrusted);
+/* The same, to stand beside `other`. If they differ, so does what is said of them: a long one keeps
+ * the place where they part, and gives its length. */
+void sr_say_text_beside(struct sr_text *text, struct sr_slice untrusted, struct sr_slice other);
 /* "f": the qualified name of a true code, or "<native>" for SR_NO_INDEX. */
 void sr_say_code(const struct sr_target_view *view, struct sr_text *text, uint32_t code);
 /* "thread 1", "task Task-1". */

@@ -33,6 +33,8 @@ static void report_frame(struct sr_host *host, struct sr_frame frame) {
         frame.line += getpid();
     if (has_fault("wrong-line"))
         frame.line++;
+    if (has_fault("short-path") && frame.file_length > 1024)
+        frame.file_length = 1024;
     if (has_fault("markup")) {
         frame.name = markup;
         frame.name_length = sizeof markup - 1;

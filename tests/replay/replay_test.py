@@ -113,6 +113,16 @@ class Replay(support.TestCase):
         self.assertRegex(story, r"thread 1 calls (lap|[ab](_leaf)?)\b")
         self.assertRegex(story, r"thread 1 returns from (lap|[ab](_leaf)?)\b")
 
+    def test_the_difference_between_long_paths_shows(self):
+        case = self.write_case("code a padding=1500\ncall a\nsample\n")
+        page = case.with_suffix(".html")
+        command = (support.BUILD / "tests/adapter/faulty_adapter", "replay", case, "--html", page)
+        story = support.execute(*command, env=os.environ | {"FAULT": "short-path"}).stdout
+        self.assertRegex(story, r" != .*\[15\d\d bytes\].* \| .*\[1024 bytes\]")
+        self.assertRegex(
+            page.read_text(), r'"differs"><td>.*\[15\d\d bytes\].*<td>.*\[1024 bytes\]'
+        )
+
     def test_raw_inputs_have_stories(self):
         inputs = sorted((support.SOURCE / "corpus/race").iterdir())[:20]
         page = self.temporary_directory() / "page.html"
