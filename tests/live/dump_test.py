@@ -192,6 +192,10 @@ class Refusals(live.TestCase):
         process = self.start("/bin/sh", "-c", "echo ready; read line")
         self.assert_refused("dump", process.pid, cause="is not Python")
 
+    def test_no_table_of_greenlets(self):
+        process = self.start(sys.executable, "-c", WAITS)
+        self.assert_refused("dump", process.pid, "--greenlets", 8, cause="no table .* at 0x8")
+
     def test_old_version(self):
         process = self.start(support.need_python("3.10").path, "-c", WAITS)
         self.assert_refused("dump", process.pid, cause=r"unsupported Python version .*3\.10")

@@ -92,6 +92,11 @@ class Limits(live.TestCase):
                     len(self.dump_and_check(process, "--tasks", note="Tasks")["tasks"]), 1
                 )
 
+    def test_a_subinterpreters_sets_of_tasks_are_missed_aloud(self):
+        python = support.need_python("3.13")
+        process = self.start(python.path, live.TARGETS / "subinterpreter.py", "import asyncio")
+        self.dump_and_check(process, "--tasks", note="Tasks")
+
     def test_threads_past_the_limit(self):
         dump = self.dump_and_check(self.start_threads(MOST_THREADS + 1, 1), note="Threads")
         self.assertEqual(statuses(dump["threads"]), {"whole": MOST_THREADS})

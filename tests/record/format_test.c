@@ -94,6 +94,20 @@ static void a_damaged_file_is_refused(void **state) {
     sr_text_release(&bytes);
 }
 
+static void a_series_with_no_traits_is_a_lack(void **state) {
+    (void)state;
+    struct sr_recording recording = {0};
+    struct sr_text bytes = {0};
+    struct sr_error error;
+    assert_true(sr_recording_load(FROZEN_FILE, &recording, &error));
+    recording.timeline.layout.version = 0x031400f0;
+    assert_true(sr_recording_encode(&recording, &bytes, &error));
+    assert_false(sr_recording_decode(sr_text_slice(&bytes), "f.rec", &recording, &error));
+    assert_int_equal(error.code, SR_EXIT_LACKING);
+    assert_non_null(strstr(error.text, "f.rec is of Python 3.20"));
+    sr_text_release(&bytes);
+}
+
 static void a_changed_file_is_noticed(void **state) {
     (void)state;
     struct sr_recorded_mapping mapping = {.protection = 5, .path = FROZEN_FILE};
@@ -144,8 +158,11 @@ static void mutants_are_refused_or_safe_to_run(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(a_recording_survives_a_round_trip),  RIG_TEST(version_1_still_loads),
-        RIG_TEST(a_damaged_file_is_refused),          cmocka_unit_test(a_changed_file_is_noticed),
+        RIG_TEST(a_recording_survives_a_round_trip),
+        RIG_TEST(version_1_still_loads),
+        RIG_TEST(a_damaged_file_is_refused),
+        cmocka_unit_test(a_series_with_no_traits_is_a_lack),
+        cmocka_unit_test(a_changed_file_is_noticed),
         RIG_TEST(mutants_are_refused_or_safe_to_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

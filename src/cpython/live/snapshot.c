@@ -165,6 +165,14 @@ static bool check_result(const struct sr_attached *process, const json_t *snapsh
 json_t *sr_snapshot_json(const struct sr_attached *process,
                          const struct sr_snapshot_options *options, struct sr_error *error) {
     struct sr_async_roots roots = {.greenlets = options->greenlets};
+    uint64_t rows;
+    if (roots.greenlets != 0 &&
+        !sr_remote_read(process->pid, roots.greenlets, &rows, sizeof rows)) {
+        sr_fail(error,
+                "process %d has no table of greenlets at %#" PRIx64 ": nothing is mapped there",
+                process->pid, roots.greenlets);
+        return NULL;
+    }
     if (options->tasks && !sr_find_task_roots(process, &roots, error))
         return NULL;
     struct sr_target target = sr_remote_target(process->pid, process->runtime);

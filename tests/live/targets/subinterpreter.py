@@ -1,4 +1,6 @@
-"""Waits for input inside a second interpreter."""
+"""Waits for input inside a second interpreter, which first runs any code that it is given."""
+
+import sys
 
 try:
     import _interpreters as interpreters
@@ -14,7 +16,7 @@ inside()
 
 
 def outside():
-    interpreters.run_string(interpreters.create(), SCRIPT)
+    interpreters.run_string(interpreters.create(), "".join(sys.argv[1:]) + SCRIPT)
 
 
 outside()
