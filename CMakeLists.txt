@@ -22,7 +22,7 @@ if(STACKRACE_FUZZ_ENGINE)
 endif()
 
 # In order of dependency.
-foreach(part Programs Fuzz Scenarios Library Bench Install)
+foreach(part Valgrind Programs Fuzz Scenarios Library Bench Install)
     include(cmake/${part}.cmake)
 endforeach()
 

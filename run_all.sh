@@ -7,7 +7,7 @@ root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 # PACKAGE, or PACKAGE:COMMAND where any copy of the command will do.
 packages='llvm:llvm-symbolizer gcc:gcc g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config
     python3 python3-dev libelf-dev libjansson-dev libzstd-dev libseccomp-dev libzydis-dev
-    libxxhash-dev libcmocka-dev'
+    libxxhash-dev libcmocka-dev valgrind'
 case ${CC:=clang} in
 clang | clang-[0-9]*) packages="$CC:$CC libclang-rt${CC#clang}-dev $packages" ;;
 esac

@@ -10,7 +10,8 @@ stackrace_embed_text(layout_probe.inc ${PROJECT_SOURCE_DIR}/layouts/probe.c)
 stackrace_sources(cli_sources cli)
 stackrace_sources(embedded_sources search/scenario/embedded)
 set(tool_sources ${STACKRACE_SOURCES})
-list(REMOVE_ITEM tool_sources ${engine_sources} ${cli_sources} ${embedded_sources})
+list(REMOVE_ITEM tool_sources ${engine_sources} ${cli_sources} ${embedded_sources}
+    ${valgrind_sources})
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 
 file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/*.profiler)
@@ -53,6 +54,9 @@ foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
             SR_SANITIZER="${sanitizer}" SR_VERSION="${PROJECT_VERSION}")
     endforeach()
     stackrace_add_program(stackrace ${sanitizer} program)
+    if(TARGET stackrace-valgrind)
+        add_dependencies(${program} stackrace-valgrind)
+    endif()
     # For a user's program, which has none of our sources.
     add_library(sr_main_${sanitizer} STATIC
         ${PROJECT_SOURCE_DIR}/src/cli/main.c $<TARGET_OBJECTS:sr_sanitizer_defaults>)

@@ -8,10 +8,13 @@ add_executable(record_exercise exercise.c)
 stackrace_own_code(record_exercise)
 target_link_libraries(record_exercise PRIVATE Threads::Threads)
 
-record_test_program(stepper_test)
-target_compile_definitions(record_stepper_test PRIVATE EXERCISE="$<TARGET_FILE:record_exercise>")
-add_dependencies(record_stepper_test record_exercise)
-add_test(NAME record_stepper COMMAND record_stepper_test)
+record_test_program(recorders_test)
+target_compile_definitions(record_recorders_test PRIVATE EXERCISE="$<TARGET_FILE:record_exercise>")
+add_dependencies(record_recorders_test record_exercise)
+add_test(NAME record_stepper COMMAND record_recorders_test)
+if(TARGET stackrace-valgrind)
+    add_test(NAME record_valgrind COMMAND record_recorders_test $<TARGET_FILE:stackrace-valgrind>)
+endif()
 
 stackrace_python_test(record_command command_test.py)
 

@@ -1,5 +1,6 @@
 """`stackrace record` on programs that misbehave, and what it leaves behind."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -22,7 +23,9 @@ def is_alive(pid):
         return False
 
 
-class RecordTest(support.TestCase):
+class RecordCase(support.TestCase):
+    recorder = "stepper"
+
     def setUp(self):
         self.python = support.main_pythons()[-1].path
         self.folder = self.temporary_directory()
@@ -33,6 +36,8 @@ class RecordTest(support.TestCase):
         return (
             "-o",
             self.output,
+            "--recorder",
+            self.recorder,
             *patient,
             *options,
             "--",
@@ -53,14 +58,8 @@ class RecordTest(support.TestCase):
         self.assert_refused("record", *self.arguments(program, *options), **expected)
         self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["earlier"])
 
-    def test_the_count_closes_the_window(self):
-        arguments = self.arguments(
-            "print('noise', flush=True)\nstop()\nwhile 1: pass", "--instructions", 777
-        )
-        result = self.stackrace_json("record", *arguments)
-        self.assertEqual((result["instructions"], result["ending"]), (777, "instructions"))
-        self.assertEqual((result["recording"], result["complete"]), (str(self.output), False))
 
+class CommandTest(RecordCase):
     def test_a_new_recording_is_private_and_a_replaced_file_keeps_its_mode(self):
         record = ("record", *self.arguments("stop(); stop()"))
         self.stackrace(*record, umask=0)
@@ -80,6 +79,40 @@ class RecordTest(support.TestCase):
         program = "heap = b'x' * 550_000_000\nstop(); stop()"
         result = self.stackrace_json("record", *self.arguments(program))
         self.assertEqual((result["ending"], result["complete"]), ("signal", True))
+
+    def test_exit_before_the_window(self):
+        self.assert_not_recorded("", cause="exited with status 0 before the window.*SIGSTOP")
+        self.assert_not_recorded("sys.exit(3)", cause="exited with status 3 before the window")
+
+    def test_window_never_opens(self):
+        self.assert_not_recorded("time.sleep(999)", "--timeout", "0.2", cause="did not open")
+
+    def test_a_false_account_is_refused(self):
+        program = (
+            "def tell(): os.access('stackrace account\\n<module>\\t<string>\\t999\\n', 0)\n"
+            "stop(); tell(); stop()"
+        )
+        self.assert_not_recorded(program, cause=r"differs from the interpreter's account.*999")
+
+    def test_bad_usage(self):
+        record = ("record", "-o", self.output)
+        self.assert_refused("record", "--", self.python, cause="needs -o FILE")
+        self.assert_refused("record", "-o", self.folder, "--", self.python, cause="is a directory")
+        self.assert_refused("record", "-o", self.folder / "a/b", "--", self.python, cause="a/b")
+        self.assert_refused(*record, "--after", "soon", "--", self.python, cause="--after.*soon")
+        self.assert_refused(*record, "--recorder", "rr", "--", self.python, cause="stepper.*'rr'")
+        self.assert_refused(*record, "--", self.folder / "python", cause="cannot run")
+        self.assert_refused(*record, "--", "sh", "-c", "kill -STOP $$", cause="not Python")
+
+
+class StepperTest(RecordCase):
+    def test_the_count_closes_the_window(self):
+        arguments = self.arguments(
+            "print('noise', flush=True)\nstop()\nwhile 1: pass", "--instructions", 777
+        )
+        result = self.stackrace_json("record", *arguments)
+        self.assertEqual((result["instructions"], result["ending"]), (777, "instructions"))
+        self.assertEqual((result["recording"], result["complete"]), (str(self.output), False))
 
     def test_an_empty_window_is_refused(self):
         options = ("--after", "1.5", "--timeout", "0.2")
@@ -110,37 +143,10 @@ class RecordTest(support.TestCase):
         )
         self.assert_not_recorded(program, cause=r"killed by signal 6 .* into the window")
 
-    def test_exit_before_the_window(self):
-        self.assert_not_recorded("", cause="exited with status 0 before the window.*SIGSTOP")
-        self.assert_not_recorded("sys.exit(3)", cause="exited with status 3 before the window")
-
-    def test_window_never_opens(self):
-        self.assert_not_recorded("time.sleep(999)", "--timeout", "0.2", cause="did not open")
-
-    def test_a_child_opens_the_window(self):
-        self.assert_not_recorded("os.fork() or stop(); time.sleep(999)", cause="forked.*child")
-
-    def test_a_false_account_is_refused(self):
-        program = (
-            "def tell(): os.access('stackrace account\\n<module>\\t<string>\\t999\\n', 0)\n"
-            "stop(); tell(); stop()"
-        )
-        self.assert_not_recorded(program, cause=r"differs from the interpreter's account.*999")
-
-    def test_bad_usage(self):
-        record = ("record", "-o", self.output)
-        self.assert_refused("record", "--", self.python, cause="needs -o FILE")
-        self.assert_refused("record", "-o", self.folder, "--", self.python, cause="is a directory")
-        self.assert_refused("record", "-o", self.folder / "a/b", "--", self.python, cause="a/b")
-        self.assert_refused(*record, "--after", "soon", "--", self.python, cause="--after.*soon")
-        self.assert_refused(*record, "--", self.folder / "python", cause="cannot run")
-        self.assert_refused(*record, "--", "sh", "-c", "kill -STOP $$", cause="not Python")
-
     def test_a_launcher_may_exec_the_interpreter(self):
         command = ("sh", "-c", '"$0" -S -c pass; exec "$0" -S -c "$1"', self.python)
-        result = self.stackrace_json(
-            "record", "-o", self.output, "--", *command, PRELUDE + "stop(); stop()"
-        )
+        record = ("record", "-o", self.output, "--recorder", self.recorder)
+        result = self.stackrace_json(*record, "--", *command, PRELUDE + "stop(); stop()")
         self.assertEqual(result["ending"], "signal")
 
     def leave_behind(self, before, after, ending_signal):
@@ -175,6 +181,51 @@ class RecordTest(support.TestCase):
                     )
                     self.assertEqual(list(self.folder.iterdir()), [])
         self.assertEqual(self.leave_behind("", "stop(); stop()", None), 0)
+
+    def test_a_forked_worker_opens_the_window(self):
+        program = (
+            "def work(): os.access('stackrace account\\n<module>\\t<string>\\t6\\n', 0)\n"
+            "if os.fork(): time.sleep(999)\n"
+            "stop(); work(); stop()"
+        )
+        result = self.stackrace_json("record", *self.arguments(program))
+        self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
+        self.assertEqual(result["recorder"], self.recorder)
+        self.stackrace("replay", self.output)
+
+    def test_a_whole_window_outlasts_a_fork_a_sleep_and_sigstop(self):
+        program = (
+            "stop(); os.fork() or os._exit(0); os.wait(); time.sleep(0.3); stop(); os._exit(5)"
+        )
+        options = ("--whole", "--after", 200, "--timeout", "0.1")
+        self.assert_ends(program, *options, ending="exit", message="exited with status 5")
+
+    def test_a_whole_window_opens_before_any_python_runs(self):
+        arguments = self.arguments("", "--whole", "--instructions", 1000)
+        self.assertEqual(self.stackrace_json("record", *arguments)["instructions"], 1000)
+        self.assertNotIn("<frozen", self.stackrace("replay", self.output).stdout)
+        self.assert_refused("record", "--whole", "-o", self.output, "true", cause="no Python")
+
+    def test_ctrl_c_saves_a_whole_window(self):
+        program = "stop(); os.write(1, b'open\\n'); time.sleep(999)"
+        arguments = self.arguments(program, "--whole", "--after", 200)
+        command = [support.STACKRACE, "record", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, start_new_session=True, **pipes) as recorder:
+            recorder.stdout.readline()
+            os.killpg(recorder.pid, signal.SIGINT)
+            _, errors = recorder.communicate(timeout=support.PATIENCE_SECONDS)
+        self.assertEqual(recorder.returncode, 2)
+        self.assertIn(b"is saved, but", errors)
+        self.stackrace("replay", self.output)
+
+
+class ValgrindTest(StepperTest):
+    recorder = "valgrind"
+
+    def setUp(self):
+        support.need_valgrind()
+        super().setUp()
 
 
 if __name__ == "__main__":

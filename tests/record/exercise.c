@@ -1,4 +1,4 @@
-/* The subject of stepper_test: writes memory in each way that the recorder must follow. */
+/* The subject of recorders_test: writes memory in each way that the recorder must follow. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +13,9 @@
 #include "exercise.h"
 
 enum { PAGE = 4096 };
+
+/* Only a program that mentions it is run under Valgrind. */
+const char python_entry_point[] = "Py_Initialize";
 
 static char *const arena = (char *)ARENA;
 
@@ -150,8 +153,11 @@ static void let_the_kernel_write(void) {
 static pthread_barrier_t barrier;
 
 static void *count(void *unused) {
+    static atomic_int awake;
     pthread_barrier_wait(&barrier);
-    for (int i = 0; i < INCREMENTS; i++)
+    for (awake++; awake < 2;)
+        continue;
+    for (volatile int i = 0; i < INCREMENTS; i++) /* not unrolled */
         atomic_fetch_add((_Atomic uint64_t *)arena, 1);
     return unused;
 }

@@ -1,4 +1,4 @@
-/* What stepper_test and its subject agree on. */
+/* What recorders_test and its subject agree on. */
 #ifndef SR_TESTS_EXERCISE_H
 #define SR_TESTS_EXERCISE_H
 

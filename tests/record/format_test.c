@@ -89,8 +89,8 @@ static void a_damaged_file_is_refused(void **state) {
     expect_refusal(sr_slice_of("stackrace case 1\n"), "not a recording");
     bytes.bytes[bytes.length - 1] ^= 1;
     expect_refusal(sr_text_slice(&bytes), "checksum");
-    bytes.bytes[HEADER - 2] = '2';
-    expect_refusal(sr_text_slice(&bytes), "only version 1");
+    bytes.bytes[HEADER - 2] = '3';
+    expect_refusal(sr_text_slice(&bytes), "only versions 1 and 2");
     sr_text_release(&bytes);
 }
 

@@ -43,6 +43,8 @@ class OrderTest(support.TestCase):
     def run_interpreter(self, python):
         path = self.temporary_directory() / "operations.rec"
         command = ("--instructions", 2000000, "--timeout", support.PATIENCE_SECONDS)
+        # Its turns are fixed, and so is the garbage on a new thread's C stack.
+        command += ("--recorder", "stepper")
         command += ("--", python.path, "-B", operations.__file__)
         self.assertEqual(self.stackrace_json("record", "-o", path, *command)["ending"], "signal")
         return orders_in(path)

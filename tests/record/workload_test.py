@@ -58,7 +58,8 @@ class WorkloadTest(support.TestCase):
         for python in support.main_pythons():
             for workload in STACKS:
                 with self.subTest(python=python.release, workload=workload):
-                    path, result = self.record(python, workload, "--instructions", 2000000)
+                    options = ("--recorder", "stepper", "--instructions", 2000000)
+                    path, result = self.record(python, workload, *options)
                     self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
                     self.check_stacks(workload, set(self.race(path)))
 

@@ -38,6 +38,11 @@ def need_program(name):
     return shutil.which(name) or skip(f"{name} is not on PATH")
 
 
+def need_valgrind():
+    if not (BUILD / "stackrace-valgrind").exists():
+        skip("stackrace was built without Valgrind")
+
+
 @dataclass(frozen=True)
 class Python:
     path: str

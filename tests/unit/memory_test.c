@@ -75,36 +75,71 @@ static void write_to_both(struct pair *pair, const struct sr_timeline *timeline)
                      sr_memory_write(pair->memory, address, &event->value, 8));
 }
 
+static const char anchored_program[] =
+    "code a extra-bytes=9000\ncall a times=3\nthread 2\ncall a times=2\nreturn\nexit\n"
+    "return times=3\nfree a\ncall b\nresume w\nyield\nreturn\n";
+
+static void restart_both(struct pair *pair, const struct sr_timeline *timeline) {
+    sr_instant now = (sr_instant)sr_random_below(&pair->random, sr_timeline_end(timeline));
+    sr_memory_restart(pair->memory, timeline, now);
+    sr_playback_restart(pair->playback, timeline, now);
+}
+
+static void run_both(struct pair *pair, const struct sr_timeline *timeline, uint64_t stride) {
+    enum { STOPS = 7 };
+    for (unsigned stop = 0; stop < STOPS; stop++) {
+        if (sr_random_below(&pair->random, 3) == 0)
+            write_to_both(pair, timeline);
+        sr_instant now =
+            sr_memory_instant(pair->memory) + (sr_instant)sr_random_below(&pair->random, stride);
+        sr_memory_advance(pair->memory, now);
+        sr_playback_advance(pair->playback, now);
+        assert_int_equal(sr_playback_instant(pair->playback), sr_memory_instant(pair->memory));
+        for (unsigned read = 0; read < 4; read++)
+            expect_same_read(pair,
+                             pick_event(pair, timeline, read < 2)->address + 15 -
+                                 sr_random_below(&pair->random, 60),
+                             sr_random_below(&pair->random, 200));
+    }
+}
+
 static void lanes_give_the_same_bytes_as_one_memory(void **state) {
-    enum { RUNS = 4000, STOPS = 7 };
+    enum { RUNS = 4000 };
     struct rig *rig = *state;
     const struct sr_timeline *timeline = &rig->timeline;
-    rig_load(rig, "3.15",
-             "code a extra-bytes=9000\ncall a times=3\nthread 2\ncall a times=2\nreturn\nexit\n"
-             "return times=3\nfree a\ncall b\nresume w\nyield\nreturn\n");
+    rig_load(rig, "3.15", anchored_program);
     struct pair pair = {sr_memory_new(), sr_playback_new(), {1}};
     unsigned began_in_lanes = 0, ended_in_lanes = 0;
     for (unsigned run = 0; run < RUNS; run++) {
-        sr_instant now = (sr_instant)sr_random_below(&pair.random, sr_timeline_end(timeline));
-        sr_memory_restart(pair.memory, timeline, now);
-        sr_playback_restart(pair.playback, timeline, now);
+        restart_both(&pair, timeline);
         began_in_lanes += sr_playback_uses_lanes(pair.playback);
-        for (unsigned stop = 0; stop < STOPS; stop++) {
-            if (sr_random_below(&pair.random, 3) == 0)
-                write_to_both(&pair, timeline);
-            now += (sr_instant)sr_random_below(&pair.random, sr_timeline_end(timeline) / STOPS);
-            sr_memory_advance(pair.memory, now);
-            sr_playback_advance(pair.playback, now);
-            assert_int_equal(sr_playback_instant(pair.playback), sr_memory_instant(pair.memory));
-            for (unsigned read = 0; read < 4; read++)
-                expect_same_read(&pair,
-                                 pick_event(&pair, timeline, read < 2)->address + 15 -
-                                     sr_random_below(&pair.random, 60),
-                                 sr_random_below(&pair.random, 200));
-        }
+        run_both(&pair, timeline, sr_timeline_end(timeline) / 7);
         ended_in_lanes += sr_playback_uses_lanes(pair.playback);
     }
     assert_true(ended_in_lanes > RUNS / 2 && began_in_lanes > ended_in_lanes);
+    sr_memory_free(pair.memory);
+    sr_playback_free(pair.playback);
+}
+
+/* The same events over and over stand in for a long recording. */
+static void checkpoints_give_the_same_bytes_as_one_memory(void **state) {
+    struct rig *rig = *state;
+    struct sr_timeline *timeline = &rig->timeline;
+    rig_load(rig, "3.15", anchored_program);
+    struct pair pair = {sr_memory_new(), sr_playback_new(), {1}};
+    uint64_t lap = sr_timeline_end(timeline) - timeline->start;
+    for (size_t i = 0; i <= SR_LONG_TIMELINE_EVENTS; i++) {
+        struct sr_event event = timeline->events.items[timeline->start + i];
+        if (event.kind == SR_EVENT_STORE && event.size == 4)
+            event.value++; /* so that no two laps leave the same bytes */
+        *SR_PUSH(timeline->events) = event;
+    }
+    timeline->step_starts.count = 0;
+    for (unsigned run = 0; run < 300; run++) {
+        restart_both(&pair, timeline);
+        run_both(&pair, timeline, run % 10 == 0 ? 30 * lap : lap / 7);
+        assert_false(sr_playback_uses_lanes(pair.playback));
+    }
     sr_memory_free(pair.memory);
     sr_playback_free(pair.playback);
 }
@@ -205,6 +240,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(going_back_gives_the_same_bytes_as_starting_afresh),
         RIG_TEST(lanes_give_the_same_bytes_as_one_memory),
+        RIG_TEST(checkpoints_give_the_same_bytes_as_one_memory),
         RIG_TEST(lanes_keep_a_store_that_crosses_two_mappings),
         RIG_TEST(an_advance_tears_a_read_between_words),
         RIG_TEST(a_read_stops_at_a_cut_or_an_unmapped_page),

@@ -1,6 +1,7 @@
 #include "cpython/live/remote.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "base/array.h"
@@ -51,6 +52,21 @@ bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length) {
 uint64_t sr_remote_word(pid_t pid, uint64_t address) {
     uint64_t word;
     return sr_remote_read(pid, address, &word, sizeof word) ? word : 0;
+}
+
+void sr_remote_string(pid_t pid, uint64_t address, size_t limit, struct sr_text *text) {
+    char bytes[4096];
+    for (size_t total = 0; total < limit; total += sizeof bytes) {
+        size_t length =
+            strnlen(bytes, read_some((void *)(intptr_t)pid, address + total, bytes, sizeof bytes));
+        sr_text_append(text, bytes, length);
+        if (length < sizeof bytes)
+            break;
+    }
+}
+
+bool sr_remote_write(pid_t pid, uint64_t address, const void *bytes, size_t length) {
+    return write_whole((void *)(intptr_t)pid, address, bytes, length);
 }
 
 struct sr_target sr_remote_target(pid_t pid, uint64_t runtime) {

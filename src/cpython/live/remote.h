@@ -5,10 +5,15 @@
 #include <stackrace/unwind.h>
 #include <sys/types.h>
 
+#include "base/text.h"
+
 /* All or nothing. After a failure errno says why. */
 bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length);
 /* 0 after a failure. */
 uint64_t sr_remote_word(pid_t pid, uint64_t address);
+/* Appends the string there, up to its terminator, an unmapped page or about `limit` bytes. */
+void sr_remote_string(pid_t pid, uint64_t address, size_t limit, struct sr_text *text);
+bool sr_remote_write(pid_t pid, uint64_t address, const void *bytes, size_t length);
 
 /* For the core. It cannot write. */
 struct sr_target sr_remote_target(pid_t pid, uint64_t runtime);

@@ -1,95 +1,52 @@
-/* The file is a skippable zstd frame that holds "stackrace recording N\n", then one zstd frame with
- * a checksum. In that, every number is a LEB128 varint, a string is its length and its bytes, and
- * a table is its numbers of rows and of columns, then its rows. A reader ignores columns that it
- * does not know and takes missing ones as 0, so columns and trailing tables may be appended
- * without a new version. One function describes both directions. */
+/* The file is a skippable zstd frame that holds "stackrace recording N\n", and then a coder's
+ * stream. A table is its numbers of columns and of rows, and then its rows. A reader ignores
+ * columns that it does not know and takes missing ones as 0, so columns and trailing tables may be
+ * appended without a new version. One function describes both directions.
+ *
+ * Version 2 gives each number in a table as its difference from the one above, and has a coding of
+ * its own for the events. In version 1 they are a table like the others. */
 #include "cpython/record/format.h"
 
 #include <string.h>
 #include <zstd.h>
 
+#include "base/copy.h"
 #include "base/file.h"
-#include "base/uninstrumented.h"
+#include "cpython/record/event_coder.h"
 #include "cpython/record/old_truth.h"
 #include "cpython/record/validate.h"
 #include "layout/catalog.h"
 
 #define SIGNATURE "stackrace recording "
-#define TITLE SIGNATURE "1\n"
+#define TITLE SIGNATURE "2\n"
+#define FIRST_TITLE SIGNATURE "1\n"
 
 enum {
-    TITLE_OFFSET = 8,      /* a skippable frame's magic number and length */
-    MAX_COLUMNS = 64,      /* several times today's */
-    COMPRESSION_LEVEL = 3, /* higher ones take seconds to save a tenth */
+    TITLE_OFFSET = 8, /* a skippable frame's magic number and length */
+    MAX_COLUMNS = 64, /* several times today's */
 };
 
 struct coder {
-    struct sr_text *output; /* null when reading */
-    struct sr_slice input;
-    bool damaged; /* from then on everything reads as 0 */
+    struct sr_coder stream;
+    bool is_version_1;
 };
 
-static uint64_t take_number(struct coder *coder) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && coder->input.length > 0 && !coder->damaged; shift += 7) {
-        uint8_t byte = (uint8_t)*coder->input.bytes++;
-        coder->input.length--;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    coder->damaged = true;
-    return 0;
+static bool is_reading(const struct coder *coder) {
+    return coder->stream.output == NULL;
 }
 
-/* Writes `value` and returns it, or reads a number of at most `limit`. */
 static uint64_t code_number(struct coder *coder, uint64_t value, uint64_t limit) {
-    if (coder->output == NULL) {
-        value = take_number(coder);
-    } else {
-        uint8_t bytes[10];
-        size_t length = 0;
-        uint64_t rest = value;
-        for (; rest >= 0x80; rest >>= 7)
-            bytes[length++] = (uint8_t)(rest | 0x80);
-        bytes[length++] = (uint8_t)rest;
-        sr_text_append(coder->output, bytes, length);
-    }
-    coder->damaged |= value > limit;
-    return coder->damaged && coder->output == NULL ? 0 : value;
+    return sr_code_bounded(&coder->stream, value, limit);
 }
 
-/* A count of things that each take `least_bytes` or more, so that a small file cannot ask for much
- * memory. */
-static size_t code_count(struct coder *coder, size_t count, size_t limit, size_t least_bytes) {
-    if (coder->output == NULL)
-        limit = SR_MIN(limit, coder->input.length / least_bytes);
-    return code_number(coder, count, limit);
-}
-
-static struct sr_slice code_slice(struct coder *coder, struct sr_slice slice) {
-    size_t length = code_number(coder, slice.length, SR_RECORDING_FILE_LIMIT);
-    if (coder->output != NULL) {
-        sr_text_append(coder->output, slice.bytes, length);
-        return slice;
-    }
-    coder->damaged |= length > coder->input.length;
-    slice = (struct sr_slice){coder->input.bytes, coder->damaged ? 0 : length};
-    coder->input.bytes += slice.length;
-    coder->input.length -= slice.length;
-    return slice;
-}
-
-static void code_text(struct coder *coder, struct sr_text *text) {
-    struct sr_slice slice = code_slice(coder, sr_text_slice(text));
-    if (coder->output == NULL)
-        sr_text_append(text, slice.bytes, slice.length);
-}
-
+/* Reading sets *string to a new one. Null is written as empty. */
 static void code_string(struct coder *coder, char **string) {
-    struct sr_slice slice = code_slice(coder, sr_slice_of(*string == NULL ? "" : *string));
-    if (coder->output == NULL)
-        *string = sr_slice_copy(slice);
+    struct sr_text text = {0};
+    if (!is_reading(coder) && *string != NULL)
+        text = (struct sr_text){*string, .length = strlen(*string)};
+    sr_code_text(&coder->stream, &text, SR_RECORDING_BYTES_LIMIT);
+    if (is_reading(coder))
+        *string = text.bytes != NULL ? text.bytes : sr_strdup("");
 }
 
 struct column {
@@ -109,37 +66,40 @@ struct table {
 
 static struct table code_heading(struct coder *coder, const struct column *columns, size_t count) {
     struct table table = {columns, count, code_number(coder, count, MAX_COLUMNS)};
-    coder->damaged |= table.stored == 0;
+    sr_coder_require(&coder->stream, table.stored > 0);
     table.stored = SR_MAX(table.stored, (size_t)1);
     return table;
 }
 
-static void code_row(struct coder *coder, const struct table *table, void *row) {
-    for (size_t i = 0; i < table->stored; i++) {
-        if (i >= table->known) {
-            take_number(coder);
-            continue;
-        }
-        const struct column *column = &table->columns[i];
-        uint64_t value = 0;
-        memcpy(&value, (char *)row + column->offset, column->size);
-        value = code_number(coder, value, column->limit);
-        if (coder->output == NULL)
-            memcpy((char *)row + column->offset, &value, column->size);
-    }
-}
-
 static void code_rows(struct coder *coder, const struct table *table, void *rows, size_t count,
                       size_t row_size) {
-    for (size_t i = 0; i < count; i++)
-        code_row(coder, table, (char *)rows + i * row_size);
+    uint64_t above[MAX_COLUMNS] = {0};
+    for (size_t row = 0; row < count && coder->stream.fault == NULL; row++) {
+        for (size_t i = 0; i < table->stored; i++) {
+            if (i >= table->known) {
+                sr_code_number(&coder->stream, 0);
+                continue;
+            }
+            const struct column *column = &table->columns[i];
+            char *place = (char *)rows + row * row_size + column->offset;
+            uint64_t value = 0;
+            sr_copy_own(&value, place, column->size);
+            above[i] = value = coder->is_version_1
+                                   ? sr_code_number(&coder->stream, value)
+                                   : sr_code_difference(&coder->stream, value, above[i]);
+            if (value > column->limit)
+                sr_coder_require(&coder->stream, false);
+            else if (is_reading(coder))
+                sr_copy_own(place, &value, column->size);
+        }
+    }
 }
 
 /* Writing stores nothing through these, so a constant recording stays constant. */
 #define CODE_SIZE(coder, array, limit, least_bytes)                                                \
     do {                                                                                           \
-        size_t rows = code_count(coder, (array).count, limit, least_bytes);                        \
-        if ((coder)->output == NULL) {                                                             \
+        size_t rows = sr_code_count(&(coder)->stream, (array).count, limit, least_bytes);          \
+        if (is_reading(coder)) {                                                                   \
             SR_RESERVE(array, rows);                                                               \
             (array).count = rows;                                                                  \
         }                                                                                          \
@@ -155,7 +115,7 @@ static void code_rows(struct coder *coder, const struct table *table, void *rows
 #define CODE_ONE(coder, row, columns)                                                              \
     do {                                                                                           \
         struct table table = code_heading(coder, columns, SR_COUNT_OF(columns));                   \
-        code_row(coder, &table, row);                                                              \
+        code_rows(coder, &table, row, 1, 0);                                                       \
     } while (0)
 
 static void code_process(struct coder *coder, struct sr_recording *recording) {
@@ -174,18 +134,18 @@ static void code_process(struct coder *coder, struct sr_recording *recording) {
     CODE_ONE(coder, recording, process);
     code_string(coder, &recording->executable);
     code_string(coder, &recording->directory);
-    CODE_SIZE(coder, recording->arguments, SR_RECORDING_STRAND_LIMIT, 1);
+    CODE_SIZE(coder, recording->arguments, SR_RECORDING_LIST_LIMIT, 1);
     for (size_t i = 0; i < recording->arguments.count; i++)
         code_string(coder, &recording->arguments.items[i]);
-    CODE_TABLE(coder, recording->tids, SR_RECORDING_STRAND_LIMIT, tid);
-    CODE_TABLE(coder, recording->mappings, SR_RECORDING_STRAND_LIMIT, mapping);
+    CODE_TABLE(coder, recording->tids, SR_RECORDING_LIST_LIMIT, tid);
+    CODE_TABLE(coder, recording->mappings, SR_RECORDING_LIST_LIMIT, mapping);
     for (size_t i = 0; i < recording->mappings.count; i++)
         code_string(coder, &recording->mappings.items[i].path);
 }
 
-static enum sr_field field_named(struct sr_slice name) {
+static enum sr_field field_named(const char *name) {
     for (enum sr_field field = 0; field < SR_FIELD_COUNT; field++)
-        if (sr_slice_equal(name, sr_slice_of(sr_fields[field].name)))
+        if (strcmp(name, sr_fields[field].name) == 0)
             return field;
     return SR_NO_FIELD;
 }
@@ -204,14 +164,19 @@ static void code_layout(struct coder *coder, struct sr_layout *layout, struct fi
     layout->version = (uint32_t)code_number(coder, layout->version, UINT32_MAX);
     layout->free_threaded = code_number(coder, layout->free_threaded, 1) != 0;
     const struct sr_layout *nearest = sr_layout_nearest(layout->version, layout->free_threaded);
-    for (size_t i = 0; coder->output == NULL && i < SR_FIELD_COUNT; i++) {
+    for (size_t i = 0; is_reading(coder) && i < SR_FIELD_COUNT; i++) {
         layout->at[i] = nearest == NULL ? SR_ABSENT : nearest->at[i];
         layout->debug_slot[i] = nearest == NULL ? SR_ABSENT : nearest->debug_slot[i];
     }
     size_t count = code_number(coder, SR_FIELD_COUNT, UINT16_MAX);
     for (size_t i = 0; i < count; i++) {
-        const char *name = coder->output == NULL ? "" : sr_fields[i].name;
-        enum sr_field field = field_named(code_slice(coder, sr_slice_of(name)));
+        enum sr_field field = (enum sr_field)i;
+        char *name = is_reading(coder) ? NULL : (char *)sr_fields[i].name;
+        code_string(coder, &name);
+        if (is_reading(coder)) {
+            field = field_named(name);
+            free(name);
+        }
         int32_t at = code_offset(coder, layout->at[field]);
         int32_t debug_slot = code_offset(coder, layout->debug_slot[field]);
         if (field != SR_NO_FIELD) {
@@ -247,7 +212,7 @@ static void code_truth(struct coder *coder, struct sr_truth *truth) {
     static const struct column other_parent[] = {
         COLUMN(struct sr_other_parent, task), COLUMN(struct sr_other_parent, parent),
         COLUMN(struct sr_other_parent, period.first), COLUMN(struct sr_other_parent, period.last)};
-    code_text(coder, &truth->text);
+    sr_code_text(&coder->stream, &truth->text, SR_RECORDING_BYTES_LIMIT);
     CODE_TABLE(coder, truth->codes, SR_RECORDING_EVENT_LIMIT, code);
     CODE_TABLE(coder, truth->frames, SR_RECORDING_EVENT_LIMIT, frame);
     CODE_TABLE(coder, truth->list_operations, SR_RECORDING_EVENT_LIMIT, period);
@@ -256,22 +221,26 @@ static void code_truth(struct coder *coder, struct sr_truth *truth) {
         CODE_TABLE(coder, truth->strands.items[i].stacks, SR_RECORDING_EVENT_LIMIT, stack);
         CODE_TABLE(coder, truth->strands.items[i].operations, SR_RECORDING_EVENT_LIMIT, period);
     }
-    if (coder->output != NULL || coder->input.length > 0) /* an older file ends here */
+    if (!is_reading(coder) || sr_coder_left(&coder->stream) > 0) /* an older file ends here */
         CODE_TABLE(coder, truth->other_parents, SR_RECORDING_EVENT_LIMIT, other_parent);
 }
 
 static void code_symbols(struct coder *coder, struct sr_timeline *timeline) {
-    size_t count = code_count(coder, timeline->symbols.count, SR_RECORDING_STRAND_LIMIT, 2);
+    static const struct column life[] = {COLUMN(struct sr_timeline_symbol, life.first),
+                                         COLUMN(struct sr_timeline_symbol, life.last)};
+    size_t count =
+        sr_code_count(&coder->stream, timeline->symbols.count, SR_RECORDING_LIST_LIMIT, 2);
     for (size_t i = 0; i < count; i++) {
-        struct sr_timeline_symbol symbol = {0};
-        if (coder->output != NULL)
-            symbol = timeline->symbols.items[i];
-        struct sr_slice name = code_slice(coder, sr_slice_of(symbol.name));
-        symbol.address = code_number(coder, symbol.address, UINT64_MAX);
-        if (coder->output == NULL) {
-            memcpy(symbol.name, name.bytes, SR_MIN(name.length, sizeof symbol.name - 1));
-            *SR_PUSH(timeline->symbols) = symbol;
+        char *name = is_reading(coder) ? NULL : timeline->symbols.items[i].name;
+        uint64_t address = is_reading(coder) ? 0 : timeline->symbols.items[i].address;
+        code_string(coder, &name);
+        address = code_number(coder, address, UINT64_MAX);
+        if (is_reading(coder)) {
+            sr_timeline_add_symbol(timeline, name, address);
+            free(name);
         }
+        if (!coder->is_version_1)
+            CODE_ONE(coder, &timeline->symbols.items[i], life);
     }
 }
 
@@ -312,15 +281,20 @@ static void code_timeline(struct coder *coder, struct sr_timeline *timeline) {
     struct field_map map = {0};
     struct sr_layout layout = timeline->layout;
     code_layout(coder, &layout, &map);
-    if (coder->output == NULL)
+    if (is_reading(coder))
         sr_timeline_clear(timeline, &layout);
     CODE_ONE(coder, timeline, scene);
     code_symbols(coder, timeline);
-    code_text(coder, &timeline->bytes);
-    CODE_TABLE(coder, timeline->events, SR_RECORDING_EVENT_LIMIT, event);
+    sr_code_text(&coder->stream, &timeline->bytes, SR_RECORDING_BYTES_LIMIT);
+    if (coder->is_version_1) {
+        CODE_TABLE(coder, timeline->events, SR_RECORDING_EVENT_LIMIT, event);
+    } else {
+        CODE_SIZE(coder, timeline->events, SR_RECORDING_EVENT_LIMIT, SR_SHORTEST_CODED_EVENT);
+        sr_code_events(&coder->stream, timeline->events.items, timeline->events.count);
+    }
     CODE_TABLE(coder, timeline->objects, SR_RECORDING_EVENT_LIMIT, object);
     code_truth(coder, &timeline->truth);
-    if (coder->output == NULL)
+    if (is_reading(coder) && coder->stream.fault == NULL)
         adopt_names(timeline, &map);
     SR_RELEASE(map.fields);
 }
@@ -336,63 +310,17 @@ bool sr_recording_recognise(struct sr_slice start) {
     return starts_with(start, SIGNATURE);
 }
 
-static bool compress(struct sr_slice body, struct sr_text *bytes, struct sr_error *error) {
+bool sr_recording_encode(const struct sr_recording *recording, struct sr_text *bytes,
+                         struct sr_error *error) {
     const uint32_t skippable[] = {ZSTD_MAGIC_SKIPPABLE_START, sizeof TITLE - 1};
-    size_t room = ZSTD_compressBound(body.length);
-    void *packed = sr_alloc(room);
-    ZSTD_CCtx *context = ZSTD_createCCtx();
-    size_t length = 0;
-    if (context != NULL) {
-        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-        ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-        length = ZSTD_compress2(context, packed, room, body.bytes, body.length);
-    }
-    bool done = context != NULL && !ZSTD_isError(length);
     sr_text_clear(bytes);
     sr_text_append(bytes, skippable, sizeof skippable);
     sr_text_append(bytes, TITLE, sizeof TITLE - 1);
-    sr_text_append(bytes, packed, done ? length : 0);
-    ZSTD_freeCCtx(context);
-    free(packed);
-    return done || sr_lack(error, "out of memory while compressing the recording");
-}
-
-bool sr_recording_encode(const struct sr_recording *recording, struct sr_text *bytes,
-                         struct sr_error *error) {
-    struct sr_text body = {0};
-    struct coder coder = {.output = &body};
+    struct coder coder = {.stream = sr_coder_writer(bytes)};
     code_process(&coder, (struct sr_recording *)recording);
     code_timeline(&coder, (struct sr_timeline *)&recording->timeline);
-    bool done = coder.damaged || body.length > SR_RECORDING_FILE_LIMIT
-                    ? sr_fail(error, "the recording is past the limits of its file format")
-                    : compress(sr_text_slice(&body), bytes, error);
-    sr_text_release(&body);
-    return done;
-}
-
-/* Returns what is wrong with the file, or null. */
-static const char *decode_frame(struct sr_slice frame, struct sr_recording *recording) {
-    unsigned long long length = ZSTD_getFrameContentSize(frame.bytes, frame.length);
-    if (length == ZSTD_CONTENTSIZE_ERROR || length == ZSTD_CONTENTSIZE_UNKNOWN ||
-        ZSTD_findFrameCompressedSize(frame.bytes, frame.length) != frame.length)
-        return "it is cut short, or has bytes after its end";
-    if (length > SR_RECORDING_FILE_LIMIT)
-        return "it is larger than the limit of 1 GiB";
-    char *body = sr_alloc(length);
-    const char *fault = "its checksum does not match";
-    sr_uninstrumented_begin();
-    size_t unpacked = ZSTD_decompress(body, length, frame.bytes, frame.length);
-    sr_uninstrumented_end();
-    sr_mark_initialized(body, length);
-    if (unpacked == length) {
-        struct coder coder = {.input = {body, length}};
-        code_process(&coder, recording);
-        code_timeline(&coder, &recording->timeline);
-        fault = coder.damaged ? "a table is cut short or holds a number past its limit"
-                              : sr_recording_fault(recording);
-    }
-    free(body);
-    return fault;
+    return (sr_coder_finish(&coder.stream) == NULL && bytes->length <= SR_RECORDING_FILE_LIMIT) ||
+           sr_fail(error, "the recording is past the limits of its file format");
 }
 
 bool sr_recording_decode(struct sr_slice bytes, const char *source, struct sr_recording *recording,
@@ -400,17 +328,25 @@ bool sr_recording_decode(struct sr_slice bytes, const char *source, struct sr_re
     sr_recording_release(recording);
     if (!sr_recording_recognise(bytes))
         return sr_fail(error, "%s: not a recording", source);
-    if (!starts_with(bytes, TITLE))
-        return sr_fail(error, "%s: this stackrace reads only version 1 of the recording format",
+    if (!starts_with(bytes, TITLE) && !starts_with(bytes, FIRST_TITLE))
+        return sr_fail(error,
+                       "%s: this stackrace reads only versions 1 and 2 of the recording format",
                        source);
     size_t header = TITLE_OFFSET + sizeof TITLE - 1;
-    const char *fault =
-        decode_frame((struct sr_slice){bytes.bytes + header, bytes.length - header}, recording);
+    struct coder coder = {
+        sr_coder_reader((struct sr_slice){bytes.bytes + header, bytes.length - header}),
+        starts_with(bytes, FIRST_TITLE)};
+    code_process(&coder, recording);
+    code_timeline(&coder, &recording->timeline);
+    const char *fault = sr_coder_finish(&coder.stream);
+    if (fault == NULL)
+        fault = sr_recording_fault(recording);
     const struct sr_layout *layout = &recording->timeline.layout;
     bool is_new_series =
         !sr_version_is_too_old(layout->version) && !sr_layout_require_traits(layout, source, error);
     if (fault == NULL && !is_new_series) {
-        sr_correct_old_truth(recording);
+        if (coder.is_version_1)
+            sr_correct_old_truth(recording);
         return true;
     }
     sr_recording_release(recording);

@@ -1,6 +1,6 @@
 #include "cpython/record/object_index.h"
 
-#include "engine/timeline/object_lookup.h"
+#include "cpython/record/labels.h"
 
 enum { KIND_BITS = 6 };
 
@@ -254,31 +254,9 @@ static void sort_objects(struct sr_timeline *timeline) {
         objects[i].number = ++counts[objects[i].kind];
 }
 
-/* A wide store takes the name of the first field in it. */
-static enum sr_field first_field_in(const struct sr_layout *layout, const struct sr_object *object,
-                                    const struct sr_event *event) {
-    uint64_t offset = event->address - object->address;
-    uint64_t end = SR_MIN(offset + event->size, (uint64_t)SR_MIN(object->size, offset + SR_PAGE));
-    enum sr_field field = SR_NO_FIELD;
-    for (; offset < end && field == SR_NO_FIELD; offset++)
-        field = sr_field_at(layout, object->kind, offset);
-    return field;
-}
-
 void sr_object_index_finish(struct sr_object_index *object_index) {
-    struct sr_timeline *timeline = object_index->timeline;
-    struct sr_object_lookup lookup = {0};
-    sort_objects(timeline);
-    for (sr_instant i = timeline->start; i < sr_timeline_end(timeline); i++) {
-        struct sr_event *event = &timeline->events.items[i];
-        if (event->kind == SR_EVENT_MAP || event->kind == SR_EVENT_UNMAP)
-            continue;
-        const struct sr_object *object =
-            sr_object_lookup_find(&lookup, timeline, event->address, i);
-        if (object != NULL && object->life.last >= i)
-            event->field = (uint16_t)first_field_in(&timeline->layout, object, event);
-    }
-    sr_object_lookup_release(&lookup);
+    sort_objects(object_index->timeline);
+    sr_label_events(object_index->timeline);
     sr_object_index_release(object_index);
 }
 

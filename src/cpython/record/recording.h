@@ -12,10 +12,12 @@
 
 /* The stated limits. A file past one is refused. */
 enum {
-    SR_RECORDING_FILE_LIMIT = 1 << 30,    /* bytes, both compressed and not */
-    SR_RECORDING_EVENT_LIMIT = 32 << 20,  /* also the limit of every other table */
+    SR_RECORDING_FILE_LIMIT = 1 << 30,    /* bytes */
+    SR_RECORDING_BYTES_LIMIT = INT32_MAX, /* in the image and the long stores; also in any text */
+    SR_RECORDING_EVENT_LIMIT = 256 << 20, /* also the limit of the truth's tables */
     SR_RECORDING_PAGE_LIMIT = 16 << 20,   /* mapped or unmapped, summed over the events */
-    SR_RECORDING_STRAND_LIMIT = 64 << 10, /* also the limit of tids, mappings and arguments */
+    SR_RECORDING_STRAND_LIMIT = 4 << 20,
+    SR_RECORDING_LIST_LIMIT = 64 << 10, /* of tids, mappings, arguments and symbols */
 };
 
 /* One line of /proc/PID/maps. */
@@ -38,7 +40,7 @@ struct sr_recording {
     uint32_t pid;
     SR_ARRAY(uint32_t) tids; /* every thread seen in the window, the main one first */
     SR_ARRAY(struct sr_recorded_mapping) mappings; /* as the window opened, by address */
-    uint64_t instructions;                         /* stepped, in all threads */
+    uint64_t instructions;                         /* in all threads */
 };
 
 /* Leaves it empty. The timeline may have been moved out first, and zeroed. */

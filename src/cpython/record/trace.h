@@ -11,7 +11,9 @@ enum sr_ending {
     SR_ENDING_INSTRUCTIONS, /* the count was reached */
     SR_ENDING_FULL,         /* the recording reached its limits */
     SR_ENDING_BLOCKED,      /* every thread slept for the whole timeout */
-    SR_ENDING_EXIT,         /* these three are just before the system call */
+    SR_ENDING_TIME,         /* it had been open for as long as it may be */
+    SR_ENDING_INTERRUPT,
+    SR_ENDING_EXIT, /* these three are just before the system call */
     SR_ENDING_FORK,
     SR_ENDING_EXEC,
 };
@@ -32,6 +34,8 @@ struct sr_trace {
     uint64_t instructions;
     enum sr_ending ending;
     int exit_status; /* with SR_ENDING_EXIT */
+    /* Optional, and called often. The truth has reached `annotated`, which is 0 until it starts. */
+    void (*progress)(const struct sr_trace *trace, sr_instant annotated);
 };
 
 void sr_trace_release(struct sr_trace *trace);

@@ -1,5 +1,6 @@
 #include "engine/timeline/playback.h"
 
+#include "engine/timeline/checkpoints.h"
 #include "engine/timeline/overlay.h"
 
 enum {
@@ -24,6 +25,7 @@ struct sr_playback {
     uint64_t distance; /* moved on this timeline, in all runs */
     struct sr_memory *lanes[LANES];
     struct sr_overlay overlay;
+    struct sr_checkpoints *checkpoints; /* in place of those two, or null */
 
     /* Of the run in progress: */
     bool uses_lanes; /* otherwise the first lane does everything, writes included */
@@ -46,6 +48,7 @@ void sr_playback_free(struct sr_playback *playback) {
     for (size_t i = 0; i < LANES; i++)
         sr_memory_free(playback->lanes[i]);
     sr_overlay_release(&playback->overlay);
+    sr_checkpoints_free(playback->checkpoints);
     SR_RELEASE(playback->writes);
     sr_text_release(&playback->written);
     free(playback);
@@ -67,6 +70,16 @@ void sr_playback_restart(struct sr_playback *playback, const struct sr_timeline 
         playback->end = sr_timeline_end(timeline);
         playback->distance = 0;
         sr_overlay_release(&playback->overlay);
+        sr_checkpoints_free(playback->checkpoints);
+        bool is_long_recording = timeline->step_starts.count == 0 &&
+                                 playback->end - timeline->start > SR_LONG_TIMELINE_EVENTS;
+        playback->checkpoints = is_long_recording ? sr_checkpoints_new(timeline) : NULL;
+    }
+    if (playback->checkpoints != NULL) {
+        playback->uses_lanes = false;
+        playback->instant = SR_MIN(SR_MAX(instant, timeline->start), playback->end);
+        sr_checkpoints_restart(playback->checkpoints, playback->instant);
+        return;
     }
     playback->uses_lanes =
         would_lanes_pay(playback) && sr_overlay_prepare(&playback->overlay, timeline);
@@ -82,6 +95,10 @@ void sr_playback_advance(struct sr_playback *playback, sr_instant instant) {
         return;
     playback->distance += instant - playback->instant;
     playback->instant = instant;
+    if (playback->checkpoints != NULL) {
+        sr_checkpoints_advance(playback->checkpoints, instant);
+        return;
+    }
     if (!playback->uses_lanes) {
         sr_memory_advance(playback->lanes[0], instant);
         return;
@@ -103,6 +120,8 @@ bool sr_playback_uses_lanes(const struct sr_playback *playback) {
 
 size_t sr_playback_read(struct sr_playback *playback, uint64_t address, void *buffer,
                         size_t length) {
+    if (playback->checkpoints != NULL)
+        return sr_checkpoints_read(playback->checkpoints, address, buffer, length);
     size_t done = sr_memory_read(playback->lanes[playback->lane], address, buffer, length);
     if (playback->writes.count > 0)
         sr_overlay_patch(&playback->overlay, address, buffer, done);
@@ -126,6 +145,8 @@ static void leave_lanes(struct sr_playback *playback) {
 size_t sr_playback_write(struct sr_playback *playback, uint64_t address, const void *bytes,
                          size_t length) {
     struct sr_overlay *overlay = &playback->overlay;
+    if (playback->checkpoints != NULL)
+        return sr_checkpoints_write(playback->checkpoints, address, bytes, length);
     if (playback->uses_lanes && !sr_overlay_cover(overlay, address, length))
         leave_lanes(playback);
     if (!playback->uses_lanes)

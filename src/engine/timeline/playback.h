@@ -3,11 +3,16 @@
  *
  * A search runs schedules that stop at nearly the same few instants. So once moving has cost more
  * than copies would, each stop gets a copy of the memory, a *lane*, that stays near it. The
- * unwinder's writes never go to a lane: the few words that they can affect are played apart. */
+ * unwinder's writes never go to a lane: the few words that they can affect are played apart.
+ *
+ * A long recording is sampled at instants far apart, and is played from checkpoints instead. */
 #ifndef SR_ENGINE_TIMELINE_PLAYBACK_H
 #define SR_ENGINE_TIMELINE_PLAYBACK_H
 
 #include "engine/timeline/timeline.h"
+
+/* In the window. Moving a lane that far takes a few hundred microseconds. */
+enum { SR_LONG_TIMELINE_EVENTS = 1 << 16 };
 
 struct sr_playback;
 

@@ -67,7 +67,7 @@ uint32_t sr_timeline_add_object(struct sr_timeline *timeline, enum sr_kind kind,
 void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address) {
     struct sr_timeline_symbol *symbol = SR_PUSH(timeline->symbols);
     size_t length = strnlen(name, sizeof symbol->name - 1);
-    *symbol = (struct sr_timeline_symbol){.address = address};
+    *symbol = (struct sr_timeline_symbol){.address = address, .life = {0, SR_FOREVER}};
     memcpy(symbol->name, name, length);
 }
 

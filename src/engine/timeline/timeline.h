@@ -56,6 +56,7 @@ struct sr_object {
 struct sr_timeline_symbol {
     char name[40];
     uint64_t address;
+    struct sr_period life; /* all time, unless a recording saw it come or go */
 };
 
 struct sr_recording;

@@ -17,14 +17,19 @@ static bool is_thread_state(const struct sr_anchor_update *update, uint64_t addr
                base + at[SR_FRAME_LOCALSPLUS];
 }
 
-static void append_event(struct sr_anchor_update *update, enum sr_event_kind kind, uint64_t address,
-                         uint64_t value) {
-    *SR_PUSH(update->timeline->events) = (struct sr_event){.kind = (uint8_t)kind,
-                                                           .address = address,
-                                                           .value = value,
-                                                           .size = SR_WORD,
-                                                           .strand = update->strand,
-                                                           .guarded = kind != SR_EVENT_TEST};
+void sr_anchor_append(struct sr_timeline *timeline, uint32_t strand, enum sr_event_kind kind,
+                      uint64_t address, uint64_t value) {
+    *SR_PUSH(timeline->events) = (struct sr_event){.kind = (uint8_t)kind,
+                                                   .address = address,
+                                                   .value = value,
+                                                   .size = SR_WORD,
+                                                   .strand = strand,
+                                                   .guarded = kind != SR_EVENT_TEST};
+}
+
+bool sr_anchor_refuse_load(struct sr_error *error) {
+    return sr_fail(error, "this build loads last_profiled_frame before it compares it, which the "
+                          "recorder cannot follow; use an optimised build");
 }
 
 bool sr_anchor_after_read(struct sr_anchor_update *update, const struct sr_instruction *instruction,
@@ -37,11 +42,11 @@ bool sr_anchor_after_read(struct sr_anchor_update *update, const struct sr_instr
     if (!is_thread_state(update, anchor - layout->at[SR_THREAD_ANCHOR]))
         return true;
     if (instruction->effect != SR_EFFECT_COMPARE)
-        return sr_fail(error, "this build loads last_profiled_frame before it compares it, which "
-                              "the recorder cannot follow; use an optimised build");
+        return sr_anchor_refuse_load(error);
     update->thread_state = anchor - layout->at[SR_THREAD_ANCHOR];
     update->stores_left = 2;
-    append_event(update, SR_EVENT_TEST, anchor, sr_register_value(before, instruction->other));
+    sr_anchor_append(update->timeline, update->strand, SR_EVENT_TEST, anchor,
+                     sr_register_value(before, instruction->other));
     after->eflags |= ZERO_FLAG;
     ptrace(PTRACE_SETREGS, update->tid, 0, after);
     return true;
@@ -58,8 +63,8 @@ bool sr_anchor_after_store(struct sr_anchor_update *update, struct sr_extent ext
             continue;
         uint64_t old = sr_mirror_word(update->mirror, word);
         sr_remote_read(update->tid, word, &value, sizeof value);
-        append_event(update, counts ? SR_EVENT_ADD : SR_EVENT_STORE, word,
-                     counts ? value - old : value);
+        sr_anchor_append(update->timeline, update->strand, counts ? SR_EVENT_ADD : SR_EVENT_STORE,
+                         word, counts ? value - old : value);
         ptrace(PTRACE_POKEDATA, update->tid, word, old);
         update->stores_left--;
         ours = true;

@@ -8,6 +8,14 @@
 
 #include "cpython/record/capture/mirror.h"
 
+/* Appends the test, or a guarded store or addition. */
+void sr_anchor_append(struct sr_timeline *timeline, uint32_t strand, enum sr_event_kind kind,
+                      uint64_t address, uint64_t value);
+/* Fails, for a build that loads an anchor: we could not tell with what that is compared. */
+bool sr_anchor_refuse_load(struct sr_error *error);
+
+/* The rest is for the stepper. The Valgrind tool does the same inside the process. */
+
 /* One thread's update. All zeros, but for the first four members, is none under way. */
 struct sr_anchor_update {
     pid_t tid;
@@ -19,7 +27,7 @@ struct sr_anchor_update {
 };
 
 /* After a comparison or a load. Sets the zero flag in the thread if it compared an anchor. Fails
- * if it loaded one, since we could not tell with what that is compared. */
+ * if it loaded one. */
 bool sr_anchor_after_read(struct sr_anchor_update *update, const struct sr_instruction *instruction,
                           const struct user_regs_struct *before, struct user_regs_struct *after,
                           struct sr_error *error);

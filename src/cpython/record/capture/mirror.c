@@ -18,6 +18,8 @@ enum {
     BATCH_PAGES = 512,     /* of /proc/PID/pagemap in one read */
     LARGEST_MAP = 1 << 30, /* an event's size has 32 bits */
     CONSTANT_REACH = 256,  /* a name or a small table may run this far past a pointer to it */
+    SETTLED_SLOTS = 1024,
+    LARGEST_IMAGE = 1 << 30,
 };
 
 /* Bits of a /proc/PID/pagemap entry. */
@@ -29,12 +31,17 @@ struct sr_mirror {
     int pagemap; /* -1 if the kernel has none: then every page is read */
     struct sr_timeline *timeline;
     struct sr_memory *memory;
+    struct sr_maps_source source;
     struct sr_maps maps;
+    uint64_t pages;
     uint64_t code_epoch;
     uint32_t strand;
     bool in_image;
     SR_ARRAY(uint64_t) wanted;     /* read-only pages that something points to */
     struct sr_address_map offered; /* the code epoch in which each was last wanted */
+    /* Pages that a stored word has pointed to, and that need nothing more until the
+     * mappings change. Most words point where others did. */
+    uint64_t settled[SETTLED_SLOTS];
 };
 
 static uint64_t page_of(uint64_t address) {
@@ -76,12 +83,17 @@ uint64_t sr_mirror_code_epoch(const struct sr_mirror *mirror) {
     return mirror->code_epoch;
 }
 
+uint64_t sr_mirror_pages(const struct sr_mirror *mirror) {
+    return mirror->pages;
+}
+
 void sr_mirror_act_as(struct sr_mirror *mirror, uint32_t strand) {
     mirror->strand = strand;
 }
 
 static void append_mapping(struct sr_mirror *mirror, enum sr_event_kind kind, uint64_t start,
                            uint64_t end) {
+    mirror->pages += (end - start) / SR_PAGE;
     for (; start < end; start += LARGEST_MAP)
         *SR_PUSH(mirror->timeline->events) =
             (struct sr_event){.kind = (uint8_t)kind,
@@ -108,16 +120,24 @@ static void want_page(struct sr_mirror *mirror, uint64_t page) {
     sr_address_map_put(&mirror->offered, page, mirror->code_epoch);
 }
 
+/* Returns whether the same goes for every pointer into its page. */
+static bool want_constant(struct sr_mirror *mirror, uint64_t pointer) {
+    const struct sr_region *region = sr_mirror_region(mirror, pointer);
+    if (region == NULL || !region->readable || region->writable)
+        return true;
+    if (region->executable && !(mirror->in_image && looks_like_name(mirror, pointer)))
+        return !mirror->in_image;
+    uint64_t reach = pointer + CONSTANT_REACH;
+    want_page(mirror, page_of(pointer));
+    want_page(mirror, page_of(SR_MIN(reach, region->end - 1)));
+    return page_of(reach) != page_of(pointer);
+}
+
 static void want_constants(struct sr_mirror *mirror, const uint64_t *words, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const struct sr_region *region =
-            words[i] < SR_PAGE ? NULL : sr_mirror_region(mirror, words[i]);
-        if (region == NULL || !region->readable || region->writable)
-            continue;
-        if (region->executable && !(mirror->in_image && looks_like_name(mirror, words[i])))
-            continue;
-        want_page(mirror, page_of(words[i]));
-        want_page(mirror, page_of(SR_MIN(words[i] + CONSTANT_REACH, region->end - 1)));
+        uint64_t page = words[i] / SR_PAGE, *slot = &mirror->settled[page % SETTLED_SLOTS];
+        if (page != 0 && *slot != page && want_constant(mirror, words[i]))
+            *slot = page;
     }
 }
 
@@ -171,7 +191,8 @@ static void read_pagemap(const struct sr_mirror *mirror, uint64_t page, uint64_t
 }
 
 static bool is_past_limit(const struct sr_mirror *mirror) {
-    return mirror->timeline->bytes.length > SR_RECORDING_FILE_LIMIT;
+    return mirror->timeline->bytes.length >
+           (mirror->in_image ? LARGEST_IMAGE : SR_RECORDING_BYTES_LIMIT);
 }
 
 enum untouched { SKIP_UNTOUCHED, COMPARE_UNTOUCHED };
@@ -206,6 +227,12 @@ void sr_mirror_compare(struct sr_mirror *mirror, struct sr_extent extent) {
     append_constants(mirror);
 }
 
+void sr_mirror_compare_rest(struct sr_mirror *mirror, uint64_t address) {
+    const struct sr_region *region = sr_mirror_region(mirror, address);
+    if (region != NULL)
+        sr_mirror_compare(mirror, (struct sr_extent){address, region->end - address});
+}
+
 static bool is_data(const struct sr_region *region) {
     return region->readable && region->writable;
 }
@@ -224,6 +251,12 @@ void sr_mirror_compare_all(struct sr_mirror *mirror) {
     append_constants(mirror);
 }
 
+void sr_mirror_append(struct sr_mirror *mirror, struct sr_extent extent, const uint64_t *words) {
+    want_constants(mirror, words, extent.size / SR_WORD);
+    append_constants(mirror);
+    sr_timeline_store(mirror->timeline, mirror->strand, extent.address, words, extent.size);
+}
+
 void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent) {
     uint64_t words[PAGE_WORDS];
     if (extent.size == 0)
@@ -231,13 +264,10 @@ void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent) {
     if (!is_held(mirror, extent.address))
         sr_mirror_remap(mirror); /* the main stack grows with no system call */
     if (extent.size > sizeof words ||
-        !sr_remote_read(mirror->pid, extent.address, words, extent.size)) {
+        !sr_remote_read(mirror->pid, extent.address, words, extent.size))
         sr_mirror_compare(mirror, extent);
-        return;
-    }
-    want_constants(mirror, words, extent.size / SR_WORD);
-    append_constants(mirror);
-    sr_timeline_store(mirror->timeline, mirror->strand, extent.address, words, extent.size);
+    else
+        sr_mirror_append(mirror, extent, words);
 }
 
 static void append_change(struct sr_mirror *mirror, enum sr_event_kind kind,
@@ -285,11 +315,12 @@ static uint64_t hash_constant_regions(const struct sr_maps *maps) {
 
 void sr_mirror_remap(struct sr_mirror *mirror) {
     struct sr_maps old = mirror->maps, fresh = {0};
-    if (sr_maps_read(mirror->pid, &fresh) != 0 || fresh.regions.count == 0) {
+    if (mirror->source.read(mirror->source.context, &fresh) != 0 || fresh.regions.count == 0) {
         sr_maps_release(&fresh); /* the process is gone, which the next wait will say */
         return;
     }
     mirror->maps = fresh;
+    memset(mirror->settled, 0, sizeof mirror->settled);
     mirror->code_epoch += hash_constant_regions(&old) != hash_constant_regions(&fresh);
     append_changes(mirror, SR_EVENT_MAP, &fresh, &old, is_data);
     append_changes(mirror, SR_EVENT_UNMAP, &old, &fresh, is_readable);
@@ -310,21 +341,15 @@ static void want_changed_constants(struct sr_mirror *mirror, const struct sr_reg
     }
 }
 
-static uint64_t count_data_pages(const struct sr_maps *maps) {
-    uint64_t pages = 0;
-    for (size_t i = 0; i < maps->regions.count; i++)
-        if (is_data(&maps->regions.items[i]))
-            pages += (maps->regions.items[i].end - maps->regions.items[i].start) / SR_PAGE;
-    return pages;
-}
-
-struct sr_mirror *sr_mirror_open(pid_t pid, struct sr_timeline *timeline, struct sr_error *error) {
+struct sr_mirror *sr_mirror_open(pid_t pid, struct sr_maps_source source,
+                                 struct sr_timeline *timeline, struct sr_error *error) {
     struct sr_mirror *mirror = sr_alloc(sizeof *mirror);
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/pagemap", (int)pid);
     *mirror = (struct sr_mirror){.pid = pid,
                                  .pagemap = open(path, O_RDONLY | O_CLOEXEC),
                                  .timeline = timeline,
+                                 .source = source,
                                  .memory = sr_memory_new(),
                                  .code_epoch = 1,
                                  .strand = SR_NO_INDEX,
@@ -337,9 +362,10 @@ struct sr_mirror *sr_mirror_open(pid_t pid, struct sr_timeline *timeline, struct
             want_changed_constants(mirror, region);
     }
     append_constants(mirror);
+    bool fits = !is_past_limit(mirror) && mirror->pages < SR_RECORDING_PAGE_LIMIT / 2;
     mirror->in_image = false;
     timeline->start = sr_timeline_end(timeline);
-    if (!is_past_limit(mirror) && count_data_pages(&mirror->maps) < SR_RECORDING_PAGE_LIMIT / 2)
+    if (fits)
         return mirror;
     sr_fail(error,
             "the program is too large to record: the limits are 1 GiB of data and 32 GiB mapped");

@@ -2,9 +2,9 @@
  * stopped, or asleep in a system call at whose end they stop. */
 #include "cpython/record/capture/stepper.h"
 
-#include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -12,7 +12,6 @@
 #include "cpython/live/remote.h"
 #include "cpython/record/capture/anchor.h"
 #include "cpython/record/capture/syscalls.h"
-#include "cpython/record/recording.h"
 
 enum {
     TURN = 50,             /* instructions: short enough to interleave threads within one call */
@@ -43,12 +42,10 @@ struct thread {
 };
 
 struct stepper {
+    struct sr_window *window;
     struct sr_tracee *tracee;
     struct sr_trace *trace;
     struct sr_mirror *mirror;
-    struct sr_error *error;
-    bool failed;
-    size_t image_size;
     SR_ARRAY(struct thread) threads; /* as in the tracee */
     struct cached_instruction cache[CACHE_SLOTS];
 };
@@ -103,8 +100,8 @@ static void log_instruction(struct stepper *stepper, struct thread *thread,
     case SR_EFFECT_COMPARE:
     case SR_EFFECT_LOAD:
         if (!sr_anchor_after_read(&thread->anchor, instruction, &thread->registers, after,
-                                  stepper->error))
-            stepper->failed = true;
+                                  stepper->window->error))
+            stepper->window->failed = true;
         break;
     case SR_EFFECT_TRAP:
         thread->signal = SIGTRAP;
@@ -129,8 +126,8 @@ static void finish_step(struct stepper *stepper, size_t index) {
         sr_mirror_compare_all(stepper->mirror); /* the kernel clears the word that joiners watch */
         return;
     }
-    if (signal == SIGSTOP && stepper->trace->ending == SR_ENDING_NONE)
-        stepper->trace->ending = SR_ENDING_SIGNAL;
+    if (signal == SIGSTOP)
+        sr_window_close(stepper->window, SR_ENDING_SIGNAL);
     thread->signal = signal == SIGTRAP || signal == SIGSTOP ? 0 : signal;
     stepper->trace->instructions += signal == SIGTRAP;
     if (thread->signalled)
@@ -140,26 +137,6 @@ static void finish_step(struct stepper *stepper, size_t index) {
     else if (signal == SIGTRAP || thread->instruction.effect == SR_EFFECT_STRING)
         log_instruction(stepper, thread, &after);
     thread->registers = after;
-}
-
-/* Takes any account, and returns whether the window can go on past the call. */
-static bool admit_syscall(struct stepper *stepper, size_t index) {
-    const struct user_regs_struct *call = &stepper->threads.items[index].registers;
-    struct sr_trace *trace = stepper->trace;
-    size_t offset = trace->account_text.length;
-    if (sr_syscall_account(stepper->tracee->pid, call, &trace->account_text))
-        *SR_PUSH(trace->accounts) = (struct sr_account){
-            sr_timeline_end(&trace->timeline),
-            trace->tids.items[index],
-            {(uint32_t)offset, (uint32_t)(trace->account_text.length - offset)}};
-    enum sr_syscall_kind kind = sr_syscall_kind(stepper->tracee->pid, call);
-    if (kind == SR_SYSCALL_EXITS || (kind == SR_SYSCALL_ENDS_THREAD && index == 0)) {
-        trace->ending = SR_ENDING_EXIT;
-        trace->exit_status = (int)(call->rdi & 0xff);
-    } else if (kind == SR_SYSCALL_FORKS || kind == SR_SYSCALL_EXECS) {
-        trace->ending = kind == SR_SYSCALL_FORKS ? SR_ENDING_FORK : SR_ENDING_EXEC;
-    }
-    return trace->ending == SR_ENDING_NONE;
 }
 
 static void resume(struct stepper *stepper, size_t index, int request, int signal) {
@@ -179,8 +156,7 @@ static void await_syscall(struct stepper *stepper, size_t index) {
         if (!sr_tracee_wait(stepper->tracee, SYSCALL_PATIENCE) &&
             sr_tracee_is_asleep(stepper->tracee, traced(stepper, index)->tid))
             return;
-        if (traced(stepper, index)->state == SR_TASK_STOPPED &&
-            traced(stepper, index)->status >> 16 == PTRACE_EVENT_CLONE)
+        if (sr_is_inside_call(traced(stepper, index)))
             resume(stepper, index, PTRACE_SINGLESTEP, 0);
     }
 }
@@ -219,7 +195,7 @@ static void start_step(struct stepper *stepper, size_t index) {
         registers->orig_rax = registers->rax;
     }
     bool calls = thread->instruction.effect == SR_EFFECT_SYSCALL;
-    if (calls && !admit_syscall(stepper, index))
+    if (calls && !sr_window_admit_call(stepper->window, (uint32_t)index, registers))
         return;
     thread->stepping = true;
     thread->signalled = thread->signal != 0;
@@ -234,31 +210,13 @@ static void start_step(struct stepper *stepper, size_t index) {
         await_stop(stepper, index);
 }
 
-/* At most, without the truth. */
-static size_t file_size_of(const struct sr_timeline *timeline) {
-    return timeline->events.count * 32 + timeline->bytes.length;
-}
-
-static bool is_open(struct stepper *stepper, uint64_t instructions) {
-    struct sr_trace *trace = stepper->trace;
-    if (trace->ending == SR_ENDING_NONE && trace->instructions >= instructions)
-        trace->ending = SR_ENDING_INSTRUCTIONS;
-    /* Half of what the image leaves of the file is for the truth. */
-    if (trace->ending == SR_ENDING_NONE &&
-        (file_size_of(&trace->timeline) > (SR_RECORDING_FILE_LIMIT + stepper->image_size) / 2 ||
-         trace->tids.count >= SR_RECORDING_STRAND_LIMIT / 2))
-        trace->ending = SR_ENDING_FULL;
-    return trace->ending == SR_ENDING_NONE && !stepper->failed &&
-           !sr_tracee_is_interrupted(stepper->tracee) && traced(stepper, 0)->state != SR_TASK_ENDED;
-}
-
 /* Returns whether the thread did anything. */
-static bool take_turn(struct stepper *stepper, size_t index, uint64_t instructions) {
+static bool take_turn(struct stepper *stepper, size_t index) {
     unsigned steps = 0;
     for (; steps < TURN && traced(stepper, index)->state != SR_TASK_RUNNING; steps++) {
         if (stepper->threads.items[index].stepping)
             finish_step(stepper, index);
-        if (traced(stepper, index)->state == SR_TASK_ENDED || !is_open(stepper, instructions))
+        if (traced(stepper, index)->state == SR_TASK_ENDED || !sr_window_is_open(stepper->window))
             break;
         start_step(stepper, index);
     }
@@ -278,18 +236,8 @@ static void log_rseq_area(struct stepper *stepper, size_t index) {
         sr_mirror_compare(stepper->mirror, (struct sr_extent){area.address, area.size});
 }
 
-static bool close_window(struct stepper *stepper) {
-    if (sr_tracee_is_interrupted(stepper->tracee))
-        return sr_fail(stepper->error, "interrupted");
-    if (stepper->failed)
-        return false;
+static void finish_all_steps(struct stepper *stepper) {
     sr_tracee_stop_all(stepper->tracee);
-    const struct sr_traced_thread *main_thread = traced(stepper, 0);
-    if (main_thread->state != SR_TASK_STOPPED)
-        return sr_fail(stepper->error,
-                       "the program %s, %" PRIu64 " instructions into the window; a smaller "
-                       "--instructions records what came before",
-                       sr_describe_exit(main_thread->status).text, stepper->trace->instructions);
     for (size_t i = 0; i < stepper->threads.count; i++) {
         if (stepper->threads.items[i].stepping)
             finish_step(stepper, i);
@@ -297,7 +245,6 @@ static bool close_window(struct stepper *stepper) {
         if (traced(stepper, i)->state == SR_TASK_STOPPED)
             log_rseq_area(stepper, i);
     }
-    return sr_mirror_verify(stepper->mirror, stepper->error);
 }
 
 /* Each step is two switches between us and the thread, which cost far less on one CPU. */
@@ -313,43 +260,49 @@ static void share_one_cpu(const struct sr_tracee *tracee) {
         sched_setaffinity(tracee->threads.items[i].tid, sizeof set, &set);
 }
 
-static void take_turns(struct stepper *stepper, uint64_t instructions, double timeout) {
-    while (is_open(stepper, instructions)) {
+static void take_turns(struct stepper *stepper) {
+    while (sr_window_is_open(stepper->window)) {
         bool moved = false;
         while (sr_tracee_wait(stepper->tracee, 0))
             continue;
         adopt_new_threads(stepper);
         for (size_t i = 0; i < stepper->threads.count; i++)
-            moved |= take_turn(stepper, i, instructions);
-        if (!moved && is_open(stepper, instructions) &&
+            moved |= take_turn(stepper, i);
+        if (!moved && sr_window_is_open(stepper->window) &&
             stepper->threads.count == stepper->tracee->threads.count &&
-            !sr_tracee_wait(stepper->tracee, timeout))
-            stepper->trace->ending = SR_ENDING_BLOCKED;
+            !sr_tracee_wait(stepper->tracee, stepper->window->limits.timeout) &&
+            !sr_tracee_is_interrupted(stepper->tracee))
+            sr_window_close(stepper->window, SR_ENDING_BLOCKED);
     }
 }
 
-bool sr_step_window(struct sr_tracee *tracee, uint64_t instructions, double timeout,
-                    struct sr_trace *trace, struct sr_error *error) {
-    struct sr_mirror *mirror = sr_mirror_open(tracee->pid, &trace->timeline, error);
-    if (mirror == NULL)
-        return false;
+static void run_by_steps(struct sr_window *window) {
     struct stepper *stepper = sr_alloc(sizeof *stepper);
-    stepper->tracee = tracee;
-    stepper->trace = trace;
-    stepper->mirror = mirror;
-    stepper->error = error;
-    stepper->image_size = file_size_of(&trace->timeline);
+    stepper->window = window;
+    stepper->tracee = window->tracee;
+    stepper->trace = window->trace;
+    stepper->mirror = window->mirror;
     cpu_set_t affinity;
     bool pinned = sched_getaffinity(0, sizeof affinity, &affinity) == 0;
     if (pinned)
-        share_one_cpu(tracee);
+        share_one_cpu(window->tracee);
     adopt_new_threads(stepper);
-    take_turns(stepper, instructions, timeout);
-    bool closed = close_window(stepper);
+    take_turns(stepper);
+    finish_all_steps(stepper);
     if (pinned)
         sched_setaffinity(0, sizeof affinity, &affinity);
-    sr_mirror_close(mirror);
     SR_RELEASE(stepper->threads);
     free(stepper);
-    return closed;
 }
+
+static bool hold_for_steps(struct sr_window *window) {
+    snprintf(window->executable, sizeof window->executable, "/proc/%d/exe",
+             (int)window->tracee->pid);
+    return true;
+}
+
+static int read_all_maps(void *window, struct sr_maps *maps) {
+    return sr_maps_read(((const struct sr_window *)window)->tracee->pid, maps);
+}
+
+const struct sr_recorder sr_stepper = {"stepper", hold_for_steps, read_all_maps, run_by_steps};

@@ -47,23 +47,14 @@ enum sr_syscall_kind sr_syscall_kind(pid_t pid, const struct user_regs_struct *c
 }
 
 bool sr_syscall_account(pid_t pid, const struct user_regs_struct *call, struct sr_text *account) {
-    char bytes[SR_PAGE];
+    char bytes[sizeof ACCOUNT_TITLE];
     uint64_t address = call->orig_rax == SYS_access ? call->rdi : call->rsi;
     if (call->orig_rax != SYS_access && call->orig_rax != SYS_faccessat)
         return false;
     if (!sr_remote_read(pid, address, bytes, strlen(ACCOUNT_TITLE)) ||
         memcmp(bytes, ACCOUNT_TITLE, strlen(ACCOUNT_TITLE)) != 0)
         return false;
-    address += strlen(ACCOUNT_TITLE);
-    for (size_t total = 0; total < LONGEST_ACCOUNT;) {
-        size_t part = SR_PAGE - (address + total) % SR_PAGE;
-        size_t length =
-            sr_remote_read(pid, address + total, bytes, part) ? strnlen(bytes, part) : 0;
-        sr_text_append(account, bytes, length);
-        if (length < part)
-            break;
-        total += length;
-    }
+    sr_remote_string(pid, address + strlen(ACCOUNT_TITLE), LONGEST_ACCOUNT, account);
     return true;
 }
 
@@ -105,7 +96,10 @@ void sr_syscall_mirror(struct sr_mirror *mirror, const struct user_regs_struct *
         for (size_t i = 0; i < SR_COUNT_OF(arguments); i++)
             sr_mirror_compare(mirror, (struct sr_extent){arguments[i], LARGEST_RESULT});
         break;
-    case SYS_brk:
+    case SYS_brk: /* what it gives back is cleared, and under Valgrind stays mapped */
+        sr_mirror_remap(mirror);
+        sr_mirror_compare_rest(mirror, (uint64_t)result);
+        break;
     case SYS_mprotect:
     case SYS_munmap:
         sr_mirror_remap(mirror);

@@ -1,5 +1,5 @@
-/* The single-stepper on a small C program. A window closes only if replaying its events gives the
- * real memory, so each test checks every byte that its exercise wrote. */
+/* Both recorders on a small C program. A window closes only if replaying its events gives the real
+ * memory, so each test checks every byte that its exercise wrote. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -10,27 +10,36 @@
 
 #include "cpython/record/capture/instruction.h"
 #include "cpython/record/capture/stepper.h"
+#include "cpython/record/capture/valgrind.h"
 #include "engine/timeline/memory.h"
 #include "exercise.h"
 
 static struct sr_trace trace;
 static struct sr_error error;
 
-static bool step_through(const char *exercise) {
+static const char *tool; /* null for the stepper */
+
+static bool try_to_record(const char *exercise) {
     char *argv[] = {EXERCISE, (char *)exercise, NULL};
-    struct sr_tracee tracee = {0};
+    struct sr_tracee tracee = {.valgrind = tool};
+    struct sr_window window = {tool == NULL ? &sr_stepper : &sr_valgrind,
+                               &tracee,
+                               {.instructions = INT64_MAX, .timeout = 300},
+                               &trace,
+                               .error = &error};
     struct sr_layout layout = {0};
     memset(layout.at, 0xff, sizeof layout.at);
     sr_timeline_clear(&trace.timeline, &layout);
-    bool stepped = sr_tracee_start(&tracee, argv, false, &error) &&
-                   sr_tracee_run_to_window(&tracee, 300, false, &error) &&
-                   sr_step_window(&tracee, 1000000, 300, &trace, &error);
+    bool opened = sr_tracee_start(&tracee, argv, false, &error) &&
+                  sr_tracee_run_to_window(&tracee, &(struct sr_opening){.seconds = 300}, &error);
+    window.channel = sr_valgrind_channel(tracee.pid);
+    bool recorded = opened && window.recorder->hold(&window) && sr_window_record(&window);
     sr_tracee_kill(&tracee);
-    return stepped;
+    return recorded;
 }
 
 static void record(const char *exercise) {
-    if (!step_through(exercise))
+    if (!try_to_record(exercise))
         fail_msg("%s", error.text);
     assert_int_equal(trace.ending, SR_ENDING_SIGNAL);
 }
@@ -68,8 +77,8 @@ static void every_kind_of_store_is_logged_at_its_size(void **state) {
     record("stores");
     assert_int_equal(find_store(1)->size, 1);
     assert_int_equal(find_store(32)->size, 2);
-    assert_int_equal(find_store(128 + 120)->size, 8);
-    assert_int_equal(find_store(512 - 12)->size, 4);
+    assert_int_equal(last_byte(128 + 125), 1);
+    assert_int_equal(last_byte(512 - 9), 4);
     assert_int_equal(find_store(600)->size, 10);
     assert_int_equal(find_store(0x1800 - 8)->value, 7);
     assert_int_equal(find_store(0x1800 - 10)->size, 2);
@@ -98,22 +107,26 @@ static void the_kernels_writes_are_logged(void **state) {
 static void the_stores_of_threads_are_in_their_true_order(void **state) {
     (void)state;
     record("threads");
-    uint64_t counted = 0, by_thread[3] = {0};
+    uint64_t counted = 0, by_thread[3] = {0}, turns = 0;
+    uint32_t last = 0;
     assert_int_equal(trace.tids.count, 3);
     for (size_t i = trace.timeline.start; i < trace.timeline.events.count; i++) {
         const struct sr_event *event = &trace.timeline.events.items[i];
         if (event->address == ARENA) {
             assert_int_equal(event->value, ++counted);
             by_thread[event->strand]++;
+            turns += event->strand != last;
+            last = event->strand;
         }
     }
     assert_int_equal(by_thread[0], INCREMENTS);
-    assert_int_equal(by_thread[2], INCREMENTS);
+    assert_int_equal(by_thread[1] + by_thread[2], INCREMENTS);
+    assert_true(turns >= 8);
 }
 
 static void the_self_check_notices_a_missed_write(void **state) {
     (void)state;
-    assert_false(step_through("unseen"));
+    assert_false(try_to_record("unseen"));
     assert_non_null(strstr(error.text, "self-check failed: a write to 0x20000028"));
 }
 
@@ -134,7 +147,9 @@ static void avx512_stores_are_decoded(void **state) {
     assert_int_equal(sr_instruction_decode(whole, 3, 0).effect, SR_EFFECT_UNKNOWN);
 }
 
-int main(void) {
+/* With an argument, it tests the Valgrind tool at that path. */
+int main(int argc, char **argv) {
+    tool = argc > 1 ? argv[1] : NULL;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_kind_of_store_is_logged_at_its_size, release),
         cmocka_unit_test_teardown(mappings_come_and_go, release),

@@ -1,0 +1,120 @@
+#include "cpython/record/capture/describe.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cpython/live/attach.h"
+#include "cpython/live/remote.h"
+#include "cpython/live/task_roots.h"
+
+/* What unwinders compare an object's type, or a pointer, with. */
+static const char *const symbol_names[] = {
+    "PyCode_Type",     "PyUnicode_Type", "PyBytes_Type",    "PyGen_Type",  "PyCoro_Type",
+    "PyAsyncGen_Type", "PyFrame_Type",   "PyFunction_Type", "PyLong_Type", "PyTuple_Type",
+    "PyList_Type",     "PyDict_Type",    "PySet_Type",      "PyType_Type", "_PyWeakref_RefType",
+    "_PyNone_Type",    "_Py_NoneStruct",
+};
+
+static char *read_link(const char *path) {
+    char target[PATH_MAX];
+    ssize_t length = readlink(path, target, sizeof target);
+    return sr_slice_copy((struct sr_slice){target, (size_t)SR_MAX(length, 0)});
+}
+
+static void describe_mapping(struct sr_recording *recording, const struct sr_region *region) {
+    struct sr_recorded_mapping mapping = {
+        .start = region->start,
+        .end = region->end,
+        .offset = region->offset,
+        .protection = (region->readable ? PROT_READ : 0) | (region->writable ? PROT_WRITE : 0) |
+                      (region->executable ? PROT_EXEC : 0),
+        .shared = region->shared,
+        .path = sr_slice_copy(region->path),
+    };
+    size_t same = recording->mappings.count;
+    while (same > 0 && strcmp(recording->mappings.items[same - 1].path, mapping.path) != 0)
+        same--;
+    if (same > 0) {
+        mapping.file_size = recording->mappings.items[same - 1].file_size;
+        mapping.file_hash = recording->mappings.items[same - 1].file_hash;
+    } else if (!region->deleted) {
+        sr_recorded_mapping_identify(&mapping);
+    }
+    *SR_PUSH(recording->mappings) = mapping;
+}
+
+void sr_describe_process(struct sr_window *window, char *const *argv,
+                         struct sr_recording *recording) {
+    struct sr_maps maps = {0};
+    recording->pid = (uint32_t)window->tracee->pid;
+    recording->executable = read_link(window->executable);
+    recording->directory = read_link("/proc/self/cwd");
+    for (; *argv != NULL; argv++)
+        *SR_PUSH(recording->arguments) = sr_strdup(*argv);
+    if (window->recorder->read_maps(window, &maps) == 0)
+        for (size_t i = 0; i < maps.regions.count; i++)
+            describe_mapping(recording, &maps.regions.items[i]);
+    sr_maps_release(&maps);
+}
+
+static bool correct_layout(struct sr_attached *process, struct sr_error *error) {
+    uint8_t table[SR_DEBUG_TABLE_MAX];
+    struct sr_layout *layout = &process->layout;
+    if (!sr_layout_has(layout, SR_RUNTIME_DEBUG_TABLE_END))
+        return true;
+    if (sr_remote_read(process->pid, process->runtime, table,
+                       (size_t)layout->at[SR_RUNTIME_DEBUG_TABLE_END]) &&
+        sr_layout_correct(layout, table) && sr_layout_check(layout) == SR_NO_FIELD)
+        return true;
+    return sr_fail(error,
+                   "%s does not fit the layout of Python %s; make one with 'stackrace layout' "
+                   "and give it as --python",
+                   process->path, sr_layout_release(layout).text);
+}
+
+static void add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address) {
+    if (address != 0)
+        sr_timeline_add_symbol(timeline, name, address);
+}
+
+static bool correct_asyncio_layout(pid_t pid, uint64_t offsets, struct sr_layout *layout) {
+    uint8_t table[SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t)];
+    struct sr_layout corrected = *layout;
+    if (!sr_remote_read(pid, offsets, table, sizeof table))
+        return false;
+    sr_layout_correct_asyncio(&corrected, table);
+    if (sr_layout_check(&corrected) != SR_NO_FIELD)
+        return false;
+    *layout = corrected;
+    return true;
+}
+
+/* The symbols say that tasks are recorded. Where they cannot be found, the threads still are. */
+static void find_asyncio(const struct sr_attached *process, struct sr_timeline *timeline) {
+    struct sr_async_roots roots = {0};
+    struct sr_error ignored;
+    if (!sr_find_task_roots(process, &roots, &ignored) ||
+        (roots.asyncio_offsets != 0 &&
+         !correct_asyncio_layout(process->pid, roots.asyncio_offsets, &timeline->layout)))
+        return;
+    add_symbol(timeline, "asyncio.offsets", roots.asyncio_offsets);
+    add_symbol(timeline, "asyncio.task_set", roots.task_sets[0]);
+    add_symbol(timeline, "asyncio.eager_set", roots.task_sets[1]);
+}
+
+bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *layout) {
+    struct sr_timeline *timeline = &window->trace->timeline;
+    struct sr_attached process;
+    if (!sr_attach(window->tracee->pid, layout, &process, window->error))
+        return false;
+    bool found = correct_layout(&process, window->error);
+    sr_timeline_clear(timeline, &process.layout);
+    timeline->runtime = process.runtime;
+    for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++)
+        add_symbol(timeline, symbol_names[i], sr_modules_symbol(&process.modules, symbol_names[i]));
+    find_asyncio(&process, timeline);
+    sr_attached_release(&process);
+    return found;
+}

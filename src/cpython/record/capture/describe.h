@@ -1,0 +1,16 @@
+/* Finds out about the held process of a window: its interpreter, its symbols and its files. */
+#ifndef SR_CPYTHON_RECORD_CAPTURE_DESCRIBE_H
+#define SR_CPYTHON_RECORD_CAPTURE_DESCRIBE_H
+
+#include "cpython/record/capture/window.h"
+#include "cpython/record/recording.h"
+
+/* Clears the trace's timeline, and gives it its layout, runtime and symbols. `layout` may be null.
+ */
+bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *layout);
+
+/* Sets the recording's pid, executable, directory, arguments and mappings. */
+void sr_describe_process(struct sr_window *window, char *const *argv,
+                         struct sr_recording *recording);
+
+#endif
