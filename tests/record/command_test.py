@@ -227,6 +227,12 @@ class ValgrindTest(StepperTest):
         support.need_valgrind()
         super().setUp()
 
+    def test_the_recorded_process_shows_nothing_of_valgrind(self):
+        self.stackrace("record", *self.arguments("stop(); stop()"))
+        profiler = "sh -c 'echo $(grep -o -e valgrind -e .heap. /proc/{pid}/maps) >&2; exit 1'"
+        result = self.stackrace("replay", self.output, "--unwinder", profiler, code=3)
+        self.assertRegex(result.stderr, r": \[heap\];")
+
 
 if __name__ == "__main__":
     support.main()

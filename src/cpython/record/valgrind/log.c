@@ -13,6 +13,8 @@ enum {
 
 struct sr_channel sr_channel __attribute__((section(SR_CHANNEL_SECTION)));
 
+extern const char tool_start[] __asm__("__executable_start");
+
 /* The comparison of an anchor is made to come out equal, so that the interpreter runs its update.
  * The update's two stores are then logged as guarded, and undone. */
 struct anchor_update {
@@ -34,7 +36,10 @@ static void list_ranges(void) {
     struct sr_channel_range *next = sr_channel.ranges;
     for (Int i = 0; i < count; i++) {
         const NSegment *segment = VG_(am_find_nsegment)(starts[i]);
-        if (i == 0 || next[-1].end != segment->start)
+        /* Valgrind lends the program a page of our own file, which a recording must not need. */
+        if (segment->start >= (Addr)tool_start && segment->start < (Addr)&sr_channel)
+            continue;
+        if (next == sr_channel.ranges || next[-1].end != segment->start)
             next++->start = segment->start;
         next[-1].end = segment->end + 1;
     }
