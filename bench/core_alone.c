@@ -27,10 +27,9 @@ static bool run_once(const struct sr_layout *layout, const struct sr_target *tar
 }
 
 int main(int argc, char **argv) {
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &(struct sr_setup){.adapter = &sr_core_adapter}};
     struct sr_error error = {.text = "usage: core_alone CASE"};
-    if (argc != 2 || !sr_subject_load(&subject, argv[1],
-                                      &(struct sr_setup){.adapter = &sr_core_adapter}, &error)) {
+    if (argc != 2 || !sr_subject_load(&subject, argv[1], &error)) {
         fprintf(stderr, "%s\n", error.text);
         return SR_EXIT_BAD_INPUT;
     }

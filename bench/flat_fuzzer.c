@@ -9,7 +9,7 @@
 #include "bugs/bugs.h"
 #include "flat_image.h"
 #include "layout/catalog.h"
-#include "search/mutate/control.h"
+#include "search/libfuzzer/control.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

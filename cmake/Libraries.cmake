@@ -93,7 +93,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/../sanitizers/defaults.cmake)
 find_package(Threads REQUIRED)
 # All that a fuzzer links. Every other folder of src/ goes into the tools: see Programs.cmake.
 stackrace_sources(engine_sources base bugs layout engine/* cpython/model unwinders unwinders/core
-    run/identity search/mutate search/libfuzzer)
+    run/identity run/subject search/instants search/mutate search/libfuzzer)
 
 foreach(sanitizer IN LISTS STACKRACE_SANITIZERS)
     add_library(sr_engine_${sanitizer} STATIC ${engine_sources})

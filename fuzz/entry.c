@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "search/libfuzzer/breach.h"
 #include "search/libfuzzer/harness.h"
+#include "search/libfuzzer/settings.h"
 
 /* Only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
@@ -73,16 +74,17 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
         fprintf(stderr, "stackrace: %s\n", error.text);
         _exit((int)error.code);
     }
-    harness = sr_harness_new(target, &settings, counters);
+    settings.target = target;
+    harness = sr_harness_new(&settings, counters);
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (settings.tally->executions >= settings.tally->limit)
         _exit(SR_EXIT_CLEAN);
-    const struct sr_execution *finding = sr_harness_test(harness, slice_of(data, size));
+    const struct sr_finding *finding = sr_harness_test(harness, slice_of(data, size));
     if (finding != NULL)
-        sr_breach_announce(finding);
+        sr_breach_announce(sr_harness_subject(harness), finding);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "startup.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -66,13 +67,36 @@ static void refuse(const char *message, size_t length) {
     syscall(SYS_exit_group, SR_EXIT_LACKING);
 }
 
-static void require_address_space(void) {
+/* No function of libc may be called yet. */
+static char *append(char *end, const char *text) {
+    while ((*end = *text++) != '\0')
+        end++;
+    return end;
+}
+
+/* The command line's plain build can do all that needs no sanitizer. Returns if there is none. */
+static void start_plain_build(const struct launch *launch) {
+    static const char *const folders[] = {"/", "/../libexec/stackrace/"}; /* as in base/paths.h */
+    static char self[PATH_MAX], path[2 * PATH_MAX];
+    long name = syscall(SYS_readlink, "/proc/self/exe", self, sizeof self - 1);
+    while (name > 0 && self[name - 1] != '/')
+        name--;
+    for (size_t i = 0; name > 0 && i < sizeof folders / sizeof *folders; i++) {
+        self[name - 1] = '\0';
+        append(append(append(append(path, self), folders[i]), self + name), "-none");
+        syscall(SYS_execve, path, launch->arguments, launch->environment);
+    }
+}
+
+static void require_address_space(const struct launch *launch) {
     static const char message[] =
         "stackrace: a sanitizer reserves terabytes of address space, and this process has a "
         "limit; run `ulimit -v unlimited`\n";
     struct rlimit limit;
-    if (syscall(SYS_getrlimit, RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    if (syscall(SYS_getrlimit, RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+        start_plain_build(launch);
         refuse(message, sizeof message - 1);
+    }
 }
 
 static bool may_retry(void) {
@@ -85,8 +109,8 @@ void sr_prepare_for_sanitizer(bool (*suits)(struct sr_placement)) {
     static const char message[] =
         "stackrace: the sanitizer cannot run with this kernel's address randomisation; run "
         "`sudo sysctl vm.mmap_rnd_bits=28`, or build with clang 18.1 or later\n";
-    require_address_space();
     struct launch launch = read_launch();
+    require_address_space(&launch);
     if (suits(launch.placement))
         return;
     long persona = syscall(SYS_personality, 0xffffffffUL);

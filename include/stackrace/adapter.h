@@ -20,7 +20,8 @@ extern "C" {
 /* The harness, for the length of one case. */
 struct sr_host;
 
-/* Copies up to `length` bytes and returns how many. A copy stops at an unmapped page. */
+/* Copies up to `length` bytes and returns how many. A copy stops at an unmapped page, and gives
+ * nothing once the process has ended. */
 size_t sr_read_some(struct sr_host *host, uint64_t address, void *buffer, size_t length);
 /* All or nothing. After a failure the buffer may hold a part. */
 bool sr_read(struct sr_host *host, uint64_t address, void *buffer, size_t length);
@@ -102,6 +103,8 @@ enum sr_extra {
     SR_SHOWS_PARENTS = 1 << 2,
     SR_SHOWS_LOOPS = 1 << 3,
     SR_NOTES_USES = 1 << 4, /* it calls sr_note_use */
+    /* It lives in its target, and so never sees that process end. `symbols` implies this. */
+    SR_RUNS_IN_PROCESS = 1 << 5,
 };
 
 /* What the unwinder leaves out by design. All zeros means nothing. */
@@ -143,7 +146,8 @@ struct sr_adapter {
     void (*sample)(void *state, struct sr_host *host);
     /* Frees the state. If it is set, memory that outlasts it is a leak. */
     void (*release)(void *state);
-    /* The bytes that the state holds. Without it, the sanitizer's allocator is asked. */
+    /* The bytes that the state holds. The sanitizer's allocator is asked too, and the larger figure
+     * counts. */
     size_t (*memory)(void *state);
 };
 

@@ -23,7 +23,6 @@ NOT_REPRODUCED, LACKING = 1, 3
 
 # Options for explore. Store numbers only keep a search short, and suit conda-forge's builds.
 STILL = "--advances 0 --no-faults --caches cold"
-FAULTS = "--advances 0 --caches cold --to 0"
 TEARS = "--strict --no-faults --caches cold"
 RACE = f"{TEARS} --no-tears"
 FIRST_IN_LAP = f"{STILL} --from 250 --first"  # the stores before only leave the opening signal
@@ -73,8 +72,6 @@ FINDINGS = {
         Finding("py-spy", "3.13", "calls", "garbled", FIRST_IN_LAP, "a line that"),
     "py-spy-init-shim":
         Finding(PY_SPY_NAMES, "3.13", "constructors", "phantom", FIRST_IN_LAP, SHIM),
-    "py-spy-short-read":
-        Finding(PY_SPY_NAMES, "3.13", "calls", "erased", FAULTS),
     "austin-stale-code":
         Finding("austin", "3.13", "code_churn", "stale", story="churned_", period=4),
     "austin-new-thread":
@@ -83,8 +80,6 @@ FINDINGS = {
         Finding("austin", "3.13", "accents", "garbled", f"{STILL} --first", ACCENT),
     "austin-init-shim":
         Finding("austin", "3.13", "constructors", "phantom", FIRST_IN_LAP, SHIM),
-    "austin-gives-up":
-        Finding("austin", "3.13", "calls", "lost", f"{FAULTS} --first", "stopped sampling"),
     "austin-torn":
         Finding("austin", "3.13", "calls", "torn", f"{RACE} --from 310 --to 330 --span 50"),
     "pystack-crash":
@@ -186,9 +181,8 @@ def reproduce(name: str, python: str, stackrace: Stackrace) -> str:
     judge += ["--strict"] * ("--strict" in options)
     for case in (each["case"] for each in found if each["verdict"] == finding.verdict):
         for replayed in stackrace.ask("replay", case, *judge)["findings"]:
-            if replayed["verdict"] == finding.verdict and re.search(
-                finding.story, replayed["story"]
-            ):
+            is_alike = replayed["verdict"] == finding.verdict and replayed["reachable"]
+            if is_alike and re.search(finding.story, replayed["story"]):
                 return str(replayed["story"])
     raise NotReproduced(f"the search gave {[each['verdict'] for each in found] or 'nothing'}")
 

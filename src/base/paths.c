@@ -66,6 +66,22 @@ bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *er
            sr_lack(error, "stackrace's own %s is missing: restore it, or install again", name);
 }
 
+void sr_path_from(const char *folder, const char *absolute, struct sr_text *path) {
+    char *real = folder != NULL ? realpath(folder, NULL) : NULL;
+    struct sr_text from = {0};
+    size_t shared = 0; /* up to and with the last slash that they have in common */
+    sr_text_printf(&from, "%s/", real != NULL ? real : "");
+    for (size_t i = 0; i < from.length && from.bytes[i] == absolute[i]; i++)
+        shared = absolute[i] == '/' ? i + 1 : shared;
+    sr_text_clear(path);
+    for (size_t i = shared; shared > 1 && i < from.length; i++)
+        if (from.bytes[i] == '/')
+            sr_text_printf(path, "../");
+    sr_text_printf(path, "%s", absolute + (shared > 1 ? shared : 0));
+    sr_text_release(&from);
+    free(real);
+}
+
 const char *sr_path_of_temporaries(void) {
     const char *folder = getenv("TMPDIR");
     return folder != NULL && folder[0] != '\0' ? folder : "/tmp";

@@ -17,6 +17,10 @@ bool sr_path_of_sibling(const char *name, struct sr_text *path, struct sr_error 
 /* A file or folder of the source tree, such as "corpus/regressions". */
 bool sr_path_of_data(const char *name, struct sr_text *path, struct sr_error *error);
 
+/* How a file in `folder` names `absolute`, which has no links in it, so that the two can be moved
+ * together. It stays absolute if `folder` is null or missing, or they share only the root. */
+void sr_path_from(const char *folder, const char *absolute, struct sr_text *path);
+
 /* $TMPDIR, or else /tmp. It lasts until the environment changes. */
 const char *sr_path_of_temporaries(void);
 /* An executable, found as a shell would find it. The path may be relative, and links in it are

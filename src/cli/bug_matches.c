@@ -40,12 +40,11 @@ static bool shows(const struct sr_crash *crash, const struct signature *signatur
 
 static bool crashes_core_alike(const char *path, const struct sr_crash *crash) {
     struct sr_setup setup = {.adapter = &sr_core_adapter};
-    struct sr_run_options options = sr_setup_run_options(&setup);
-    struct sr_subject subject = {0};
-    struct sr_sandbox *sandbox = sr_sandbox_new(&subject, &options);
+    struct sr_subject subject = {.setup = &setup};
+    struct sr_sandbox *sandbox = sr_sandbox_new(&subject, 0);
     struct sr_trial trial;
     struct sr_error ignored;
-    bool alike = sr_subject_load(&subject, path, &setup, &ignored) &&
+    bool alike = sr_subject_load(&subject, path, &ignored) &&
                  sr_sandbox_run(sandbox, NULL, &trial, &ignored) && trial.crash != NULL &&
                  sr_crash_compare(crash, trial.crash) != SR_UNLIKE;
     sr_sandbox_free(sandbox);

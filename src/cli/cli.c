@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -12,6 +13,7 @@
 #include "cli/output.h"
 #include "cli/suggest.h"
 #include "cli/unwinders.h"
+#include "run/isolate/stop.h"
 
 #define SR_COMMAND(name) extern const struct sr_command sr_##name##_command;
 #include "commands.inc"
@@ -93,6 +95,12 @@ static bool switch_build(const struct sr_command *command, const struct sr_invoc
                                                                  : SR_SANITIZER;
     if (strcmp(wanted, SR_SANITIZER) == 0)
         return true;
+    /* A sanitizer's build would only start this one again. */
+    struct rlimit limit;
+    if (strcmp(wanted, "none") != 0 && getrlimit(RLIMIT_AS, &limit) == 0 &&
+        limit.rlim_cur != RLIM_INFINITY)
+        return sr_lack(error, "a sanitizer reserves terabytes of address space, and this process "
+                              "has a limit: run `ulimit -v unlimited`, or give --sanitizer none");
     struct sr_text self = {0}, other = {0};
     if (sr_path_of_self(&self, error) && sr_cli_find_build(wanted, &other, error)) {
         errno = ELOOP; /* a renamed build can find itself */
@@ -119,7 +127,12 @@ static enum sr_exit run_command(int argc, char **argv) {
     if (!switch_build(command, &invocation, &error) ||
         !sr_options_resolve(command, &invocation, &error))
         return sr_print_error(&error);
-    return command->run(&invocation);
+    enum sr_exit code = command->run(&invocation);
+    /* Whatever a command judges, it has not judged it all. */
+    if (code != SR_EXIT_CLEAN || !sr_interrupted() || (command->shared & SR_TAKES_STRICT) == 0)
+        return code;
+    sr_fail(&error, "interrupted before the work was done");
+    return sr_print_error(&error);
 }
 
 static enum sr_exit dispatch(int argc, char **argv) {

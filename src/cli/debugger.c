@@ -25,15 +25,15 @@ static void watch_access(void *context, const struct sr_access *access, const vo
         sr_guilty_read(access);
 }
 
-bool sr_run_to_read(const struct sr_subject *subject, const struct sr_setup *setup,
-                    const char *place, bool *found, struct sr_error *error) {
+bool sr_run_to_read(const struct sr_subject *subject, const char *place, bool *found,
+                    struct sr_error *error) {
     struct place parsed;
     struct sr_slice rest = sr_slice_of(place);
     if (!sr_slice_number(sr_slice_split(&rest, ':'), &parsed.sample) ||
         !sr_slice_number(rest, &parsed.nth))
         return sr_fail(error, "--stop-at takes SAMPLE:READ, such as 2:14, not '%s'", place);
-    struct sr_run_options options = {.adapter = setup->adapter,
-                                     .strict = setup->strict,
+    struct sr_run_options options = {.adapter = subject->setup->adapter,
+                                     .strict = subject->setup->strict,
                                      .trace = true,
                                      .on_access = watch_access,
                                      .context = &parsed};

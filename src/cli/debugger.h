@@ -13,8 +13,8 @@ bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
 
 /* Runs the subject in this very process, and calls sr_guilty_read when the read that `place` names
  * as "SAMPLE:READ" has been served. Sets *found to whether the run has a finding. */
-bool sr_run_to_read(const struct sr_subject *subject, const struct sr_setup *setup,
-                    const char *place, bool *found, struct sr_error *error);
+bool sr_run_to_read(const struct sr_subject *subject, const char *place, bool *found,
+                    struct sr_error *error);
 
 /* Does nothing. Break here. */
 void sr_guilty_read(const struct sr_access *access);

@@ -72,12 +72,12 @@ static void summarise_death(struct sr_text *text, const struct sr_trial *trial) 
 }
 
 static void tell_trial(struct sr_story *story, const struct sr_subject *subject, const char *path,
-                       const struct sr_setup *setup, const struct sr_trial *trial) {
+                       const struct sr_trial *trial) {
     struct sr_text summary = {0};
     struct sr_story_source source = {.title = path,
                                      .timeline = &subject->timeline,
                                      .test_case = &subject->test_case,
-                                     .adapter = setup->adapter,
+                                     .adapter = subject->setup->adapter,
                                      .outcome = trial->outcome};
     if (trial->died) {
         summarise_death(&summary, trial);
@@ -91,19 +91,19 @@ static void tell_trial(struct sr_story *story, const struct sr_subject *subject,
     sr_text_release(&summary);
 }
 
-bool sr_explain(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
-                struct sr_findings *findings, struct sr_story *story, struct sr_error *error) {
-    struct sr_run_options options = {
-        .adapter = setup->adapter, .strict = setup->strict, .trace = true};
-    struct sr_sandbox *sandbox = sr_sandbox_new(subject, &options);
+bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings *findings,
+                struct sr_story *story, struct sr_error *error) {
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_AS_STORED);
     struct sr_trial trial;
     bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
     if (ran)
-        tell_trial(story, subject, path, setup, &trial);
+        tell_trial(story, subject, path, &trial);
     if (ran && findings != NULL) {
         sr_findings_count(findings, 1, trial.verdicts);
-        if (trial.found)
-            sr_findings_note(findings, subject, &trial.identity, path);
+        if (trial.found) {
+            struct sr_hit hit = sr_trial_hit(&trial, 0);
+            sr_findings_note(findings, subject, &hit, path);
+        }
     }
     sr_sandbox_free(sandbox);
     return ran;
@@ -121,11 +121,11 @@ void sr_print_story(const struct sr_story *story) {
 }
 
 void sr_print_story_of_file(const char *path, const struct sr_setup *setup) {
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = setup};
     struct sr_story story;
     struct sr_error error;
-    if (sr_subject_load(&subject, path, setup, &error) &&
-        sr_explain(&subject, path, setup, NULL, &story, &error)) {
+    if (sr_subject_load(&subject, path, &error) &&
+        sr_explain(&subject, path, NULL, &story, &error)) {
         sr_print_story(&story);
         sr_story_release(&story);
     } else {

@@ -7,8 +7,8 @@
 
 /* Runs the subject in a sandbox, and fills *story, which the caller releases after a success.
  * Unless `findings` is null, the run is counted there and any finding is noted under `path`. */
-bool sr_explain(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
-                struct sr_findings *findings, struct sr_story *story, struct sr_error *error);
+bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings *findings,
+                struct sr_story *story, struct sr_error *error);
 
 /* To standard output, in colour on a terminal. */
 void sr_print_story(const struct sr_story *story);

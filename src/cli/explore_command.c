@@ -2,22 +2,19 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/instant_options.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 #include "search/explore/explore.h"
 
-enum {
-    /* A live sample takes some 20 us, in which CPython makes about this many stores. */
-    RECORDING_SPAN = 10000,
-    MAX_SHARDS = 65536,
-};
+enum { MAX_SHARDS = 65536 };
 
 static const double PROGRESS_SECONDS = 5;
 
-static uint64_t advances, seconds, jobs, to = UINT32_MAX, span = UINT64_MAX;
-static const char *first_start, *shard, *caches;
+static uint64_t advances, seconds, jobs, span = UINT64_MAX;
+static const char *shard, *caches;
 static bool no_tears, no_faults, by_use, stop_at_first;
 
 static const struct sr_option options[] = {
@@ -29,14 +26,14 @@ static const struct sr_option options[] = {
     {"jobs", "N", "1", "Processes that share the work.", .number = &jobs, .least = 1,
      .most = SR_MAX_JOBS},
     {"shard", "I/N", "1/1", "Do only the Ith of N parts of the work.", .text = &shard},
-    {"from", "N", "0", "Start no sample before N stores. 'sample' is the case's last.",
-     .text = &first_start},
-    {"to", "N", NULL, "Start none after N stores.", .number = &to, .most = UINT32_MAX},
+    SR_INSTANT_OPTIONS,
     {"span", "N", NULL, "Stores in one sample; 0 is any. Default: 0, or 10000 in a recording.",
      .number = &span, .most = UINT32_MAX},
     {"caches", "STATE", "both", "cold, warm or both.", .text = &caches},
     {"no-tears", NULL, NULL, "Advance only between reads, never inside one.", .flag = &no_tears},
-    {"no-faults", NULL, NULL, "Leave out the failed and cut reads.", .flag = &no_faults},
+    {"no-faults", NULL, NULL, "Fail and cut no read, and never kill the process.",
+     .flag = &no_faults},
+    SR_JUDGE_FAULTS_OPTION,
     {"by-use", NULL, NULL, "Skip what differs only in bytes that the unwinder says it ignores.",
      .flag = &by_use},
     SR_ACCEPT_OPTION,
@@ -47,7 +44,6 @@ struct session {
     struct sr_setup setup;
     struct sr_subject subject;
     struct sr_explore_options options;
-    struct sr_period starts;
     struct sr_exploration exploration;
     struct sr_findings findings;
     double began, last_progress;
@@ -80,47 +76,28 @@ static bool check_uses(const struct sr_adapter *adapter, struct sr_error *error)
                    adapter->name);
 }
 
-static bool parse_first_start(const struct sr_subject *subject, uint64_t *stores,
-                              struct sr_error *error) {
-    if (first_start[0] != '-' && sr_slice_number(sr_slice_of(first_start), stores))
-        return true;
-    if (strcasecmp(first_start, "sample") != 0)
-        return sr_fail(error, "--from takes a number of stores or 'sample', not '%s'", first_start);
-    for (size_t i = 0; i < subject->schedule.cues.count; i++)
-        if (subject->schedule.cues.items[i].action == SR_CUE_SAMPLE)
-            *stores = subject->schedule.cues.items[i].instant - subject->timeline.start;
-    return true;
-}
-
 static bool choose_instants(struct session *session) {
     const struct sr_timeline *timeline = &session->subject.timeline;
-    uint64_t length = sr_timeline_end(timeline) - timeline->start;
-    uint64_t from = 0;
-    if (!parse_first_start(&session->subject, &from, &session->error))
+    struct sr_explore_options *chosen = &session->options;
+    if (!sr_instant_options_choose(&session->subject, &chosen->instants, &session->error))
         return false;
-    if (from > SR_MIN(to, length))
-        return sr_fail(&session->error, "--from %" PRIu64 " is past %s, which is %" PRIu64, from,
-                       from > to ? "--to" : "the timeline's last store", SR_MIN(to, length));
-    session->starts = (struct sr_period){(sr_instant)(timeline->start + from),
-                                         (sr_instant)(timeline->start + SR_MIN(to, length))};
-    session->options.starts = &session->starts;
+    chosen->instants.with_reuse = !chosen->no_warm;
+    chosen->first_look = timeline->recording != NULL;
     if (span == UINT64_MAX)
-        span = session->subject.recording.length > 0 ? RECORDING_SPAN : 0;
-    session->options.span = span < length ? (uint32_t)span : 0;
+        span = timeline->recording != NULL ? SR_SAMPLE_SPAN : 0;
+    chosen->span = span < sr_timeline_end(timeline) - timeline->start ? (uint32_t)span : 0;
     return true;
 }
 
 static bool save_finding(void *context, const struct sr_hit *hit) {
     struct session *session = context;
-    if (sr_findings_accept(&session->findings, &session->subject, hit->schedule, &hit->identity,
-                           &session->setup) ||
-        sr_findings_find(&session->findings, &hit->identity) != NULL)
+    if (sr_findings_accept(&session->findings, &session->subject, hit) ||
+        !sr_findings_lack(&session->findings, hit))
         return true;
     sr_print_note("Found %s: %s. Shrinking it.", sr_verdict_names[hit->identity.verdict],
                   hit->identity.reason);
     session->broken |=
-        !sr_findings_add_schedule(&session->findings, &session->subject, hit->schedule,
-                                  &hit->identity, &session->setup, &session->error);
+        !sr_findings_add(&session->findings, &session->subject, hit, &session->error);
     return !session->broken && !stop_at_first;
 }
 
@@ -138,8 +115,8 @@ static void explore(struct session *session) {
     const struct sr_exploration *exploration = &session->exploration;
     session->began = session->last_progress = sr_now();
     session->options.deadline = sr_deadline_in((double)seconds);
-    session->broken |= !sr_explore(&session->subject, &session->setup, &session->options,
-                                   &session->exploration, &session->error);
+    session->broken |=
+        !sr_explore(&session->subject, &session->options, &session->exploration, &session->error);
     session->findings.seconds = sr_now() - session->began;
     sr_findings_count(&session->findings, exploration->schedules, exploration->verdicts);
     for (size_t i = 0; i < exploration->hits.count; i++) {
@@ -150,29 +127,54 @@ static void explore(struct session *session) {
     }
 }
 
+/* The stage that says most for the search as a whole: the best of those with the most advances. */
+static const struct sr_stage_result *find_main_stage(const struct sr_exploration *exploration) {
+    const struct sr_stage_result *best = &exploration->stages[0];
+    for (size_t i = 1; i < exploration->stage_count; i++) {
+        const struct sr_stage_result *result = &exploration->stages[i];
+        if (result->stage.advances > best->stage.advances ||
+            (result->stage.form == SR_STAGE_FIRST_LOOK && best->stage.advances == 1 &&
+             result->kinds_covered > best->kinds_covered))
+            best = result;
+    }
+    return best;
+}
+
+static json_t *describe_stage(const struct sr_stage_result *result) {
+    static const char *const forms[] = {"advances", "faults", "kills", "earlier", "first_look"};
+    json_t *stage =
+        json_pack("{ss si sb sI sb}", "form", forms[result->stage.form], "advances",
+                  (int)result->stage.advances, "faults", result->stage.form == SR_STAGE_FAULTS,
+                  "schedules", (json_int_t)result->schedules, "finished", result->finished);
+    sr_summary_add_kinds(stage, result->kinds_covered, result->kinds);
+    return stage;
+}
+
 static void print_json(const struct session *session) {
     const struct sr_exploration *exploration = &session->exploration;
-    json_t *stages = json_array();
+    const struct sr_stage_result *main_stage = find_main_stage(exploration);
+    json_t *stages = json_array(), *others = json_array();
     for (size_t i = 0; i < exploration->stage_count; i++)
-        json_array_append_new(stages,
-                              json_pack("{si sb sI sb}", "advances",
-                                        (int)exploration->stages[i].stage.advances, "faults",
-                                        exploration->stages[i].stage.faults, "schedules",
-                                        (json_int_t)exploration->stages[i].schedules, "finished",
-                                        exploration->stages[i].finished));
+        json_array_append_new(exploration->stages[i].stage.form <= SR_STAGE_FAULTS ? stages
+                                                                                   : others,
+                              describe_stage(&exploration->stages[i]));
     json_t *summary = sr_summary_json(&session->findings, &session->setup);
     json_object_update_new(summary, json_pack("{sb si so}", "finished", exploration->finished,
                                               "advances", (int)advances, "stages", stages));
+    json_object_set_new(summary, "other_stages", others);
+    sr_summary_add_kinds(summary, main_stage->kinds_covered, main_stage->kinds);
     sr_print_json(summary);
 }
 
 /* So that a claim of "all schedules" never hides what was left out. */
 static void append_limits(struct sr_text *text, const struct session *session) {
     const struct sr_timeline *timeline = &session->subject.timeline;
-    struct sr_period starts = session->starts;
+    struct sr_period starts = *session->options.instants.starts;
     if (starts.first > timeline->start || starts.last < sr_timeline_end(timeline))
         sr_text_printf(text, ", starting at stores %u to %u of %u", starts.first - timeline->start,
                        starts.last - timeline->start, sr_timeline_end(timeline) - timeline->start);
+    if (session->options.instants.function != NULL)
+        sr_text_printf(text, ", starting in %s", session->options.instants.function);
     if (session->options.span != 0)
         sr_text_printf(text, ", spanning up to %u stores", session->options.span);
     if (session->options.no_cold || session->options.no_warm)
@@ -185,19 +187,36 @@ static void append_limits(struct sr_text *text, const struct session *session) {
         sr_text_printf(text, ", in shard %s", shard);
 }
 
+static void print_stage(const struct sr_stage_result *result) {
+    static const char *const forms[] = {
+        [SR_STAGE_FAULTS] = "1 failed or cut read",
+        [SR_STAGE_KILLS] = "the process killed before a read",
+        [SR_STAGE_EARLIER] = "0 advances, and caches warmed earlier",
+        [SR_STAGE_FIRST_LOOK] = "1 short advance, as a first look at each kind of instant",
+    };
+    struct sr_text line = {0};
+    if (result->stage.form == SR_STAGE_ADVANCES)
+        sr_text_printf(&line, "%u advance%s", result->stage.advances,
+                       sr_plural(result->stage.advances));
+    else
+        sr_text_printf(&line, "%s", forms[result->stage.form]);
+    if (result->stage.form == SR_STAGE_FAULTS && !sr_judges_faults)
+        sr_text_printf(&line, ", judged for safety");
+    sr_print_line("%12" PRIu64 " with %s%s", result->schedules, line.bytes,
+                  result->finished ? "" : " (unfinished)");
+    sr_text_release(&line);
+}
+
 static void print_text(const struct session *session) {
     const struct sr_exploration *exploration = &session->exploration;
     size_t found = session->findings.found.count;
     for (size_t i = 0; i < found; i++)
         sr_summary_print_finding(&session->findings.found.items[i], &session->setup);
-    for (size_t i = 0; i < exploration->stage_count; i++) {
-        struct sr_explore_stage stage = exploration->stages[i].stage;
-        sr_print_line("%12" PRIu64 " with %u %s%s%s", exploration->stages[i].schedules,
-                      stage.faults ? 1 : stage.advances,
-                      stage.faults ? "failed or cut read" : "advance",
-                      stage.faults ? "" : sr_plural(stage.advances),
-                      exploration->stages[i].finished ? "" : " (unfinished)");
-    }
+    const struct sr_stage_result *main_stage = find_main_stage(exploration);
+    for (size_t i = 0; i < exploration->stage_count; i++)
+        print_stage(&exploration->stages[i]);
+    sr_summary_print_kinds(advances > 0 ? "Raced" : "Sampled", main_stage->kinds_covered,
+                           main_stage->kinds);
     sr_summary_print_counts(&session->findings);
     struct sr_text line = {0};
     if (found == 0)
@@ -209,13 +228,24 @@ static void print_text(const struct session *session) {
                    sr_plural(advances));
     append_limits(&line, session);
     sr_print_line("%s.%s", line.bytes, exploration->finished ? "" : " The search did not finish.");
-    if (exploration->overflowed)
-        sr_print_line("A sample made more reads than can be followed, and was not raced.");
     sr_text_release(&line);
+}
+
+/* A deadline may cut a search short, since the user asked for that. Nothing else may pass for one
+ * that was done. */
+static bool check_work_done(struct session *session) {
+    const struct sr_exploration *exploration = &session->exploration;
+    if (exploration->overflowed)
+        return sr_fail(
+            &session->error,
+            "a sample made more reads than can be followed, and was not raced: use fuzz");
+    return exploration->schedules > 0 || exploration->finished ||
+           sr_fail(&session->error, "no schedule ran: give it more --seconds");
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct session session = {.setup = sr_setup_of(invocation)};
+    session.subject.setup = &session.setup;
     session.options = (struct sr_explore_options){
         .advances = (uint32_t)advances,
         .no_tears = no_tears,
@@ -230,13 +260,14 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                      !parse_shard(&session.options, &session.error) ||
                      !parse_caches(&session.options, &session.error) ||
                      !check_uses(session.setup.adapter, &session.error) ||
-                     !sr_subject_load(&session.subject, invocation->operands[0], &session.setup,
-                                      &session.error) ||
+                     !sr_subject_load(&session.subject, invocation->operands[0], &session.error) ||
                      !choose_instants(&session);
     if (!session.broken)
         explore(&session);
     if (!session.broken || session.findings.found.count > 0)
         (invocation->json ? print_json : print_text)(&session);
+    if (!session.broken && session.findings.found.count == 0)
+        session.broken = !check_work_done(&session);
     enum sr_exit code =
         session.broken ? sr_print_error(&session.error) : sr_summary_exit(&session.findings);
     sr_exploration_release(&session.exploration);
@@ -252,7 +283,8 @@ const struct sr_command sr_explore_command = {
     .details =
         "FILE is a case, a recording or a fuzzer's input. One sample races the target: it starts\n"
         "at every instant, and the target moves before or inside each of its reads. The case's\n"
-        "own earlier samples warm the caches. Each read is also failed and cut short.",
+        "own earlier samples warm the caches. The process is also killed before each read. Each\n"
+        "read is also failed and cut short, and then only safety is judged.",
     .example = "stackrace explore corpus/regressions/frame-slot-reused.case --advances 2 "
                "--seconds 10",
     .options = options,

@@ -1,12 +1,19 @@
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/paths.h"
+#include "bugs/bugs.h"
+#include "cli/instant_options.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/unwinders.h"
 #include "engine/runner/host.h"
+#include "run/isolate/stop.h"
+#include "run/isolate/worker.h"
+#include "run/load/load.h"
 #include "search/fuzz/campaign.h"
+#include "unwinders/profilers/profiler.h"
 
 enum { DEFAULT_SECONDS = 60 };
 
@@ -19,39 +26,56 @@ static const struct sr_option options[] = {
      .number = &seconds, .least = 1},
     {"runs", "N", NULL, "Stop after this many executions.", .number = &runs, .least = 1},
     {"seed", "N", "1", "With --runs and one job, a seed repeats its search.", .number = &seed},
-    {"jobs", "N", "1", "Fuzzers to run at once.", .number = &jobs, .least = 1,
-     .most = SR_CAMPAIGN_JOBS, .letter = 'j'},
+    {"jobs", "N", "1", "Fuzzers to run at once.", .number = &jobs, .least = 1, .most = SR_MAX_JOBS,
+     .letter = 'j'},
     {"empty-corpus", NULL, NULL, "Start without the supplied seeds.", .flag = &empty_corpus},
     {"corpus", "DIR", NULL, "Keep new inputs in DIR/TARGET, and start from those there.",
      .text = &corpus},
     {"keep-going", NULL, NULL, "Go on after a finding.", .flag = &keep_going},
+    SR_JUDGE_FAULTS_OPTION,
+    SR_INSTANT_OPTIONS,
     SR_ACCEPT_OPTION,
     {0},
 };
 
-static bool find_target(const char *name, struct sr_campaign *campaign, struct sr_error *error) {
-    if (name == NULL)
-        return true;
-    campaign->target = sr_target_named(name);
-    if (campaign->target != NULL && campaign->target != &sr_targets[SR_TARGET_ANY])
-        return true;
+static bool refuse_operand(const char *name, struct sr_error *error) {
     struct sr_text known = {0};
     for (size_t i = SR_TARGET_ANY + 1; i < SR_TARGET_COUNT; i++)
         sr_text_printf(&known, " %s", sr_targets[i].name);
-    sr_fail(error, "unknown target '%s': choose from%s", name, known.bytes);
+    sr_fail(error, "unknown target '%s': choose from%s, or name a file", name, known.bytes);
     sr_text_release(&known);
     return false;
 }
 
-/* cmake/Fuzzers.cmake names these folders. */
-static bool find_programs(const struct sr_invocation *invocation, struct sr_text *path,
-                          struct sr_error *error) {
+/* A target's name wins over a file's. */
+static bool choose_cases(const char *name, struct sr_campaign *campaign, struct sr_subject *subject,
+                         struct sr_error *error) {
+    campaign->target = name != NULL ? sr_target_named(name) : NULL;
+    if (name == NULL ||
+        (campaign->target != NULL && campaign->target != &sr_targets[SR_TARGET_ANY])) {
+        if (campaign->setup->adapter == sr_profiler_selected())
+            return sr_fail(
+                error,
+                "%s runs only on a recording: make one with 'stackrace record', and fuzz that",
+                campaign->setup->adapter->name);
+        return !sr_instant_options_given() ||
+               sr_fail(error, "--from, --to and --in need a file to fuzz");
+    }
+    if (access(name, F_OK) != 0 && strpbrk(name, "./") == NULL)
+        return refuse_operand(name, error);
+    campaign->target = &sr_targets[SR_TARGET_RACE];
+    campaign->subject = subject;
+    return sr_subject_load(subject, name, error) &&
+           sr_instant_options_choose(subject, &campaign->instants, error);
+}
+
+/* The folder of the unwinder's coverage build, as cmake/Fuzzers.cmake names it. False if there is
+ * none. */
+static bool find_programs(const struct sr_invocation *invocation, struct sr_text *path) {
     bool is_core =
         invocation->adapter == &sr_core_adapter || invocation->adapter == &sr_batched_core_adapter;
-    if (!is_core && invocation->adapter != sr_find_unwinder(NULL, error))
-        return sr_fail(error, "fuzz needs an unwinder that is linked in: for %s, use explore",
-                       invocation->adapter->name);
-    if (!sr_path_of_self(path, error))
+    struct sr_error ignored;
+    if (invocation->adapter == sr_profiler_selected() || !sr_path_of_self(path, &ignored))
         return false;
     struct sr_text folder = {0};
     if (!is_core)
@@ -60,11 +84,11 @@ static bool find_programs(const struct sr_invocation *invocation, struct sr_text
         sr_text_printf(&folder, "fuzz-%s", invocation->sanitizer);
     else
         sr_text_printf(&folder, "fuzz");
-    bool found = sr_path_of_sibling(folder.bytes, path, error);
-    if (!found && sr_has_linked_unwinder())
-        sr_lack(error, "%s is not built: %s", folder.bytes,
-                is_core ? "fuzz the core with stackrace itself"
-                        : "build all that stackrace_add_unwinder adds, with clang");
+    bool found = sr_path_of_sibling(folder.bytes, path, &ignored);
+    if (!found)
+        sr_print_note(
+            "stackrace: %s is not built, so the search has no coverage of the unwinder to guide it",
+            folder.bytes);
     sr_text_release(&folder);
     return found;
 }
@@ -85,37 +109,49 @@ static json_t *describe_counts(const struct sr_target_counts *counts) {
                      (json_int_t)counts->peak_bytes);
 }
 
-static void print_json(const struct sr_campaign_result *result, const struct sr_setup *setup) {
+static void print_json(const struct sr_campaign *campaign,
+                       const struct sr_campaign_result *result) {
     struct sr_target_counts total = sr_campaign_total(result);
-    json_t *summary = sr_summary_json(&result->findings, setup), *targets = json_object();
+    json_t *summary = sr_summary_json(&result->findings, campaign->setup), *targets = json_object();
     json_object_update_new(summary, describe_counts(&total));
-    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+    for (enum sr_target_id i = 0; i < SR_TARGET_COUNT; i++)
         if (result->targets[i].executions > 0)
-            json_object_set_new(targets, sr_targets[i].name, describe_counts(&result->targets[i]));
+            json_object_set_new(targets, sr_campaign_target_name(campaign, i),
+                                describe_counts(&result->targets[i]));
     json_object_set_new(summary, "targets", targets);
+    json_object_set_new(summary, "engine",
+                        json_string(campaign->programs != NULL ? "libfuzzer" : "loop"));
+    if (campaign->subject != NULL)
+        sr_summary_add_kinds(summary, result->kinds_covered, result->kinds);
     sr_print_json(summary);
 }
 
-static void print_text(const struct sr_campaign_result *result, const struct sr_setup *setup) {
+static void print_text(const struct sr_campaign *campaign,
+                       const struct sr_campaign_result *result) {
     sr_print_line("%-12s %11s %19s %14s", "TARGET", "EXECUTIONS", "WITH A WHOLE FRAME",
                   "DEEPEST STACK");
-    for (size_t i = 0; i < SR_TARGET_COUNT; i++) {
+    for (enum sr_target_id i = 0; i < SR_TARGET_COUNT; i++) {
         const struct sr_target_counts *counts = &result->targets[i];
         if (counts->executions > 0)
-            sr_print_line("%-12s %11" PRIu64 " %18.1f%% %14" PRIu32, sr_targets[i].name,
-                          counts->executions, 100 * share_with_frame(counts), counts->deepest);
+            sr_print_line("%-12s %11" PRIu64 " %18.1f%% %14" PRIu32,
+                          sr_campaign_target_name(campaign, i), counts->executions,
+                          100 * share_with_frame(counts), counts->deepest);
     }
+    if (campaign->subject != NULL)
+        sr_summary_print_kinds("Sampled", result->kinds_covered, result->kinds);
     sr_print_line("%s", "");
-    sr_summary_print(&result->findings, setup);
+    sr_summary_print(&result->findings, campaign->setup);
 }
 
 static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) {
     struct sr_campaign_result result = {0};
     struct sr_error error;
-    bool completed = sr_campaign_run(campaign, &result, &error);
+    bool completed = sr_campaign_run(campaign, &result, &error) &&
+                     (result.findings.executions > 0 || sr_interrupted() ||
+                      sr_fail(&error, "no input ran: give it more --seconds"));
     enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
     if (completed || result.findings.found.count > 0) {
-        (json ? print_json : print_text)(&result, campaign->setup);
+        (json ? print_json : print_text)(campaign, &result);
         code = sr_summary_exit(&result.findings);
     }
     if (result.lost_inputs)
@@ -129,7 +165,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_campaign campaign = {
         .setup = &setup,
         .python = invocation->python,
-        .bugs = invocation->bugs,
+        .corpus = corpus,
         .seed = seed,
         .seconds = seconds == 0 && runs == 0 ? DEFAULT_SECONDS : seconds,
         .executions = runs,
@@ -137,30 +173,35 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         .keep_going = keep_going,
         .on_progress = print_progress,
     };
-    struct sr_text programs = {0}, seeds = {0}, kept = {0};
+    struct sr_subject subject = {.setup = &setup};
+    struct sr_text programs = {0}, seeds = {0}, bugs = {0};
     struct sr_error error;
-    bool ready = sr_setup_accept(&setup, &error) &&
-                 find_target(invocation->operands[0], &campaign, &error) &&
-                 find_programs(invocation, &programs, &error) &&
-                 (empty_corpus || sr_path_of_data("corpus", &seeds, &error));
-    if (corpus != NULL) /* libFuzzer would take a leading dash for a flag */
-        sr_text_printf(&kept, "%s%s", corpus[0] == '-' ? "./" : "", corpus);
-    campaign.programs = programs.bytes;
+    bool ready =
+        sr_setup_accept(&setup, &error) &&
+        choose_cases(invocation->operands[0], &campaign, &subject, &error) &&
+        (empty_corpus || campaign.subject != NULL || sr_path_of_data("corpus", &seeds, &error));
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
+        if (invocation->bugs >> bug & 1)
+            sr_text_printf(&bugs, "%s%s", bugs.length > 0 ? "," : "", sr_bugs[bug].name);
+    campaign.bugs = bugs.bytes;
+    campaign.programs = ready && find_programs(invocation, &programs) ? programs.bytes : NULL;
     campaign.seeds = seeds.bytes;
-    campaign.corpus = kept.bytes;
     enum sr_exit code = ready ? run_campaign(&campaign, invocation->json) : sr_print_error(&error);
+    sr_subject_release(&subject);
     sr_text_release(&programs);
     sr_text_release(&seeds);
-    sr_text_release(&kept);
+    sr_text_release(&bugs);
     return code;
 }
 
 const struct sr_command sr_fuzz_command = {
     .name = "fuzz",
     .summary = "Search for wrong stacks and crashes, guided by coverage.",
-    .usage = "[TARGET] [OPTION...]",
-    .details = "The targets are race, interpreter, stack_chunk, frame, code and tasks. With none\n"
-               "named, all share the time. Each finding is shrunk and saved as a .case file.",
+    .usage = "[TARGET | FILE] [OPTION...]",
+    .details =
+        "The targets are race, interpreter, stack_chunk, frame, code and tasks. With none\n"
+        "named, all share the time. With a FILE, a recording or a case, the program stays\n"
+        "as it is and only the schedule varies. Each finding is shrunk and saved as a .case file.",
     .example = "stackrace fuzz race --seconds 10\n"
                "stackrace fuzz --empty-corpus --bug code-address-reuse",
     .options = options,

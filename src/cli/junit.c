@@ -43,9 +43,9 @@ static void append_findings(struct sr_text *xml, const struct sr_check *check,
         sr_text_printf(&line, "%s %s: %s", sr_finding_status_names[finding->status],
                        sr_verdict_names[finding->identity.verdict], finding->identity.reason);
         if (finding->status == SR_NEW || finding->status == SR_UNCHANGED) {
-            sr_text_printf(&line, "; see ");
-            sr_summary_append_replay(&line, &regression->findings.found.items[finding->found],
-                                     setup);
+            const struct sr_found *found = &regression->findings.found.items[finding->found];
+            sr_text_printf(&line, " (%s); see ", sr_class_names[found->needs]);
+            sr_summary_append_replay(&line, found, setup);
         }
         append_escaped(xml, line.bytes);
         sr_text_printf(xml, "\n");

@@ -24,6 +24,34 @@ enum sr_exit sr_print_error(const struct sr_error *error) {
     return error->code;
 }
 
+void sr_print_file_error(struct sr_file_errors *errors, const char *path,
+                         const struct sr_error *error) {
+    size_t length = strncmp(error->text, path, strlen(path)) == 0 ? strlen(path) : 0;
+    const char *cause =
+        error->text + length + (length > 0 ? strspn(error->text + length, ":0123456789") : 0);
+    cause += strspn(cause, " ");
+    for (size_t i = 0; i < errors->list.count; i++) {
+        if (strcmp(errors->list.items[i].cause, cause) == 0) {
+            errors->list.items[i].repeats++;
+            return;
+        }
+    }
+    *SR_PUSH(errors->list) = (struct sr_file_error){sr_strdup(cause), 0};
+    sr_print_error(error);
+}
+
+void sr_print_repeated_errors(struct sr_file_errors *errors) {
+    enum { SHOWN_BYTES = 24 }; /* enough to tell which error it was */
+    for (size_t i = 0; i < errors->list.count; i++) {
+        const struct sr_file_error *error = &errors->list.items[i];
+        if (error->repeats > 0)
+            sr_print_note("stackrace: %zu more file%s had the same error (%.*s...)", error->repeats,
+                          error->repeats > 1 ? "s" : "", SHOWN_BYTES, error->cause);
+        free(error->cause);
+    }
+    SR_RELEASE(errors->list);
+}
+
 void sr_print_note(const char *format, ...) {
     fflush(stdout); /* keeps the order when both streams go to one file */
     va_list arguments;

@@ -22,4 +22,20 @@ void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *i
 void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,
                        const char *command, const char *file);
 
+struct sr_file_error {
+    char *cause;
+    size_t repeats;
+};
+
+/* The errors of a command that goes on after a bad file. All zeros is empty. */
+struct sr_file_errors {
+    SR_ARRAY(struct sr_file_error) list;
+};
+
+/* Prints the error, unless one for another file has had the same cause. */
+void sr_print_file_error(struct sr_file_errors *errors, const char *path,
+                         const struct sr_error *error);
+/* Says how many were not printed, and leaves *errors empty. */
+void sr_print_repeated_errors(struct sr_file_errors *errors);
+
 #endif

@@ -21,6 +21,7 @@ static const struct sr_option options[] = {
     {"tolerance", "N", "2", "Percentage points by which the share declined may rise.",
      .number = &tolerance, .most = 100},
     SR_ACCEPT_OPTION,
+    SR_JUDGE_FAULTS_OPTION,
     {"junit", "OUT", NULL, "Write JUnit XML.", .text = &junit_path},
     {"effort", "N", "2000", "About how many schedules to try around each case.", .number = &effort,
      .most = UINT32_MAX},
@@ -37,6 +38,7 @@ struct gate {
     struct sr_baseline baseline;
     struct sr_regression regression;
     struct sr_repeats repeats;
+    struct sr_file_errors errors;
     struct sr_text declining; /* why the share declined fails the gate, or empty */
     struct sr_error error;
 };
@@ -62,7 +64,7 @@ static void take_check(void *context, struct sr_check *check) {
     if (baseline_path != NULL)
         sr_baseline_compare(&gate->baseline, check);
     if (check->end == SR_CHECK_FAILED)
-        sr_print_error(&check->error);
+        sr_print_file_error(&gate->errors, check->file->path, &check->error);
     if (!gate->json)
         sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
 }
@@ -71,6 +73,7 @@ static void check_cases(struct gate *gate) {
     double start = sr_now();
     sr_regress_corpus(&gate->regression, &gate->corpus, &gate->setup,
                       &(struct sr_regress_options){effort, (unsigned)jobs, gate, take_check});
+    sr_print_repeated_errors(&gate->errors);
     gate->regression.findings.seconds = sr_now() - start;
     double before = sr_share_declined(&gate->baseline.before);
     double after = sr_share_declined(&gate->baseline.after);

@@ -45,8 +45,14 @@ static void print_finding(const struct sr_check *check, const struct sr_check_fi
                   sr_verdict_names[finding->identity.verdict], finding->identity.reason);
     if (finding->status != SR_NEW)
         return;
-    sr_summary_print_replay(&regression->findings.found.items[finding->found], setup, 10);
+    const struct sr_found *found = &regression->findings.found.items[finding->found];
     struct sr_text line = {0};
+    if (found->recorded)
+        sr_program_place_describe(&found->place, &line);
+    sr_print_line("%10s%s%s%s", "", sr_class_names[found->needs], found->recorded ? ", " : "",
+                  sr_text_string(&line));
+    sr_text_clear(&line);
+    sr_summary_print_replay(found, setup, 10);
     sr_accepted_suggest(&line, &finding->identity, check->python, check->file->path);
     sr_print_line("%10sTo accept it: %s WHY", "", line.bytes);
     sr_text_release(&line);

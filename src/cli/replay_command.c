@@ -68,10 +68,10 @@ static void keep_story(struct replay *replay, struct sr_story *story) {
 }
 
 static bool replay_file(struct replay *replay, const char *path, struct sr_error *error) {
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &replay->setup};
     struct sr_story story;
-    bool ran = sr_subject_load(&subject, path, &replay->setup, error) &&
-               sr_explain(&subject, path, &replay->setup, &replay->findings, &story, error);
+    bool ran = sr_subject_load(&subject, path, error) &&
+               sr_explain(&subject, path, &replay->findings, &story, error);
     if (ran)
         keep_story(replay, &story);
     sr_subject_release(&subject);
@@ -119,11 +119,16 @@ static bool write_page(const struct replay *replay, struct sr_error *error) {
 static enum sr_exit replay_files(struct replay *replay) {
     const struct sr_invocation *invocation = replay->invocation;
     struct sr_error error;
+    struct sr_file_errors errors = {0};
     enum sr_exit trouble = SR_EXIT_CLEAN;
     double start = sr_now();
-    for (int i = 0; i < invocation->operand_count && !sr_interrupted(); i++)
-        if (!replay_file(replay, invocation->operands[i], &error))
-            trouble = sr_print_error(&error);
+    for (int i = 0; i < invocation->operand_count && !sr_interrupted(); i++) {
+        if (!replay_file(replay, invocation->operands[i], &error)) {
+            sr_print_file_error(&errors, invocation->operands[i], &error);
+            trouble = error.code;
+        }
+    }
+    sr_print_repeated_errors(&errors);
     if (replay->findings.executions == 0)
         return trouble;
     replay->findings.seconds = sr_now() - start;
@@ -139,11 +144,11 @@ static enum sr_exit replay_files(struct replay *replay) {
 }
 
 static enum sr_exit replay_in_process(const struct replay *replay) {
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &replay->setup};
     struct sr_error error;
     bool found = false;
-    bool ran = sr_subject_load(&subject, replay->invocation->operands[0], &replay->setup, &error) &&
-               sr_run_to_read(&subject, &replay->setup, stop_at, &found, &error);
+    bool ran = sr_subject_load(&subject, replay->invocation->operands[0], &error) &&
+               sr_run_to_read(&subject, stop_at, &found, &error);
     sr_subject_release(&subject);
     if (!ran)
         return sr_print_error(&error);

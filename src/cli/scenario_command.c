@@ -94,14 +94,14 @@ static void add_result(struct totals *totals, const struct sr_named_scenario *na
     if (!tally->found)
         return;
     totals->code = SR_EXIT_FINDING;
-    json_array_append_new(totals->findings,
-                          json_pack("{ss ss so so sb sI so so}", "scenario", named->name, "verdict",
-                                    sr_verdict_names[breach->verdict], "case",
-                                    text_or_null(sr_text_string(&result->case_path)), "reason",
-                                    sr_json_string(breach->reason), "reachable", true, "sample",
-                                    (json_int_t)breach->sample, "truth",
-                                    text_or_null(breach->truth), "reported",
-                                    text_or_null(breach->reported)));
+    json_array_append_new(
+        totals->findings,
+        json_pack("{ss ss so so sb ss sI so so}", "scenario", named->name, "verdict",
+                  sr_verdict_names[breach->verdict], "case",
+                  text_or_null(sr_text_string(&result->case_path)), "reason",
+                  sr_json_string(breach->reason), "reachable", true, "class",
+                  sr_class_names[SR_REACHABLE], "sample", (json_int_t)breach->sample, "truth",
+                  text_or_null(breach->truth), "reported", text_or_null(breach->reported)));
 }
 
 static void print_breach(const struct sr_invocation *invocation,
@@ -154,12 +154,6 @@ static uint64_t free_samples_of(const struct sr_scenario *scenario) {
     return scenario->python != NULL ? EMBEDDED_FREE_SAMPLES : FREE_SAMPLES;
 }
 
-static bool is_accepted(const struct sr_setup *setup, const struct sr_tally *tally) {
-    struct sr_identity identity = sr_identity_of(tally->breach.verdict, tally->breach.reason);
-    return tally->found &&
-           sr_accepted_find(setup->accepted, &identity, tally->python, NULL, NULL) != NULL;
-}
-
 /* False if it could not run. */
 static bool play(const struct sr_invocation *invocation, const struct sr_setup *setup,
                  const struct sr_named_scenario *named, struct totals *totals,
@@ -170,7 +164,9 @@ static bool play(const struct sr_invocation *invocation, const struct sr_setup *
     struct sr_scenario_result result = {0};
     struct sr_play_options play_options = {setup, free_samples_of(named->scenario)};
     bool played = sr_scenario_play(named, &play_options, &result, error);
-    if (played && is_accepted(setup, &result.tally)) {
+    if (played && result.tally.accepted != NULL)
+        sr_findings_list_accepted(&totals->counts, result.tally.accepted);
+    if (played && result.tally.accepted != NULL && !result.tally.found) {
         add_skip(totals, invocation, named, "its finding is an accepted one");
         sr_scenario_result_release(&result);
         return true;
@@ -225,6 +221,10 @@ static enum sr_exit play_and_report(const struct sr_invocation *invocation,
         json_object_set(summary, "scenarios", totals.scenarios);
         sr_print_json(summary);
     }
+    if (played && totals.code == SR_EXIT_CLEAN && totals.counts.executions == 0 &&
+        totals.counts.accepted.count == 0)
+        played = sr_fail(&error, "no scenario could run");
+    sr_findings_release(&totals.counts);
     json_decref(totals.scenarios);
     json_decref(totals.findings);
     return played ? totals.code : sr_print_error(&error);
@@ -284,7 +284,7 @@ const struct sr_command sr_scenario_command = {
     .name = "scenario",
     .summary = "Race real threads through one story, or through all of them.",
     .usage = "[NAME] [OPTION...]",
-    .details = "A mutator thread changes real memory while a sampler thread runs the unwinder.\n"
+    .details = "A target thread changes real memory while a sampler thread runs the unwinder.\n"
                "They are stepped, so every run ends the same, unless you give --free.",
     .example = "stackrace scenario code-address-reuse --bug code-address-reuse\n"
                "stackrace scenario --free --sanitizer thread",

@@ -4,18 +4,18 @@
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 
-static bool shrink_subject(struct sr_subject *subject, const struct sr_setup *setup,
-                           struct sr_findings *findings, struct sr_error *error) {
-    struct sr_run_options options = sr_setup_run_options(setup);
-    struct sr_sandbox *sandbox = sr_sandbox_new(subject, &options);
+static bool shrink_subject(struct sr_subject *subject, struct sr_findings *findings,
+                           struct sr_error *error) {
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_AS_STORED);
     struct sr_trial trial;
     bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
-    sr_sandbox_free(sandbox);
     sr_findings_count(findings, 1, trial.verdicts);
-    if (!ran || !trial.found)
-        return ran;
-    ran = sr_findings_add(findings, subject, &trial.identity, setup, error);
-    findings->executions += findings->found.items[0].shrink_runs;
+    if (ran && trial.found) {
+        struct sr_hit hit = sr_trial_hit(&trial, 0);
+        ran = sr_findings_add(findings, subject, &hit, error);
+        findings->executions += findings->found.items[0].shrink_runs;
+    }
+    sr_sandbox_free(sandbox);
     return ran;
 }
 
@@ -36,13 +36,13 @@ static void print_result(const struct sr_findings *findings, const struct sr_set
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_setup setup = sr_setup_of(invocation);
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &setup};
     struct sr_findings findings = {0};
     struct sr_error error;
     double start = sr_now();
-    bool ran = sr_subject_load(&subject, invocation->operands[0], &setup, &error);
+    bool ran = sr_subject_load(&subject, invocation->operands[0], &error);
     size_t steps_before = subject.test_case.steps.count;
-    ran = ran && shrink_subject(&subject, &setup, &findings, &error);
+    ran = ran && shrink_subject(&subject, &findings, &error);
     findings.seconds = sr_now() - start;
     enum sr_exit code = ran ? sr_summary_exit(&findings) : sr_print_error(&error);
     if ((ran || findings.found.count > 0) && invocation->json) {

@@ -7,6 +7,7 @@
 #include "run/isolate/stop.h"
 
 const char *sr_accept_path;
+bool sr_judges_faults;
 static const char *program = "stackrace";
 
 struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
@@ -21,6 +22,7 @@ struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
         .adapter = invocation->adapter,
         .python = invocation->layout,
         .strict = invocation->strict,
+        .judges_faults = sr_judges_faults,
         .out = invocation->out,
         .replay_options = command.bytes + strlen("stackrace replay"),
     };
@@ -43,15 +45,38 @@ void sr_summary_append_replay(struct sr_text *text, const struct sr_found *found
     sr_text_printf(text, "%s", setup->replay_options != NULL ? setup->replay_options : "");
 }
 
+json_t *sr_place_json(const struct sr_program_place *place) {
+    if (place->function[0] == '\0')
+        return json_pack("{sI sn sn sn}", "thread", (json_int_t)place->thread, "function", "file",
+                         "line");
+    return json_pack("{sI so so si}", "thread", (json_int_t)place->thread, "function",
+                     sr_json_string(place->function), "file", sr_json_string(place->file), "line",
+                     (int)place->line);
+}
+
+void sr_summary_add_kinds(json_t *summary, uint32_t covered, uint32_t kinds) {
+    json_object_update_new(summary, json_pack("{sI sI}", "kinds", (json_int_t)kinds,
+                                              "kinds_covered", (json_int_t)covered));
+}
+
+void sr_summary_print_kinds(const char *verb, uint32_t covered, uint32_t kinds) {
+    if (covered == kinds)
+        sr_print_line("%s all %" PRIu32 " kind%s of instant.", verb, kinds, sr_plural(kinds));
+    else
+        sr_print_line("%s %" PRIu32 " of %" PRIu32 " kinds of instant.", verb, covered, kinds);
+}
+
 static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
     struct sr_text replay = {0};
     sr_summary_append_replay(&replay, found, setup);
-    json_t *entry =
-        json_pack("{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict],
-                  "case", found->path.length > 0 ? sr_json_string(found->path.bytes) : json_null(),
-                  "reason", sr_json_string(found->identity.reason), "reachable", !found->corrupt,
-                  "python", found->python.text, "steps", (json_int_t)found->steps, "hits",
-                  (json_int_t)found->hits, "replay", sr_json_string(replay.bytes));
+    json_t *entry = json_pack(
+        "{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict], "case",
+        found->path.length > 0 ? sr_json_string(found->path.bytes) : json_null(), "reason",
+        sr_json_string(found->identity.reason), "reachable", found->needs == SR_REACHABLE, "python",
+        found->python.text, "steps", (json_int_t)found->steps, "hits", (json_int_t)found->hits,
+        "replay", sr_json_string(replay.bytes));
+    json_object_set_new(entry, "class", json_string(sr_class_names[found->needs]));
+    json_object_set_new(entry, "location", sr_place_json(&found->place));
     if (found->trouble.length > 0)
         json_object_set_new(entry, "trouble", sr_json_string(found->trouble.bytes));
     if (found->path.length == 0)
@@ -105,8 +130,12 @@ void sr_summary_print_finding(const struct sr_found *found, const struct sr_setu
     struct sr_text entry = {0};
     sr_print_line("%s: %s", sr_verdict_names[found->identity.verdict], found->identity.reason);
     sr_print_line("  %s, Python %s, %zu step%s, seen %" PRIu64 " time%s",
-                  found->corrupt ? "corrupt" : "reachable", found->python.text, found->steps,
+                  sr_class_names[found->needs], found->python.text, found->steps,
                   sr_plural(found->steps), found->hits, sr_plural(found->hits));
+    sr_program_place_describe(&found->place, &entry);
+    if (found->recorded)
+        sr_print_line("  %s", entry.bytes);
+    sr_text_clear(&entry);
     sr_summary_print_replay(found, setup, 2);
     sr_accepted_suggest(&entry, &found->identity, found->python, NULL);
     if (setup->accepted != NULL)
@@ -137,7 +166,7 @@ void sr_summary_print(const struct sr_findings *findings, const struct sr_setup 
         sr_summary_print_finding(&findings->found.items[i], setup);
     sr_summary_print_counts(findings);
     if (count == 0)
-        sr_print_line("No findings.");
+        sr_print_line(sr_interrupted() ? "No findings so far." : "No findings.");
     else
         sr_print_line("%zu finding%s.", count, sr_plural(count));
 }

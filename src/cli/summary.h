@@ -17,12 +17,21 @@ extern const char *sr_accept_path;
             .text = &sr_accept_path                                                                \
     }
 
+/* The same, for a command that searches. */
+extern bool sr_judges_faults;
+#define SR_JUDGE_FAULTS_OPTION                                                                     \
+    {                                                                                              \
+        "judge-faults", NULL, NULL,                                                                \
+            "Judge answers after injected faults too, and not only safety.",                       \
+            .flag = &sr_judges_faults                                                              \
+    }
+
 /* Sets setup->accepted, which lives as long as the process, if sr_accept_path is set. */
 bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error);
 
 /* A new object with `executions`, `seconds`, `verdicts` and `findings`. Each finding has
- * `verdict`, `case`, `reason`, `reachable`, `python`, `steps`, `hits` and `replay`, in the order
- * of findings->found. Add the command's own keys to it. */
+ * `verdict`, `case`, `reason`, `reachable`, `class`, `location`, `python`, `steps`, `hits` and
+ * `replay`, in the order of findings->found. Add the command's own keys to it. */
 json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setup *setup);
 
 /* The same as text on standard output. */
@@ -37,6 +46,13 @@ void sr_summary_append_replay(struct sr_text *text, const struct sr_found *found
 void sr_summary_print_counts(const struct sr_findings *findings);
 
 enum sr_exit sr_summary_exit(const struct sr_findings *findings);
+
+/* The line, and the keys, that say how many kinds of instant a search has covered. */
+void sr_summary_print_kinds(const char *verb, uint32_t covered, uint32_t kinds);
+void sr_summary_add_kinds(json_t *summary, uint32_t covered, uint32_t kinds);
+
+/* `thread`, `function`, `file` and `line`. The last three are null where there is no frame. */
+json_t *sr_place_json(const struct sr_program_place *place);
 
 /* "s", unless the count is 1. */
 const char *sr_plural(uint64_t count);

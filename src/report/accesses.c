@@ -90,6 +90,8 @@ static void say_fault(struct sr_target_view *view, struct sr_text *text,
         sr_text_printf(text, "; %" PRIu32 " bytes copied so far", moment->to_byte);
     else if (sr_died_in_copy(view, access))
         sr_text_printf(text, "; the copy of %" PRIu32 " bytes CRASHES", access->length);
+    else if (access->ended)
+        sr_text_printf(text, "; FAILS, the process has ended");
     else if (access->copied == 0 && access->length > 0)
         sr_text_printf(text, access->faulted ? "; FAILS" : "; FAILS, unmapped");
     else if (access->copied < access->length)

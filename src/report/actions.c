@@ -190,6 +190,9 @@ static void say_step(const struct sr_target_view *view, struct sr_text *text,
     case SR_OP_FREE:
         sr_text_printf(text, " drops %s", word_of(step, 0));
         break;
+    case SR_OP_TRIM:
+        sr_text_printf(text, " unmaps the empty arenas");
+        break;
     case SR_OP_CREATE:
         sr_text_printf(text, " creates generator %s", word_of(step, 0));
         break;

@@ -105,6 +105,8 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
         say_pair(view, text, blame);
     } else if (sr_died_in_copy(view, access)) {
         sr_text_printf(text, " asked for more bytes than its buffer holds.");
+    } else if (access->ended) {
+        sr_text_printf(text, " failed because the process had ended, and so did every later one.");
     } else if (access->copied == 0) {
         sr_text_printf(text, " failed, and left its buffer as it was.");
     } else {

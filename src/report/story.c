@@ -41,6 +41,8 @@ static void tell_setting(struct sr_text *text, const struct sr_story_source *sou
     sr_say_text(text, sr_slice_of(source->adapter->name));
     if (timeline->corrupt)
         sr_text_printf(text, ". Corrupt: the case overwrites memory, so only safety is judged.");
+    else if (source->outcome->needs == SR_INJECTED)
+        sr_text_printf(text, ". Injected: the case fails a read that Linux would serve.");
     else if (timeline->recording != NULL)
         sr_text_printf(text, ". Reachable: recorded from a real interpreter.");
     else

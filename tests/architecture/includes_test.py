@@ -1,5 +1,6 @@
 """The includes of src/ keep the rules of docs/architecture.md, whose table gives the order."""
 
+import graphlib
 import re
 
 import support
@@ -41,6 +42,13 @@ class Includes(support.TestCase):
     def test_a_folder_sees_only_those_above_it(self):
         for place, folder in enumerate(ORDER):
             self.assert_sees_only(folder, ORDER[:place])
+
+    def test_no_modules_include_each_other(self):
+        modules = graphlib.TopologicalSorter()
+        for path in SRC.rglob("*.[ch]"):
+            module = str(path.relative_to(SRC))[:-2]
+            modules.add(module, *{header[:-2] for header in headers_of(path)} - {module})
+        modules.prepare()  # raises CycleError, which names the circle
 
     def test_the_core_sees_nothing_of_the_harness(self):
         self.assert_sees_only("unwinders/core", ["layout", "bugs", "base/utf8.h"])

@@ -2,7 +2,6 @@
 #include "../unit/rig.h"
 
 #include "engine/case/bytes.h"
-#include "engine/runner/input.h"
 #include "layout/catalog.h"
 #include "search/libfuzzer/harness.h"
 
@@ -34,8 +33,9 @@ static void the_mutator_reaches_it(void **state) {
     struct rig *rig = *state;
     static uint8_t counters[SR_FEATURE_COUNTERS];
     struct sr_fuzz_tally tally = {0};
-    struct sr_fuzz_settings settings = {.adapter = &sr_core_adapter, .tally = &tally};
-    struct sr_harness *harness = sr_harness_new(&sr_targets[SR_TARGET_RACE], &settings, counters);
+    struct sr_fuzz_settings settings = {&(struct sr_setup){.adapter = &sr_core_adapter},
+                                        &sr_targets[SR_TARGET_RACE], .tally = &tally};
+    struct sr_harness *harness = sr_harness_new(&settings, counters);
     for (uint64_t seed = 0; seed < 5000 && rig->test_case.layout != named("3.99"); seed++)
         sr_case_decode(&rig->test_case, sr_harness_mutate(harness, sr_slice_of(""), 256, seed),
                        NULL);

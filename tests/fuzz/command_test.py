@@ -124,7 +124,7 @@ class CommandTest(fuzzing.TestCase):
             time.sleep(0.01)
         os.killpg(child.pid, signal.SIGINT)
         output, _ = child.communicate(timeout=support.PATIENCE_SECONDS)
-        self.assertEqual(child.returncode, 0)
+        self.assertEqual(child.returncode, 2)
         self.assertGreater(json.loads(output)["executions"], 0)
         self.assertEqual(list(self.scratch.iterdir()), [])
 

@@ -42,8 +42,9 @@ static void check_input(struct walk *walk, struct sr_slice input,
 static struct walk take_walk(enum sr_target_id id, const struct sr_adapter *adapter, size_t limit) {
     static uint8_t counters[SR_FEATURE_COUNTERS];
     struct walk walk = {0};
-    struct sr_fuzz_settings settings = {.adapter = adapter, .tally = &walk.tally};
-    struct sr_harness *harness = sr_harness_new(&sr_targets[id], &settings, counters);
+    struct sr_fuzz_settings settings = {&(struct sr_setup){.adapter = adapter}, &sr_targets[id],
+                                        .tally = &walk.tally};
+    struct sr_harness *harness = sr_harness_new(&settings, counters);
     struct sr_text input = {0}, donor = {0};
     for (uint64_t round = 0; round < ROUNDS; round++) {
         sr_harness_test(harness, sr_text_slice(&input));

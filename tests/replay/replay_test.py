@@ -17,7 +17,7 @@ GUILTY = {
     "chain-cut-by-yield": ("erased", r"current_frame -> frame of w", r"current_frame = "),
     "frame-slot-reused": ("torn", r"chunk 1 body.*copied so far", r"f_executable = code b"),
     "chunk-size-unbounded": ("crash", r"chunk 1 header", r"chunk 1: size = "),
-    "chunk-short-read": ("phantom", r"STOPS after \d+", None),
+    "chunk-short-read": ("phantom", r"chunk 2 header.*size 32768", r"chunk 3: size = 16384"),
     "non-ascii-name": ("garbled", r"name of aé", None),
 }
 
@@ -48,7 +48,7 @@ class Replay(support.TestCase):
                     self.assertRegex("\n".join(marked(story, "store")), store, story)
                 else:
                     self.assertEqual(marked(story, "store|too late"), [], story)
-                self.assertIn("Reachable" if finding["reachable"] else "Corrupt", story)
+                self.assertIn(finding["class"].capitalize(), story)
 
     def test_a_read_of_several_objects_is_named_for_the_guilty_one(self):
         path = self.write_case("call a\ncall b\npoke linetable.length add=1\n")

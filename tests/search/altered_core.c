@@ -111,11 +111,17 @@ static void fail_on_three_frames(struct sr_host *host) {
         continue;
 }
 
-static bool target_moved(const struct sr_host *host) {
-    /* The answer lies in the outcome. A real unwinder would see the move by reading twice. */
-    const struct sr_outcome *outcome =
-        (const void *)((const char *)host->answer - offsetof(struct sr_outcome, answer));
-    return outcome->circumstances.advances > 0;
+/* The answer lies in the outcome. A real unwinder would see a move by reading twice. */
+static const struct sr_outcome *outcome_of(const struct sr_host *host) {
+    return (const void *)((const char *)host->answer - offsetof(struct sr_outcome, answer));
+}
+
+/* Takes a sample in which a read failed for one of a thread with no frames. */
+static void ignore_failures(struct sr_host *host) {
+    if (!outcome_of(host)->circumstances.faulted)
+        return;
+    sr_answer_clear(host->answer);
+    sr_report_thread(host, host->timeline->truth.strands.items[0].id);
 }
 
 static void sample(void *unwinder, struct sr_host *host) {
@@ -125,12 +131,15 @@ static void sample(void *unwinder, struct sr_host *host) {
     fail_on_three_frames(host);
     if (altered("labels"))
         label_mixed_stacks(host->answer);
-    if (altered("declines") && target_moved(host))
+    if (altered(host->ended ? "outlives" : "trusts"))
+        ignore_failures(host);
+    if (altered("declines") && outcome_of(host)->circumstances.advances > 0)
         sr_report_declined(host);
 }
 
 static void release(void *unwinder) {
-    sr_unwinder_free(unwinder);
+    if (!altered("leaks"))
+        sr_unwinder_free(unwinder);
 }
 
 static size_t memory(void *unwinder) {

@@ -55,10 +55,12 @@ class Explore(searching.TestCase):
         self.assertEqual([stage["schedules"] for stage in result["stages"][1:]], [0, 0, 0])
 
     def test_sweeps_cut_reads(self):
-        case = ready_case("chunk-short-read")
+        steps = "code a extra-bytes=8200\ncode b extra-bytes=20000\ncall a\ncall b\ncall c\n"
+        case = self.write_case(steps + "sample\nreturn\ncall d\nsample\n", python="3.12")
         arguments = ("explore", case, "--bug", "chunk-short-read", "--advances=0", *FAST)
-        self.search(*arguments, "--no-faults")
-        finding = self.search(*arguments, "--first", code=1)["findings"][0]
+        self.search(*arguments)
+        self.search(*arguments, "--judge-faults", "--no-faults")
+        finding = self.search(*arguments, "--judge-faults", "--first", code=1)["findings"][0]
         self.assertIn("\ncut ", Path(finding["case"]).read_text())
 
     def test_jobs_and_shards_give_the_same_totals(self):

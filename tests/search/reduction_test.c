@@ -183,7 +183,7 @@ static void compare(const struct outcomes *explored, const struct outcomes *forc
 static void run_trial(const struct trial *trial) {
     struct sr_adapter watched = sr_core_adapter;
     struct sr_setup setup = {.adapter = &watched};
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &setup};
     struct sr_exploration exploration = {0};
     struct sr_error error;
     watched.reset = reset_watched;
@@ -193,7 +193,7 @@ static void run_trial(const struct trial *trial) {
     struct outcomes *explored = sr_shared_new(sizeof *explored);
     struct sr_explore_options options = {
         .advances = trial->advances,
-        .starts = &(struct sr_period){SR_LAST(subject.schedule.cues).instant, SR_FOREVER},
+        .instants.starts = &(struct sr_period){SR_LAST(subject.schedule.cues).instant, SR_FOREVER},
         .span = trial->span,
         .no_tears = !trial->tears,
         .no_faults = true,
@@ -201,7 +201,7 @@ static void run_trial(const struct trial *trial) {
         .context = explored,
         .on_outcome = note_explored,
     };
-    assert_true(sr_explore(&subject, &setup, &options, &exploration, &error));
+    assert_true(sr_explore(&subject, &options, &exploration, &error));
     assert_true(exploration.finished);
     assert_int_equal(exploration.schedules, explored->runs);
     assert_int_equal(exploration.hits.count > 0, trial->bug != NULL);

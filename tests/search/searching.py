@@ -7,6 +7,7 @@ import re
 import support
 
 REGRESSIONS = support.SOURCE / "corpus/regressions"
+WORKLOADS = support.SOURCE / "scenarios/workloads"
 SLOT_CASE = "code b\ncall a times=2\nsample\nreturn times=2\ncall b\n"
 
 
@@ -49,6 +50,13 @@ class TestCase(support.TestCase):
         )
         self.assertEqual(result.returncode, code, f"{arguments}\n{result.stdout}\n{result.stderr}")
         return json.loads(result.stdout)
+
+    def record(self, workload, *arguments, name="input.rec", python=None):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        python = python or support.main_pythons()[0]
+        self.stackrace("record", "-o", path, "--", python.path, workload, *arguments)
+        return path
 
     def bugs_with_cases(self):
         bugs = self.stackrace_json("bugs")["bugs"]

@@ -14,11 +14,6 @@ enum { NOISE_STEPS = 40, NOISE_ATTEMPTS = 400, MOST_STEPS = 15 };
 
 static const struct sr_setup setup = {.adapter = &sr_core_adapter};
 
-static struct sr_sandbox *open_sandbox(struct sr_subject *subject) {
-    struct sr_run_options options = sr_setup_run_options(&setup);
-    return sr_sandbox_new(subject, &options);
-}
-
 /* The verdict is SR_EXACT if there is no finding. */
 static struct sr_identity run_in(struct sr_sandbox *sandbox, const struct sr_case *variant) {
     struct sr_trial trial;
@@ -29,7 +24,7 @@ static struct sr_identity run_in(struct sr_sandbox *sandbox, const struct sr_cas
 }
 
 static struct sr_identity run_afresh(struct sr_subject *subject) {
-    struct sr_sandbox *sandbox = open_sandbox(subject);
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_AS_STORED);
     struct sr_identity identity = run_in(sandbox, NULL);
     sr_sandbox_free(sandbox);
     return identity;
@@ -48,9 +43,10 @@ static void insert_random_step(struct sr_case *test_case, struct sr_random *rand
     steps[at] = step;
 }
 
-static void bury(struct sr_subject *subject, const struct sr_identity *identity, uint64_t seed) {
+static void add_noise_around(struct sr_subject *subject, const struct sr_identity *identity,
+                             uint64_t seed) {
     struct sr_random random = {seed};
-    struct sr_sandbox *sandbox = open_sandbox(subject);
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_AS_STORED);
     struct sr_case noisy = {0};
     for (size_t i = 0; i < NOISE_ATTEMPTS && subject->test_case.steps.count < NOISE_STEPS; i++) {
         sr_case_copy(&noisy, &subject->test_case);
@@ -68,9 +64,9 @@ static void shrink_into(struct sr_subject *subject, const struct sr_identity *id
                         struct sr_text *text) {
     struct sr_error error;
     struct sr_shrinking shrinking;
-    if (!sr_shrink(subject, identity, &setup, &shrinking, &error))
+    if (!sr_shrink(subject, &(struct sr_hit){*identity, .needs = SR_CORRUPT}, &shrinking, &error))
         fail_msg("%s", error.text);
-    sr_subject_write(subject, NULL, text);
+    sr_subject_write(subject, NULL, NULL, text);
 }
 
 static void check_shrinking(struct sr_subject *subject, const char *bug, uint64_t seed) {
@@ -80,10 +76,10 @@ static void check_shrinking(struct sr_subject *subject, const char *bug, uint64_
     sr_bugs_on = sr_bug_mask(bug);
     struct sr_identity identity = run_afresh(subject);
     assert_int_not_equal(identity.verdict, SR_EXACT);
-    bury(subject, &identity, seed);
+    add_noise_around(subject, &identity, seed);
     assert_true(subject->test_case.steps.count > MOST_STEPS);
 
-    sr_subject_borrow(&twin, subject, setup.adapter);
+    sr_subject_borrow(&twin, subject);
     shrink_into(subject, &identity, &once);
     shrink_into(&twin, &identity, &again);
     assert_string_equal(once.bytes, again.bytes);
@@ -106,13 +102,13 @@ static void keeps_each_wrong_answer(void **state) {
     (void)state;
     size_t checked = 0;
     for (size_t i = 0; i < SR_BUG_COUNT; i++) {
-        struct sr_subject subject = {0};
+        struct sr_subject subject = {.setup = &setup};
         struct sr_text path = {0};
         struct sr_error error;
         sr_text_printf(&path, HERE "/../../corpus/regressions/%s.case", sr_bugs[i].name);
         if (access(path.bytes, R_OK) == 0 &&
             strstr("crash hang bloat", sr_bugs[i].verdict) == NULL) {
-            assert_true(sr_subject_load(&subject, path.bytes, &setup, &error));
+            assert_true(sr_subject_load(&subject, path.bytes, &error));
             check_shrinking(&subject, sr_bugs[i].name,
                             sr_hash(0, sr_bugs[i].name, strlen(sr_bugs[i].name)));
             checked++;
@@ -125,7 +121,7 @@ static void keeps_each_wrong_answer(void **state) {
 
 static void a_skipped_step_moves_no_cue(void **state) {
     (void)state;
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = &setup};
     struct sr_case with_skipped = {0};
     struct sr_text text = {0};
     sr_bugs_on = 0;
@@ -134,7 +130,7 @@ static void a_skipped_step_moves_no_cue(void **state) {
     sr_case_copy(&with_skipped, &subject.test_case);
     with_skipped.steps.items[0] = sr_step_of(SR_OP_CODE);
     sr_subject_set_case(&subject, &with_skipped);
-    sr_subject_write(&subject, NULL, &text);
+    sr_subject_write(&subject, NULL, NULL, &text);
     assert_non_null(strstr(text.bytes, "\ncode a\nsample\ncall b\n"));
     sr_text_release(&text);
     sr_case_release(&with_skipped);

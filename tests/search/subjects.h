@@ -19,7 +19,7 @@ static inline void load_steps(struct sr_subject *subject, const char *python, co
     sr_text_printf(&text, "stackrace case 1\npython %s\n%s", python, steps);
     if (!sr_case_parse(sr_text_slice(&text), "case", &written, NULL, &error))
         fail_msg("%s", error.text);
-    sr_subject_from_case(subject, &written, &sr_core_adapter);
+    sr_subject_set_case(subject, &written);
     assert_int_equal(subject->test_case.steps.count, written.steps.count);
     sr_case_release(&written);
     sr_text_release(&text);

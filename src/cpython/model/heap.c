@@ -19,13 +19,15 @@ void sr_model_heap_reset(struct sr_model *model) {
     struct sr_model_heap *heap = &model->heap;
     heap->high_water = model->options.base;
     heap->lowest_stack = model->options.base + SR_MODEL_SPAN;
-    heap->holes.count = heap->bins.count = heap->freed.count = heap->idle_stacks.count = 0;
+    heap->holes.count = heap->bins.count = heap->freed.count = heap->pools.count =
+        heap->idle_stacks.count = 0;
 }
 
 void sr_model_heap_release(struct sr_model_heap *heap) {
     SR_RELEASE(heap->holes);
     SR_RELEASE(heap->bins);
     SR_RELEASE(heap->freed);
+    SR_RELEASE(heap->pools);
     SR_RELEASE(heap->idle_stacks);
 }
 
@@ -103,6 +105,35 @@ static struct sr_bin *find_bin(struct sr_model_heap *heap, uint32_t size, bool r
     return bin;
 }
 
+/* mimalloc and malloc keep their pages mapped. */
+static bool is_pymalloc(const struct sr_model *model, const struct sr_bin *bin) {
+    return !model->layout->free_threaded && !bin->raw && bin->size <= LARGEST_SMALL_OBJECT;
+}
+
+/* The position of the pool that holds the address, or of the first after it. */
+static size_t find_pool(const struct sr_model_heap *heap, uint64_t address) {
+    size_t low = 0, high = heap->pools.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (heap->pools.items[middle].address + POOL_SIZE <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void count_block(struct sr_model_heap *heap, uint64_t address) {
+    size_t at = find_pool(heap, address);
+    if (at == heap->pools.count || heap->pools.items[at].address > address) { /* its first */
+        SR_RESERVE(heap->pools, heap->pools.count + 1);
+        memmove(&heap->pools.items[at + 1], &heap->pools.items[at],
+                (heap->pools.count++ - at) * sizeof(struct sr_pool));
+        heap->pools.items[at] = (struct sr_pool){address - POOL_HEADER, 0};
+    }
+    heap->pools.items[at].blocks++;
+}
+
 static uint64_t take_from_bin(struct sr_model *model, struct sr_bin *bin) {
     if (bin->newest_freed != SR_NO_INDEX) {
         struct sr_freed_block freed = model->heap.freed.items[bin->newest_freed];
@@ -122,9 +153,12 @@ struct sr_block sr_model_allocate(struct sr_model *model, enum sr_kind kind, siz
                                   uint32_t code) {
     uint32_t header = header_before(model, kind);
     uint32_t whole = (uint32_t)round_up(header + size, ALIGNMENT);
-    uint64_t address = whole >= MMAP_THRESHOLD
-                           ? sr_model_map(model, whole + ALIGNMENT) + ALIGNMENT
-                           : take_from_bin(model, find_bin(&model->heap, whole, is_raw(kind)));
+    struct sr_bin *bin =
+        whole >= MMAP_THRESHOLD ? NULL : find_bin(&model->heap, whole, is_raw(kind));
+    uint64_t address = bin == NULL ? sr_model_map(model, whole + ALIGNMENT) + ALIGNMENT
+                                   : take_from_bin(model, bin);
+    if (bin != NULL && is_pymalloc(model, bin))
+        count_block(&model->heap, address);
     return sr_block_begin(model, kind, address + header, size, code);
 }
 
@@ -142,6 +176,8 @@ static void link_freed(struct sr_model *model, struct sr_bin *bin, uint64_t addr
         words = 2;
     }
     sr_put_bytes(model, address, links, SR_MIN(words * SR_WORD, bin->size));
+    if (is_pymalloc(model, bin))
+        model->heap.pools.items[find_pool(&model->heap, address)].blocks--;
     *SR_PUSH(model->heap.freed) = (struct sr_freed_block){address, bin->newest_freed};
     bin->newest_freed = (uint32_t)model->heap.freed.count - 1;
 }
@@ -169,4 +205,41 @@ struct sr_block sr_model_make_object(struct sr_model *model, enum sr_model_type 
         memcpy(model->image.bytes + offset, words, count * SR_WORD);
     sr_image_put(model, object.address);
     return object;
+}
+
+static bool is_in_empty_pool(const struct sr_model_heap *heap, uint64_t address) {
+    return heap->pools.items[find_pool(heap, address)].blocks == 0;
+}
+
+static void forget_empty_pools(struct sr_model_heap *heap, struct sr_bin *bin) {
+    if (bin->fresh.size > 0 && is_in_empty_pool(heap, bin->fresh.address))
+        bin->fresh.size = 0;
+    for (uint32_t *link = &bin->newest_freed; *link != SR_NO_INDEX;) {
+        struct sr_freed_block *freed = &heap->freed.items[*link];
+        if (is_in_empty_pool(heap, freed->address))
+            *link = freed->older;
+        else
+            link = &freed->older;
+    }
+}
+
+const char *sr_step_trim(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_heap *heap = &model->heap;
+    size_t kept = 0;
+    (void)step;
+    while (kept < heap->pools.count && heap->pools.items[kept].blocks > 0)
+        kept++;
+    if (kept == heap->pools.count)
+        return "no arena of pymalloc is empty";
+    for (size_t i = 0; i < heap->bins.count; i++)
+        if (is_pymalloc(model, &heap->bins.items[i]))
+            forget_empty_pools(heap, &heap->bins.items[i]);
+    for (size_t i = kept; i < heap->pools.count; i++) {
+        if (heap->pools.items[i].blocks > 0)
+            heap->pools.items[kept++] = heap->pools.items[i];
+        else
+            sr_model_unmap(model, heap->pools.items[i].address, POOL_SIZE);
+    }
+    heap->pools.count = kept;
+    return NULL;
 }

@@ -25,4 +25,8 @@ void sr_model_deallocate(struct sr_model *model, struct sr_block *block);
 struct sr_block sr_model_make_object(struct sr_model *model, enum sr_model_type type, size_t size,
                                      size_t offset, const uint64_t *words, size_t count);
 
+/* A step: unmaps each pool of small objects that has none left, as pymalloc does an empty arena.
+ * Returns why it cannot run, or null. */
+const char *sr_step_trim(struct sr_model *model, const struct sr_step *step);
+
 #endif

@@ -42,6 +42,7 @@ static const char *(*const handlers[SR_OP_COUNT])(struct sr_model *, const struc
     [SR_OP_AWAIT] = sr_step_await,
     [SR_OP_SUSPEND] = sr_step_suspend,
     [SR_OP_GREENLET] = sr_step_greenlet,
+    [SR_OP_TRIM] = sr_step_trim,
 };
 
 struct sr_model *sr_model_new(const struct sr_model_options *options) {

@@ -165,11 +165,17 @@ struct sr_freed_block {
     uint32_t older;
 };
 
+struct sr_pool {
+    uint64_t address;
+    uint32_t blocks; /* in use */
+};
+
 struct sr_model_heap {
     uint64_t high_water;
     SR_ARRAY(struct sr_range) holes; /* unmapped, by address */
     SR_ARRAY(struct sr_bin) bins;
     SR_ARRAY(struct sr_freed_block) freed;
+    SR_ARRAY(struct sr_pool) pools; /* pymalloc's, by address */
     uint64_t lowest_stack;          /* C stacks take their addresses from the top down */
     SR_ARRAY(uint64_t) idle_stacks; /* where those of ended threads began */
 };

@@ -11,7 +11,8 @@ _Static_assert(SR_MAX_OPERANDS <= 8, "one byte says which operands are present")
 #define OP(name) (UINT64_C(1) << SR_OP_##name)
 #define KIND(name) (UINT64_C(1) << SR_KIND_##name)
 
-#define SCHEDULE (OP(SAMPLE) | OP(ADVANCE) | OP(FAIL) | OP(CUT))
+#define SCHEDULE (OP(SAMPLE) | OP(ADVANCE) | OP(FAIL) | OP(CUT) | OP(KILL))
+#define FREEING (OP(FREE) | OP(TRIM))
 #define CALLS (OP(CALL) | OP(RETURN) | OP(CODE))
 #define THREADS (OP(THREAD) | OP(EXIT) | OP(END_INTERPRETER))
 #define GENERATORS (OP(CREATE) | OP(RESUME) | OP(YIELD) | OP(THROW) | OP(CLOSE))
@@ -23,7 +24,7 @@ const struct sr_fuzz_target sr_targets[SR_TARGET_COUNT] = {
     [SR_TARGET_ANY] = {"any", 0, UINT64_MAX, UINT64_MAX, {SR_NO_FIELD}},
     [SR_TARGET_INTERPRETER] = {"interpreter",
                                1,
-                               SCHEDULE | CALLS | OP(FREE) | THREADS | CORRUPTION,
+                               SCHEDULE | CALLS | FREEING | THREADS | CORRUPTION,
                                KIND(NONE) | KIND(RUNTIME) | KIND(INTERPRETER) | KIND(THREAD) |
                                    KIND(CFRAME),
                                {SR_NO_FIELD}},
@@ -42,14 +43,14 @@ const struct sr_fuzz_target sr_targets[SR_TARGET_COUNT] = {
                           SR_THREAD_ANCHOR_SEQ}},
     [SR_TARGET_CODE] = {"code",
                         1,
-                        SCHEDULE | CALLS | OP(FREE) | OP(STEP) | OP(THREAD) | CORRUPTION,
+                        SCHEDULE | CALLS | FREEING | OP(STEP) | OP(THREAD) | CORRUPTION,
                         KIND(CODE) | KIND(STRING) | KIND(LINETABLE) | KIND(TLBC) | KIND(TYPE) |
                             KIND(OBJECT),
                         {SR_FRAME_EXECUTABLE, SR_FRAME_INSTRUCTION, SR_FRAME_TLBC_INDEX}},
-    [SR_TARGET_RACE] = {"race", 4, SCHEDULE | FRAMES | OP(FREE) | THREADS, 0, {SR_NO_FIELD}},
+    [SR_TARGET_RACE] = {"race", 4, SCHEDULE | FRAMES | FREEING | THREADS, 0, {SR_NO_FIELD}},
     [SR_TARGET_TASKS] = {"tasks",
                          3,
-                         SCHEDULE | CALLS | OP(FREE) | OP(STEP) | THREADS | TASKS | CORRUPTION,
+                         SCHEDULE | CALLS | FREEING | OP(STEP) | THREADS | TASKS | CORRUPTION,
                          KIND(TASK) | KIND(NODE) | KIND(SET) | KIND(INT) | KIND(AWAITED) |
                              KIND(GREENLET) | KIND(GENERATOR),
                          {SR_FRAME_STACKTOP, SR_FRAME_STACKPOINTER, SR_FRAME_PREVIOUS,
@@ -103,7 +104,10 @@ static uint64_t take_operand(struct sr_slice *rest, const struct sr_operand_info
 }
 
 static struct sr_step take_step(struct sr_slice *rest) {
-    struct sr_step step = sr_step_of(take_byte(rest) % SR_OP_COUNT);
+    /* The first release's count, so that adding an operation moves no other wrapped byte. */
+    enum { WRAPPING_OPS = SR_OP_GREENLET + 1 };
+    uint8_t op = take_byte(rest);
+    struct sr_step step = sr_step_of(op < SR_OP_COUNT ? op : op % WRAPPING_OPS);
     const struct sr_operand_info *operands = sr_ops[step.op].operands;
     uint8_t present = take_byte(rest);
     for (size_t i = 0; operands[i].key != NULL; i++)
@@ -169,7 +173,8 @@ static size_t put_step(uint8_t bytes[LONGEST_STEP], const struct sr_step *step) 
 }
 
 static void put_build(struct sr_text *input, const struct sr_layout *layout, size_t limit) {
-    const struct sr_layout *nearest = sr_layout_nearest(layout->version, layout->free_threaded);
+    const struct sr_layout *nearest =
+        layout == NULL ? NULL : sr_layout_nearest(layout->version, layout->free_threaded);
     uint8_t number = SR_NUMBERED_LAYOUTS - 1;
     while (number > 0 && sr_layout_builtin(number) != nearest)
         number--;

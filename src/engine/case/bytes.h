@@ -55,7 +55,7 @@ const struct sr_fuzz_target *sr_target_of_input(struct sr_slice input);
 void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
                     const struct sr_fuzz_target *target);
 /* Replaces *input with as many whole steps as fit in `limit` bytes, which is at least 2. A layout
- * that is not built in is stored as the nearest that is. */
+ * that is not built in is stored as the nearest that is, and none as the first. */
 void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
                     const struct sr_fuzz_target *target, size_t limit);
 

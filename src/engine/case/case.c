@@ -173,6 +173,8 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                         SR_ROLE_PROGRAM,
                         true,
                         {COUNT("greenlet", 1, SR_CASE_GREENLETS)}},
+    [SR_OP_KILL] = {"kill", SR_ROLE_SCHEDULE, false, {READ}},
+    [SR_OP_TRIM] = {"trim", SR_ROLE_PROGRAM, false, {{0}}},
 };
 
 struct sr_step sr_step_of(enum sr_op op) {

@@ -35,6 +35,8 @@ enum sr_op {
     SR_OP_AWAIT,
     SR_OP_SUSPEND,
     SR_OP_GREENLET,
+    SR_OP_KILL,
+    SR_OP_TRIM,
     SR_OP_COUNT
 };
 
@@ -150,6 +152,11 @@ struct sr_case {
     const struct sr_layout *layout; /* borrowed; null for a recording, which has its own */
     SR_ARRAY(struct sr_step) steps;
 };
+
+/* The schedule steps that inject a fault. */
+static inline bool sr_op_is_fault(enum sr_op op) {
+    return op == SR_OP_FAIL || op == SR_OP_CUT;
+}
 
 /* A step with every operand at its default. */
 struct sr_step sr_step_of(enum sr_op op);

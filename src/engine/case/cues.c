@@ -20,7 +20,7 @@ static struct sr_cue cue_of(const struct sr_step *step, struct sr_period next_st
     const uint64_t *operands = step->operands;
     struct sr_cue cue = {.action = SR_CUE_SAMPLE};
     uint64_t stores = 0;
-    if (step->op != SR_OP_SAMPLE) { /* the other three name their read alike */
+    if (step->op != SR_OP_SAMPLE) { /* the others name their read alike */
         cue.nth = (uint32_t)operands[SR_ADVANCE_READ];
         cue.kind = (enum sr_kind)operands[SR_ADVANCE_OF];
     }
@@ -32,6 +32,9 @@ static struct sr_cue cue_of(const struct sr_step *step, struct sr_period next_st
         break;
     case SR_OP_FAIL:
         cue.action = SR_CUE_FAIL;
+        break;
+    case SR_OP_KILL:
+        cue.action = SR_CUE_KILL;
         break;
     case SR_OP_CUT:
         cue.action = SR_CUE_CUT;
@@ -67,6 +70,8 @@ static struct sr_step step_of(const struct sr_cue *cue, sr_instant next_step_sta
         return (struct sr_step){SR_OP_ADVANCE, 0, {cue->nth, cue->kind, stores, cue->bytes}};
     case SR_CUE_FAIL:
         return (struct sr_step){SR_OP_FAIL, 0, {cue->nth, cue->kind}};
+    case SR_CUE_KILL:
+        return (struct sr_step){SR_OP_KILL, 0, {cue->nth, cue->kind}};
     case SR_CUE_CUT:
         return (struct sr_step){SR_OP_CUT, 0, {cue->nth, cue->kind, cue->bytes}};
     default:

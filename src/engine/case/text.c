@@ -68,6 +68,17 @@ static void unquote_path(struct sr_slice written, struct sr_text *path) {
     }
 }
 
+static bool parse_checksum(struct parser *parser, struct sr_case_origin *origin) {
+    struct sr_lines after = parser->lines;
+    struct sr_slice line;
+    if (!sr_lines_next_content(&after, &line) || !sr_slice_is(sr_slice_word(&line), "checksum"))
+        return true;
+    parser->lines = after;
+    return sr_slice_number(sr_slice_trim(line), &origin->checksum) ||
+           sr_fail_at(parser->error, parser->source, after.number,
+                      "a checksum is a number, not '%.*s'", SR_SLICE_ARGS(sr_slice_trim(line)));
+}
+
 static bool parse_origin(struct parser *parser, struct sr_case *test_case,
                          struct sr_case_origin *origin) {
     struct sr_slice line = {"", 0};
@@ -86,9 +97,10 @@ static bool parse_origin(struct parser *parser, struct sr_case *test_case,
     origin->kind = recording ? SR_ORIGIN_RECORDING : SR_ORIGIN_LAYOUT_FILE;
     origin->line = parser->lines.number;
     unquote_path(name, &origin->path);
-    return strlen(sr_text_string(&origin->path)) == origin->path.length ||
-           sr_fail_at(parser->error, parser->source, parser->lines.number,
-                      "a path cannot hold a zero byte");
+    if (strlen(sr_text_string(&origin->path)) != origin->path.length)
+        return sr_fail_at(parser->error, parser->source, parser->lines.number,
+                          "a path cannot hold a zero byte");
+    return parse_checksum(parser, origin);
 }
 
 static bool starts_like(const char *word, struct sr_slice found) {
@@ -293,6 +305,8 @@ void sr_case_write(struct sr_text *text, const struct sr_case *test_case,
     } else {
         sr_text_printf(text, "%s ", origin->kind == SR_ORIGIN_RECORDING ? "recording" : "python");
         write_path(text, sr_text_slice(&origin->path));
+        if (origin->checksum != 0)
+            sr_text_printf(text, "\nchecksum 0x%016" PRIx64, origin->checksum);
     }
     sr_text_printf(text, "\n");
     for (size_t i = 0; i < test_case->steps.count; i++) {

@@ -19,6 +19,7 @@ struct sr_case_origin {
     enum sr_origin_kind kind;
     struct sr_text path; /* as written, so a relative one starts from the case file's folder */
     unsigned line;
+    uint64_t checksum; /* of that file's content, from a `checksum N` line after it; or 0 */
 };
 
 void sr_case_origin_release(struct sr_case_origin *origin);

@@ -22,11 +22,10 @@ static int64_t size_of(const volatile void *memory) {
 }
 
 static void count_malloc(const volatile void *memory, size_t size) {
-    (void)size;
     struct sr_heap_meter *meter = current_meter;
     if (meter == NULL)
         return;
-    meter->held += size_of(memory);
+    meter->held += size > 0 ? (int64_t)size : size_of(memory);
     if (meter->held > meter->peak)
         meter->peak = meter->held;
 }

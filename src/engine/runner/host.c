@@ -1,4 +1,5 @@
 #include "engine/runner/host.h"
+#include "layout/catalog.h"
 
 static _Thread_local struct sr_host *current_host;
 
@@ -16,6 +17,27 @@ bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layou
         if (sr_slice_is(word, series.text) || sr_slice_is(word, release.text))
             return true;
     return false;
+}
+
+const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
+                                           const struct sr_layout *wanted) {
+    size_t count = sr_layout_builtin_count(), first = 0;
+    while (sr_layout_builtin(first) != wanted)
+        first++;
+    if (sr_adapter_supports(adapter, wanted))
+        return wanted;
+    /* Round the numbered layouts first, so that a new layout never changes a stored input's. */
+    for (size_t i = 0; i < count; i++) {
+        const struct sr_layout *layout =
+            sr_layout_builtin(i < SR_NUMBERED_LAYOUTS ? (first + i) % SR_NUMBERED_LAYOUTS : i);
+        if (sr_adapter_supports(adapter, layout))
+            return layout;
+    }
+    return wanted;
+}
+
+bool sr_adapter_is_in_process(const struct sr_adapter *adapter) {
+    return (adapter->dialect.shows & SR_RUNS_IN_PROCESS) != 0 || adapter->symbols != NULL;
 }
 
 size_t sr_read_some(struct sr_host *host, uint64_t address, void *buffer, size_t length) {

@@ -17,6 +17,7 @@ struct sr_host {
     /* Optional. It has a context of its own. */
     void (*on_use)(void *context, const void *bytes, size_t length);
     void *use_context;
+    bool ended; /* the last access failed because the process has gone */
 };
 
 /* Sets the host that sr_read_current uses on this thread. */
@@ -24,6 +25,12 @@ void sr_host_make_current(struct sr_host *host);
 
 /* Whether the adapter's `builds` include this layout's series. */
 bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layout *layout);
+
+/* The built-in build `wanted`, or the next that the adapter has. `wanted` again if it has none. */
+const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
+                                           const struct sr_layout *wanted);
+/* Whether it says so, or shares symbols with its target. */
+bool sr_adapter_is_in_process(const struct sr_adapter *adapter);
 
 /* Reports that the whole sample failed, with the unwinder's own words for the story. */
 void sr_report_failure(struct sr_host *host, struct sr_slice message);

@@ -5,8 +5,6 @@
 
 #include "base/random.h"
 #include "engine/runner/heap_meter.h"
-#include "engine/runner/schedule_cursor.h"
-#include "engine/timeline/object_lookup.h"
 #include "engine/timeline/playback.h"
 
 enum {
@@ -22,20 +20,19 @@ enum {
     GROWTH_PROBES = 16,
 };
 
+const char *const sr_class_names[SR_CLASS_COUNT] = {"reachable", "injected", "corrupt"};
+
 struct sr_runner {
     struct sr_playback *playback;
-    struct sr_object_lookup lookup;
+    struct sr_server server;
     struct sr_oracle *oracle;
 
     /* Of the run in progress: */
     const struct sr_timeline *timeline;
     const struct sr_run_options *options;
     struct sr_outcome *outcome;
-    sr_instant now;
     struct sr_host host;
-    struct sr_schedule_cursor cursor;
     struct sr_heap_meter meter;
-    bool metered;
     uint64_t held;    /* after the last sample */
     unsigned growths; /* the samples running after which that was more */
     void *state;
@@ -56,9 +53,21 @@ void sr_outcome_free(struct sr_outcome *outcome) {
     sr_shared_free(outcome, sizeof *outcome);
 }
 
+static size_t copy_played(void *playback, uint64_t address, void *buffer, size_t length,
+                          bool write) {
+    return write ? sr_playback_write(playback, address, buffer, length)
+                 : sr_playback_read(playback, address, buffer, length);
+}
+
+static sr_instant move_playback(void *playback, sr_instant instant) {
+    sr_playback_advance(playback, instant);
+    return sr_playback_instant(playback);
+}
+
 struct sr_runner *sr_runner_new(void) {
     struct sr_runner *runner = sr_alloc(sizeof *runner);
     runner->playback = sr_playback_new();
+    runner->server.memory = (struct sr_target_memory){runner->playback, copy_played, move_playback};
     runner->oracle = sr_oracle_new();
     return runner;
 }
@@ -67,95 +76,43 @@ void sr_runner_free(struct sr_runner *runner) {
     if (runner == NULL)
         return;
     sr_playback_free(runner->playback);
-    sr_object_lookup_release(&runner->lookup);
+    sr_server_release(&runner->server);
     sr_oracle_free(runner->oracle);
     free(runner);
 }
 
 static void enter_unwinder(struct sr_runner *runner) {
     runner->outcome->in_unwinder = true;
-    if (runner->metered)
-        sr_heap_meter_switch(&runner->meter);
+    sr_heap_meter_switch(&runner->meter);
 }
 
 static void leave_unwinder(struct sr_runner *runner) {
-    if (runner->metered)
-        sr_heap_meter_switch(NULL);
+    sr_heap_meter_switch(NULL);
     runner->outcome->in_unwinder = false;
 }
 
-static void move_target(struct sr_runner *runner, sr_instant instant, bool inside_window) {
-    struct sr_circumstances *circumstances = &runner->outcome->circumstances;
-    sr_playback_advance(runner->playback, instant);
-    instant = runner->now = sr_playback_instant(runner->playback);
-    if (!inside_window)
-        circumstances->window.first = instant;
-    else if (instant != circumstances->window.last)
-        circumstances->advances++;
-    circumstances->window.last = instant;
-}
-
-static size_t transfer(struct sr_runner *runner, const struct sr_access *access, uint8_t *buffer,
-                       size_t from, size_t to) {
-    if (access->write)
-        return sr_playback_write(runner->playback, access->address + from, buffer + from,
-                                 to - from);
-    return sr_playback_read(runner->playback, access->address + from, buffer + from, to - from);
-}
-
-static size_t follow_plan(struct sr_runner *runner, const struct sr_access_plan *plan,
-                          uint8_t *buffer, struct sr_access *access) {
-    size_t done = 0;
-    for (size_t i = 0; i < plan->move_count; i++) {
-        size_t offset = plan->moves[i].offset;
-        if (offset > done)
-            done += transfer(runner, access, buffer, done, SR_MIN(offset, plan->length));
-        if (done < offset)
-            return done;
-        move_target(runner, plan->moves[i].instant, access->nth > 1 || done > 0);
-        if (done == 0)
-            access->served.first = runner->now;
-        else if (access->torn_at == 0 && runner->now != access->served.first)
-            access->torn_at = (uint32_t)done;
-    }
-    return done == plan->length ? done
-                                : done + transfer(runner, access, buffer, done, plan->length);
-}
-
-static void identify(struct sr_runner *runner, struct sr_access *access) {
-    const struct sr_object *object = sr_object_lookup_find(&runner->lookup, runner->timeline,
-                                                           access->address, access->served.first);
-    if (object != NULL) {
-        access->kind = object->kind;
-        access->object = (uint32_t)(object - runner->timeline->objects.items);
-    }
+/* An unwinder inside the process ends with it, so for that one a kill is an injected fault. */
+static void note_class(struct sr_runner *runner) {
+    const struct sr_server *server = &runner->server;
+    runner->host.ended = server->ended;
+    if (server->injected || (server->ended && sr_adapter_is_in_process(runner->options->adapter)))
+        runner->outcome->needs = SR_MAX(runner->outcome->needs, SR_INJECTED);
 }
 
 static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access, void *buffer,
                               size_t length) {
     struct sr_outcome *outcome = runner->outcome;
-    struct sr_access_plan plan;
     access->sample = outcome->samples;
-    access->served.first = runner->now;
-    if (runner->options->trace || runner->cursor.needs_kinds)
-        identify(runner, access);
-    sr_schedule_cursor_next(&runner->cursor, access->kind, access->address, length, &plan);
-    access->nth = runner->cursor.counts[SR_KIND_NONE];
-    access->nth_of_kind = runner->cursor.counts[access->kind];
-    access->faulted = plan.length < length;
-    if (access->faulted && access->write)
-        plan.length = 0; /* half a pointer would corrupt the target */
-    outcome->circumstances.faulted |= access->faulted;
+    sr_server_plan(&runner->server, access, length, runner->options->trace);
     outcome->accesses++;
 
     /* Entered before it is served, because the copy itself may overflow the unwinder's buffer. */
     bool traced = runner->options->trace && outcome->trace_count < SR_TRACE_ACCESSES;
-    access->served.last = access->served.first;
     if (traced)
         outcome->trace[outcome->trace_count++] = *access;
-    size_t done = follow_plan(runner, &plan, buffer, access);
-    access->copied = (uint32_t)SR_MIN(done, UINT32_MAX);
-    access->served.last = runner->now;
+    size_t done = sr_server_copy(&runner->server, access, buffer);
+    if (access->faulted)
+        note_class(runner);
     if (traced)
         outcome->trace[outcome->trace_count - 1] = *access;
     if (runner->options->on_access != NULL)
@@ -165,17 +122,15 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
 
 static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, size_t length,
                     bool write) {
-    struct sr_access access = {address, (uint32_t)SR_MIN(length, UINT32_MAX), .object = SR_NO_INDEX,
-                               .write = write};
+    struct sr_access access = {address, .write = write};
     if (write)
         memcpy(&access.written, buffer, SR_MIN(length, sizeof access.written));
     if (runner->budget-- == 0)
         longjmp(runner->out_of_budget, 1);
-    struct sr_heap_meter *meter = runner->metered ? sr_heap_meter_switch(NULL) : NULL;
+    struct sr_heap_meter *meter = sr_heap_meter_switch(NULL);
     size_t done = runner->sampling ? serve_in_sample(runner, &access, buffer, length)
-                                   : transfer(runner, &access, buffer, 0, length);
-    if (meter != NULL)
-        sr_heap_meter_switch(meter);
+                                   : copy_played(runner->playback, address, buffer, length, write);
+    sr_heap_meter_switch(meter);
     return done;
 }
 
@@ -188,9 +143,18 @@ static size_t serve_write(void *runner, uint64_t address, const void *bytes, siz
 }
 
 static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement) {
-    if (outcome->finding_count < SR_OUTCOME_FINDINGS)
-        outcome->findings[outcome->finding_count++] =
-            (struct sr_finding){*judgement, outcome->samples, outcome->circumstances};
+    struct sr_finding *like = outcome->findings, *end = like + outcome->finding_count;
+    while (like < end && (like->judgement.verdict != judgement->verdict ||
+                          strcmp(like->judgement.reason, judgement->reason) != 0))
+        like++;
+    if (like == outcome->findings + SR_OUTCOME_FINDINGS)
+        abort(); /* raise the limit: no finding may be dropped */
+    if (like == end) {
+        *like = (struct sr_finding){*judgement, outcome->samples, outcome->circumstances,
+                                    outcome->needs, 0};
+        outcome->finding_count++;
+    }
+    like->count++;
 }
 
 static void add_safety_finding(struct sr_outcome *outcome, enum sr_verdict verdict,
@@ -267,8 +231,9 @@ static void judge_answer(struct sr_runner *runner) {
 
 static void note_growth(struct sr_runner *runner) {
     const struct sr_adapter *adapter = runner->options->adapter;
-    uint64_t held = adapter->memory != NULL ? adapter->memory(runner->state)
-                                            : (uint64_t)SR_MAX(runner->meter.held, 0);
+    /* The adapter's own figure may only add to the sanitizer's, as memory that it mapped would. */
+    uint64_t held = adapter->memory != NULL ? adapter->memory(runner->state) : 0;
+    held = SR_MAX(held, (uint64_t)SR_MAX(runner->meter.held, 0));
     runner->growths = held > runner->held ? runner->growths + 1 : 0;
     runner->held = held;
 }
@@ -301,41 +266,55 @@ static bool is_within_memory(struct sr_runner *runner) {
 /* Returns whether the run should go on. */
 static bool take_sample(struct sr_runner *runner, const struct sr_schedule *schedule, size_t cue) {
     struct sr_outcome *outcome = runner->outcome;
+    struct sr_server *server = &runner->server;
     outcome->samples++;
-    outcome->circumstances = (struct sr_circumstances){0};
     sr_answer_clear(&outcome->answer);
-    sr_schedule_cursor_start(&runner->cursor, schedule, cue);
-    move_target(runner, cue < schedule->cues.count ? schedule->cues.items[cue].instant : SR_FOREVER,
-                false);
+    sr_server_start_sample(server, schedule, cue, &outcome->circumstances);
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
-    outcome->missed_cues += (uint32_t)(runner->cursor.cue_count - runner->cursor.fired);
+    outcome->missed_cues += (uint32_t)(server->cue_count - server->fired);
     summarise_answer(outcome, runner->options->digest);
-    if (!runner->timeline->corrupt)
+    if (outcome->needs < (runner->options->spares_injected ? SR_INJECTED : SR_CORRUPT))
         judge_answer(runner);
-    return outcome->finding_count < (runner->options->keep_going ? SR_OUTCOME_FINDINGS : 1);
+    return !server->ended && (runner->options->keep_going || outcome->finding_count == 0);
+}
+
+static bool is_safe_so_far(const struct sr_outcome *outcome) {
+    for (uint32_t i = 0; i < outcome->finding_count; i++)
+        if (outcome->findings[i].judgement.verdict >= SR_CRASH)
+            return false;
+    return true;
+}
+
+/* A wrong answer may be an accepted one, so in a run that keeps going it must hide no leak. */
+static bool may_judge_memory(const struct sr_runner *runner) {
+    return runner->options->keep_going ? is_safe_so_far(runner->outcome)
+                                       : runner->outcome->finding_count == 0;
 }
 
 static void run_once(struct sr_runner *runner, const struct sr_schedule *schedule) {
     size_t cue = sr_schedule_next_sample(schedule, 0);
-    memset(runner->outcome, 0, offsetof(struct sr_outcome, trace));
+    memset(runner->outcome, 0, offsetof(struct sr_outcome, findings));
+    runner->outcome->needs = runner->timeline->corrupt ? SR_CORRUPT : SR_REACHABLE;
+    runner->host.ended = false;
     sr_answer_clear(&runner->outcome->answer);
     runner->meter = (struct sr_heap_meter){0};
     runner->held = runner->growths = 0;
     sr_playback_restart(runner->playback, runner->timeline,
                         cue < schedule->cues.count ? schedule->cues.items[cue].instant
                                                    : SR_FOREVER);
+    sr_server_restart(&runner->server, runner->timeline, sr_playback_instant(runner->playback));
     if (!call_adapter(runner, RESET))
         return;
     while (take_sample(runner, schedule, cue) && cue < schedule->cues.count)
         cue = sr_schedule_next_sample(schedule, cue + 1);
-    if (runner->outcome->finding_count == 0)
+    if (may_judge_memory(runner) && !runner->server.ended)
         probe_growth(runner);
     call_adapter(runner, RELEASE);
 }
 
 static bool seems_to_leak(const struct sr_runner *runner) {
-    return runner->outcome->finding_count == 0 && runner->options->adapter->release != NULL &&
+    return may_judge_memory(runner) && runner->options->adapter->release != NULL &&
            runner->meter.held > 0;
 }
 
@@ -345,9 +324,8 @@ bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
     runner->timeline = timeline;
     runner->options = options;
     runner->outcome = outcome;
-    runner->metered = options->adapter->memory == NULL;
-    runner->host = (struct sr_host){timeline,    &outcome->answer, runner,          serve_read,
-                                    serve_write, options->on_use,  options->context};
+    runner->host = (struct sr_host){timeline,    &outcome->answer, runner,           serve_read,
+                                    serve_write, options->on_use,  options->context, false};
     sr_host_make_current(&runner->host);
     run_once(runner, schedule);
     /* What is allocated once and kept is no leak, so a leak must show twice. */

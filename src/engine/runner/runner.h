@@ -3,42 +3,39 @@
 #ifndef SR_ENGINE_RUNNER_RUNNER_H
 #define SR_ENGINE_RUNNER_RUNNER_H
 
-#include "engine/oracle/oracle.h"
 #include "engine/runner/host.h"
-#include "engine/timeline/schedule.h"
+#include "engine/runner/server.h"
 
-enum { SR_TRACE_ACCESSES = 1 << 17, SR_OUTCOME_FINDINGS = 16 };
+/* The second is more than the oracle and the runner have reasons. */
+enum { SR_TRACE_ACCESSES = 1 << 17, SR_OUTCOME_FINDINGS = 64 };
 
-/* One read or write by the unwinder. */
-struct sr_access {
-    uint64_t address;
-    uint32_t length;
-    uint32_t copied; /* less than `length` after a failure, a cut or an unmapped page */
-    uint32_t sample; /* from 1 */
-    uint32_t nth;    /* in its sample, from 1 */
-    enum sr_kind kind;
-    uint32_t nth_of_kind; /* with `kind`, the anchored way to name it in a cue */
-    /* The object there as the target stood before any advance for this access, or SR_NO_INDEX. */
-    uint32_t object;
-    struct sr_period served; /* the instants of its first and last byte */
-    uint32_t torn_at;        /* the bytes copied before an advance inside it, or 0 */
-    uint64_t written;        /* the first bytes of a write, so that a story can repeat it */
-    bool write, faulted;
+/* What a finding needs, from the least. */
+enum sr_finding_class {
+    SR_REACHABLE, /* only what CPython and the kernel can do */
+    SR_INJECTED,  /* a failed or short read that the kernel would not give there */
+    SR_CORRUPT,   /* bytes that were poked */
+    SR_CLASS_COUNT
 };
 
+extern const char *const sr_class_names[SR_CLASS_COUNT];
+
+/* The first with its verdict and reason. */
 struct sr_finding {
     struct sr_judgement judgement;
     uint32_t sample; /* from 1 */
     struct sr_circumstances circumstances;
+    enum sr_finding_class needs;
+    uint32_t count; /* of the judgements like it */
 };
 
 /* Kept up to date as the run goes, and free of pointers but for constant text, so a parent that
  * shares it with a forked child sees how far the child got. Make one with sr_outcome_new. */
 struct sr_outcome {
     uint32_t finding_count;
-    struct sr_finding findings[SR_OUTCOME_FINDINGS];
-    uint64_t verdicts[SR_VERDICT_COUNT]; /* one for each judgement; none in a corrupt case */
-    uint32_t samples;                    /* started so far, with the closing one */
+    enum sr_finding_class needs; /* of the run so far */
+    uint64_t
+        verdicts[SR_VERDICT_COUNT]; /* one for each judgement; none where only safety is judged */
+    uint32_t samples;               /* started so far, with the closing one */
     uint64_t accesses;
     uint32_t deepest;     /* the most Python frames in one reported stack */
     uint32_t missed_cues; /* cues whose access never came: the schedule has drifted */
@@ -46,6 +43,7 @@ struct sr_outcome {
     bool in_unwinder;     /* the adapter is running, so a crash now is its own */
     struct sr_circumstances circumstances; /* of the latest sample */
     uint32_t trace_count;                  /* with `trace`: the first accesses of the run */
+    struct sr_finding findings[SR_OUTCOME_FINDINGS];
     struct sr_access trace[SR_TRACE_ACCESSES];
     struct sr_answer answer; /* of the latest sample */
 };
@@ -58,8 +56,9 @@ void sr_outcome_free(struct sr_outcome *outcome);
 struct sr_run_options {
     const struct sr_adapter *adapter;
     bool strict;
-    bool trace, digest; /* fill those parts of the outcome, which costs time */
-    bool keep_going;    /* go on after a wrong answer, up to SR_OUTCOME_FINDINGS */
+    bool spares_injected; /* after an injected fault only safety is judged, as in a corrupt case */
+    bool trace, digest;   /* fill those parts of the outcome, which costs time */
+    bool keep_going;      /* go on after a wrong answer */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
      * is set, the access may lack its kind and object. */
     void (*on_access)(void *context, const struct sr_access *access, const void *buffer);

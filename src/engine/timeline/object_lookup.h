@@ -4,8 +4,11 @@
 
 #include "engine/timeline/timeline.h"
 
+/* A bucket lists its objects newest first. A recording may have a million frames at one address. */
 struct sr_object_lookup_entry {
     uint32_t object, next;
+    uint32_t depth, jump; /* skew-binary jump pointers, to reach an instant in log time */
+    uint32_t next_alive;  /* the next entry whose object was alive at this one's birth */
 };
 
 /* All zeros is ready for use. It indexes a timeline when first asked about it. */

@@ -5,11 +5,15 @@
 #include "engine/timeline/truth.h"
 #include "layout/layout.h"
 
+/* A live sample takes some 20 us, in which CPython makes about this many stores. */
+enum { SR_SAMPLE_SPAN = 10000 };
+
 enum sr_cue_action {
     SR_CUE_SAMPLE,  /* starts a sample at `instant`; the cues up to the next sample are its own */
     SR_CUE_ADVANCE, /* moves the target to `instant`, after `bytes` bytes of the access */
     SR_CUE_FAIL,    /* the access copies nothing */
     SR_CUE_CUT,     /* the access copies at most `bytes` */
+    SR_CUE_KILL,    /* the process ends before the access. That counts as an advance. */
 };
 
 /* A write counts as an access, like a read. */
@@ -23,10 +27,17 @@ struct sr_cue {
     uint32_t bytes; /* an advance is moved back to a word boundary: aligned words do not tear */
 };
 
-/* Cues before the first sample are ignored. Every run ends with one more sample, of the still
- * target at the timeline's end, which exposes a poisoned cache. */
+/* Cues before the first sample are ignored. Unless the process is killed, a run ends with one more
+ * sample, of the still target at the timeline's end, which exposes a poisoned cache. */
 struct sr_schedule {
     SR_ARRAY(struct sr_cue) cues;
 };
+
+/* The position of the first SR_CUE_SAMPLE from `from` on, or the count of cues. */
+static inline size_t sr_schedule_next_sample(const struct sr_schedule *schedule, size_t from) {
+    while (from < schedule->cues.count && schedule->cues.items[from].action != SR_CUE_SAMPLE)
+        from++;
+    return SR_MIN(from, schedule->cues.count);
+}
 
 #endif

@@ -31,11 +31,14 @@ static void run_request(void *context) {
     sr_worker_run(sandbox->worker, &subject->timeline, &subject->schedule, &sandbox->options);
 }
 
-struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject,
-                                  const struct sr_run_options *options) {
+struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, unsigned manner) {
     struct sr_sandbox *sandbox = sr_alloc(sizeof *sandbox);
     sandbox->subject = subject;
-    sandbox->options = *options;
+    sandbox->options = sr_setup_run_options(subject->setup);
+    sandbox->options.trace = manner & SR_RUN_TRACED;
+    sandbox->options.digest = manner & SR_RUN_DIGESTED;
+    sandbox->options.keep_going = manner & SR_RUN_KEEP_GOING;
+    sandbox->options.spares_injected &= !(manner & SR_RUN_AS_STORED);
     sandbox->worker = sr_worker_new(run_request, sandbox);
     sandbox->request = sr_shared_new(sizeof *sandbox->request);
     return sandbox;
@@ -90,7 +93,7 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
     }
     trial->work += sr_work_of_run(outcome);
     if (trial->found)
-        trial->identity = sr_trial_identity(trial, 0);
+        trial->identity = sr_trial_hit(trial, 0).identity;
     if (sr_outcome_needs_new_process(outcome))
         sr_worker_retire(sandbox->worker);
     return true;
@@ -100,8 +103,8 @@ size_t sr_trial_count(const struct sr_trial *trial) {
     return trial->found ? trial->outcome->finding_count + trial->died : 0;
 }
 
-struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index) {
+struct sr_hit sr_trial_hit(const struct sr_trial *trial, size_t index) {
     if (index == trial->outcome->finding_count)
-        return trial->death;
-    return sr_identity_of_judgement(&trial->outcome->findings[index].judgement);
+        return sr_hit_of_death(&trial->death, trial->crash, trial->outcome);
+    return sr_hit_of_finding(&trial->outcome->findings[index]);
 }

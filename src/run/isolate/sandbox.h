@@ -3,8 +3,7 @@
 #ifndef SR_RUN_ISOLATE_SANDBOX_H
 #define SR_RUN_ISOLATE_SANDBOX_H
 
-#include "engine/runner/runner.h"
-#include "run/identity/identity.h"
+#include "run/subject/hit.h"
 #include "run/subject/subject.h"
 
 /* One run. The pointers last until the sandbox's next run. */
@@ -26,12 +25,20 @@ struct sr_trial {
 
 /* All the findings of a run with `keep_going`, in order. A crash or a spin is the last. */
 size_t sr_trial_count(const struct sr_trial *trial);
-struct sr_identity sr_trial_identity(const struct sr_trial *trial, size_t index);
+struct sr_hit sr_trial_hit(const struct sr_trial *trial, size_t index);
 
 struct sr_sandbox;
 
-/* Copies *options, whose `on_access` runs in the child. The subject must outlive the sandbox. */
-struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, const struct sr_run_options *options);
+/* How a sandbox runs cases, beyond what its subject's setup says. */
+enum sr_sandbox_manner {
+    SR_RUN_TRACED = 1 << 0,     /* fill the outcome's trace */
+    SR_RUN_DIGESTED = 1 << 1,   /* and its digest */
+    SR_RUN_KEEP_GOING = 1 << 2, /* after a wrong answer */
+    SR_RUN_AS_STORED = 1 << 3,  /* judge answers after an injected fault too, as a replay does */
+};
+
+/* The subject must outlive the sandbox. `manner` has sr_sandbox_manner bits. */
+struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, unsigned manner);
 void sr_sandbox_free(struct sr_sandbox *sandbox);
 
 /* Gives the next run a fresh child, whose heap holds nothing from earlier runs. */

@@ -5,18 +5,34 @@
 #include <fts.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/format_line.h"
+#include "engine/case/text.h"
+
 bool sr_is_case_name(const char *name) {
     return fnmatch("*.case", name, FNM_CASEFOLD) == 0;
 }
 
-static bool may_be_a_case(const char *name) {
+/* Trackers take a case as an attachment only under such a name. */
+static bool is_case_as_text_file(const FTSENT *entry) {
+    struct sr_text text = {0};
+    struct sr_error ignored;
+    bool is_case = fnmatch("*.txt", entry->fts_name, FNM_CASEFOLD) == 0 &&
+                   sr_file_read_text(entry->fts_path, SR_CASE_FILE_LIMIT, &text, &ignored) &&
+                   sr_format_line_names(sr_text_slice(&text), "case");
+    sr_text_release(&text);
+    return is_case;
+}
+
+static bool may_be_a_case(const FTSENT *entry) {
+    const char *name = entry->fts_name;
     static const char *const others[] = {
-        "*.md",  "*.txt", "*.json", "*.xml", "*.html", "*.layout", "*.dict",  "*.options", "*.log",
-        "*.zip", "*.py",  "*.sh",   "*~",    "*.orig", "*.rej",    "README*", "LICENSE*",
+        "*.md",  "*.txt", "*.json", "*.xml", "*.html", "*.layout", "*.dict",  "*.options",
+        "*.log", "*.py",  "*.sh",   "*~",    "*.orig", "*.rej",    "README*", "LICENSE*",
     };
     for (size_t i = 0; i < SR_COUNT_OF(others); i++)
         if (fnmatch(others[i], name, FNM_CASEFOLD) == 0)
-            return sr_is_case_name(name);
+            return sr_is_case_name(name) || is_case_as_text_file(entry);
     return true;
 }
 
@@ -40,7 +56,7 @@ static bool visit(struct sr_corpus *corpus, FTS *tree, FTSENT *entry, struct sr_
     else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
         return sr_fail(error, "%s: %s", entry->fts_path, strerror(entry->fts_errno));
     else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE) &&
-             (named || may_be_a_case(entry->fts_name)))
+             (named || may_be_a_case(entry)))
         add_file(corpus, entry);
     return corpus->files.count <= SR_CORPUS_FILE_LIMIT ||
            sr_fail(error, "%s: past the limit of %d files", entry->fts_path, SR_CORPUS_FILE_LIMIT);

@@ -18,7 +18,8 @@ struct sr_corpus {
 };
 
 /* Appends the files at any depth, in the order of their names' bytes. Hidden files, and those with
- * the suffix of another format such as ".md", are left out. `path` may also be one file. */
+ * the suffix of another format such as ".md", are left out, but for a ".txt" that is a case. `path`
+ * may also be one file. */
 bool sr_corpus_list(struct sr_corpus *corpus, const char *path, struct sr_error *error);
 void sr_corpus_release(struct sr_corpus *corpus);
 

@@ -8,14 +8,14 @@
 
 #include "base/file.h"
 #include "base/format_line.h"
+#include "base/random.h"
 #include "cpython/model/model.h"
 #include "cpython/record/format.h"
 #include "engine/case/text.h"
-#include "engine/runner/input.h"
-#include "engine/runner/layout_file.h"
 #include "layout/catalog.h"
 #include "run/isolate/sandbox.h"
 #include "run/load/corpus.h"
+#include "run/load/foreign.h"
 
 /* The most that libFuzzer and AFL++ make. */
 enum { FUZZER_INPUT_LIMIT = 1 << 20 };
@@ -27,11 +27,24 @@ struct loader {
     struct sr_error *error;
 };
 
-static void set_absolute_path(struct sr_text *text, const char *path) {
+static void name_file(struct sr_subject *subject, enum sr_origin_kind kind, const char *path,
+                      uint64_t checksum) {
     char *absolute = realpath(path, NULL);
-    sr_text_clear(text);
-    sr_text_printf(text, "%s", absolute != NULL ? absolute : path);
+    subject->file = (struct sr_case_origin){kind, .checksum = checksum};
+    sr_text_printf(&subject->file.path, "%s", absolute != NULL ? absolute : path);
     free(absolute);
+}
+
+static void free_recording(struct sr_recording *recording) {
+    sr_recording_release(recording);
+    free(recording);
+}
+
+static void name_recording(struct sr_subject *subject, const char *path) {
+    name_file(subject, SR_ORIGIN_RECORDING, path, 0);
+    struct sr_recorded_mapping file = {.path = subject->file.path.bytes};
+    sr_recorded_mapping_identify(&file);
+    subject->file.checksum = file.file_hash;
 }
 
 static bool check_support(const struct loader *loader, const struct sr_layout *layout) {
@@ -44,8 +57,7 @@ static bool check_support(const struct loader *loader, const struct sr_layout *l
 }
 
 /* Leaves the recording empty. */
-static bool adopt_recording(const struct loader *loader, struct sr_recording *recording,
-                            const char *path) {
+static bool adopt_recording(const struct loader *loader, struct sr_recording *recording) {
     struct sr_subject *subject = loader->subject;
     const struct sr_layout *wanted = loader->setup->python;
     subject->timeline = recording->timeline;
@@ -54,7 +66,8 @@ static bool adopt_recording(const struct loader *loader, struct sr_recording *re
     *subject->process = *recording;
     *recording = (struct sr_recording){0};
     subject->timeline.recording = subject->process;
-    set_absolute_path(&subject->recording, path);
+    subject->free_process = free_recording;
+    subject->fixed = true;
     sr_subject_set_case(subject, &subject->test_case);
     struct sr_build_name series = sr_layout_series(&subject->timeline.layout);
     if (wanted == NULL || strcmp(series.text, sr_layout_series(wanted).text) == 0)
@@ -64,10 +77,20 @@ static bool adopt_recording(const struct loader *loader, struct sr_recording *re
                    loader->path, series.text);
 }
 
+/* Its checksum is of its words, so that line ends and comments make no difference. */
 static bool load_own_layout(struct sr_subject *subject, const char *path, struct sr_error *error) {
+    struct sr_text text = {0};
+    uint64_t checksum = 0;
+    bool loaded = sr_file_read_text(path, SR_LAYOUT_FILE_LIMIT, &text, error) &&
+                  sr_layout_parse(sr_text_slice(&text), path, &subject->own_layout, error);
+    struct sr_lines lines = sr_lines_of(sr_text_slice(&text));
+    for (struct sr_slice line, word; sr_lines_next_content(&lines, &line);)
+        while ((word = sr_slice_word(&line)).length > 0)
+            checksum = sr_hash(checksum, word.bytes, word.length);
     subject->test_case.layout = &subject->own_layout;
-    set_absolute_path(&subject->layout_file, path);
-    return sr_layout_load(path, &subject->own_layout, error);
+    name_file(subject, SR_ORIGIN_LAYOUT_FILE, path, checksum);
+    sr_text_release(&text);
+    return loaded;
 }
 
 static bool run_written_steps(const struct loader *loader) {
@@ -81,15 +104,8 @@ static bool run_written_steps(const struct loader *loader) {
     if (!check_support(loader, subject->test_case.layout))
         return false;
     sr_case_copy(&written, &subject->test_case);
-    sr_subject_from_case(subject, &written, loader->setup->adapter);
-    bool ran = true;
-    for (size_t i = 0; ran && i < written.steps.count; i++) {
-        const struct sr_step *step = &written.steps.items[i];
-        const char *reason = sr_model_skip_reason(subject->model, i);
-        if (reason != NULL)
-            ran = sr_fail_at(loader->error, loader->path, step->line, "'%s' cannot run on %s: %s",
-                             sr_ops[step->op].name, sr_layout_series(written.layout).text, reason);
-    }
+    sr_subject_set_case(subject, &written);
+    bool ran = sr_subject_ran_whole(subject, &written, loader->error);
     subject->unsupported = !ran && (loader->setup->python != NULL || written.layout != named);
     sr_case_release(&written);
     return ran;
@@ -102,16 +118,25 @@ static bool load_origin(const struct loader *loader, const struct sr_case_origin
     bool loaded = true;
     if (origin->kind != SR_ORIGIN_BUILTIN)
         sr_case_origin_resolve(origin, loader->path, &path);
-    if (origin->kind == SR_ORIGIN_RECORDING)
+    if (origin->kind == SR_ORIGIN_RECORDING) {
         loaded = sr_recording_load(path.bytes, &recording, &cause);
-    else if (origin->kind == SR_ORIGIN_LAYOUT_FILE && loader->setup->python == NULL)
+        name_recording(loader->subject, path.bytes);
+    } else if (origin->kind == SR_ORIGIN_LAYOUT_FILE && loader->setup->python == NULL) {
         loaded = load_own_layout(loader->subject, path.bytes, &cause);
+    }
+    uint64_t checksum = loader->subject->file.checksum;
+    if (loaded && origin->checksum != 0 && checksum != 0 && checksum != origin->checksum)
+        loaded = sr_fail(&cause,
+                         "%s has changed since this case was saved: search it again, or delete the "
+                         "case's 'checksum' line to run on it anyway",
+                         path.bytes);
     if (!loaded)
         sr_fail_at(loader->error, loader->path, origin->line, "%s", cause.text);
     else if (origin->kind == SR_ORIGIN_RECORDING)
-        loaded = adopt_recording(loader, &recording, path.bytes);
+        loaded = adopt_recording(loader, &recording);
     else
         loaded = run_written_steps(loader);
+    sr_recording_release(&recording);
     sr_text_release(&path);
     return loaded;
 }
@@ -125,43 +150,53 @@ static bool load_text(const struct loader *loader, struct sr_slice text) {
     return loaded;
 }
 
-static void decode_input(const struct loader *loader, struct sr_slice input,
+static bool decode_input(struct sr_subject *subject, struct sr_slice input,
                          const struct sr_fuzz_target *target) {
-    struct sr_subject *subject = loader->subject;
     subject->target = target->name;
-    sr_input_decode(&subject->test_case, input, target, loader->setup->adapter,
-                    loader->setup->python);
-    sr_subject_from_case(subject, &subject->test_case, loader->setup->adapter);
+    return sr_subject_set_input(subject, input, target);
 }
 
-/* Leaves in the subject the first reading of the input that gives a finding, or else its own. */
+/* Leaves in the subject the first reading of the input that gives a finding, or else the first
+ * that a fuzzer would run, starting with the target that it names. */
 static bool choose_target(const struct loader *loader, struct sr_slice input) {
-    const struct sr_fuzz_target *own = sr_target_of_input(input);
-    struct sr_run_options options = sr_setup_run_options(loader->setup);
-    struct sr_sandbox *sandbox = sr_sandbox_new(loader->subject, &options);
-    struct sr_trial trial;
-    bool ran = sr_sandbox_run(sandbox, NULL, &trial, loader->error);
-    for (size_t i = 1; ran && !trial.found && i < SR_TARGET_COUNT; i++) {
-        if (&sr_targets[i] == own)
+    struct sr_subject *subject = loader->subject;
+    const struct sr_fuzz_target *own = sr_target_of_input(input), *first = NULL;
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_AS_STORED);
+    struct sr_trial trial = {0};
+    bool ran = true;
+    for (size_t i = 0; ran && !trial.found && i < SR_TARGET_COUNT; i++) {
+        const struct sr_fuzz_target *target = i == 0 ? own : &sr_targets[i];
+        if ((i > 0 && target == own) || !decode_input(subject, input, target))
             continue;
-        decode_input(loader, input, &sr_targets[i]);
+        first = first != NULL ? first : target;
         ran = sr_sandbox_run(sandbox, NULL, &trial, loader->error);
     }
-    if (ran && !trial.found)
-        decode_input(loader, input, own);
     sr_sandbox_free(sandbox);
-    return ran;
+    if (!ran || trial.found)
+        return ran;
+    if (input.length == 0)
+        return sr_fail(loader->error, "%s: the file is empty", loader->path);
+    return (first != NULL && decode_input(subject, input, first)) ||
+           sr_fail(
+               loader->error,
+               "%s: not a case or a recording, and past the limit of %d steps for a fuzzer's input",
+               loader->path, SR_FUZZ_STEPS);
 }
 
 static bool load_fuzzer_input(const struct loader *loader, struct sr_slice input) {
+    struct sr_subject *subject = loader->subject;
+    const char *format = sr_foreign_format(input);
+    if (format != NULL)
+        return sr_fail(loader->error, "%s: not a case, a recording or a fuzzer's input, but %s",
+                       loader->path, format);
     if (input.length > FUZZER_INPUT_LIMIT)
         return sr_fail(loader->error,
                        "%s: not a case or a recording, and past the limit of %d bytes for a "
                        "fuzzer's input",
                        loader->path, FUZZER_INPUT_LIMIT);
-    loader->subject->origin = SR_FROM_FUZZER_INPUT;
-    decode_input(loader, input, sr_target_of_input(input));
-    return check_support(loader, loader->subject->test_case.layout) && choose_target(loader, input);
+    subject->origin = SR_FROM_FUZZER_INPUT;
+    sr_subject_decode(subject, input, NULL, &subject->test_case);
+    return check_support(loader, subject->test_case.layout) && choose_target(loader, input);
 }
 
 /* A fuzzer's input nearly always has control bytes, and a person's file has words and none. */
@@ -183,8 +218,9 @@ static bool load_content(const struct loader *loader, struct sr_slice content) {
     if (sr_recording_recognise(content)) {
         struct sr_recording recording = {0};
         loader->subject->origin = SR_FROM_RECORDING;
+        name_recording(loader->subject, loader->path);
         return sr_recording_decode(content, loader->path, &recording, loader->error) &&
-               adopt_recording(loader, &recording, loader->path);
+               adopt_recording(loader, &recording);
     }
     if (fnmatch("*.rec", loader->path, FNM_CASEFOLD) == 0)
         return sr_fail(loader->error, "%s: not a recording", loader->path);
@@ -192,8 +228,8 @@ static bool load_content(const struct loader *loader, struct sr_slice content) {
     sr_text_append(&text, content.bytes, content.length);
     sr_file_decode_text(&text);
     struct sr_slice decoded = {sr_text_string(&text), text.length};
-    bool is_text = sr_is_case_name(loader->path) || sr_format_line_names(decoded, "case") ||
-                   looks_written(decoded);
+    bool is_text = sr_format_line_names(decoded, "case") || looks_written(decoded) ||
+                   (sr_is_case_name(loader->path) && sr_foreign_format(content) == NULL);
     bool loaded = is_text ? load_text(loader, decoded) : load_fuzzer_input(loader, content);
     sr_text_release(&text);
     return loaded;
@@ -212,9 +248,8 @@ static size_t choose_size_limit(const char *path) {
                                                                     : SR_CASE_FILE_LIMIT;
 }
 
-bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
-                     struct sr_error *error) {
-    struct loader loader = {subject, path, setup, error};
+bool sr_subject_load(struct sr_subject *subject, const char *path, struct sr_error *error) {
+    struct loader loader = {subject, path, subject->setup, error};
     struct sr_text content = {0};
     sr_subject_release(subject);
     sr_text_printf(&subject->path, "%s", path);

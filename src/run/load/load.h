@@ -4,14 +4,15 @@
 
 #include "run/subject/subject.h"
 
-/* Replaces *subject, which must be released even after a failure. The file is told by content:
+/* Fills a subject that has its setup, and must be released even after a failure. The file is told
+ * by content:
  *   - A `.case`. A step that cannot run is an error. So is text that only looks like a case.
  *   - A recording, which gets an empty schedule.
  *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that it
- *     names and then for the others, and the first that gives a finding is kept.
+ *     names and then for the others, and the first that gives a finding is kept. An
+ *     archive or another known format is an error, and so is more than a fuzzer would run.
  * A case for a built-in build that the adapter lacks runs on one that it has. Any other build that
- * it lacks is an error. */
-bool sr_subject_load(struct sr_subject *subject, const char *path, const struct sr_setup *setup,
-                     struct sr_error *error);
+ * it lacks is an error, and so is a file that has changed since a case named it. */
+bool sr_subject_load(struct sr_subject *subject, const char *path, struct sr_error *error);
 
 #endif

@@ -1,9 +1,7 @@
 #include "run/subject/subject.h"
 
-#include "cpython/model/model.h"
-#include "cpython/record/recording.h"
+#include "base/paths.h"
 #include "engine/case/cues.h"
-#include "engine/case/text.h"
 
 static void forget_stores(struct sr_step *step) {
     if (step->op == SR_OP_SAMPLE)
@@ -33,25 +31,46 @@ static void drop_skipped_steps(struct sr_subject *subject) {
     subject->test_case.steps.count = subject->timeline.step_starts.count = kept;
 }
 
-void sr_subject_set_case(struct sr_subject *subject, const struct sr_case *variant) {
-    if (variant != &subject->test_case)
-        sr_case_copy(&subject->test_case, variant);
-    if (subject->test_case.layout != NULL) {
-        sr_model_run(subject->model, &subject->test_case, &subject->timeline);
-        drop_skipped_steps(subject);
+static void drop_program(struct sr_case *test_case) {
+    size_t kept = 0;
+    for (size_t i = 0; i < test_case->steps.count; i++)
+        if (sr_ops[test_case->steps.items[i].op].role == SR_ROLE_SCHEDULE)
+            test_case->steps.items[kept++] = test_case->steps.items[i];
+    test_case->steps.count = kept;
+    test_case->layout = NULL;
+}
+
+static void run_program(struct sr_subject *subject) {
+    if (subject->model == NULL) {
+        subject->model_options.symbols = subject->setup->adapter->symbols;
+        subject->model = sr_model_new(&subject->model_options);
     }
+    sr_model_run(subject->model, &subject->test_case, &subject->timeline);
+    drop_skipped_steps(subject);
+}
+
+void sr_subject_set_case(struct sr_subject *subject, const struct sr_case *test_case) {
+    if (test_case != &subject->test_case)
+        sr_case_copy(&subject->test_case, test_case);
+    subject->given_steps = subject->test_case.steps.count;
+    if (subject->fixed)
+        drop_program(&subject->test_case);
+    else
+        run_program(subject);
     sr_schedule_from_case(&subject->schedule, &subject->test_case, &subject->timeline);
 }
 
-void sr_subject_from_case(struct sr_subject *subject, const struct sr_case *test_case,
-                          const struct sr_adapter *adapter) {
-    if (subject->model != NULL)
-        sr_model_free(subject->model);
-    subject->model = sr_model_new(&(struct sr_model_options){.symbols = adapter->symbols});
-    sr_text_clear(&subject->recording);
-    if (test_case->layout != &subject->own_layout)
-        sr_text_clear(&subject->layout_file);
-    sr_subject_set_case(subject, test_case);
+bool sr_subject_ran_whole(const struct sr_subject *subject, const struct sr_case *given,
+                          struct sr_error *error) {
+    for (size_t i = 0; i < given->steps.count; i++) {
+        const struct sr_step *step = &given->steps.items[i];
+        const char *reason = sr_model_skip_reason(subject->model, i);
+        if (reason != NULL)
+            return sr_fail_at(error, sr_text_string(&subject->path), step->line,
+                              "'%s' cannot run on %s: %s", sr_ops[step->op].name,
+                              sr_layout_series(given->layout).text, reason);
+    }
+    return true;
 }
 
 void sr_subject_set_schedule(struct sr_subject *subject, const struct sr_schedule *schedule) {
@@ -61,29 +80,50 @@ void sr_subject_set_schedule(struct sr_subject *subject, const struct sr_schedul
     sr_case_release(&variant);
 }
 
-void sr_subject_borrow(struct sr_subject *copy, const struct sr_subject *original,
-                       const struct sr_adapter *adapter) {
-    sr_subject_release(copy);
-    if (original->test_case.layout != NULL) {
-        sr_subject_from_case(copy, &original->test_case, adapter);
-    } else {
-        copy->timeline = original->timeline;
-        copy->borrows_timeline = true;
-        sr_subject_set_case(copy, &original->test_case);
-    }
-    sr_text_printf(&copy->path, "%s", sr_text_string(&original->path));
-    sr_text_printf(&copy->recording, "%s", sr_text_string(&original->recording));
-    sr_text_printf(&copy->layout_file, "%s", sr_text_string(&original->layout_file));
+void sr_subject_decode(const struct sr_subject *subject, struct sr_slice input,
+                       const struct sr_fuzz_target *target, struct sr_case *test_case) {
+    const struct sr_setup *setup = subject->setup;
+    sr_case_decode(test_case, input, target);
+    if (subject->fixed)
+        drop_program(test_case);
+    else if (setup->python != NULL)
+        test_case->layout = setup->python;
+    else
+        test_case->layout = sr_supported_build(setup->adapter, test_case->layout);
 }
 
-void sr_subject_write(const struct sr_subject *subject, const char *comment, struct sr_text *text) {
-    struct sr_case_origin origin = {0};
-    if (subject->recording.length > 0)
-        origin = (struct sr_case_origin){.kind = SR_ORIGIN_RECORDING, .path = subject->recording};
-    else if (subject->layout_file.length > 0)
-        origin =
-            (struct sr_case_origin){.kind = SR_ORIGIN_LAYOUT_FILE, .path = subject->layout_file};
+bool sr_subject_set_input(struct sr_subject *subject, struct sr_slice input,
+                          const struct sr_fuzz_target *target) {
+    sr_subject_decode(subject, input, target, &subject->test_case);
+    if (subject->test_case.steps.count > SR_FUZZ_STEPS)
+        return false;
+    sr_subject_set_case(subject, &subject->test_case);
+    return true;
+}
+
+void sr_subject_fix_timeline(struct sr_subject *subject, const struct sr_timeline *timeline) {
+    subject->timeline = *timeline;
+    subject->timeline.step_starts.count = 0;
+    subject->fixed = subject->borrows_timeline = true;
+}
+
+void sr_subject_borrow(struct sr_subject *copy, const struct sr_subject *original) {
+    copy->setup = original->setup;
+    if (original->fixed)
+        sr_subject_fix_timeline(copy, &original->timeline);
+    sr_subject_set_case(copy, &original->test_case);
+    sr_text_printf(&copy->path, "%s", sr_text_string(&original->path));
+    copy->file = (struct sr_case_origin){original->file.kind, .checksum = original->file.checksum};
+    sr_text_printf(&copy->file.path, "%s", sr_text_string(&original->file.path));
+}
+
+void sr_subject_write(const struct sr_subject *subject, const char *comment, const char *folder,
+                      struct sr_text *text) {
+    struct sr_case_origin origin = {subject->file.kind, .checksum = subject->file.checksum};
+    if (origin.kind != SR_ORIGIN_BUILTIN)
+        sr_path_from(folder, subject->file.path.bytes, &origin.path);
     sr_case_write(text, &subject->test_case, &origin, comment);
+    sr_case_origin_release(&origin);
 }
 
 void sr_subject_release(struct sr_subject *subject) {
@@ -91,13 +131,10 @@ void sr_subject_release(struct sr_subject *subject) {
     if (!subject->borrows_timeline)
         sr_timeline_release(&subject->timeline);
     if (subject->process != NULL)
-        sr_recording_release(subject->process);
-    free(subject->process);
+        subject->free_process(subject->process);
     SR_RELEASE(subject->schedule.cues);
     sr_text_release(&subject->path);
-    sr_text_release(&subject->recording);
-    sr_text_release(&subject->layout_file);
-    if (subject->model != NULL)
-        sr_model_free(subject->model);
-    *subject = (struct sr_subject){0};
+    sr_case_origin_release(&subject->file);
+    sr_model_free(subject->model);
+    *subject = (struct sr_subject){.setup = subject->setup};
 }

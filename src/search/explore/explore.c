@@ -9,47 +9,51 @@
 #include "search/explore/truth_changes.h"
 
 enum {
-    /* Many blocks share out evenly, and long ones let more starts be skipped. */
-    WANTED_BLOCKS = 256,
-    SMALLEST_BLOCK = 4,
     /* A hang or a leak leaves memory behind, but a fork after each would cost more. */
     SPOILED_RUNS_PER_CHILD = 16,
+    FIRST_LOOK_SPAN = 32, /* stores: about a call and its return */
+};
+
+/* Where a stage stops for now. */
+struct stage_limit {
+    double deadline;
+    uint64_t work;
 };
 
 struct explorer {
     struct sr_explore_plan plan;
-    struct sr_explore_job *jobs[SR_MAX_JOBS];
-    struct sr_worker *workers[SR_MAX_JOBS];
     size_t job_count;
-    size_t stage; /* the one that runs */
-    struct sr_schedule witness;
+    struct sr_worker *workers[SR_MAX_JOBS];
+    struct sr_explore_job **posted;             /* shared: each worker's next job */
+    struct sr_explore_job *jobs[SR_MAX_STAGES]; /* shared: of each stage, one for each worker */
+    size_t stage;                               /* the one that runs */
+    struct stage_limit limit;
+    struct sr_schedule schedule;
     uint64_t work;
     bool stopped, broken;
     struct sr_exploration *exploration;
     struct sr_error *error;
 };
 
-static void plan_starts(struct sr_explore_plan *plan) {
-    const struct sr_timeline *timeline = plan->tree.timeline;
-    struct sr_period starts = {timeline->start, sr_timeline_end(timeline)};
-    if (plan->options->starts != NULL) {
-        starts.first = SR_MAX(starts.first, plan->options->starts->first);
-        starts.last = SR_MIN(starts.last, plan->options->starts->last);
-    }
-    uint32_t count = starts.first > starts.last ? 0 : starts.last - starts.first + 1;
-    plan->starts = starts;
-    plan->block_size = SR_MAX(count / WANTED_BLOCKS, (uint32_t)SMALLEST_BLOCK);
-    plan->block_count = (count + plan->block_size - 1) / plan->block_size;
+static void add_stage(struct sr_exploration *exploration, enum sr_stage_form form,
+                      uint32_t advances) {
+    exploration->stages[exploration->stage_count++].stage =
+        (struct sr_explore_stage){form, advances};
 }
 
 static void plan_stages(struct sr_exploration *exploration,
                         const struct sr_explore_options *options) {
-    for (uint32_t advances = 0; advances <= SR_MIN(options->advances, SR_MAX_ADVANCES);
-         advances++) {
-        exploration->stages[exploration->stage_count++].stage.advances = advances;
-        if (advances == 0 && !options->no_faults)
-            exploration->stages[exploration->stage_count++].stage.faults = true;
-    }
+    add_stage(exploration, SR_STAGE_ADVANCES, 0);
+    if (!options->no_faults)
+        add_stage(exploration, SR_STAGE_FAULTS, 0);
+    for (uint32_t advances = 1; advances <= SR_MIN(options->advances, SR_MAX_ADVANCES); advances++)
+        add_stage(exploration, SR_STAGE_ADVANCES, advances);
+    if (options->instants.with_reuse)
+        add_stage(exploration, SR_STAGE_EARLIER, 0);
+    if (options->advances > 0 && options->first_look)
+        add_stage(exploration, SR_STAGE_FIRST_LOOK, 1);
+    if (options->advances > 0 && !options->no_faults)
+        add_stage(exploration, SR_STAGE_KILLS, 0);
 }
 
 static void count_hits(struct sr_exploration *exploration, const struct sr_identity *identity,
@@ -63,31 +67,31 @@ static void count_hits(struct sr_exploration *exploration, const struct sr_ident
     exploration->hits.items[i].count += count;
 }
 
-/* The job's walk is still at the schedule that gave the finding. */
-static void pass_on(struct explorer *explorer, struct sr_explore_job *job,
-                    const struct sr_identity *identity, const struct sr_crash *crash) {
+/* The job's walk is still at the schedule that gave the hit. */
+static void pass_hit_on(struct explorer *explorer, struct sr_explore_job *job, struct sr_hit hit) {
     const struct sr_explore_options *options = explorer->plan.options;
-    struct sr_hit hit = {*identity, crash, &explorer->witness};
-    sr_tree_schedule(&explorer->plan.tree, &job->walk, &explorer->witness);
+    sr_explore_job_schedule(job, &explorer->schedule);
+    hit.schedule = &explorer->schedule;
     if (options->on_finding != NULL && !explorer->broken)
         explorer->stopped |= !options->on_finding(options->context, &hit);
 }
 
 static void record_death(struct explorer *explorer, struct sr_explore_job *job,
                          const struct sr_job_result *result) {
-    sr_explore_job_count(job, sr_worker_outcome(job->worker));
+    const struct sr_outcome *outcome = sr_worker_outcome(job->worker);
+    sr_explore_job_count(job, outcome);
     job->tally.work += result->crash != NULL ? SR_CRASH_WORK : SR_SPIN_WORK;
     job->spoiled_runs = 0;
-    if (!sr_tree_at_leaf(&job->walk)) /* an earlier stage counted it */
+    if (!sr_tree_at_leaf(job->walk)) /* another stage counts it */
         return;
     job->tally.verdicts[result->identity.verdict]++;
     count_hits(explorer->exploration, &result->identity, 1);
-    pass_on(explorer, job, &result->identity, result->crash);
+    pass_hit_on(explorer, job, sr_hit_of_death(&result->identity, result->crash, outcome));
 }
 
 static void collect(void *context, size_t index, const struct sr_job_result *result) {
     struct explorer *explorer = context;
-    struct sr_explore_job *job = explorer->jobs[index];
+    struct sr_explore_job *job = explorer->posted[index];
     struct sr_exploration *exploration = explorer->exploration;
     if (result->end == SR_JOB_BROKE) {
         *explorer->error = result->error;
@@ -98,16 +102,16 @@ static void collect(void *context, size_t index, const struct sr_job_result *res
         record_death(explorer, job, result);
     for (uint32_t i = 0; i < job->breach_count; i++) {
         struct sr_breach_count *breach = &job->breaches[i];
-        struct sr_identity identity = sr_identity_of(breach->verdict, breach->reason);
-        count_hits(exploration, &identity, breach->count);
+        struct sr_hit hit = sr_hit_of_finding(&breach->finding);
+        count_hits(exploration, &hit.identity, breach->finding.count);
         if (!breach->passed_on)
-            pass_on(explorer, job, &identity, NULL);
+            pass_hit_on(explorer, job, hit);
         breach->passed_on = true;
-        breach->count = 0;
+        breach->finding.count = 0;
     }
     exploration->schedules += job->tally.schedules;
     exploration->stages[explorer->stage].schedules += job->tally.schedules;
-    exploration->overflowed |= job->walk.overflowed;
+    exploration->overflowed |= job->walk->overflowed;
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         exploration->verdicts[i] += job->tally.verdicts[i];
     explorer->work += job->tally.work;
@@ -116,17 +120,16 @@ static void collect(void *context, size_t index, const struct sr_job_result *res
 
 static bool resume(void *context, size_t index) {
     struct explorer *explorer = context;
-    struct sr_explore_job *job = explorer->jobs[index];
-    const struct sr_explore_options *options = explorer->plan.options;
-    uint64_t limit = options->work_limit == 0 ? UINT64_MAX : options->work_limit;
-    explorer->stopped |= explorer->work >= limit || sr_should_stop(options->deadline);
-    if (explorer->stopped || job->out_of_units)
+    struct sr_explore_job *job = &explorer->jobs[explorer->stage][index];
+    if (explorer->stopped || job->out_of_units || explorer->work >= explorer->limit.work ||
+        sr_should_stop(explorer->limit.deadline))
         return false;
     if (job->spoiled_runs >= SPOILED_RUNS_PER_CHILD) {
         sr_worker_retire(job->worker);
         job->spoiled_runs = 0;
     }
-    job->work_allowed = limit - explorer->work;
+    job->work_allowed = explorer->limit.work - explorer->work;
+    explorer->posted[index] = job;
     return true;
 }
 
@@ -137,62 +140,157 @@ static void report_progress(void *context) {
         options->on_progress(options->context, explorer->exploration);
 }
 
-/* Returns whether it finished. */
-static bool run_stage(struct explorer *explorer, size_t stage) {
+static void run_stage(struct explorer *explorer, size_t stage, struct stage_limit limit) {
     explorer->stage = stage;
-    atomic_store(explorer->plan.next_unit, 0);
-    for (size_t i = 0; i < explorer->job_count; i++) {
-        explorer->jobs[i]->stage = explorer->exploration->stages[stage].stage;
-        explorer->jobs[i]->out_of_units = false;
-    }
+    explorer->limit = limit;
     sr_pool_run(explorer->workers, explorer->job_count,
                 &(struct sr_pool_owner){explorer, resume, collect, report_progress});
-    for (size_t i = 0; i < explorer->job_count; i++)
-        if (!explorer->jobs[i]->out_of_units)
-            return false;
-    return !explorer->exploration->overflowed;
 }
 
-static void hire_workers(struct explorer *explorer, size_t count) {
-    explorer->job_count = count;
-    for (size_t i = 0; i < count; i++) {
-        struct sr_explore_job *job = explorer->jobs[i] = sr_shared_new(sizeof *job);
-        job->plan = &explorer->plan;
-        job->worker = explorer->workers[i] = sr_worker_new(sr_explore_job_run, job);
+/* The part of a bounded search that a stage gets before the races, which get the rest. */
+static double share_of(struct sr_explore_stage stage, bool judges_faults) {
+    switch (stage.form) {
+    case SR_STAGE_ADVANCES:
+        return stage.advances == 0 ? 0.2 : 0;
+    case SR_STAGE_EARLIER:
+        return 0.15;
+    case SR_STAGE_FIRST_LOOK:
+        return 0.35;
+    case SR_STAGE_FAULTS:
+        return judges_faults ? 0.15 : 0.03;
+    default:
+        return 0.03;
     }
 }
 
-bool sr_explore(const struct sr_subject *subject, const struct sr_setup *setup,
-                const struct sr_explore_options *options, struct sr_exploration *exploration,
-                struct sr_error *error) {
+/* Lower goes first. Injected faults come last, since they are worth the least. */
+static uint32_t rank_of(struct sr_explore_stage stage) {
+    enum { RACES = 3, AFTER_RACES = RACES + SR_MAX_ADVANCES };
+    static const uint32_t ranks[] = {[SR_STAGE_EARLIER] = 1,
+                                     [SR_STAGE_FIRST_LOOK] = 2,
+                                     [SR_STAGE_KILLS] = AFTER_RACES,
+                                     [SR_STAGE_FAULTS] = AFTER_RACES + 1};
+    return stage.form == SR_STAGE_ADVANCES && stage.advances > 0 ? RACES + stage.advances - 1
+                                                                 : ranks[stage.form];
+}
+
+/* With `by_share`, only the stages that have a share run, each for that much of `whole`. */
+static void run_stages(struct explorer *explorer, struct stage_limit whole, bool by_share) {
+    const struct sr_exploration *exploration = explorer->exploration;
+    double seconds = whole.deadline - sr_now();
+    for (uint32_t rank = 0; rank < SR_MAX_STAGES; rank++) {
+        for (size_t i = 0; i < exploration->stage_count; i++) {
+            struct sr_explore_stage stage = exploration->stages[i].stage;
+            double share = share_of(stage, !explorer->plan.run_options.spares_injected);
+            struct stage_limit limit = whole;
+            if (by_share && whole.deadline > 0)
+                limit.deadline = SR_MIN(whole.deadline, sr_now() + share * seconds);
+            if (by_share && whole.work != UINT64_MAX)
+                limit.work =
+                    SR_MIN(whole.work, explorer->work + 1 + (uint64_t)(share * (double)whole.work));
+            if (rank_of(stage) == rank && (!by_share || share > 0))
+                run_stage(explorer, i, limit);
+        }
+    }
+}
+
+static void run_posted_job(void *posted) {
+    sr_explore_job_run(*(struct sr_explore_job **)posted);
+}
+
+static size_t size_of_walk(struct sr_explore_stage stage) {
+    return sizeof(struct sr_tree_walk) + (sr_stage_depth(stage) + 1) * sizeof(struct sr_tree_node);
+}
+
+static size_t size_of_progress(const struct explorer *explorer) {
+    return sizeof(struct sr_stage_progress) + explorer->plan.instants.kinds.count;
+}
+
+static void make_jobs(struct explorer *explorer) {
+    size_t count = explorer->job_count;
+    explorer->posted = sr_shared_new(count * sizeof(struct sr_explore_job *));
+    for (size_t i = 0; i < count; i++)
+        explorer->workers[i] = sr_worker_new(run_posted_job, &explorer->posted[i]);
+    for (size_t s = 0; s < explorer->exploration->stage_count; s++) {
+        struct sr_explore_stage stage = explorer->exploration->stages[s].stage;
+        struct sr_stage_progress *progress = sr_shared_new(size_of_progress(explorer));
+        explorer->jobs[s] = sr_shared_new(count * sizeof(struct sr_explore_job));
+        for (size_t i = 0; i < count; i++) {
+            struct sr_explore_job *job = &explorer->jobs[s][i];
+            job->plan = &explorer->plan;
+            job->progress = progress;
+            job->worker = explorer->workers[i];
+            job->walk = sr_shared_new(size_of_walk(stage));
+            job->walk->stage = stage;
+        }
+    }
+}
+
+/* Sums the stage up, and frees its jobs. */
+static void finish_stage(struct explorer *explorer, struct sr_stage_result *result,
+                         struct sr_explore_job *jobs) {
+    const struct sr_instants *instants = &explorer->plan.instants;
+    for (size_t i = 0; i < instants->kinds.count; i++) {
+        result->kinds += sr_stage_visits(result->stage, &instants->kinds.items[i]);
+        result->kinds_covered += jobs->progress->covered[i];
+    }
+    result->finished = true;
+    for (size_t i = 0; i < explorer->job_count; i++) {
+        result->finished &= jobs[i].out_of_units && !jobs[i].walk->overflowed;
+        sr_shared_free(jobs[i].walk, size_of_walk(result->stage));
+    }
+    sr_shared_free(jobs->progress, size_of_progress(explorer));
+    sr_shared_free(jobs, explorer->job_count * sizeof *jobs);
+}
+
+static void run_plan(struct explorer *explorer) {
+    const struct sr_explore_options *options = explorer->plan.options;
+    struct sr_exploration *exploration = explorer->exploration;
+    struct stage_limit whole = {options->deadline,
+                                options->work_limit == 0 ? UINT64_MAX : options->work_limit};
+    plan_stages(exploration, options);
+    make_jobs(explorer);
+    if (whole.deadline > 0 || whole.work != UINT64_MAX)
+        run_stages(explorer, whole, true);
+    run_stages(explorer, whole, false);
+    for (size_t i = 0; i < explorer->job_count; i++)
+        sr_worker_free(explorer->workers[i]);
+    exploration->finished = true;
+    for (size_t i = 0; i < exploration->stage_count; i++) {
+        finish_stage(explorer, &exploration->stages[i], explorer->jobs[i]);
+        exploration->finished &= exploration->stages[i].finished;
+    }
+    sr_shared_free(explorer->posted, explorer->job_count * sizeof(struct sr_explore_job *));
+}
+
+bool sr_explore(const struct sr_subject *subject, const struct sr_explore_options *options,
+                struct sr_exploration *exploration, struct sr_error *error) {
+    struct explorer explorer = {.job_count =
+                                    SR_MIN(SR_MAX(options->jobs, 1U), (uint32_t)SR_MAX_JOBS),
+                                .exploration = exploration,
+                                .error = error};
+    struct sr_explore_plan *plan = &explorer.plan;
+    sr_exploration_release(exploration);
+    if (!sr_instants_find(&plan->instants, &subject->timeline, &options->instants, error))
+        return false;
     bool *truth_changes = sr_truth_changes_new(&subject->timeline, &subject->schedule);
     bool *idle_stores = sr_idle_stores_new(&subject->timeline);
     struct sr_changing_words *changing =
         options->by_use ? sr_changing_words_new(&subject->timeline) : NULL;
-    struct explorer explorer = {.exploration = exploration, .error = error};
-    struct sr_explore_plan *plan = &explorer.plan;
-    *plan = (struct sr_explore_plan){
-        .options = options,
-        .run_options = sr_setup_run_options(setup),
-        .tree = {&subject->timeline, &subject->schedule, truth_changes, idle_stores, options->span,
-                 !options->no_tears, options->by_use},
-        .changing = changing,
-        .next_unit = sr_shared_new(sizeof *plan->next_unit),
-    };
+    plan->options = options;
+    plan->changing = changing;
+    plan->run_options = sr_setup_run_options(subject->setup);
     plan->run_options.keep_going = true; /* so that one finding hides no other */
     plan->run_options.digest = options->on_outcome != NULL;
-    plan_starts(plan);
-    sr_exploration_release(exploration);
-    plan_stages(exploration, options);
-    hire_workers(&explorer, SR_MIN(SR_MAX(options->jobs, 1U), (uint32_t)SR_MAX_JOBS));
-    for (size_t i = 0; i < exploration->stage_count; i++)
-        exploration->finished = exploration->stages[i].finished = run_stage(&explorer, i);
-    for (size_t i = 0; i < explorer.job_count; i++) {
-        sr_worker_free(explorer.workers[i]);
-        sr_shared_free(explorer.jobs[i], sizeof *explorer.jobs[i]);
-    }
-    sr_shared_free(plan->next_unit, sizeof *plan->next_unit);
-    SR_RELEASE(explorer.witness.cues);
+    plan->tree = plan->first_look_tree =
+        (struct sr_tree){&subject->timeline, &subject->schedule, truth_changes,  idle_stores,
+                         options->span,      !options->no_tears, options->by_use};
+    if (options->span == 0 || options->span > FIRST_LOOK_SPAN)
+        plan->first_look_tree.span = FIRST_LOOK_SPAN;
+    plan->first_look_tree.tears = false;
+    run_plan(&explorer);
+    sr_instants_release(&plan->instants);
+    SR_RELEASE(explorer.schedule.cues);
     free(truth_changes);
     free(idle_stores);
     free(changing);

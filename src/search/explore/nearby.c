@@ -70,9 +70,8 @@ static uint64_t try_cue_at(struct search *search, size_t step, uint32_t read) {
     count(nearby, 1, trial.verdicts);
     sr_schedule_from_case(&search->schedule, &search->variant, timeline);
     for (size_t i = 0; i < sr_trial_count(&trial) && !search->stopped; i++) {
-        struct sr_hit hit = {sr_trial_identity(&trial, i), NULL, &search->schedule};
-        if (hit.identity.verdict == SR_CRASH)
-            hit.crash = trial.crash;
+        struct sr_hit hit = sr_trial_hit(&trial, i);
+        hit.schedule = &search->schedule;
         forward_finding(search, &hit);
     }
     return trial.work + sr_work_of_timeline(timeline);
@@ -94,14 +93,13 @@ static void explore_from(struct search *search, const struct sr_period *starts, 
     struct sr_exploration exploration = {0};
     struct sr_explore_options options = {
         .advances = 1,
-        .starts = starts,
+        .instants.starts = starts,
         .deadline = nearby->deadline,
         .work_limit = SR_MAX(work, 1U),
         .context = search,
         .on_finding = forward_finding,
     };
-    search->broken =
-        !sr_explore(nearby->subject, nearby->setup, &options, &exploration, search->error);
+    search->broken = !sr_explore(nearby->subject, &options, &exploration, search->error);
     count(nearby, exploration.schedules, exploration.verdicts);
     sr_exploration_release(&exploration);
 }

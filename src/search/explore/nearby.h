@@ -8,8 +8,7 @@
 
 struct sr_nearby {
     struct sr_subject *subject;
-    const struct sr_setup *setup;
-    struct sr_sandbox *sandbox; /* on the subject, with `trace` and `keep_going` */
+    struct sr_sandbox *sandbox; /* on the subject, traced, and kept going */
     uint64_t work;              /* as in work.h, for each of the two parts below */
     double deadline;
     void *context;

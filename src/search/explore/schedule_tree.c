@@ -1,16 +1,21 @@
 #include "search/explore/schedule_tree.h"
 
 void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
-                   struct sr_explore_stage stage) {
+                   sr_instant warm_at) {
     walk->starts = starts;
     walk->warm = warm;
-    walk->stage = stage;
+    walk->warm_at = warm_at;
     walk->begun = false;
     walk->depth = 0;
 }
 
 bool sr_tree_at_leaf(const struct sr_tree_walk *walk) {
-    return walk->depth == walk->stage.advances + walk->stage.faults;
+    return walk->depth == sr_stage_depth(walk->stage);
+}
+
+/* Its one cue stops a read, and moves nothing. */
+static bool stops_reads(const struct sr_tree_walk *walk) {
+    return sr_stage_depth(walk->stage) > walk->stage.advances;
 }
 
 static void overflow(struct sr_tree_walk *walk, struct sr_tree_node *node) {
@@ -87,7 +92,7 @@ static bool is_idle(const struct sr_tree *tree, const struct sr_tree_node *node,
 }
 
 bool sr_tree_goes_by_use(const struct sr_tree *tree, const struct sr_tree_walk *walk) {
-    return tree->by_use && !walk->stage.faults;
+    return tree->by_use && !stops_reads(walk);
 }
 
 /* Whether only the words that were used count. A mapping also decides how much a read copies. */
@@ -134,21 +139,25 @@ static uint32_t find_last_word(const struct sr_tree *tree, const struct sr_tree_
     return last - (uint32_t)SR_MIN((read->address + last) % SR_WORD, last);
 }
 
-/* The first offset from `byte` on at which the event can tear the read, or UINT32_MAX. The kernel
- * holds a page while it copies from it, so a mapping changes only between pages. */
+/* The first offset from `byte` on at which the event can tear the read, or UINT32_MAX. A read
+ * keeps its pages, so a mapping matters only before it, or where it stopped short. */
 static uint32_t find_tear(const struct sr_tree *tree, const struct sr_event *event,
                           const struct sr_tree_read *read, uint32_t byte) {
     if (byte >= read->length || !touches(event, read, byte))
         return UINT32_MAX;
-    if (!tree->tears)
+    if (!tree->tears || (byte == 0 && sr_event_is_mapping(event)))
         return byte == 0 ? 0 : UINT32_MAX;
-    uint64_t unit = sr_event_is_mapping(event) ? SR_PAGE : SR_WORD;
+    if (sr_event_is_mapping(event))
+        return read->copied >= byte && read->copied < read->length &&
+                       touches(event, read, read->copied)
+                   ? read->copied
+                   : UINT32_MAX;
     uint64_t from = read->address + byte;
     uint64_t first = from - event->address < sr_event_size(event) ? from : event->address;
     uint64_t offset = first - read->address;
-    offset -= SR_MIN(first % unit, offset);
+    offset -= SR_MIN(first % SR_WORD, offset);
     if (offset < byte)
-        offset = first - first % unit + unit - read->address;
+        offset = first - first % SR_WORD + SR_WORD - read->address;
     bool reached = offset <= read->copied && offset < read->length;
     return reached && touches(event, read, (uint32_t)offset) ? (uint32_t)offset : UINT32_MAX;
 }
@@ -247,11 +256,13 @@ static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk 
     return true;
 }
 
-/* A read fails (0 bytes), or is cut at each power of two from a word up, or a byte short. */
-static bool place_next_fault(const struct sr_tree_node *parent, struct sr_tree_node *child) {
+/* A read fails (0 bytes), or is cut at each power of two from a word up, or a byte short. A
+ * kill is placed as a failure is. */
+static bool place_next_fault(const struct sr_tree_walk *walk, const struct sr_tree_node *parent,
+                             struct sr_tree_node *child) {
     uint32_t count;
     uint32_t copied = racing_reads(parent, &count)[child->read].copied;
-    if (child->byte + 1 < copied) {
+    if (walk->stage.form == SR_STAGE_FAULTS && child->byte + 1 < copied) {
         child->byte = (uint32_t)SR_MIN(SR_MAX(2 * (uint64_t)child->byte, SR_WORD), copied - 1);
         return true;
     }
@@ -269,7 +280,7 @@ static bool descend(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     child->instant = parent->instant;
     child->word = SR_NO_INDEX;
     child->tears_from = 0;
-    bool placed = walk->stage.faults ? count > 0 : place_advance(tree, walk, parent, child);
+    bool placed = stops_reads(walk) ? count > 0 : place_advance(tree, walk, parent, child);
     walk->depth += placed;
     return placed;
 }
@@ -277,8 +288,8 @@ static bool descend(const struct sr_tree *tree, struct sr_tree_walk *walk) {
 static bool move_to_sibling(const struct sr_tree *tree, struct sr_tree_walk *walk) {
     const struct sr_tree_node *parent = &walk->path[walk->depth - 1];
     struct sr_tree_node *node = &walk->path[walk->depth];
-    if (walk->stage.faults)
-        return place_next_fault(parent, node);
+    if (stops_reads(walk))
+        return place_next_fault(walk, parent, node);
     node->instant = find_next_instant(tree, walk, node, walk->horizon);
     if (node->instant <= walk->horizon)
         return true;
@@ -329,7 +340,8 @@ static uint32_t add_earlier_samples(const struct sr_schedule *own, sr_instant st
     for (size_t first = 0, end; first < own->cues.count; first = end) {
         bool over = cues[first].instant <= start;
         for (end = first + 1; end < own->cues.count && cues[end].action != SR_CUE_SAMPLE; end++)
-            over &= cues[end].action != SR_CUE_ADVANCE || cues[end].instant <= start;
+            over &= cues[end].action != SR_CUE_KILL &&
+                    (cues[end].action != SR_CUE_ADVANCE || cues[end].instant <= start);
         if (cues[first].action != SR_CUE_SAMPLE)
             continue;
         bool last_here = end == own->cues.count || cues[end].instant > start;
@@ -346,7 +358,12 @@ void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
                       struct sr_schedule *schedule) {
     struct sr_cue sample = {.action = SR_CUE_SAMPLE, .instant = walk->path[0].instant};
     schedule->cues.count = 0;
-    uint32_t earlier = walk->warm ? add_earlier_samples(tree->own, sample.instant, schedule) : 0;
+    uint32_t earlier = walk->warm_at != SR_FOREVER;
+    if (earlier > 0)
+        *SR_PUSH(schedule->cues) =
+            (struct sr_cue){.action = SR_CUE_SAMPLE, .instant = walk->warm_at};
+    else if (walk->warm)
+        earlier = add_earlier_samples(tree->own, sample.instant, schedule);
     walk->first_noted_sample = walk->racing_sample = earlier + 1;
     if (walk->warm && earlier == 0) {
         *SR_PUSH(schedule->cues) = sample;
@@ -355,9 +372,11 @@ void sr_tree_schedule(const struct sr_tree *tree, struct sr_tree_walk *walk,
     *SR_PUSH(schedule->cues) = sample;
     for (uint32_t i = 1; i <= walk->depth; i++) {
         const struct sr_tree_node *node = &walk->path[i];
-        enum sr_cue_action fault = node->byte == 0 ? SR_CUE_FAIL : SR_CUE_CUT;
+        enum sr_cue_action fault = walk->stage.form == SR_STAGE_KILLS ? SR_CUE_KILL
+                                   : node->byte == 0                  ? SR_CUE_FAIL
+                                                                      : SR_CUE_CUT;
         *SR_PUSH(schedule->cues) = (struct sr_cue){
-            .action = walk->stage.faults ? fault : SR_CUE_ADVANCE,
+            .action = stops_reads(walk) ? fault : SR_CUE_ADVANCE,
             .instant = node->instant,
             .nth = node->read + 1,
             .bytes = sr_tree_cue_bytes(node),

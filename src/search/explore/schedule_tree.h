@@ -15,7 +15,8 @@
 #ifndef SR_SEARCH_EXPLORE_SCHEDULE_TREE_H
 #define SR_SEARCH_EXPLORE_SCHEDULE_TREE_H
 
-#include "search/explore/explore.h"
+#include "engine/runner/runner.h"
+#include "search/explore/stage.h"
 
 /* Of one run. A schedule with more is not extended, and the exploration is then incomplete. */
 enum { SR_TREE_READS = 1 << 18 };
@@ -53,19 +54,21 @@ struct sr_tree_node {
     struct sr_tree_word words[SR_TREE_READS];
 };
 
+/* Set `stage`, and zero the rest. */
 struct sr_tree_walk {
     struct sr_period starts;
     bool warm;
+    sr_instant warm_at; /* for a warming sample in place of the usual ones; or SR_FOREVER */
     struct sr_explore_stage stage;
     bool begun, overflowed;
     sr_instant horizon;
     uint32_t racing_sample, first_noted_sample; /* from 1 */
     uint32_t depth;
-    struct sr_tree_node path[SR_MAX_ADVANCES + 1];
+    struct sr_tree_node path[]; /* one more than the stage's depth */
 };
 
 void sr_tree_begin(struct sr_tree_walk *walk, struct sr_period starts, bool warm,
-                   struct sr_explore_stage stage);
+                   sr_instant warm_at);
 /* Moves to the next node. False after the last. */
 bool sr_tree_next(const struct sr_tree *tree, struct sr_tree_walk *walk);
 /* Whether the node is one of the stage's schedules, and not only on the way to them. */

@@ -24,53 +24,77 @@ struct sr_found *sr_findings_find(struct sr_findings *findings,
     return NULL;
 }
 
-static void describe(struct sr_found *found, const struct sr_subject *subject) {
-    found->corrupt = subject->timeline.corrupt;
+bool sr_findings_lack(struct sr_findings *findings, const struct sr_hit *hit) {
+    const struct sr_found *found = sr_findings_find(findings, &hit->identity);
+    return found == NULL || hit->needs < found->needs;
+}
+
+static void describe_hit(struct sr_found *found, const struct sr_subject *subject,
+                         const struct sr_hit *hit) {
+    found->needs = hit->needs;
+    found->recorded = subject->timeline.recording != NULL;
+    found->place = sr_program_place_at(&subject->timeline, hit->strand, hit->window);
     found->steps = subject->test_case.steps.count;
     found->python = sr_layout_series(&subject->timeline.layout);
 }
 
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
-                                  const struct sr_identity *identity, const char *path) {
+                                  const struct sr_hit *hit, const char *path) {
     struct sr_found *found = SR_PUSH(findings->found);
-    *found = (struct sr_found){.identity = *identity, .hits = 1};
-    describe(found, subject);
+    *found = (struct sr_found){.identity = hit->identity, .hits = 1};
+    describe_hit(found, subject, hit);
     sr_text_printf(&found->path, "%s", path);
     return found;
 }
 
+/* `folder` is as for sr_subject_write. */
 static void write_case(struct sr_found *found, const struct sr_subject *subject,
-                       const struct sr_setup *setup) {
-    struct sr_text comment = {0};
+                       const char *folder) {
+    static const char *const needs[SR_CLASS_COUNT] = {
+        "Reachable: CPython and Linux can do all of this.",
+        "Injected: it fails a read that Linux would serve.",
+        "Corrupt: it pokes bytes, so only safety is judged.",
+    };
+    const char *options = subject->setup->replay_options;
+    struct sr_text comment = {0}, place = {0};
     sr_text_printf(&comment, "%s: ", sr_verdict_names[found->identity.verdict]);
     sr_text_append_printable(&comment, sr_slice_of(found->identity.reason));
-    sr_text_printf(&comment, "\n%s\nReplay: stackrace replay THIS-FILE",
-                   found->corrupt ? "Corrupt: it pokes bytes, so only safety is judged."
-                                  : "Reachable: CPython can get into every state here.");
-    if (setup->replay_options != NULL)
-        sr_text_append_printable(&comment, sr_slice_of(setup->replay_options));
+    if (found->recorded) {
+        sr_program_place_describe(&found->place, &place);
+        sr_text_printf(&comment, "\nWhere: ");
+        sr_text_append_printable(&comment, sr_text_slice(&place));
+    }
+    sr_text_printf(&comment, "\n%s\nReplay: stackrace replay THIS-FILE", needs[found->needs]);
+    sr_text_append_printable(&comment, sr_slice_of(options != NULL ? options : ""));
     sr_text_clear(&found->text);
-    sr_subject_write(subject, comment.bytes, &found->text);
+    sr_subject_write(subject, comment.bytes, folder, &found->text);
     sr_text_release(&comment);
+    sr_text_release(&place);
 }
 
-static void save(struct sr_found *found, const struct sr_subject *subject,
-                 const struct sr_setup *setup, const char *stem) {
+static bool save_in(const char *folder, const char *stem, struct sr_found *found,
+                    const struct sr_subject *subject, struct sr_error *error) {
+    if (!sr_file_make_directory(folder, error))
+        return false;
+    write_case(found, subject, folder);
+    return sr_file_save_new(folder, stem, ".case", sr_text_slice(&found->text), &found->path,
+                            error);
+}
+
+static void save(struct sr_found *found, const struct sr_subject *subject, const char *stem) {
+    const char *out = subject->setup->out;
     struct sr_error error;
-    describe(found, subject);
-    write_case(found, subject, setup);
-    sr_text_clear(&found->path);
-    sr_text_clear(&found->trouble);
-    struct sr_slice text = sr_text_slice(&found->text);
-    if (setup->out == NULL ||
-        sr_file_save_new(setup->out, stem, ".case", text, &found->path, &error))
-        return;
-    sr_text_printf(&found->trouble, "%s", error.text);
     char spare_stem[64];
+    sr_text_clear(&found->trouble);
+    if (out != NULL && save_in(out, stem, found, subject, &error))
+        return;
+    if (out != NULL)
+        sr_text_printf(&found->trouble, "%s", error.text);
     snprintf(spare_stem, sizeof spare_stem, "stackrace-%s", stem);
-    if (!sr_file_save_new(sr_path_of_temporaries(), spare_stem, ".case", text, &found->path,
-                          &error))
-        sr_text_clear(&found->path);
+    if (out != NULL && save_in(sr_path_of_temporaries(), spare_stem, found, subject, &error))
+        return;
+    sr_text_clear(&found->path);
+    write_case(found, subject, NULL);
 }
 
 static void add_trouble(struct sr_found *found, const char *trouble) {
@@ -85,43 +109,35 @@ void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acc
 }
 
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
-                        const struct sr_schedule *schedule, const struct sr_identity *identity,
-                        const struct sr_setup *setup) {
+                        const struct sr_hit *hit) {
+    struct sr_accepted *accepted = subject->setup->accepted;
     struct sr_case rescheduled = {0};
-    if (schedule != NULL && setup->accepted != NULL)
-        sr_case_with_schedule(&rescheduled, &subject->test_case, &subject->timeline, schedule);
+    if (hit->schedule != NULL && accepted != NULL)
+        sr_case_with_schedule(&rescheduled, &subject->test_case, &subject->timeline, hit->schedule);
     const struct sr_acceptance *entry = sr_accepted_find(
-        setup->accepted, identity, sr_layout_series(&subject->timeline.layout), subject->path.bytes,
-        schedule != NULL ? &rescheduled : &subject->test_case);
+        accepted, &hit->identity, sr_layout_series(&subject->timeline.layout), subject->path.bytes,
+        hit->schedule != NULL ? &rescheduled : &subject->test_case);
     sr_case_release(&rescheduled);
     if (entry != NULL)
         sr_findings_list_accepted(findings, entry);
     return entry != NULL;
 }
 
-bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
-                     const struct sr_identity *identity, const struct sr_setup *setup,
-                     struct sr_error *error) {
-    if (sr_findings_accept(findings, subject, NULL, identity, setup))
-        return true;
-    struct sr_found *found = sr_findings_find(findings, identity);
-    if (found == NULL) {
-        found = sr_findings_note(findings, subject, identity, "");
-    } else {
-        found->hits++;
-        if (!found->corrupt || subject->timeline.corrupt)
-            return true;
-    }
-    const char *verdict = sr_verdict_names[identity->verdict];
+/* The subject's own schedule gives the hit. */
+static bool shrink_and_save(struct sr_found *found, struct sr_subject *subject,
+                            const struct sr_hit *hit, struct sr_error *error) {
+    const char *verdict = sr_verdict_names[hit->identity.verdict];
     char stem[48]; /* with the pid, so that the file removed below is no other run's */
     snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
-    save(found, subject, setup, stem);
+    describe_hit(found, subject, hit);
+    save(found, subject, stem);
     char *unshrunk = sr_strdup(sr_text_string(&found->path));
     bool had_room = found->trouble.length == 0;
     struct sr_shrinking shrinking;
-    bool shrunk = sr_shrink(subject, identity, setup, &shrinking, error);
+    bool shrunk = sr_shrink(subject, hit, &shrinking, error);
     found->shrink_runs = shrinking.runs;
-    save(found, subject, setup, verdict);
+    describe_hit(found, subject, &shrinking.hit);
+    save(found, subject, verdict);
     /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
     bool replaces = !had_room || found->trouble.length == 0;
     if (shrunk && !shrinking.recurred)
@@ -137,17 +153,25 @@ bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
     return shrunk;
 }
 
-bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subject *subject,
-                              const struct sr_schedule *schedule,
-                              const struct sr_identity *identity, const struct sr_setup *setup,
-                              struct sr_error *error) {
-    struct sr_subject witness = {0};
-    sr_subject_borrow(&witness, subject, setup->adapter);
-    if (schedule != NULL)
-        sr_subject_set_schedule(&witness, schedule);
-    bool added = sr_findings_add(findings, &witness, identity, setup, error);
-    sr_subject_release(&witness);
-    return added;
+bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
+                     const struct sr_hit *hit, struct sr_error *error) {
+    if (sr_findings_accept(findings, subject, hit))
+        return true;
+    bool lacking = sr_findings_lack(findings, hit);
+    struct sr_found *found = sr_findings_find(findings, &hit->identity);
+    if (found == NULL)
+        found = sr_findings_note(findings, subject, hit, "");
+    else
+        found->hits++;
+    if (!lacking)
+        return true;
+    struct sr_subject own = {0};
+    sr_subject_borrow(&own, subject);
+    if (hit->schedule != NULL)
+        sr_subject_set_schedule(&own, hit->schedule);
+    bool shrunk = shrink_and_save(found, &own, hit, error);
+    sr_subject_release(&own);
+    return shrunk;
 }
 
 void sr_findings_forget(struct sr_findings *findings) {

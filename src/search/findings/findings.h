@@ -2,14 +2,17 @@
 #ifndef SR_SEARCH_FINDINGS_FINDINGS_H
 #define SR_SEARCH_FINDINGS_FINDINGS_H
 
-#include "run/identity/identity.h"
+#include "run/subject/hit.h"
 #include "run/subject/subject.h"
+#include "search/instants/place.h"
 
 struct sr_found {
     struct sr_identity identity;
     uint64_t hits;
     uint64_t shrink_runs; /* kept apart, so that a search counts the same however it is split */
-    bool corrupt;
+    enum sr_finding_class needs;
+    struct sr_program_place place;
+    bool recorded; /* so the place is in a real program */
     size_t steps;
     struct sr_build_name python;
     struct sr_text path;    /* empty if it could not be saved */
@@ -32,34 +35,26 @@ void sr_findings_count(struct sr_findings *findings, uint64_t executions,
 /* Null if there is none. Pointers to findings last until the next is added. */
 struct sr_found *sr_findings_find(struct sr_findings *findings, const struct sr_identity *identity);
 
-/* Whether setup->accepted covers this finding of the subject. If so, the entry is listed.
- * `schedule` stands in place of the subject's own, unless it is null. */
+/* Whether the setup's accepted file covers this hit on the subject. If so, the entry is listed. */
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
-                        const struct sr_schedule *schedule, const struct sr_identity *identity,
-                        const struct sr_setup *setup);
+                        const struct sr_hit *hit);
+/* Whether it has no case for this identity, or only one that needs more. */
+bool sr_findings_lack(struct sr_findings *findings, const struct sr_hit *hit);
 
 /* Lists the entry, unless it is listed. */
 void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry);
 
-/* Takes in a subject that gives this finding. An accepted one is only listed as such. One seen
- * before only gains a hit, unless this case is reachable and that one was corrupt. A new one is
- * saved in setup->out at once, so that a kill cannot lose it, then shrunk in place and saved again.
- * If that directory cannot be written it goes to the temporary one, and failing that stays in
- * `text`. False only if the harness broke while shrinking, and the finding is kept even then. */
-bool sr_findings_add(struct sr_findings *findings, struct sr_subject *subject,
-                     const struct sr_identity *identity, const struct sr_setup *setup,
-                     struct sr_error *error);
-
-/* The same for the subject's program under another schedule, unless that is null. The subject stays
- * as it is. */
-bool sr_findings_add_schedule(struct sr_findings *findings, const struct sr_subject *subject,
-                              const struct sr_schedule *schedule,
-                              const struct sr_identity *identity, const struct sr_setup *setup,
-                              struct sr_error *error);
+/* Takes in a hit on the subject. An accepted one is only listed as such, and one that is not
+ * lacking is only counted. A new one is saved in the setup's `out` at once, so that a kill cannot
+ * lose it, then shrunk and saved again. If that directory cannot be written it goes to the
+ * temporary one, and failing that stays in `text`. False only if the harness broke while shrinking,
+ * and the finding is kept even then. */
+bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
+                     const struct sr_hit *hit, struct sr_error *error);
 
 /* Lists a finding whose case is the file at `path`, without grouping, shrinking or saving it. */
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
-                                  const struct sr_identity *identity, const char *path);
+                                  const struct sr_hit *hit, const char *path);
 
 /* Empties `found`, and keeps the counts. */
 void sr_findings_forget(struct sr_findings *findings);

@@ -8,8 +8,7 @@
 
 #include "engine/case/bytes.h"
 #include "search/findings/findings.h"
-
-enum { SR_CAMPAIGN_JOBS = 256 };
+#include "search/instants/instants.h"
 
 struct sr_target_counts {
     uint64_t executions;
@@ -23,20 +22,24 @@ struct sr_target_counts {
 struct sr_campaign_result {
     struct sr_findings findings;
     struct sr_target_counts targets[SR_TARGET_COUNT];
-    bool lost_inputs; /* the kept corpus could not be written, for this cause: */
+    uint32_t kinds, kinds_covered; /* of instant, in a subject: all, and those with a sample */
+    bool lost_inputs;              /* the kept corpus could not be written, for this cause: */
     struct sr_error corpus_trouble;
 };
 
 struct sr_campaign {
     const struct sr_setup *setup;
-    const char *python;   /* setup->python by the name that the user gave, or null */
-    const char *programs; /* the folder of the fuzzers */
+    /* Only the schedules of this one are fuzzed, at these instants. Or null, to make programs. */
+    const struct sr_subject *subject;
+    struct sr_instant_choice instants;
+    const char *bugs, *python; /* as the user named them, or null */
+    const char *programs; /* the folder of the libFuzzer programs, or null for the mutation loop */
     const char *seeds;    /* only read: a folder with a folder for each target; or null */
     const char *corpus;   /* the same, but added to; null for a temporary one */
-    const struct sr_fuzz_target *target; /* or null for all */
-    uint64_t bugs, seed;
+    const struct sr_fuzz_target *target; /* or null for all; with a subject, SR_TARGET_RACE */
+    uint64_t seed;
     uint64_t seconds, executions; /* 0 is no limit */
-    unsigned jobs;                /* from 1 to SR_CAMPAIGN_JOBS */
+    unsigned jobs;                /* from 1 to SR_MAX_JOBS */
     bool keep_going;              /* after a finding */
     /* Called every few seconds. */
     void (*on_progress)(double seconds, uint64_t executions, size_t findings);
@@ -45,6 +48,9 @@ struct sr_campaign {
 /* Stops early on Ctrl-C. *result holds what was found even after a failure. */
 bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
                      struct sr_error *error);
+
+/* For the user, and for its folder in a corpus. */
+const char *sr_campaign_target_name(const struct sr_campaign *campaign, enum sr_target_id target);
 
 /* The sums, and the largest depth and memory. */
 struct sr_target_counts sr_campaign_total(const struct sr_campaign_result *result);

@@ -5,28 +5,25 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/runner/input.h"
 #include "run/isolate/sandbox.h"
 
 struct triage {
     struct sr_findings *findings;
-    const struct sr_fuzzer_result *result;
-    const struct sr_setup *setup;
-    struct sr_subject subject;
+    const struct sr_fuzzer *fuzzer;
+    struct sr_subject subject;           /* of the input */
+    const struct sr_subject *original;   /* whose timeline that has, or null */
     struct sr_text input_copy, log_copy; /* paths in setup->out, or empty */
 };
 
 /* Before anything runs the input in this process, so that neither a crash nor a kill loses it. */
-static void save_evidence(struct triage *triage, const struct sr_fuzz_target *target,
-                          struct sr_slice input) {
-    const char *out = triage->setup->out;
+static void save_evidence(struct triage *triage, struct sr_slice input, struct sr_slice log) {
+    const char *out = triage->subject.setup->out;
     struct sr_error ignored; /* the finding has other places to go */
     char stem[64];           /* with the pid, so that the files removed below are no other run's */
-    snprintf(stem, sizeof stem, "%s-%d", target->name, getpid());
+    snprintf(stem, sizeof stem, "%s-%d", triage->fuzzer->order.settings.target->name, getpid());
     if (!sr_file_save_new(out, stem, ".input", input, &triage->input_copy, &ignored))
         sr_text_clear(&triage->input_copy);
-    if (!sr_file_save_new(out, stem, ".log", sr_text_slice(&triage->result->process.err),
-                          &triage->log_copy, &ignored))
+    if (!sr_file_save_new(out, stem, ".log", log, &triage->log_copy, &ignored))
         sr_text_clear(&triage->log_copy);
 }
 
@@ -35,8 +32,22 @@ static void discard_evidence(const struct triage *triage) {
     unlink(sr_text_string(&triage->log_copy));
 }
 
+/* Such an input does not name its timeline, so only a case can be replayed. */
+static void save_schedule(const struct triage *triage, struct sr_found *found) {
+    const char *out = triage->subject.setup->out;
+    struct sr_subject own = {0};
+    struct sr_error ignored; /* the text is printed in its place */
+    sr_subject_borrow(&own, triage->original);
+    sr_subject_set_schedule(&own, &triage->subject.schedule);
+    sr_subject_write(&own, NULL, NULL, &found->text);
+    if (!sr_file_save_new(out, "unrepeatable", ".case", sr_text_slice(&found->text), &found->path,
+                          &ignored))
+        sr_text_clear(&found->path);
+    sr_subject_release(&own);
+}
+
 static void note_unrepeatable(struct triage *triage) {
-    enum sr_verdict breach = triage->result->tally.breach;
+    enum sr_verdict breach = triage->fuzzer->tally->breach;
     struct sr_identity identity =
         sr_identity_of(breach == SR_EXACT ? SR_CRASH : breach,
                        "it does not recur alone, so state may outlast a reset; see the .log file");
@@ -46,52 +57,70 @@ static void note_unrepeatable(struct triage *triage) {
         discard_evidence(triage);
         return;
     }
-    found = sr_findings_note(triage->findings, &triage->subject, &identity,
+    const struct sr_timeline *timeline = &triage->subject.timeline;
+    struct sr_hit hit = {identity, timeline->corrupt ? SR_CORRUPT : SR_REACHABLE, SR_NO_INDEX,
+                         .window = {timeline->start, timeline->start}};
+    for (size_t i = 0; i < triage->subject.test_case.steps.count; i++)
+        if (sr_op_is_fault(triage->subject.test_case.steps.items[i].op))
+            hit.needs = SR_MAX(hit.needs, SR_INJECTED);
+    found = sr_findings_note(triage->findings, &triage->subject, &hit,
                              sr_text_string(&triage->input_copy));
-    sr_subject_write(&triage->subject, NULL, &found->text);
+    if (triage->original == NULL)
+        sr_subject_write(&triage->subject, NULL, NULL, &found->text);
+    else
+        save_schedule(triage, found);
 }
 
-static bool run_alone(struct triage *triage, struct sr_error *error) {
-    const struct sr_setup *setup = triage->setup;
-    struct sr_run_options options = sr_setup_run_options(setup);
-    struct sr_sandbox *sandbox = sr_sandbox_new(&triage->subject, &options);
-    struct sr_trial trial;
-    bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
-    sr_sandbox_free(sandbox);
-    if (!ran)
-        return false;
-    if (!trial.found && triage->result->end == SR_FUZZER_DIED) {
-        note_unrepeatable(triage);
-        return true;
-    }
-    if (trial.found) {
-        /* A fuzzer that crashes cannot count its own verdict, and alone it may get another. */
-        if (triage->result->tally.breach != trial.identity.verdict)
-            triage->findings->verdicts[trial.identity.verdict]++;
-        if (!sr_findings_add(triage->findings, &triage->subject, &trial.identity, setup, error))
+/* Up to the first that is new. Any after it will end a fuzzer in its turn. */
+static bool add_hits(struct triage *triage, const struct sr_trial *trial, struct sr_error *error) {
+    struct sr_findings *findings = triage->findings;
+    size_t known = findings->found.count;
+    /* A fuzzer that crashes cannot count its own verdict. */
+    if (triage->fuzzer->tally->breach == SR_EXACT)
+        findings->verdicts[sr_trial_hit(trial, sr_trial_count(trial) - 1).identity.verdict]++;
+    for (size_t i = 0; i < sr_trial_count(trial) && findings->found.count == known; i++) {
+        struct sr_hit hit = sr_trial_hit(trial, i);
+        if (triage->original != NULL)
+            hit.schedule = &triage->subject.schedule;
+        if (!sr_findings_add(findings,
+                             triage->original != NULL ? triage->original : &triage->subject, &hit,
+                             error))
             return false;
     }
-    discard_evidence(triage);
     return true;
 }
 
-bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer_result *result,
-                      const struct sr_fuzz_target *target, const struct sr_setup *setup,
+static bool run_alone(struct triage *triage, struct sr_error *error) {
+    struct sr_sandbox *sandbox = sr_sandbox_new(&triage->subject, SR_RUN_KEEP_GOING);
+    struct sr_trial trial;
+    bool ran = sr_sandbox_run(sandbox, NULL, &trial, error) &&
+               (!trial.found || add_hits(triage, &trial, error));
+    if (ran && !trial.found && triage->fuzzer->result->end == SR_FUZZER_DIED)
+        note_unrepeatable(triage);
+    else if (ran)
+        discard_evidence(triage);
+    sr_sandbox_free(sandbox);
+    return ran;
+}
+
+bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
+                      struct sr_slice log, const struct sr_subject *subject,
                       struct sr_error *error) {
-    if (!result->left_input)
-        return sr_lack(error, "the %s fuzzer ended with %s %d and saved no input: is memory short?",
-                       target->name, result->process.signal != 0 ? "signal" : "code",
-                       result->process.signal != 0 ? result->process.signal : result->process.code);
-    struct triage triage = {.findings = findings, .result = result, .setup = setup};
-    struct sr_slice input = sr_text_slice(&result->input);
-    struct sr_case test_case = {0};
-    save_evidence(&triage, target, input);
-    sr_input_decode(&test_case, input, target, setup->adapter, setup->python);
-    sr_subject_from_case(&triage.subject, &test_case, setup->adapter);
-    bool done = run_alone(&triage, error);
+    const struct sr_fuzzer_order *order = &fuzzer->order;
+    struct triage triage = {
+        findings, fuzzer, {.setup = order->settings.setup}, .original = subject};
+    struct sr_slice input = {fuzzer->result->input, fuzzer->result->input_length};
+    save_evidence(&triage, input, log);
+    if (subject != NULL)
+        sr_subject_fix_timeline(&triage.subject, &subject->timeline);
+    /* A fuzzer that has passed its limit on memory saves whichever input it has. */
+    bool fits = sr_subject_set_input(&triage.subject, input,
+                                     order->program != NULL ? order->settings.target : NULL);
+    if (!fits)
+        discard_evidence(&triage);
+    bool done = !fits || run_alone(&triage, error);
     sr_subject_release(&triage.subject);
     sr_text_release(&triage.input_copy);
     sr_text_release(&triage.log_copy);
-    sr_case_release(&test_case);
     return done;
 }

@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#include "base/random.h"
+#include "base/file.h"
 #include "layout/catalog.h"
-#include "run/isolate/worker.h"
 #include "run/subject/work.h"
 #include "search/mutate/features.h"
 #include "search/mutate/mutator.h"
@@ -12,212 +11,177 @@
 
 enum {
     POOL_SIZE = 4096,
-    INPUT_LIMIT = 2048, /* bytes, for SR_FUZZ_STEPS steps */
+    POOL_INPUT_LIMIT = 2048, /* bytes, for SR_FUZZ_STEPS steps */
     MAX_MUTATIONS = 3,
     FAVOURITES = 8,
     /* A parent that costs more than this is passed over in proportion. In events: a few hundred
      * microseconds. */
     CHEAP_COST = 4000,
-    /* Counted and not timed: a child inherits its parent's heap, which each job changes, and what a
-     * stray access hits depends on that heap. */
-    JOB_WORK = 400,
 };
 
-struct input {
+struct pooled_input {
     uint32_t length;
-    char bytes[INPUT_LIMIT];
+    char bytes[POOL_INPUT_LIMIT];
     struct sr_run_stats stats;
 };
 
-/* Shared, so that it outlasts each child. */
-struct nursery {
+struct sr_input_pool {
     struct sr_random random;
-    uint32_t count, surveyed; /* the inputs that were offered run once as they are */
-    struct input pool[POOL_SIZE];
-    struct input favourites[FAVOURITES]; /* the latest ones */
+    uint32_t count, tried; /* the inputs that were offered run once as they are */
+    struct pooled_input inputs[POOL_SIZE];
+    struct pooled_input favourites[FAVOURITES]; /* the latest ones */
     uint32_t favoured;
-    struct input running;
+    struct pooled_input latest;
     uint64_t seen[SR_FEATURE_COUNTERS / sizeof(uint64_t)];
-    uint64_t executions;
-    uint64_t verdicts[SR_VERDICT_COUNT];
 };
 
-struct sr_mutation_loop {
-    const struct sr_setup *setup;
-    struct nursery *nursery;
-    struct sr_worker *worker;
-    struct sr_execution execution;
-    struct sr_outcome *own_outcome; /* the execution's, which the worker's stands in for */
-    struct sr_case test_case;
-    struct sr_text encoded;
-    SR_ARRAY(struct sr_identity) crashes;
-};
-
-static struct sr_slice slice_of(const struct input *input) {
+static struct sr_slice bytes_of(const struct pooled_input *input) {
     return (struct sr_slice){input->bytes, input->length};
 }
 
-static void encode(struct sr_mutation_loop *loop, const struct sr_case *test_case,
-                   struct input *input) {
-    sr_case_encode(&loop->encoded, test_case, &sr_targets[SR_TARGET_ANY], INPUT_LIMIT);
-    *input = (struct input){.length = (uint32_t)loop->encoded.length};
-    memcpy(input->bytes, loop->encoded.bytes, input->length);
+static void encode_input(const struct sr_case *test_case, struct pooled_input *input) {
+    struct sr_text encoded = {0};
+    sr_case_encode(&encoded, test_case, &sr_targets[SR_TARGET_ANY], POOL_INPUT_LIMIT);
+    *input = (struct pooled_input){.length = (uint32_t)encoded.length};
+    memcpy(input->bytes, encoded.bytes, input->length);
+    sr_text_release(&encoded);
 }
 
-static struct input *find_room(struct nursery *nursery) {
-    if (nursery->count == POOL_SIZE)
-        return &nursery->pool[sr_random_below(&nursery->random, POOL_SIZE)];
-    return &nursery->pool[nursery->count++];
+static struct pooled_input *find_room(struct sr_input_pool *pool) {
+    if (pool->count == POOL_SIZE)
+        return &pool->inputs[sr_random_below(&pool->random, POOL_SIZE)];
+    return &pool->inputs[pool->count++];
 }
 
 void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case) {
-    if (test_case->layout != NULL && test_case->steps.count <= SR_FUZZ_STEPS)
-        encode(loop, test_case, find_room(loop->nursery));
+    if ((test_case->layout != NULL || loop->settings.fixed != NULL) &&
+        test_case->steps.count <= SR_FUZZ_STEPS)
+        encode_input(test_case, find_room(loop->pool));
 }
 
-void sr_mutation_loop_favour_crasher(struct sr_mutation_loop *loop) {
-    struct nursery *nursery = loop->nursery;
-    nursery->favourites[nursery->favoured++ % FAVOURITES] = nursery->running;
+void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *worker, uint64_t seed) {
+    loop->worker = worker;
+    loop->pool = sr_shared_new(sizeof *loop->pool);
+    loop->pool->random.state = seed;
+    for (size_t i = 0; i < (loop->settings.fixed != NULL ? 1 : sr_layout_main_count()); i++)
+        sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
 }
 
-static const struct input *choose_parent(struct nursery *nursery) {
-    uint32_t favourites = SR_MIN(nursery->favoured, FAVOURITES);
-    if (favourites > 0 && sr_one_in(&nursery->random, 2))
-        return &nursery->favourites[sr_random_below(&nursery->random, favourites)];
+void sr_mutation_loop_release(struct sr_mutation_loop *loop) {
+    sr_shared_free(loop->pool, sizeof *loop->pool);
+    SR_RELEASE(loop->crashes);
+}
+
+void sr_mutation_loop_favour_latest(struct sr_mutation_loop *loop) {
+    struct sr_input_pool *pool = loop->pool;
+    pool->favourites[pool->favoured++ % FAVOURITES] = pool->latest;
+}
+
+static const struct pooled_input *choose_parent(struct sr_input_pool *pool) {
+    uint32_t favourites = SR_MIN(pool->favoured, FAVOURITES);
+    if (favourites > 0 && sr_one_in(&pool->random, 2))
+        return &pool->favourites[sr_random_below(&pool->random, favourites)];
     for (;;) {
-        const struct input *parent =
-            &nursery->pool[sr_random_below(&nursery->random, nursery->count)];
-        if (sr_random_below(&nursery->random, parent->stats.cost) < CHEAP_COST)
+        const struct pooled_input *parent =
+            &pool->inputs[sr_random_below(&pool->random, pool->count)];
+        if (sr_random_below(&pool->random, parent->stats.cost) < CHEAP_COST)
             return parent;
     }
 }
 
-static void breed(struct sr_mutation_loop *loop) {
-    struct nursery *nursery = loop->nursery;
-    const struct input *parent = choose_parent(nursery);
-    struct sr_mutation mutation = {
-        .target = &sr_targets[sr_random_below(&nursery->random, SR_TARGET_COUNT)],
-        .adapter = loop->setup->adapter,
-        .python = loop->setup->python,
-    };
-    sr_case_decode(&loop->test_case, slice_of(parent), NULL);
-    for (uint64_t i = 1 + sr_random_below(&nursery->random, MAX_MUTATIONS); i > 0; i--) {
-        mutation.seed = sr_random_next(&nursery->random);
-        sr_mutate(&loop->test_case, &parent->stats, &mutation);
+static void make_mutant(struct sr_input_pool *pool, const struct sr_execution *execution) {
+    static struct sr_case mutant; /* lasts as long as the child */
+    const struct sr_fuzz_settings *settings = &execution->settings;
+    const struct pooled_input *parent = choose_parent(pool);
+    struct sr_mutation mutation = {settings->target, settings->setup, settings->fixed, 0};
+    if (mutation.target == NULL)
+        mutation.target = &sr_targets[sr_random_below(&pool->random, SR_TARGET_COUNT)];
+    sr_subject_decode(&execution->subject, bytes_of(parent), NULL, &mutant);
+    /* A second mutation could replace a visit before it had run. */
+    uint64_t count =
+        settings->fixed != NULL ? 1 : 1 + sr_random_below(&pool->random, MAX_MUTATIONS);
+    for (; count > 0; count--) {
+        mutation.seed = sr_random_next(&pool->random);
+        sr_mutate(&mutant, &parent->stats, &mutation);
     }
-    encode(loop, &loop->test_case, &nursery->running);
+    settings->tally->mutations++;
+    encode_input(&mutant, &pool->latest);
 }
 
-static bool note_new_features(struct sr_mutation_loop *loop) {
-    uint64_t *seen = loop->nursery->seen;
-    uint64_t counters[SR_COUNT_OF(loop->nursery->seen)] = {0};
+static bool has_new_features(struct sr_input_pool *pool, struct sr_execution *execution) {
+    uint64_t counters[SR_COUNT_OF(pool->seen)] = {0};
     uint64_t fresh = 0;
-    sr_features_note((uint8_t *)counters, &loop->execution);
+    sr_features_note((uint8_t *)counters, execution);
+    sr_features_note_behaviour((uint8_t *)counters, execution);
     for (size_t i = 0; i < SR_COUNT_OF(counters); i++) {
-        fresh |= counters[i] & ~seen[i];
-        seen[i] |= counters[i];
+        fresh |= counters[i] & ~pool->seen[i];
+        pool->seen[i] |= counters[i];
     }
     return fresh != 0;
 }
 
-/* Returns whether the process is fit for more. */
-static bool run_one(struct sr_mutation_loop *loop) {
-    struct nursery *nursery = loop->nursery;
-    const struct sr_outcome *outcome = loop->execution.outcome;
-    struct input *kept = NULL;
-    if (nursery->surveyed < nursery->count) {
-        kept = &nursery->pool[nursery->surveyed++];
-        nursery->running = *kept;
+static struct pooled_input *keep_latest(struct sr_input_pool *pool) {
+    struct pooled_input *kept = find_room(pool);
+    *kept = pool->latest;
+    pool->tried = pool->count;
+    return kept;
+}
+
+static void save_input(const char *folder, const struct pooled_input *input) {
+    struct sr_text path = {0};
+    struct sr_error ignored; /* the campaign checks the folder at its end */
+    sr_file_save_new(folder, "input", "", bytes_of(input), &path, &ignored);
+    sr_text_release(&path);
+}
+
+/* Returns whether the job may go on. */
+static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *execution) {
+    struct sr_input_pool *pool = loop->pool;
+    struct pooled_input *kept = NULL;
+    if (pool->tried < pool->count) {
+        kept = &pool->inputs[pool->tried++];
+        pool->latest = *kept;
     } else {
-        breed(loop);
+        make_mutant(pool, execution);
     }
-    nursery->executions++;
     sr_worker_note_progress(loop->worker);
-    if (!sr_execution_run(&loop->execution, slice_of(&nursery->running)))
-        return true;
-    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
-        nursery->verdicts[i] += outcome->verdicts[i];
-    if (note_new_features(loop) && kept == NULL) {
-        kept = find_room(nursery);
-        *kept = nursery->running;
-        nursery->surveyed = nursery->count;
+    const struct sr_finding *finding = sr_execution_test(execution, bytes_of(&pool->latest), NULL);
+    if (execution->ran && has_new_features(pool, execution) && kept == NULL) {
+        kept = keep_latest(pool);
+        if (loop->corpus != NULL)
+            save_input(loop->corpus, kept);
     }
     if (kept != NULL)
-        sr_run_stats_take(&kept->stats, &loop->execution, true);
-    return !sr_outcome_needs_new_process(outcome);
+        sr_run_stats_take(&kept->stats, execution);
+    return finding == NULL && !sr_outcome_needs_new_process(execution->outcome);
 }
 
-static void run_job(void *context) {
-    struct sr_mutation_loop *loop = context;
-    const struct sr_execution *execution = &loop->execution;
-    for (uint64_t work = 0; work < JOB_WORK && run_one(loop);)
-        work += sr_work_of_run(execution->outcome) + sr_work_of_timeline(&execution->timeline);
-}
-
-struct sr_mutation_loop *sr_mutation_loop_new(const struct sr_setup *setup, uint64_t seed) {
-    struct sr_mutation_loop *loop = sr_alloc(sizeof *loop);
-    struct sr_fuzz_settings settings = {
-        .adapter = setup->adapter, .python = setup->python, .strict = setup->strict};
-    loop->setup = setup;
-    loop->nursery = sr_shared_new(sizeof *loop->nursery);
-    loop->nursery->random.state = seed;
-    loop->worker = sr_worker_new(run_job, loop);
-    sr_execution_init(&loop->execution, &sr_targets[SR_TARGET_ANY], &settings);
-    loop->execution.options.keep_going = true; /* a crash may follow a wrong answer */
-    loop->own_outcome = loop->execution.outcome;
-    loop->execution.outcome = sr_worker_outcome(loop->worker);
-    for (size_t i = 0; i < sr_layout_main_count(); i++)
-        sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
-    return loop;
-}
-
-void sr_mutation_loop_free(struct sr_mutation_loop *loop) {
-    loop->execution.outcome = loop->own_outcome;
-    sr_execution_release(&loop->execution);
-    sr_worker_free(loop->worker);
-    sr_shared_free(loop->nursery, sizeof *loop->nursery);
-    sr_case_release(&loop->test_case);
-    sr_text_release(&loop->encoded);
-    SR_RELEASE(loop->crashes);
-    free(loop);
+void sr_mutation_loop_run(struct sr_mutation_loop *loop, uint64_t work) {
+    static struct sr_execution execution; /* lasts as long as the child */
+    const struct sr_fuzz_tally *tally = loop->settings.tally;
+    if (execution.runner == NULL)
+        sr_execution_init(&execution, &loop->settings, sr_worker_outcome(loop->worker));
+    for (uint64_t done = 0;
+         done < work && tally->executions < tally->limit && run_next_input(loop, &execution);)
+        done +=
+            sr_work_of_run(execution.outcome) + sr_work_of_timeline(&execution.subject.timeline);
 }
 
 /* One crash often lies near another, but more cases of the same one would only slow the search. */
 static void keep_first_crasher(struct sr_mutation_loop *loop, const struct sr_identity *identity) {
-    struct nursery *nursery = loop->nursery;
     for (size_t i = 0; i < loop->crashes.count; i++)
         if (sr_identity_equal(&loop->crashes.items[i], identity))
             return;
     *SR_PUSH(loop->crashes) = *identity;
-    if (nursery->surveyed == nursery->count) {
-        *find_room(nursery) = nursery->running;
-        nursery->surveyed = nursery->count;
-    }
+    if (loop->pool->tried == loop->pool->count)
+        keep_latest(loop->pool);
 }
 
-bool sr_mutation_loop_run(struct sr_mutation_loop *loop, struct sr_findings *findings,
-                          const struct sr_crash **crash, const struct sr_case **crasher,
-                          struct sr_error *error) {
-    struct nursery *nursery = loop->nursery;
-    struct sr_job_result result;
-    sr_worker_do_job(loop->worker, &result);
-    if (result.end == SR_JOB_BROKE) {
-        *error = result.error;
-        return false;
-    }
-    if (result.end != SR_JOB_DONE)
-        nursery->verdicts[result.identity.verdict]++;
-    if (result.end == SR_JOB_CRASHED)
-        keep_first_crasher(loop, &result.identity);
-    if (sr_outcome_needs_new_process(loop->execution.outcome))
+struct sr_slice sr_mutation_loop_end_job(struct sr_mutation_loop *loop,
+                                         const struct sr_job_result *result) {
+    if (result->end == SR_JOB_CRASHED)
+        keep_first_crasher(loop, &result->identity);
+    if (sr_outcome_needs_new_process(sr_worker_outcome(loop->worker)))
         sr_worker_retire(loop->worker);
-    sr_findings_count(findings, nursery->executions, nursery->verdicts);
-    nursery->executions = 0;
-    memset(nursery->verdicts, 0, sizeof nursery->verdicts);
-    sr_case_decode(&loop->test_case, slice_of(&nursery->running), NULL);
-    if (loop->setup->python != NULL)
-        loop->test_case.layout = loop->setup->python;
-    *crash = result.crash;
-    *crasher = &loop->test_case;
-    return true;
+    return bytes_of(&loop->pool->latest);
 }

@@ -1,25 +1,36 @@
-/* Breeds cases with the fuzzer's mutator, in a worker, and carries on past every crash. It keeps
- * the cases that reach a new state, so it needs no coverage build and suits any adapter. */
+/* The fuzzing engine for an unwinder that has no coverage build. It runs the mutator in a worker,
+ * and keeps the inputs that reach a new state or make the unwinder read or answer in a new way.
+ * They lie in shared memory, so it carries on past a crash. A seed gives the same inputs on every
+ * run. */
 #ifndef SR_SEARCH_FUZZ_MUTATION_LOOP_H
 #define SR_SEARCH_FUZZ_MUTATION_LOOP_H
 
-#include "search/findings/findings.h"
+#include "run/isolate/worker.h"
+#include "search/mutate/execution.h"
 
-struct sr_mutation_loop;
+/* Set the first two members, and zero the rest. Retire the worker after a change to either. */
+struct sr_mutation_loop {
+    struct sr_fuzz_settings settings;
+    const char *corpus; /* a folder for the inputs that it keeps, or null */
+    struct sr_worker *worker;
+    struct sr_input_pool *pool;
+    SR_ARRAY(struct sr_identity) crashes;
+};
 
-struct sr_mutation_loop *sr_mutation_loop_new(const struct sr_setup *setup, uint64_t seed);
-void sr_mutation_loop_free(struct sr_mutation_loop *loop);
+/* The worker is borrowed, and its job calls sr_mutation_loop_run. */
+void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *worker, uint64_t seed);
+void sr_mutation_loop_release(struct sr_mutation_loop *loop);
 
-/* Offers a case to breed from. */
+/* Offers a case to mutate. It first runs as it is. */
 void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case);
 
-/* Runs a little counted work, or until one crashes, and adds them to the counts of *findings.
- * Sets *crash to that crash or to null, and *crasher to its case. Both last until the next call.
- * The cases come in the same order on every run. False if the harness broke. */
-bool sr_mutation_loop_run(struct sr_mutation_loop *loop, struct sr_findings *findings,
-                          const struct sr_crash **crash, const struct sr_case **crasher,
-                          struct sr_error *error);
-/* The latest run's crash was a near miss. From now on, half the cases are bred from such. */
-void sr_mutation_loop_favour_crasher(struct sr_mutation_loop *loop);
+/* In the worker's child: runs inputs for this much work, as in work.h, or up to the tally's limit,
+ * or until one has a finding. */
+void sr_mutation_loop_run(struct sr_mutation_loop *loop, uint64_t work);
+/* Call it after each job. Returns the latest input, for SR_TARGET_ANY, until the next job. */
+struct sr_slice sr_mutation_loop_end_job(struct sr_mutation_loop *loop,
+                                         const struct sr_job_result *result);
+/* The latest input was a near miss. From now on, half the inputs are mutants of such. */
+void sr_mutation_loop_favour_latest(struct sr_mutation_loop *loop);
 
 #endif

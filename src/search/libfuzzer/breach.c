@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#include "engine/case/text.h"
-
 #define ENDING(name)                                                                               \
     __attribute__((noinline)) static void name(void) {                                             \
         fputs("DEDUP_TOKEN: " #name "\nASSERTION FAILED: " #name "\n", stderr);                    \
@@ -30,14 +28,14 @@ static void (*const endings[SR_VERDICT_COUNT])(void) = {
     [SR_CRASH] = crash_in_adapter, [SR_HANG] = hang_of_reads,   [SR_BLOAT] = bloated_memory,
 };
 
-void sr_breach_announce(const struct sr_execution *execution) {
-    const struct sr_finding *finding = &execution->outcome->findings[0];
+void sr_breach_announce(const struct sr_subject *subject, const struct sr_finding *finding) {
     enum sr_verdict verdict = finding->judgement.verdict;
     struct sr_text text = {0};
-    sr_case_write(&text, &execution->test_case, NULL, NULL);
-    fprintf(stderr, "%s\nstackrace: %s in sample %u of this %s case: %s\n", text.bytes,
-            sr_verdict_names[verdict], finding->sample,
-            execution->timeline.corrupt ? "corrupt" : "reachable", finding->judgement.reason);
+    if (!subject->fixed)
+        sr_subject_write(subject, NULL, NULL, &text);
+    fprintf(stderr, "%s\nstackrace: %s in sample %u of this %s case: %s\n", sr_text_string(&text),
+            sr_verdict_names[verdict], finding->sample, sr_class_names[finding->needs],
+            finding->judgement.reason);
     fputs("stackrace: 'stackrace replay' explains the saved input\n", stderr);
     sr_text_release(&text);
     if (endings[verdict] != NULL)

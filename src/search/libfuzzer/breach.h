@@ -2,9 +2,10 @@
 #ifndef SR_SEARCH_LIBFUZZER_BREACH_H
 #define SR_SEARCH_LIBFUZZER_BREACH_H
 
-#include "search/mutate/execution.h"
+#include "run/subject/subject.h"
 
-/* Prints the case and its first finding on standard error, and aborts. */
-_Noreturn void sr_breach_announce(const struct sr_execution *execution);
+/* Prints the case and this finding of it on standard error, and aborts. */
+_Noreturn void sr_breach_announce(const struct sr_subject *subject,
+                                  const struct sr_finding *finding);
 
 #endif

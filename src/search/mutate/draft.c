@@ -206,7 +206,7 @@ void sr_draft_aim_read(struct sr_draft *draft, size_t sample, enum sr_kind kind,
         kind = pick_read_kind(draft, reads);
     /* One more than last time: a cold cache or a retry makes more. */
     uint64_t count = reads[kind] > 0 ? reads[kind] + sr_one_in(&draft->random, 4) : TYPICAL_READS;
-    cue->operands[SR_ADVANCE_OF] = kind; /* the three cues name their read alike */
+    cue->operands[SR_ADVANCE_OF] = kind; /* the cues all name their read alike */
     cue->operands[SR_ADVANCE_READ] = 1 + sr_random_below(&draft->random, count);
     /* The first gap between two reads of one kind is where a check and its use come apart. */
     if (count > 1 && sr_one_in(&draft->random, 4))

@@ -15,6 +15,8 @@ struct sr_draft {
     struct sr_random random;
     const struct sr_fuzz_target *target;
     const struct sr_layout *layout;
+    const struct sr_fixed_timeline *fixed; /* if set, there are only schedule steps */
+    bool judges_faults;
     const struct sr_run_stats *stats;
     /* The program operations to draw from. Leaving most out makes the rest meet more often. */
     uint64_t mix;
@@ -25,6 +27,19 @@ struct sr_draft {
 
 static inline bool sr_draft_mixes(const struct sr_draft *draft, enum sr_op op) {
     return (draft->mix >> op & 1) != 0;
+}
+
+static inline enum sr_op sr_draft_op(const struct sr_draft *draft, size_t at) {
+    return draft->steps[at].step.op;
+}
+
+static inline size_t sr_draft_pick_step(struct sr_draft *draft) {
+    return sr_random_below(&draft->random, draft->count);
+}
+
+/* Mostly one step or two. */
+static inline size_t sr_draft_pick_length(struct sr_draft *draft) {
+    return 1 + sr_random_small(&draft->random);
 }
 
 /* Does nothing to a full draft. */

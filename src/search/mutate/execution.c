@@ -1,43 +1,77 @@
 #include "search/mutate/execution.h"
 
-#include "engine/case/cues.h"
-#include "engine/runner/input.h"
-
-void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_target *target,
-                       const struct sr_fuzz_settings *settings) {
-    struct sr_model_options model = {.symbols = settings->adapter->symbols,
-                                     .max_events = SR_FUZZ_EVENTS};
+void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_settings *settings,
+                       struct sr_outcome *outcome) {
     *execution = (struct sr_execution){
-        .model = sr_model_new(&model),
+        .settings = *settings,
+        .subject = {settings->setup, .model_options.max_events = SR_FUZZ_EVENTS},
         .runner = sr_runner_new(),
-        .options = {.adapter = settings->adapter, .strict = settings->strict, .trace = true},
-        .outcome = sr_outcome_new(),
-        .python = settings->python,
-        .target = target,
+        .outcome = outcome,
     };
+    if (settings->fixed != NULL)
+        sr_subject_fix_timeline(&execution->subject, &settings->fixed->timeline);
 }
 
 void sr_execution_release(struct sr_execution *execution) {
-    sr_case_release(&execution->test_case);
-    sr_model_free(execution->model);
-    sr_timeline_release(&execution->timeline);
-    SR_RELEASE(execution->schedule.cues);
+    sr_subject_release(&execution->subject);
     sr_runner_free(execution->runner);
-    sr_outcome_free(execution->outcome);
+    sr_segments_release(&execution->segments);
 }
 
-bool sr_execution_run(struct sr_execution *execution, struct sr_slice input) {
-    struct sr_case *test_case = &execution->test_case;
-    sr_input_decode(test_case, input, execution->target, execution->options.adapter,
-                    execution->python);
-    if (test_case->steps.count > SR_FUZZ_STEPS)
-        return false;
-    sr_model_run(execution->model, test_case, &execution->timeline);
+void sr_execution_run(struct sr_execution *execution, struct sr_slice input,
+                      const struct sr_fuzz_target *target) {
+    struct sr_subject *subject = &execution->subject;
+    const struct sr_timeline *timeline = &subject->timeline;
+    struct sr_run_options options = sr_setup_run_options(subject->setup);
+    options.trace = options.keep_going = true; /* an accepted finding must hide no other */
     /* The model counts long stores against its limit too, though by less than this. */
-    if (execution->timeline.events.count + execution->timeline.bytes.length / 16 >= SR_FUZZ_EVENTS)
-        return false;
-    sr_schedule_from_case(&execution->schedule, test_case, &execution->timeline);
-    sr_runner_run(execution->runner, &execution->timeline, &execution->schedule,
-                  &execution->options, execution->outcome);
-    return true;
+    execution->ran =
+        sr_subject_set_input(subject, input, target) &&
+        (subject->fixed || timeline->events.count + timeline->bytes.length / 16 < SR_FUZZ_EVENTS);
+    if (execution->ran)
+        sr_runner_run(execution->runner, timeline, &subject->schedule, &options,
+                      execution->outcome);
+}
+
+static void log_visits(const struct sr_fixed_timeline *fixed, const struct sr_schedule *schedule) {
+    for (size_t i = 0; i < schedule->cues.count; i++) {
+        const struct sr_cue *cue = &schedule->cues.items[i];
+        uint32_t kind =
+            fixed->segment_kinds.items[sr_segment_at(&fixed->instants.segments, cue->instant)];
+        if (cue->action == SR_CUE_SAMPLE && kind != SR_NO_INDEX)
+            atomic_store_explicit(&fixed->log->covered[kind], true, memory_order_relaxed);
+    }
+}
+
+static bool is_only_counted(const struct sr_execution *execution,
+                            const struct sr_finding *finding) {
+    const struct sr_subject *subject = &execution->subject;
+    struct sr_identity identity = sr_identity_of_judgement(&finding->judgement);
+    return execution->settings.crashes_only ||
+           sr_accepted_find(subject->setup->accepted, &identity,
+                            sr_layout_series(&subject->timeline.layout), NULL,
+                            &subject->test_case) != NULL;
+}
+
+const struct sr_finding *sr_execution_test(struct sr_execution *execution, struct sr_slice input,
+                                           const struct sr_fuzz_target *target) {
+    struct sr_fuzz_tally *tally = execution->settings.tally;
+    const struct sr_outcome *outcome = execution->outcome;
+    tally->executions++;
+    sr_execution_run(execution, input, target);
+    if (!execution->ran)
+        return NULL;
+    tally->with_frame += outcome->deepest > 0;
+    tally->deepest = SR_MAX(tally->deepest, outcome->deepest);
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        tally->verdicts[i] += outcome->verdicts[i];
+    if (execution->settings.fixed != NULL)
+        log_visits(execution->settings.fixed, &execution->subject.schedule);
+    for (uint32_t i = 0; i < outcome->finding_count; i++) {
+        if (!is_only_counted(execution, &outcome->findings[i])) {
+            tally->breach = outcome->findings[i].judgement.verdict;
+            return &outcome->findings[i];
+        }
+    }
+    return NULL;
 }

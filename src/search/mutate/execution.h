@@ -1,37 +1,59 @@
-/* One fuzzer input, run through the model and the runner. Its parts are reused by the next. */
+/* Runs fuzzer inputs on a subject, and counts what they give. libFuzzer and the mutation loop both
+ * work through it. */
 #ifndef SR_SEARCH_MUTATE_EXECUTION_H
 #define SR_SEARCH_MUTATE_EXECUTION_H
 
-#include "cpython/model/model.h"
-#include "engine/case/bytes.h"
-#include "engine/runner/runner.h"
-#include "search/mutate/settings.h"
+#include "run/subject/subject.h"
+#include "search/mutate/fixed_timeline.h"
 
-enum {
-    /* The shortest cases for known bugs have about ten steps. */
-    SR_FUZZ_STEPS = 128,
-    /* Enough for a stack past the core's depth limit, and a small part of a second. */
-    SR_FUZZ_EVENTS = 400000,
+/* Enough for a stack past the core's depth limit, and a small part of a second. */
+enum { SR_FUZZ_EVENTS = 400000 };
+
+/* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
+struct sr_fuzz_tally {
+    /* The fuzzer ends in place of the execution after this one. Lower it to stop the fuzzer between
+     * two inputs, where no finding can be lost. */
+    _Atomic uint64_t limit;
+    _Atomic uint64_t executions;
+    /* Read the rest only after the fuzzer has ended. */
+    uint64_t mutations;
+    uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
+    uint64_t verdicts[SR_VERDICT_COUNT];
+    uint32_t deepest;
+    bool mutating;          /* so a crash now is ours */
+    enum sr_verdict breach; /* the wrong answer that ended it, or SR_EXACT */
+};
+
+/* Everything is borrowed. */
+struct sr_fuzz_settings {
+    const struct sr_setup *setup;          /* wrong answers that it accepts are only counted */
+    const struct sr_fuzz_target *target;   /* null for a random one in each mutation */
+    const struct sr_fixed_timeline *fixed; /* or null, to make programs too */
+    struct sr_fuzz_tally *tally;
+    bool crashes_only; /* every wrong answer is only counted */
+    bool edges_only;   /* give no state features, so that a merge keeps few inputs */
 };
 
 struct sr_execution {
-    struct sr_case test_case;
-    struct sr_model *model;
-    struct sr_timeline timeline;
-    struct sr_schedule schedule;
+    struct sr_fuzz_settings settings;
+    struct sr_subject subject;
     struct sr_runner *runner;
-    struct sr_run_options options;
-    struct sr_outcome *outcome; /* with its trace */
-    const struct sr_layout *python;
-    const struct sr_fuzz_target *target;
+    struct sr_outcome *outcome;  /* with its trace */
+    struct sr_segments segments; /* room for those of a program */
+    bool ran;                    /* the latest input was within the limits */
 };
 
-void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_target *target,
-                       const struct sr_fuzz_settings *settings);
+/* `outcome` is borrowed. */
+void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_settings *settings,
+                       struct sr_outcome *outcome);
 void sr_execution_release(struct sr_execution *execution);
 
-/* False if the case passes the limits above. Such an input is refused, not cut short, so that it
- * means the same here as in a replay. */
-bool sr_execution_run(struct sr_execution *execution, struct sr_slice input);
+/* Runs the steps that `target` admits, uncounted. An input past SR_FUZZ_STEPS or SR_FUZZ_EVENTS is
+ * refused, not cut short, so that it means the same here as in a replay. */
+void sr_execution_run(struct sr_execution *execution, struct sr_slice input,
+                      const struct sr_fuzz_target *target);
+/* The same, counted. Returns its first finding that is not accepted, or null. */
+const struct sr_finding *sr_execution_test(struct sr_execution *execution, struct sr_slice input,
+                                           const struct sr_fuzz_target *target);
 
 #endif

@@ -1,5 +1,6 @@
 /* Mutates cases, not bytes. It knows the table of operations and what happened when the case last
- * ran, and nothing of any unwinder or bug. The same arguments give the same result. */
+ * ran, and nothing of any unwinder or bug. The same arguments give the same result, but that
+ * each visit to a fixed timeline is logged, and the next mutation makes the next. */
 #ifndef SR_SEARCH_MUTATE_MUTATOR_H
 #define SR_SEARCH_MUTATE_MUTATOR_H
 
@@ -7,8 +8,8 @@
 
 struct sr_mutation {
     const struct sr_fuzz_target *target;
-    const struct sr_adapter *adapter;
-    const struct sr_layout *python; /* the only build to use, or null */
+    const struct sr_setup *setup;
+    const struct sr_fixed_timeline *fixed; /* or null. With one, only the schedule changes. */
     uint64_t seed;
 };
 

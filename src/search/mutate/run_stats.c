@@ -2,26 +2,30 @@
 
 /* What takes about as long as one event, and what an access or a reported frame takes in events. */
 enum { BYTES_PER_EVENT = 64, EVENTS_PER_ACCESS = 6, EVENTS_PER_FRAME = 4 };
+enum { EVENTS_PER_FIXED_SAMPLE = 200 };
 
 static uint16_t clamp(uint64_t count) {
     return (uint16_t)SR_MIN(count, UINT16_MAX - 1);
 }
 
-static void stats_steps(struct sr_run_stats *stats, const struct sr_execution *execution) {
-    const struct sr_timeline *timeline = &execution->timeline;
+static void count_stores(struct sr_run_stats *stats, const struct sr_subject *subject) {
+    const struct sr_timeline *timeline = &subject->timeline;
     const sr_instant *starts = timeline->step_starts.items;
-    size_t count = SR_MIN(timeline->step_starts.count, execution->test_case.steps.count);
-    for (size_t i = 0; i < count; i++) {
-        sr_instant end = i + 1 < count ? starts[i + 1] : sr_timeline_end(timeline);
-        bool skipped = sr_model_skip_reason(execution->model, i) != NULL;
-        stats->stores[i] = skipped ? SR_STEP_SKIPPED : clamp(end - starts[i]);
+    for (size_t i = 0, kept = 0; !subject->fixed && i < subject->given_steps; i++) {
+        if (sr_model_skip_reason(subject->model, i) != NULL) {
+            stats->stores[i] = SR_STEP_SKIPPED;
+            continue;
+        }
+        sr_instant end =
+            kept + 1 < timeline->step_starts.count ? starts[kept + 1] : sr_timeline_end(timeline);
+        stats->stores[i] = clamp(end - starts[kept++]);
     }
     for (size_t kind = 0; kind < SR_KIND_COUNT; kind++)
         stats->objects[kind] = clamp(timeline->object_counts[kind]);
 }
 
 /* Returns the bytes copied. */
-static uint64_t stats_reads(struct sr_run_stats *stats, const struct sr_outcome *outcome) {
+static uint64_t count_reads(struct sr_run_stats *stats, const struct sr_outcome *outcome) {
     uint64_t copied = 0;
     stats->sample_count = clamp(SR_MIN(outcome->samples, SR_RUN_STATS_SAMPLES));
     for (size_t i = 0; i < outcome->trace_count; i++) {
@@ -36,16 +40,20 @@ static uint64_t stats_reads(struct sr_run_stats *stats, const struct sr_outcome 
     return copied;
 }
 
-void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *execution, bool ran) {
+void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *execution) {
     *stats = (struct sr_run_stats){.cost = SR_FUZZ_EVENTS};
-    if (!ran)
+    if (!execution->ran)
         return;
     const struct sr_outcome *outcome = execution->outcome;
-    stats_steps(stats, execution);
-    uint64_t bytes = stats_reads(stats, outcome) / 8 + execution->timeline.bytes.length +
+    const struct sr_timeline *timeline = &execution->subject.timeline;
+    count_stores(stats, &execution->subject);
+    uint64_t bytes = count_reads(stats, outcome) / 8 + timeline->bytes.length +
                      (uint64_t)outcome->answer.text_length * outcome->samples;
-    uint64_t cost = execution->timeline.events.count + bytes / BYTES_PER_EVENT +
+    uint64_t cost = timeline->events.count + bytes / BYTES_PER_EVENT +
                     outcome->accesses * EVENTS_PER_ACCESS +
                     (uint64_t)outcome->deepest * outcome->samples * EVENTS_PER_FRAME;
+    /* On a fixed timeline no mutation makes a sample cheaper, so only their number counts. */
+    if (execution->subject.fixed)
+        cost = (uint64_t)outcome->samples * EVENTS_PER_FIXED_SAMPLE;
     stats->cost = (uint32_t)SR_MIN(cost, UINT32_MAX);
 }

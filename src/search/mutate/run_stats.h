@@ -17,7 +17,7 @@ struct sr_run_stats {
     uint16_t objects[SR_KIND_COUNT];
 };
 
-/* Of the execution's latest input. `ran` is what sr_execution_run returned. */
-void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *execution, bool ran);
+/* Of the execution's latest input. */
+void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *execution);
 
 #endif

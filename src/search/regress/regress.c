@@ -13,7 +13,6 @@ const char *const sr_finding_status_names[SR_FINDING_STATUS_COUNT] = {"new", "un
 struct checker {
     struct sr_regression *regression;
     struct sr_check *check;
-    const struct sr_setup *setup;
     struct sr_subject subject;
 };
 
@@ -25,10 +24,10 @@ static void copy_text(struct sr_text *copy, const struct sr_text *original) {
 /* Points the listed finding at a shrunk case. */
 static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_found *listed) {
     struct sr_findings *saved = &checker->regression->saved;
-    bool shrunk = sr_findings_add_schedule(saved, &checker->subject, hit->schedule, &hit->identity,
-                                           checker->setup, &checker->check->error);
+    bool shrunk = sr_findings_add(saved, &checker->subject, hit, &checker->check->error);
     const struct sr_found *found = sr_findings_find(saved, &hit->identity);
-    listed->corrupt = found->corrupt;
+    listed->needs = found->needs;
+    listed->place = found->place;
     listed->steps = found->steps;
     listed->python = found->python;
     copy_text(&listed->path, &found->path);
@@ -54,8 +53,7 @@ static bool take_in(void *context, const struct sr_hit *hit) {
     struct sr_findings *findings = &checker->regression->findings;
     struct sr_check_finding *finding = find_or_add(check, &hit->identity, hit->schedule == NULL);
     /* An entry may accept it under one schedule and not under another. */
-    if (finding->status == SR_NEW || sr_findings_accept(findings, &checker->subject, hit->schedule,
-                                                        &hit->identity, checker->setup))
+    if (finding->status == SR_NEW || sr_findings_accept(findings, &checker->subject, hit))
         return true;
     if (checker->regression->ahead) {
         check->end = SR_CHECK_FAILED;
@@ -63,8 +61,7 @@ static bool take_in(void *context, const struct sr_hit *hit) {
     }
     *finding = (struct sr_check_finding){hit->identity, SR_NEW, hit->schedule == NULL,
                                          findings->found.count};
-    struct sr_found *listed =
-        sr_findings_note(findings, &checker->subject, &hit->identity, check->file->path);
+    struct sr_found *listed = sr_findings_note(findings, &checker->subject, hit, check->file->path);
     if (!finding->stored && !save(checker, hit, listed))
         check->end = SR_CHECK_FAILED;
     return check->end == SR_CHECK_RAN;
@@ -112,19 +109,19 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
         check->cue_digest = digest_cues(&checker->subject.schedule, trial->outcome);
     }
     count_runs(checker, 1, trial->verdicts);
-    for (size_t i = 0; i < sr_trial_count(trial); i++)
-        take_in(checker, &(struct sr_hit){.identity = sr_trial_identity(trial, i)});
+    for (size_t i = 0; i < sr_trial_count(trial); i++) {
+        struct sr_hit hit = sr_trial_hit(trial, i);
+        take_in(checker, &hit);
+    }
 }
 
 static void run_check(struct checker *checker, uint64_t effort) {
     struct sr_check *check = checker->check;
-    struct sr_run_options options = sr_setup_run_options(checker->setup);
-    options.trace = options.keep_going = true;
     struct sr_trial trial;
     struct sr_nearby nearby = {
         .subject = &checker->subject,
-        .setup = checker->setup,
-        .sandbox = sr_sandbox_new(&checker->subject, &options),
+        .sandbox =
+            sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING | SR_RUN_AS_STORED),
         .work = checker->subject.origin == SR_FROM_FUZZER_INPUT ? effort / INPUT_EFFORT_DIVISOR
                                                                 : effort,
         .context = checker,
@@ -143,10 +140,10 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
                                   const struct sr_corpus_file *file, const struct sr_setup *setup,
                                   uint64_t effort) {
     struct sr_check *check = SR_PUSH(regression->checks);
-    struct checker checker = {.regression = regression, .check = check, .setup = setup};
+    struct checker checker = {.regression = regression, .check = check, .subject.setup = setup};
     double start = sr_now();
     *check = (struct sr_check){.file = file};
-    if (sr_subject_load(&checker.subject, file->path, setup, &check->error)) {
+    if (sr_subject_load(&checker.subject, file->path, &check->error)) {
         check->python = sr_layout_series(&checker.subject.timeline.layout);
         run_check(&checker, effort);
     } else {

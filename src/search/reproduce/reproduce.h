@@ -1,5 +1,5 @@
 /* Searches for a case that crashes the unwinder as a log says that it crashed. It replays the
- * known cases, then explores around them, then breeds new ones. Other crashes are passed over. */
+ * known cases, then explores around them, then mutates them. Other crashes are passed over. */
 #ifndef SR_SEARCH_REPRODUCE_REPRODUCE_H
 #define SR_SEARCH_REPRODUCE_REPRODUCE_H
 

@@ -8,7 +8,7 @@
 #include "run/isolate/worker.h"
 #include "search/findings/findings.h"
 #include "search/scenario/embed.h"
-#include "search/scenario/scenario_run.h"
+#include "search/scenario/rounds.h"
 
 const char *sr_scenario_misfit(const struct sr_scenario *scenario, const struct sr_setup *setup) {
     if (scenario->python != NULL && setup->adapter != &sr_core_adapter)
@@ -34,10 +34,10 @@ static const struct sr_layout *choose_build(const struct sr_layout *scripted,
 
 static bool read_script(struct sr_scenario_run *run, const struct sr_setup *setup,
                         struct sr_error *error) {
-    struct sr_case *script = &run->script;
+    struct sr_case *script = &run->subject.test_case;
     struct sr_text text = {0};
     sr_text_printf(&text, "stackrace case 1\n%s", run->scenario->script);
-    bool parsed = sr_case_parse(sr_text_slice(&text), run->name, script, NULL, error);
+    bool parsed = sr_case_parse(sr_text_slice(&text), run->subject.path.bytes, script, NULL, error);
     sr_text_release(&text);
     if (!parsed)
         return false;
@@ -45,8 +45,9 @@ static bool read_script(struct sr_scenario_run *run, const struct sr_setup *setu
     run->every_step_must_run = build == script->layout;
     script->layout = build;
     for (size_t i = 0; i < script->steps.count; i++)
-        if (sr_ops[script->steps.items[i].op].role == SR_ROLE_CORRUPTION)
-            return sr_fail_at(error, run->name, script->steps.items[i].line,
+        if (sr_ops[script->steps.items[i].op].role == SR_ROLE_CORRUPTION ||
+            sr_op_is_fault(script->steps.items[i].op))
+            return sr_fail_at(error, run->subject.path.bytes, script->steps.items[i].line,
                               "a scenario uses reachable states only");
     return sr_adapter_supports(setup->adapter, build) ||
            sr_fail(error, "the unwinder supports no built-in Python: give --python a layout file");
@@ -77,47 +78,59 @@ static void save_as_case(const struct sr_scenario_run *run, const struct sr_setu
                          struct sr_text *path) {
     struct sr_transcript *transcript = run->transcript;
     struct sr_schedule schedule = {{transcript->cues, transcript->count, transcript->count}};
-    struct sr_run_options run_options = sr_setup_run_options(setup);
-    struct sr_subject subject = {0};
+    struct sr_subject subject = {.setup = setup};
     struct sr_findings findings = {0};
     struct sr_trial trial;
     struct sr_error ignored;
-    sr_subject_from_case(&subject, &run->script, setup->adapter);
+    sr_subject_set_case(&subject, &run->subject.test_case);
     sr_subject_set_schedule(&subject, &schedule);
-    struct sr_sandbox *sandbox = sr_sandbox_new(&subject, &run_options);
-    bool repeats = sr_sandbox_run(sandbox, NULL, &trial, &ignored) && trial.found &&
-                   trial.identity.verdict == run->tally->breach.verdict;
+    struct sr_sandbox *sandbox = sr_sandbox_new(&subject, SR_RUN_KEEP_GOING);
+    bool ran = sr_sandbox_run(sandbox, NULL, &trial, &ignored);
+    for (size_t i = 0; ran && i < sr_trial_count(&trial) && findings.found.count == 0; i++) {
+        struct sr_hit hit = sr_trial_hit(&trial, i);
+        if (hit.identity.verdict == run->tally->breach.verdict)
+            sr_findings_add(&findings, &subject, &hit, &ignored);
+    }
     sr_sandbox_free(sandbox);
-    if (repeats)
-        sr_findings_add(&findings, &subject, &trial.identity, setup, &ignored);
     if (findings.found.count > 0)
         sr_text_printf(path, "%s", sr_text_string(&findings.found.items[0].path));
     sr_findings_release(&findings);
     sr_subject_release(&subject);
 }
 
+static bool play_script(struct sr_scenario_run *run, struct sr_scenario_result *result,
+                        struct sr_error *error) {
+    if (!read_script(run, run->subject.setup, error))
+        return false;
+    run->tally->python = sr_layout_series(run->subject.test_case.layout);
+    bool played = play_in_worker(run, &result->log, error);
+    memcpy(&result->tally, run->tally, sizeof *run->tally);
+    return played;
+}
+
 bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_play_options *options,
                       struct sr_scenario_result *result, struct sr_error *error) {
-    const struct sr_setup *setup = options->setup;
-    if (named->scenario->python != NULL)
-        return sr_embed_play(named->scenario->python, options->free_samples, &result->tally,
-                             &result->log, error);
+    const char *python = named->scenario->python;
+    struct sr_tally *tally = &result->tally;
     struct sr_scenario_run run = {
-        .name = named->name,
         .scenario = named->scenario,
-        .contract = {setup->adapter, setup->strict},
+        .subject.setup = options->setup,
         .free_samples = options->free_samples,
         .tally = sr_shared_new(sizeof *run.tally),
         .transcript = sr_shared_new(sizeof *run.transcript),
     };
-    bool played = read_script(&run, setup, error) && play_in_worker(&run, &result->log, error);
-    if (played) {
-        memcpy(&result->tally, run.tally, sizeof *run.tally);
-        result->tally.python = sr_layout_series(run.script.layout);
-    }
-    if (played && sr_tally_has_breach(run.tally) && run.free_samples > 0 && setup->out != NULL)
-        save_as_case(&run, setup, &result->case_path);
-    sr_case_release(&run.script);
+    sr_text_printf(&run.subject.path, "%s", named->name);
+    bool played = python != NULL
+                      ? sr_embed_play(python, options->free_samples, tally, &result->log, error)
+                      : play_script(&run, result, error);
+    /* A crash, or what another program found, has not met the accepted file yet. */
+    if (played && tally->found)
+        tally->found =
+            !sr_tally_accept(tally, &run.subject, tally->breach.verdict, tally->breach.reason);
+    if (played && tally->found && python == NULL && run.free_samples > 0 &&
+        options->setup->out != NULL)
+        save_as_case(&run, options->setup, &result->case_path);
+    sr_subject_release(&run.subject);
     sr_shared_free(run.tally, sizeof *run.tally);
     sr_shared_free(run.transcript, sizeof *run.transcript);
     return played;

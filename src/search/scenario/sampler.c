@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include "cpython/live/remote.h"
-#include "engine/runner/schedule_cursor.h"
-#include "engine/timeline/object_lookup.h"
 #include "search/scenario/handoff.h"
 #include "search/scenario/infer_schedule.h"
 #include "search/scenario/pause.h"
@@ -14,24 +12,18 @@ struct sampler {
     struct sr_sampler shown; /* first, so that each can be cast to the other */
     struct sr_host host;
     struct sr_oracle *oracle;
-    struct sr_object_lookup lookup;
+    struct sr_server server;
     bool owns_state, may_write;
     uint64_t budget;
 
     /* Of the sample in progress: */
-    bool sampling, copied_any, faulted;
+    bool sampling, copied_any;
     struct sr_sample_options options;
-    struct sr_schedule_cursor cursor;
+    struct sr_circumstances scheduled; /* a free target moves unasked, so `inferred` counts */
     struct sr_inferred_schedule inferred;
     bool interrupted;
     pthread_t intruder;
     struct sr_handoff intruder_done;
-};
-
-struct access {
-    uint64_t address;
-    uint8_t *buffer;
-    bool write;
 };
 
 /* Not the host's context: a state that is wrongly shared brings its maker's host along. */
@@ -49,20 +41,21 @@ static void transcribe(struct sampler *sampler, enum sr_cue_action action, uint3
 
 /* The copy primitive. The target's stores race with it by design, and the kernel does the copying,
  * so TSan needs no suppression to overlook that. */
-static size_t copy(const struct sampler *sampler, struct access access, size_t from, size_t to) {
+static size_t copy(const struct sampler *sampler, uint64_t address, void *buffer, size_t length,
+                   bool write) {
     struct sr_target target = sr_remote_writable_target(sampler->shown.pid, 0);
-    uint64_t address = access.address + from;
-    if (!access.write)
-        return target.read(target.context, address, access.buffer + from, to - from);
+    if (!write)
+        return target.read(target.context, address, buffer, length);
     /* The rest of this process is the harness. */
-    return sr_arena_holds(&sampler->shown.run->arena, address, to - from) &&
-                   target.write(target.context, address, access.buffer + from, to - from)
-               ? to - from
+    return sr_arena_holds(&sampler->shown.run->arena, address, length) &&
+                   target.write(target.context, address, buffer, length)
+               ? length
                : 0;
 }
 
-static size_t copy_and_infer(struct sampler *sampler, struct access access, size_t from,
-                             size_t to) {
+static size_t copy_and_infer(void *context, uint64_t address, void *buffer, size_t length,
+                             bool write) {
+    struct sampler *sampler = context;
     const struct sr_scenario_run *run = sampler->shown.run;
     struct sr_period during = {.first = sr_target_thread_finished(run->target_thread)};
     if (!sampler->copied_any) {
@@ -70,27 +63,21 @@ static size_t copy_and_infer(struct sampler *sampler, struct access access, size
         sampler->inferred = sr_infer_start(during.first);
         transcribe(sampler, SR_CUE_SAMPLE, 0);
     }
-    size_t done = copy(sampler, access, from, to);
+    if (write && !sampler->may_write) {
+        sampler->scheduled.faulted = true;
+        return 0;
+    }
+    size_t done = copy(sampler, address, buffer, length, write);
     during.last = sr_target_thread_begun(run->target_thread);
-    if (sr_infer_access(&sampler->inferred, &run->timeline, access.address + from, to - from,
-                        access.write, during))
-        transcribe(sampler, SR_CUE_ADVANCE, sampler->cursor.counts[SR_KIND_NONE]);
+    if (sr_infer_access(&sampler->inferred, &run->subject.timeline, address, length, write, during))
+        transcribe(sampler, SR_CUE_ADVANCE, sampler->server.counts[SR_KIND_NONE]);
     return done;
 }
 
-/* An advance inside an access splits it into two system calls. */
-static size_t follow_plan(struct sampler *sampler, struct access access,
-                          const struct sr_access_plan *plan) {
-    size_t done = 0;
-    for (size_t i = 0; i < plan->move_count; i++) {
-        size_t offset = plan->moves[i].offset;
-        if (offset > done)
-            done += copy_and_infer(sampler, access, done, SR_MIN(offset, plan->length));
-        if (done < offset)
-            return done;
-        sr_target_thread_move(sampler->shown.run->target_thread, plan->moves[i].instant);
-    }
-    return done + copy_and_infer(sampler, access, done, plan->length);
+static sr_instant move_target_thread(void *context, sr_instant instant) {
+    struct sr_target_thread *target_thread = ((struct sampler *)context)->shown.run->target_thread;
+    sr_target_thread_move(target_thread, instant);
+    return sr_target_thread_finished(target_thread);
 }
 
 static void *intrude(void *context) {
@@ -109,16 +96,7 @@ static void interrupt(struct sampler *sampler) {
         sr_handoff_await(&sampler->intruder_done, 1);
 }
 
-static enum sr_kind kind_at(struct sampler *sampler, uint64_t address) {
-    const struct sr_scenario_run *run = sampler->shown.run;
-    if (!sampler->cursor.needs_kinds && !sampler->options.interrupt)
-        return SR_KIND_NONE;
-    const struct sr_object *object = sr_object_lookup_find(
-        &sampler->lookup, &run->timeline, address, sr_target_thread_finished(run->target_thread));
-    return object != NULL ? object->kind : SR_KIND_NONE;
-}
-
-static size_t serve(struct access access, size_t length) {
+static size_t serve(uint64_t address, void *buffer, size_t length, bool write) {
     struct sampler *sampler = own_sampler;
     struct sr_scenario_run *run = sampler->shown.run;
     __atomic_fetch_add(&run->pulse->accesses, 1, __ATOMIC_RELAXED);
@@ -127,29 +105,26 @@ static size_t serve(struct access access, size_t length) {
         sr_worker_report_spin();
     }
     if (!sampler->sampling)
-        return copy(sampler, access, 0, length);
-    enum sr_kind kind = kind_at(sampler, access.address);
+        return copy(sampler, address, buffer, length, write);
+    struct sr_access access = {address, .write = write};
+    sampler->server.now = sr_target_thread_finished(run->target_thread);
+    sr_server_plan(&sampler->server, &access, length, sampler->options.interrupt);
     if (sampler->options.interrupt && !sampler->interrupted &&
-        (kind == SR_KIND_CHUNK || kind == SR_KIND_FRAME))
+        (access.kind == SR_KIND_CHUNK || access.kind == SR_KIND_FRAME))
         interrupt(sampler);
-    struct sr_access_plan plan;
-    sr_schedule_cursor_next(&sampler->cursor, kind, access.address, length, &plan);
-    if (sampler->cursor.counts[SR_KIND_NONE] == sampler->options.stall_before)
+    if (access.nth == sampler->options.stall_before)
         sr_pause(sampler->options.stall_seconds);
-    if (access.write && (plan.length < length || !sampler->may_write))
-        plan.length = 0; /* half a pointer would corrupt the target */
-    sampler->faulted |= plan.length < length;
-    return follow_plan(sampler, access, &plan);
+    return sr_server_copy(&sampler->server, &access, buffer);
 }
 
 static size_t serve_read(void *unused, uint64_t address, void *buffer, size_t length) {
     (void)unused;
-    return serve((struct access){address, buffer, false}, length);
+    return serve(address, buffer, length, false);
 }
 
 static size_t serve_write(void *unused, uint64_t address, const void *bytes, size_t length) {
     (void)unused;
-    return serve((struct access){address, (uint8_t *)bytes, true}, length);
+    return serve(address, (void *)bytes, length, true);
 }
 
 struct sr_sampler *sr_sampler_new(struct sr_scenario_run *run) {
@@ -157,9 +132,12 @@ struct sr_sampler *sr_sampler_new(struct sr_scenario_run *run) {
     sampler->shown.run = run;
     sampler->shown.pid = getpid();
     sampler->may_write = run->target_thread == NULL;
+    sampler->server.memory = (struct sr_target_memory){sampler, copy_and_infer, move_target_thread};
+    sr_server_restart(&sampler->server, &run->subject.timeline, run->subject.timeline.start);
     sampler->oracle = sr_oracle_new();
-    sampler->host = (struct sr_host){&run->timeline, sr_shared_new(sizeof(struct sr_answer)),
-                                     .read = serve_read, .write = serve_write};
+    sampler->host =
+        (struct sr_host){&run->subject.timeline, sr_shared_new(sizeof(struct sr_answer)),
+                         .read = serve_read, .write = serve_write};
     return &sampler->shown;
 }
 
@@ -167,8 +145,8 @@ struct sr_sampler *sr_sampler_new(struct sr_scenario_run *run) {
 static const struct sr_adapter *enter(struct sampler *sampler) {
     own_sampler = sampler;
     sr_host_make_current(&sampler->host);
-    sampler->budget = sr_access_budget(&sampler->shown.run->timeline);
-    return sampler->shown.run->contract.adapter;
+    sampler->budget = sr_access_budget(&sampler->shown.run->subject.timeline);
+    return sampler->shown.run->subject.setup->adapter;
 }
 
 static void release_state(struct sampler *sampler) {
@@ -180,7 +158,7 @@ static void release_state(struct sampler *sampler) {
 void sr_sampler_free(struct sr_sampler *sampler) {
     struct sampler *whole = (struct sampler *)sampler;
     release_state(whole);
-    sr_object_lookup_release(&whole->lookup);
+    sr_server_release(&whole->server);
     sr_oracle_free(whole->oracle);
     sr_shared_free(whole->host.answer, sizeof(struct sr_answer));
     free(whole);
@@ -197,12 +175,10 @@ static void begin_sample(struct sampler *sampler, const struct sr_sample_options
     struct sr_scenario_run *run = sampler->shown.run;
     sampler->options = options != NULL ? *options : (struct sr_sample_options){0};
     sampler->options.interrupt &= run->scenario->meanwhile != NULL;
-    sampler->cursor = (struct sr_schedule_cursor){0};
-    if (sampler->options.schedule != NULL)
-        sr_schedule_cursor_start(&sampler->cursor, sampler->options.schedule,
-                                 sampler->options.position);
+    sr_server_start_sample(&sampler->server, sampler->options.schedule, sampler->options.position,
+                           &sampler->scheduled);
     sampler->inferred = sr_infer_start(sr_target_thread_finished(run->target_thread));
-    sampler->copied_any = sampler->faulted = sampler->interrupted = false;
+    sampler->copied_any = sampler->interrupted = false;
     sr_answer_clear(sampler->host.answer);
     sr_tally_add(&run->tally->samples, 1);
 }
@@ -218,9 +194,9 @@ uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_sample_opti
     whole->sampling = false;
     if (whole->interrupted)
         pthread_join(whole->intruder, NULL);
-    sr_tally_add(&run->tally->missed_cues, whole->cursor.cue_count - whole->cursor.fired);
-    whole->inferred.circumstances.faulted = whole->faulted;
-    sr_tally_judge(run->tally, whole->oracle, run->contract, &run->timeline.truth,
-                   whole->host.answer, &whole->inferred.circumstances);
-    return whole->cursor.counts[SR_KIND_NONE];
+    sr_tally_add(&run->tally->missed_cues, whole->server.cue_count - whole->server.fired);
+    whole->inferred.circumstances.faulted = whole->scheduled.faulted;
+    sr_tally_judge(run->tally, whole->oracle, &run->subject, whole->host.answer,
+                   &whole->inferred.circumstances);
+    return whole->server.counts[SR_KIND_NONE];
 }

@@ -18,25 +18,19 @@ struct sr_transcript {
 };
 
 struct sr_scenario_run {
-    const char *name;
     const struct sr_scenario *scenario;
-    struct sr_contract contract;
-    uint64_t free_samples; /* 0 for a stepped run */
-    struct sr_case script;
-    bool every_step_must_run; /* unless it runs on another build than it was written for */
+    struct sr_subject subject; /* its path is the scenario's name, and its case is the script */
+    uint64_t free_samples;     /* 0 for a stepped run */
+    bool every_step_must_run;  /* unless it runs on another build than it was written for */
 
     /* In memory shared with the parent. */
     struct sr_tally *tally;
     struct sr_transcript *transcript;
     struct sr_outcome *pulse; /* its `accesses` and `in_unwinder` feed the worker's watchdog */
 
-    /* Set up by sr_scenario_run_play. */
+    /* Set up by sr_scenario_run_play, as the subject's timeline is. */
     struct sr_arena arena;
-    struct sr_timeline timeline;
     struct sr_target_thread *target_thread;
 };
-
-/* Plays the script in this process, which is a worker's child, and fills the tally. */
-void sr_scenario_run_play(struct sr_scenario_run *run);
 
 #endif

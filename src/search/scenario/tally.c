@@ -69,22 +69,41 @@ static void describe_answer(struct sr_breach *breach, const struct sr_answer *an
     keep(breach->reported, &text, "no frames");
 }
 
-void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_contract contract,
-                    const struct sr_truth *truth, const struct sr_answer *answer,
+bool sr_tally_accept(struct sr_tally *tally, const struct sr_subject *subject,
+                     enum sr_verdict verdict, const char *reason) {
+    struct sr_identity identity = sr_identity_of(verdict, reason);
+    const struct sr_acceptance *entry = NULL;
+    for (int suffixed = 0; suffixed <= 1 && entry == NULL; suffixed++) {
+        char name[SR_TALLY_TEXT];
+        snprintf(name, sizeof name, "%s%s", sr_text_string(&subject->path),
+                 suffixed ? ".case" : "");
+        entry = sr_accepted_find(subject->setup->accepted, &identity, tally->python, name,
+                                 &subject->test_case);
+    }
+    if (entry != NULL)
+        atomic_store_explicit(&tally->accepted, entry, memory_order_relaxed);
+    return entry != NULL;
+}
+
+void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle,
+                    const struct sr_subject *subject, const struct sr_answer *answer,
                     const struct sr_circumstances *circumstances) {
+    const struct sr_setup *setup = subject->setup;
+    const struct sr_truth *truth = &subject->timeline.truth;
     if (answer->overflowed) {
         sr_tally_fault(tally, SR_BLOAT, "the answer is too large to judge");
         return;
     }
     size_t count = 0;
     const struct sr_judgement *judgements =
-        sr_oracle_judge(oracle, truth, answer, &contract.adapter->dialect, circumstances, &count);
+        sr_oracle_judge(oracle, truth, answer, &setup->adapter->dialect, circumstances, &count);
     sr_tally_add(&tally->raced, circumstances->advances > 0);
     for (size_t i = 0; i < count; i++) {
         const struct sr_judgement *judgement = &judgements[i];
         sr_tally_add(&tally->verdicts[judgement->verdict], 1);
-        if (!sr_is_breach(contract.adapter->promises, contract.strict, judgement->verdict,
-                          circumstances->advances))
+        if (!sr_is_breach(setup->adapter->promises, setup->strict, judgement->verdict,
+                          circumstances->advances) ||
+            sr_tally_accept(tally, subject, judgement->verdict, judgement->reason))
             continue;
         struct sr_breach *breach = claim(tally, judgement->verdict, judgement->reason);
         if (breach != NULL) {

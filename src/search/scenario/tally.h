@@ -5,8 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "engine/oracle/oracle.h"
-#include "layout/layout.h"
+#include "run/subject/subject.h"
 
 enum { SR_TALLY_TEXT = 512 };
 
@@ -25,6 +24,7 @@ struct sr_tally {
     _Atomic uint64_t raced;   /* samples in which the target changed something that was read */
     _Atomic uint64_t verdicts[SR_VERDICT_COUNT];
     _Atomic uint64_t missed_cues;
+    const struct sr_acceptance *_Atomic accepted; /* an entry that covered a finding, or null */
     atomic_bool found;
     struct sr_breach breach; /* the first; whole once the scenario has ended */
 };
@@ -38,16 +38,16 @@ static inline bool sr_tally_has_breach(const struct sr_tally *tally) {
     return atomic_load_explicit(&tally->found, memory_order_relaxed);
 }
 
-/* What an unwinder is held to. */
-struct sr_contract {
-    const struct sr_adapter *adapter; /* for its dialect and its promises */
-    bool strict;
-};
-
-/* Counts the oracle's verdicts on one sample, and keeps the first that breaks the contract. */
-void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle, struct sr_contract contract,
-                    const struct sr_truth *truth, const struct sr_answer *answer,
+/* Counts the oracle's verdicts on one sample of the subject, and keeps the first finding that its
+ * setup does not accept. */
+void sr_tally_judge(struct sr_tally *tally, struct sr_oracle *oracle,
+                    const struct sr_subject *subject, const struct sr_answer *answer,
                     const struct sr_circumstances *circumstances);
+
+/* Whether the subject's setup accepts the finding. If so, the tally notes the entry. The subject's
+ * path is the scenario's name, which an entry's `case=` may give with or without ".case". */
+bool sr_tally_accept(struct sr_tally *tally, const struct sr_subject *subject,
+                     enum sr_verdict verdict, const char *reason);
 
 /* A crash, a hang or a leak. */
 void sr_tally_fault(struct sr_tally *tally, enum sr_verdict verdict, const char *reason);

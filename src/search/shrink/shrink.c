@@ -31,14 +31,30 @@ uint64_t sr_operand_distance(const struct sr_step *step, size_t operand) {
 }
 
 /* In falling order of weight. */
-enum { CORRUPTIONS, STEPS, LOOSE_CUES, WRITTEN_OPERANDS, MEASURES };
+enum { CORRUPTIONS, FAULTS, STEPS, WINDOWS, LOOSE_CUES, WRITTEN_OPERANDS, MEASURES };
+
+/* The stores that fall inside samples, on a fixed timeline. There an earlier start is no simpler
+ * if it makes its sample longer. */
+static size_t measure_windows(const struct sr_case *test_case) {
+    uint64_t total = 0, start = 0;
+    for (size_t i = 0; i < test_case->steps.count; i++) {
+        const struct sr_step *step = &test_case->steps.items[i];
+        if (step->op == SR_OP_SAMPLE)
+            start = step->operands[SR_SAMPLE_STORES];
+        else if (step->op == SR_OP_ADVANCE)
+            total += SR_MAX(step->operands[SR_ADVANCE_STORES], start) - start;
+    }
+    return total;
+}
 
 static void measure(const struct sr_case *test_case, size_t measures[MEASURES]) {
     memset(measures, 0, MEASURES * sizeof *measures);
     measures[STEPS] = test_case->steps.count;
+    measures[WINDOWS] = test_case->layout == NULL ? measure_windows(test_case) : 0;
     for (size_t i = 0; i < test_case->steps.count; i++) {
         const struct sr_step *step = &test_case->steps.items[i];
         measures[CORRUPTIONS] += sr_ops[step->op].role == SR_ROLE_CORRUPTION;
+        measures[FAULTS] += sr_op_is_fault(step->op);
         measures[LOOSE_CUES] += names_a_read(step) && step->operands[SR_ADVANCE_OF] == SR_KIND_NONE;
         for (size_t j = sr_ops[step->op].names_subject; j < SR_MAX_OPERANDS; j++)
             measures[WRITTEN_OPERANDS] += sr_operand_distance(step, j) != 0;
@@ -104,16 +120,18 @@ static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *te
     shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
     shrinker->runs++;
     shrinker->work += trial->work + sr_work_of_timeline(timeline);
-    if (shrinker->setup->same_lines_as != NULL && trial->crash != NULL &&
-        sr_crash_compare(shrinker->setup->same_lines_as, trial->crash) != SR_SAME_LINES)
+    if (shrinker->subject->setup->same_lines_as != NULL && trial->crash != NULL &&
+        sr_crash_compare(shrinker->subject->setup->same_lines_as, trial->crash) != SR_SAME_LINES)
         return false;
     /* A replay stops at the first finding, so once ours comes first it must stay there. */
     for (size_t i = 0; i < sr_trial_count(trial) && (i == 0 || !shrinker->comes_first); i++) {
-        struct sr_identity identity = sr_trial_identity(trial, i);
-        if (sr_identity_equal(&identity, shrinker->identity) ||
-            (shrinker->any_stray_kind &&
-             sr_identity_same_stray_access(&identity, shrinker->identity))) {
+        struct sr_hit hit = sr_trial_hit(trial, i);
+        if (hit.needs <= shrinker->hit.needs &&
+            (sr_identity_equal(&hit.identity, shrinker->identity) ||
+             (shrinker->any_stray_kind &&
+              sr_identity_same_stray_access(&hit.identity, shrinker->identity)))) {
             shrinker->comes_first = i == 0;
+            shrinker->latest = hit;
             return true;
         }
     }
@@ -140,6 +158,7 @@ bool sr_shrinker_try(struct sr_shrinker *shrinker) {
         return false;
     }
     sr_subject_set_case(shrinker->subject, &shrinker->draft);
+    shrinker->hit = shrinker->latest;
     shrinker->improved = true;
     return true;
 }
@@ -173,22 +192,22 @@ static void anchor_cues(struct sr_shrinker *shrinker) {
 
 struct honest_search {
     struct sr_shrinker *shrinker;
-    struct sr_subject subject; /* the simplest case, less its corrupting steps */
+    struct sr_subject subject; /* the simplest case, less its pokes and faults */
 };
 
 static bool try_honest_schedule(void *context, const struct sr_hit *hit) {
     struct honest_search *search = context;
     struct sr_shrinker *shrinker = search->shrinker;
-    if (!sr_identity_equal(&hit->identity, shrinker->identity))
+    if (hit->needs >= shrinker->hit.needs || !sr_identity_equal(&hit->identity, shrinker->identity))
         return true;
     sr_case_with_schedule(&shrinker->draft, &search->subject.test_case, &search->subject.timeline,
                           hit->schedule);
     return !sr_shrinker_try(shrinker);
 }
 
-/* A poke may only stand in for a race that the program can have by itself. */
-static void race_without_corruption(struct sr_shrinker *shrinker) {
-    struct honest_search search = {.shrinker = shrinker};
+/* A poke or a fault may only stand in for a race that the program can have by itself. */
+static void race_reachably(struct sr_shrinker *shrinker) {
+    struct honest_search search = {shrinker, {.setup = shrinker->subject->setup}};
     struct sr_exploration exploration = {0};
     struct sr_explore_options options = {
         .advances = 1,
@@ -196,20 +215,21 @@ static void race_without_corruption(struct sr_shrinker *shrinker) {
         .context = &search,
         .on_finding = try_honest_schedule,
     };
-    if (!shrinker->subject->timeline.corrupt || shrinker->subject->test_case.layout == NULL)
+    if (shrinker->hit.needs == SR_REACHABLE)
         return;
     sr_shrinker_draft_without(shrinker, SR_ROLE_CORRUPTION);
-    sr_subject_from_case(&search.subject, &shrinker->draft, shrinker->setup->adapter);
+    if (shrinker->subject->fixed)
+        sr_subject_fix_timeline(&search.subject, &shrinker->subject->timeline);
+    sr_subject_set_case(&search.subject, &shrinker->draft);
     const struct sr_schedule *own = &search.subject.schedule;
     struct sr_period start = {0};
     for (size_t i = 0; i < own->cues.count; i++) {
         if (own->cues.items[i].action == SR_CUE_SAMPLE) {
             start.first = start.last = own->cues.items[i].instant;
-            options.starts = &start;
+            options.instants.starts = &start;
         }
     }
-    shrinker->broken |=
-        !sr_explore(&search.subject, shrinker->setup, &options, &exploration, shrinker->error);
+    shrinker->broken |= !sr_explore(&search.subject, &options, &exploration, shrinker->error);
     sr_exploration_release(&exploration);
     sr_subject_release(&search.subject);
 }
@@ -217,14 +237,9 @@ static void race_without_corruption(struct sr_shrinker *shrinker) {
 /* Goes back to the cheap passes as soon as a dearer one succeeds. */
 static void run_passes(struct sr_shrinker *shrinker) {
     static void (*const passes[])(struct sr_shrinker *) = {
-        anchor_cues,
-        sr_shrink_by_deleting,
-        sr_shrink_operands,
-        sr_shrink_by_moving_cues,
-        sr_shrink_by_replacing,
-        sr_shrink_by_renaming,
-        sr_shrink_by_deleting_pairs,
-        sr_shrink_by_deleting_and_mending,
+        anchor_cues,           sr_shrink_by_deleting,       sr_shrink_windows,
+        sr_shrink_operands,    sr_shrink_by_moving_cues,    sr_shrink_by_replacing,
+        sr_shrink_by_renaming, sr_shrink_by_deleting_pairs, sr_shrink_by_deleting_and_mending,
     };
     for (size_t i = 0; i < SR_COUNT_OF(passes) && !sr_shrinker_spent(shrinker);) {
         shrinker->improved = false;
@@ -241,9 +256,10 @@ static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
     struct sr_case *simplest = &shrinker->subject->test_case;
     struct sr_case strict = {0};
     struct sr_trial trial;
-    if (simplest->steps.count <= SHORT_ENOUGH || shrinker->setup->same_lines_as != NULL ||
+    if (simplest->steps.count <= SHORT_ENOUGH || shrinker->subject->setup->same_lines_as != NULL ||
         !sr_identity_same_stray_access(shrinker->identity, shrinker->identity))
         return false;
+    struct sr_hit strict_hit = shrinker->hit;
     sr_case_copy(&strict, simplest);
     memset(shrinker->rejected, 0, REJECTED_SLOTS * sizeof *shrinker->rejected);
     shrinker->work = 0;
@@ -253,36 +269,38 @@ static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
     bool changed = !shrinker->broken && !keeps_finding(shrinker, NULL, &trial);
     if (changed && simplest->steps.count * 2 > strict.steps.count) {
         sr_subject_set_case(shrinker->subject, &strict);
+        shrinker->hit = strict_hit;
         changed = false;
     }
     sr_case_release(&strict);
     return changed;
 }
 
-bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
-               const struct sr_setup *setup, struct sr_shrinking *shrinking,
+bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_shrinking *shrinking,
                struct sr_error *error) {
-    struct sr_run_options options = sr_setup_run_options(setup);
-    options.trace = options.keep_going = true;
     struct sr_shrinker shrinker = {
         .subject = subject,
-        .identity = identity,
-        .setup = setup,
-        .sandbox = sr_sandbox_new(subject, &options),
+        .identity = &hit->identity,
+        .hit = *hit,
+        .sandbox = sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING | SR_RUN_AS_STORED),
         .rejected = sr_alloc(REJECTED_SLOTS * sizeof(uint64_t)),
         .error = error,
     };
     struct sr_trial trial;
     *shrinking = (struct sr_shrinking){.recurred = keeps_finding(&shrinker, NULL, &trial)};
     if (shrinking->recurred) {
+        shrinker.hit = shrinker.latest;
         /* First, while the steps that it needs are still there. */
-        race_without_corruption(&shrinker);
+        race_reachably(&shrinker);
         run_passes(&shrinker);
         shrinking->changed_kind = retry_with_any_kind(&shrinker);
     }
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);
     free(shrinker.rejected);
+    shrinking->hit = shrinker.hit;
+    shrinking->hit.crash = NULL;
+    shrinking->hit.schedule = NULL;
     shrinking->runs = shrinker.runs;
     return !shrinker.broken;
 }

@@ -2,21 +2,20 @@
 #ifndef SR_SEARCH_SHRINK_SHRINK_H
 #define SR_SEARCH_SHRINK_SHRINK_H
 
-#include "run/identity/identity.h"
+#include "run/subject/hit.h"
 #include "run/subject/subject.h"
 
 struct sr_shrinking {
-
+    struct sr_hit hit; /* on the simplest case, without its pointers */
     uint64_t runs;
     bool changed_kind; /* only sr_identity_same_stray_access holds, as the kind was luck */
     bool recurred; /* the subject gave the finding in a fresh process; if not, it is left alone */
 };
 
 /* Leaves in the subject the simplest case found that still gives the finding: reachable before
- * corrupt, then fewest steps, then smallest operands. Ctrl-C stops it early. False if the harness
- * broke. */
-bool sr_shrink(struct sr_subject *subject, const struct sr_identity *identity,
-               const struct sr_setup *setup, struct sr_shrinking *shrinking,
+ * injected before corrupt, then fewest steps, then smallest operands. Ctrl-C stops it early. False
+ * if the harness broke. */
+bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_shrinking *shrinking,
                struct sr_error *error);
 
 #endif

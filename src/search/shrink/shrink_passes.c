@@ -95,6 +95,23 @@ void sr_shrink_operands(struct sr_shrinker *shrinker) {
                 shrink_operand(shrinker, i, j);
 }
 
+/* On a fixed timeline: brings each advance and the start of its sample together. */
+void sr_shrink_windows(struct sr_shrinker *shrinker) {
+    size_t sample = 0;
+    for (size_t i = 0; shrinker->subject->fixed && i < count_steps(shrinker); i++) {
+        sample = step_at(shrinker, i)->op == SR_OP_SAMPLE ? i : sample;
+        if (step_at(shrinker, i)->op != SR_OP_ADVANCE ||
+            step_at(shrinker, sample)->op != SR_OP_SAMPLE)
+            continue;
+        uint64_t start = step_at(shrinker, sample)->operands[SR_SAMPLE_STORES];
+        uint64_t end = step_at(shrinker, i)->operands[SR_ADVANCE_STORES];
+        for (uint64_t length = 1; start + length < end; length += 1 + length / 8)
+            if (try_operand(shrinker, i, SR_ADVANCE_STORES, start + length) ||
+                try_operand(shrinker, sample, SR_SAMPLE_STORES, end - length))
+                break;
+    }
+}
+
 /* The operand that places a cue inside the next step, or null. */
 static uint64_t *stores_of(struct sr_step *step) {
     if (step->op == SR_OP_SAMPLE)

@@ -8,7 +8,7 @@ struct sr_shrinker {
     struct sr_subject *subject; /* the simplest so far */
     struct sr_case draft;
     const struct sr_identity *identity;
-    const struct sr_setup *setup;
+    struct sr_hit hit, latest; /* on the simplest case, and on the last that kept the finding */
     struct sr_sandbox *sandbox;
     uint64_t *rejected; /* a hash table of drafts that lost the finding */
     uint64_t runs, work;
@@ -31,6 +31,7 @@ uint64_t sr_operand_distance(const struct sr_step *step, size_t operand);
 
 /* The passes, cheapest first. */
 void sr_shrink_by_deleting(struct sr_shrinker *shrinker);
+void sr_shrink_windows(struct sr_shrinker *shrinker);
 void sr_shrink_operands(struct sr_shrinker *shrinker);
 void sr_shrink_by_moving_cues(struct sr_shrinker *shrinker);
 void sr_shrink_by_replacing(struct sr_shrinker *shrinker);

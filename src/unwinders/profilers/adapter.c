@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cpython/record/recording.h"
+#include "engine/runner/heap_meter.h"
 #include "run/isolate/worker.h"
 #include "unwinders/profilers/launch.h"
 #include "unwinders/profilers/session.h"
@@ -71,7 +72,9 @@ static void pass_on_failure(enum sr_session_end end, const struct sr_session_fai
     sr_worker_give_up(&failure->error);
 }
 
+/* What this process allocates is the harness's, and the profiler's own memory is not judged. */
 static void *reset(struct sr_host *host) {
+    sr_heap_meter_switch(NULL);
     struct sr_session_failure failure = {0};
     bool usable = current.session != NULL && current.revision == host->timeline->revision &&
                   current.process == getpid();
@@ -82,14 +85,9 @@ static void *reset(struct sr_host *host) {
 }
 
 static void sample(void *session, struct sr_host *host) {
+    sr_heap_meter_switch(NULL);
     struct sr_session_failure failure = {0};
     pass_on_failure(sr_session_sample(session, host, &failure), &failure);
-}
-
-/* What this process allocates is the harness's, and the profiler's own memory is not judged. */
-static size_t count_no_memory(void *session) {
-    (void)session;
-    return 0;
 }
 
 const struct sr_adapter *sr_profiler_adapt(struct sr_template *template, const char *folder) {
@@ -104,8 +102,7 @@ const struct sr_adapter *sr_profiler_adapt(struct sr_template *template, const c
                                           .builds = template->builds,
                                           .dialect = template->dialect,
                                           .reset = reset,
-                                          .sample = sample,
-                                          .memory = count_no_memory};
+                                          .sample = sample};
     for (size_t i = 0; i < SR_MAX_PROMISES; i++)
         current.adapter.promises[i] = template->promises[i];
     *template = (struct sr_template){0};

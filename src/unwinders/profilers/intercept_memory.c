@@ -50,9 +50,11 @@ static size_t access_target(struct sr_interceptor *interceptor, const struct tra
     return done;
 }
 
-/* Returns the call's result. `unmapped` is the errno for a target that gave nothing. */
+/* Returns the call's result. A target that gives nothing gives `unmapped`, or `gone` if it has
+ * ended. */
 static int64_t perform(struct sr_interceptor *interceptor, const struct sr_call *call,
-                       const struct transfer *transfer, int unmapped, struct sr_host *host) {
+                       const struct transfer *transfer, int unmapped, int gone,
+                       struct sr_host *host) {
     size_t limit = measure_local(transfer);
     bool wants_any = false;
     for (size_t i = 0; i < transfer->remote_count; i++)
@@ -70,7 +72,7 @@ static int64_t perform(struct sr_interceptor *interceptor, const struct sr_call 
     }
     size_t moved = access_target(interceptor, transfer, limit, host);
     if (moved == 0)
-        return -unmapped;
+        return host != NULL && host->ended ? gone : unmapped;
     if (transfer->write)
         return (int64_t)moved;
     ssize_t delivered = sr_call_deliver(call, transfer->local, transfer->local_count,
@@ -102,7 +104,7 @@ static int64_t serve_process_vm(struct sr_interceptor *interceptor, const struct
         return failure;
     struct transfer transfer = {call->number == SYS_process_vm_writev, interceptor->spans,
                                 arguments[2], interceptor->spans + arguments[2], arguments[4]};
-    return perform(interceptor, call, &transfer, EFAULT, host);
+    return perform(interceptor, call, &transfer, -EFAULT, -ESRCH, host);
 }
 
 static bool is_one_of(int number, const int *numbers, size_t count) {
@@ -142,7 +144,7 @@ static int64_t serve_mem_file(struct sr_interceptor *interceptor, const struct s
     struct iovec remote = sr_span_at(address, measure_local(&transfer));
     transfer.remote = &remote;
     transfer.remote_count = 1;
-    int64_t result = perform(interceptor, call, &transfer, EIO, host);
+    int64_t result = perform(interceptor, call, &transfer, -EIO, 0, host);
     if (positioned && result > 0)
         lseek(descriptor_copy, result, SEEK_CUR);
     return result;

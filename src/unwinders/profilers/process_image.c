@@ -121,7 +121,7 @@ size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_h
                              uint64_t address, void *buffer, size_t length) {
     char *bytes = buffer;
     size_t done = 0;
-    while (done < length) {
+    while (done < length && (host == NULL || !host->ended)) {
         size_t part = measure_timeline_part(process_image, address + done, length - done);
         if (part > 0 && host != NULL)
             done += sr_read_some(host, address + done, bytes + done, part);

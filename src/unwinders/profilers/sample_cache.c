@@ -23,6 +23,7 @@ struct early_read {
     uint64_t address;
     size_t length, copied;
     size_t offset; /* into `bytes` */
+    bool ended;
 };
 
 struct sr_sample_cache {
@@ -81,7 +82,7 @@ static void keep_step(struct sr_sample_cache *cache, enum step_kind kind, uint64
 static size_t read_host(struct sr_sample_cache *cache, uint64_t address, void *buffer,
                         size_t length) {
     size_t copied = sr_read_some(cache->host, address, buffer, length);
-    cache->history = XXH3_64bits_withSeed(buffer, copied, cache->history + 1);
+    cache->history = XXH3_64bits_withSeed(buffer, copied, cache->history + 1 + cache->host->ended);
     return copied;
 }
 
@@ -98,13 +99,16 @@ static size_t serve_read(void *context, uint64_t address, void *buffer, size_t l
         const struct early_read *early = &cache->early.items[cache->next_early];
         if (early->address == address && early->length == length) {
             memcpy(buffer, cache->bytes.items + early->offset, early->copied);
+            cache->proxy.ended = early->ended;
             cache->next_early++;
             return early->copied;
         }
     }
     leave_early_reads(cache);
     keep_step(cache, STEP_READ, address, length);
-    return read_host(cache, address, buffer, length);
+    size_t copied = read_host(cache, address, buffer, length);
+    cache->proxy.ended = cache->host->ended;
+    return copied;
 }
 
 static size_t serve_write(void *context, uint64_t address, const void *bytes, size_t length) {
@@ -135,7 +139,8 @@ static void read_early(struct sr_sample_cache *cache, const struct step *step) {
     SR_RESERVE(cache->bytes, offset + step->length);
     size_t copied = read_host(cache, step->place, cache->bytes.items + offset, step->length);
     cache->bytes.count += copied;
-    *SR_PUSH(cache->early) = (struct early_read){step->place, step->length, copied, offset};
+    *SR_PUSH(cache->early) =
+        (struct early_read){step->place, step->length, copied, offset, cache->host->ended};
 }
 
 struct sr_host *sr_sample_cache_recall(struct sr_sample_cache *cache, struct sr_host *host,

@@ -73,10 +73,10 @@ static void judge(struct sampler *sampler) {
     size_t count = 0;
     const struct sr_judgement *of_frames = sr_oracle_judge(
         sampler->oracle, &sampler->truth, sampler->answer, &without_lines.dialect, &still, &count);
-    struct sr_contract contract = {of_frames->verdict == SR_EXACT ? &with_lines : &without_lines,
-                                   true};
-    sr_tally_judge(&request->tally, sampler->oracle, contract, &sampler->truth, sampler->answer,
-                   &still);
+    struct sr_setup setup = {of_frames->verdict == SR_EXACT ? &with_lines : &without_lines,
+                             .strict = true};
+    struct sr_subject subject = {&setup, .timeline.truth = sampler->truth};
+    sr_tally_judge(&request->tally, sampler->oracle, &subject, sampler->answer, &still);
 }
 
 static void sample_task(struct sampler *sampler) {

@@ -1,4 +1,4 @@
-#include "search/scenario/scenario_run.h"
+#include "search/scenario/rounds.h"
 
 #include <errno.h>
 #include <string.h>
@@ -6,9 +6,6 @@
 
 #include "base/clock.h"
 #include "cpython/live/remote.h"
-#include "cpython/model/model.h"
-#include "engine/case/cues.h"
-#include "engine/runner/schedule_cursor.h"
 #include "run/isolate/worker.h"
 #include "search/scenario/pause.h"
 #include "search/scenario/sampler.h"
@@ -28,23 +25,19 @@ static bool can_copy(struct sr_error *error) {
 }
 
 static void build_timeline(struct sr_scenario_run *run) {
-    struct sr_model *model = sr_model_new(
-        &(struct sr_model_options){run->arena.base, .symbols = run->contract.adapter->symbols});
-    sr_model_run(model, &run->script, &run->timeline);
-    for (size_t i = 0; i < run->script.steps.count && run->every_step_must_run; i++) {
-        struct sr_error error;
-        const char *reason = sr_model_skip_reason(model, i);
-        if (reason == NULL)
-            continue;
-        sr_fail_at(&error, run->name, run->script.steps.items[i].line, "%s", reason);
+    struct sr_subject *subject = &run->subject;
+    struct sr_case script = {0};
+    struct sr_error error;
+    sr_case_copy(&script, &subject->test_case);
+    subject->model_options.base = run->arena.base;
+    sr_subject_set_case(subject, &script);
+    if (run->every_step_must_run && !sr_subject_ran_whole(subject, &script, &error))
         sr_worker_give_up(&error);
-    }
-    sr_model_free(model);
+    sr_case_release(&script);
 }
 
 static void play_stepped(struct sr_scenario_run *run, struct sr_sampler *sampler) {
-    struct sr_schedule schedule = {0};
-    sr_schedule_from_case(&schedule, &run->script, &run->timeline);
+    const struct sr_schedule schedule = run->subject.schedule;
     size_t position = sr_schedule_next_sample(&schedule, 0);
     bool closing = false;
     for (unsigned number = 1; !closing && !sr_tally_has_breach(run->tally); number++) {
@@ -58,7 +51,6 @@ static void play_stepped(struct sr_scenario_run *run, struct sr_sampler *sampler
                                                     .interrupt = number == INTERRUPTED_SAMPLE});
         position = sr_schedule_next_sample(&schedule, position + 1);
     }
-    SR_RELEASE(schedule.cues);
 }
 
 static bool has_seen_enough(const struct sr_scenario_run *run) {
@@ -101,8 +93,8 @@ static void play_freely(struct sr_scenario_run *run, struct sr_sampler *sampler)
         sr_sampler_reset(sampler);
         sr_target_thread_release(run->target_thread, pace.seconds);
         for (bool still = false; !still && !has_seen_enough(run);) {
-            still =
-                sr_target_thread_finished(run->target_thread) == sr_timeline_end(&run->timeline);
+            still = sr_target_thread_finished(run->target_thread) ==
+                    sr_timeline_end(&run->subject.timeline);
             take_free_sample(run, sampler, &pace);
         }
     }
@@ -117,7 +109,7 @@ void sr_scenario_run_play(struct sr_scenario_run *run) {
     struct sr_sampler *sampler = sr_sampler_new(run);
     /* Throughout, because TSan may report the unwinder's race from the target thread's side. */
     run->pulse->in_unwinder = true;
-    run->target_thread = sr_target_thread_start(&run->arena, &run->timeline);
+    run->target_thread = sr_target_thread_start(&run->arena, &run->subject.timeline);
     if (run->free_samples == 0)
         play_stepped(run, sampler);
     else
@@ -125,6 +117,6 @@ void sr_scenario_run_play(struct sr_scenario_run *run) {
     sr_sampler_free(sampler);
     sr_target_thread_stop(run->target_thread);
     run->pulse->in_unwinder = false;
-    if (run->contract.adapter->release != NULL)
+    if (run->subject.setup->adapter->release != NULL)
         sr_tally_check_leaks(run->tally);
 }

@@ -1,4 +1,4 @@
-#include "search/mutate/settings.h"
+#include "search/libfuzzer/settings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -11,6 +11,7 @@
 #include "engine/runner/host.h"
 #include "engine/runner/layout_file.h"
 #include "layout/catalog.h"
+#include "search/libfuzzer/control.h"
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
@@ -28,23 +29,23 @@ static bool turn_bugs_on(struct sr_error *error) {
                    SR_SLICE_ARGS(name));
 }
 
-static bool find_python(struct sr_fuzz_settings *settings, struct sr_error *error) {
+static bool find_python(struct sr_setup *setup, struct sr_error *error) {
     static struct sr_layout from_file;
     const char *name = variable(SR_ENV_PYTHON);
     if (name[0] == '\0')
         return true;
-    settings->python = sr_layout_named(sr_slice_of(name));
-    if (settings->python == NULL && sr_layout_load(name, &from_file, error))
-        settings->python = &from_file;
-    return settings->python != NULL;
+    setup->python = sr_layout_named(sr_slice_of(name));
+    if (setup->python == NULL && sr_layout_load(name, &from_file, error))
+        setup->python = &from_file;
+    return setup->python != NULL;
 }
 
-static bool check_builds(const struct sr_fuzz_settings *settings, struct sr_error *error) {
-    const struct sr_adapter *adapter = settings->adapter;
-    if (settings->python != NULL)
-        return sr_adapter_supports(adapter, settings->python) ||
+static bool check_builds(const struct sr_setup *setup, struct sr_error *error) {
+    const struct sr_adapter *adapter = setup->adapter;
+    if (setup->python != NULL)
+        return sr_adapter_supports(adapter, setup->python) ||
                sr_fail(error, "%s supports Python %s, not %s", adapter->name, adapter->builds,
-                       sr_layout_release(settings->python).text);
+                       sr_layout_release(setup->python).text);
     for (size_t i = 0; i < sr_layout_builtin_count(); i++)
         if (sr_adapter_supports(adapter, sr_layout_builtin(i)))
             return true;
@@ -53,10 +54,9 @@ static bool check_builds(const struct sr_fuzz_settings *settings, struct sr_erro
 }
 
 /* A hosted service passes no variables, so the file may also stand beside the program. */
-static bool load_accepted(struct sr_fuzz_settings *settings, const char *program,
-                          struct sr_error *error) {
+static bool load_accepted(struct sr_setup *setup, const char *program, struct sr_error *error) {
     static struct sr_accepted accepted;
-    settings->accepted = &accepted;
+    setup->accepted = &accepted;
     if (variable(SR_ENV_ACCEPT)[0] != '\0')
         return sr_accepted_load(variable(SR_ENV_ACCEPT), &accepted, error);
     struct sr_text path = {0};
@@ -66,20 +66,32 @@ static bool load_accepted(struct sr_fuzz_settings *settings, const char *program
     return loaded;
 }
 
-static bool map_tally(struct sr_fuzz_settings *settings, struct sr_error *error) {
-    static struct sr_fuzz_tally unwatched = {.limit = UINT64_MAX};
-    uint64_t descriptor = 0;
-    settings->tally = &unwatched;
-    if (variable(SR_ENV_TALLY)[0] == '\0')
+/* Sets *descriptor to -1 if the variable is not set. */
+static bool find_descriptor(const char *name, int *descriptor, struct sr_error *error) {
+    uint64_t number = 0;
+    *descriptor = -1;
+    if (variable(name)[0] == '\0')
         return true;
-    if (!sr_slice_number(sr_slice_of(variable(SR_ENV_TALLY)), &descriptor) || descriptor > INT_MAX)
-        return sr_fail(error, SR_ENV_TALLY " is not a file descriptor");
-    void *shared =
-        mmap(NULL, sizeof unwatched, PROT_READ | PROT_WRITE, MAP_SHARED, (int)descriptor, 0);
-    if (shared == MAP_FAILED)
-        return sr_fail(error, SR_ENV_TALLY ": %s", strerror(errno));
-    settings->tally = shared;
+    if (!sr_slice_number(sr_slice_of(variable(name)), &number) || number > INT_MAX)
+        return sr_fail(error, "%s is not a file descriptor", name);
+    *descriptor = (int)number;
     return true;
+}
+
+static bool map_shared_files(struct sr_fuzz_settings *settings, struct sr_error *error) {
+    static struct sr_fuzz_tally unwatched = {.limit = UINT64_MAX};
+    static struct sr_fixed_timeline fixed;
+    int tally, timeline;
+    if (!find_descriptor(SR_ENV_TALLY, &tally, error) ||
+        !find_descriptor(SR_ENV_TIMELINE, &timeline, error))
+        return false;
+    settings->tally =
+        tally < 0 ? &unwatched
+                  : mmap(NULL, sizeof unwatched, PROT_READ | PROT_WRITE, MAP_SHARED, tally, 0);
+    if (settings->tally == MAP_FAILED)
+        return sr_fail(error, SR_ENV_TALLY ": %s", strerror(errno));
+    settings->fixed = timeline < 0 ? NULL : &fixed;
+    return timeline < 0 || sr_fixed_timeline_map(&fixed, timeline, error);
 }
 
 bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_adapter *adapter,
@@ -91,12 +103,15 @@ bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_ad
         strcmp(variable(SR_ENV_UNWINDER), adapter->name) != 0)
         return sr_fail(error, SR_ENV_UNWINDER ": this program has %s, not %s", adapter->name,
                        variable(SR_ENV_UNWINDER));
-    *settings = (struct sr_fuzz_settings){.adapter = adapter,
-                                          .strict = is_set(SR_ENV_STRICT),
-                                          .edges_only = is_set(SR_ENV_EDGES_ONLY)};
+    static struct sr_setup setup;
+    setup = (struct sr_setup){.adapter = adapter,
+                              .strict = is_set(SR_ENV_STRICT),
+                              .judges_faults = is_set(SR_ENV_JUDGE_FAULTS)};
+    *settings = (struct sr_fuzz_settings){&setup, .edges_only = is_set(SR_ENV_EDGES_ONLY)};
     if (adapter->abi != SR_ADAPTER_ABI || adapter->name == NULL || adapter->reset == NULL ||
         adapter->sample == NULL)
         return sr_fail(error, "the adapter must set abi to SR_ADAPTER_ABI, name, reset and sample");
-    return turn_bugs_on(error) && find_python(settings, error) && check_builds(settings, error) &&
-           load_accepted(settings, program, error) && map_tally(settings, error);
+    return turn_bugs_on(error) && find_python(&setup, error) &&
+           load_accepted(&setup, program, error) && map_shared_files(settings, error) &&
+           (settings->fixed != NULL || check_builds(&setup, error));
 }
