@@ -17,6 +17,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/*.profiler)
 stackrace_embed_text(builtin_profilers.inc ${builtin_profilers})
 stackrace_embed_text(tachyon_driver.inc ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/tachyon_driver.py)
+stackrace_embed_text(warm_driver.inc ${PROJECT_SOURCE_DIR}/src/cpython/record/capture/warm_driver.py)
 
 set(command_list "")
 foreach(source IN LISTS cli_sources)

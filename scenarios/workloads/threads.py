@@ -18,9 +18,10 @@ def lap():
     _thread.start_new_thread(worker, ())
     leaf()
     # Each look costs thousands of steps, so they are few.
-    time.sleep(0.2)
-    while not window.is_alone():
-        time.sleep(0.5)
+    alone = False
+    while not alone:
+        time.sleep(0.2)
+        alone = window.is_alone()
 
 
 window.record(lap, laps=1, warm_up=1)

@@ -1,4 +1,4 @@
-"""How a workload talks to `stackrace record`. docs/recording.md describes both messages."""
+"""How a workload talks to `stackrace record`. docs/recording-internals.md describes accounts."""
 
 import gc
 import os

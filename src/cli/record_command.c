@@ -1,12 +1,16 @@
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/output.h"
 #include "cpython/record/capture/recorder.h"
+#include "cpython/record/capture/warm.h"
 #include "cpython/record/format.h"
 #include "run/isolate/stop.h"
 
@@ -17,13 +21,15 @@
 #define FIRST_PROGRESS_SECONDS 5.0
 #define LONGEST_PROGRESS_SECONDS 20.0
 
-static const char *output, *after, *timeout, *recorder;
+enum { LONGEST_PROGRAM = 64 << 20 };
+
+static const char *output, *after, *timeout, *recorder, *each, *prelude;
 static uint64_t instructions;
 static bool whole;
 
 static const struct sr_option options[] = {
-    {"output", "FILE", NULL, "Where to save the recording. Required.", .text = &output,
-     .letter = 'o'},
+    {"output", "FILE", NULL, "Where to save the recording, or with --each a folder. Required.",
+     .text = &output, .letter = 'o'},
     {"whole", NULL, NULL, "Record from the interpreter's start until it exits, or until Ctrl-C.",
      .flag = &whole},
     {"after", "SECONDS", NULL, "Open the window then, if SIGSTOP has not.", .text = &after},
@@ -33,6 +39,10 @@ static const struct sr_option options[] = {
      "How long to wait for the window, or for a blocked program to wake.", .text = &timeout},
     {"recorder", "NAME", NULL,
      "valgrind, or the slow stepper. The default is valgrind if it was built.", .text = &recorder},
+    {"each", "FOLDER", NULL, "Record each .py file there, in a fork of one warm interpreter.",
+     .text = &each},
+    {"prelude", "CODE", NULL, "With --each: Python to run once before any fork, such as imports.",
+     .text = &prelude},
     {0},
 };
 
@@ -91,6 +101,10 @@ static bool check_output(struct sr_error *error) {
     struct stat status;
     if (output == NULL || output[0] == '\0')
         return sr_fail(error, "record needs -o FILE");
+    if (each == NULL ? prelude != NULL : after != NULL)
+        return sr_fail(error, each == NULL ? "--prelude needs --each" : "--each takes no --after");
+    if (each != NULL)
+        return sr_file_make_directory(output, error) && sr_file_try_directory(output, error);
     if (stat(output, &status) == 0)
         return !S_ISDIR(status.st_mode) || sr_fail(error, "%s: is a directory", output);
     char *copy = sr_strdup(output);
@@ -100,39 +114,139 @@ static bool check_output(struct sr_error *error) {
     return writable;
 }
 
-static void print_result(const struct sr_invocation *invocation,
-                         const struct sr_recording *recording,
-                         const struct sr_record_report *report, double seconds) {
-    const struct sr_timeline *timeline = &recording->timeline;
-    struct sr_build_name release = sr_layout_release(&timeline->layout);
-    uint32_t stores = sr_timeline_end(timeline) - timeline->start;
-    bool complete = report->ending == SR_ENDING_SIGNAL || report->ending == SR_ENDING_EXIT;
+struct result {
+    const char *path;
+    struct sr_recording recording;
+    struct sr_record_report report;
+    double began;
+    bool saved;
+};
+
+static uint32_t count_stores(const struct result *result) {
+    return sr_timeline_end(&result->recording.timeline) - result->recording.timeline.start;
+}
+
+static bool is_complete(const struct result *result) {
+    return result->report.ending == SR_ENDING_SIGNAL || result->report.ending == SR_ENDING_EXIT;
+}
+
+static json_t *result_as_json(const struct result *result) {
+    const struct sr_recording *recording = &result->recording;
+    return json_pack(
+        "{so ss ss sI sI sI sI ss sb sf}", "recording", sr_json_string(result->path), "python",
+        sr_layout_release(&recording->timeline.layout).text, "recorder", result->report.recorder,
+        "instructions", (json_int_t)recording->instructions, "stores",
+        (json_int_t)count_stores(result), "threads", (json_int_t)recording->tids.count, "accounts",
+        (json_int_t)result->report.accounts, "ending", endings[result->report.ending].name,
+        "complete", is_complete(result), "seconds", sr_now() - result->began);
+}
+
+static void print_summary(const struct result *result, const char *program) {
+    const struct sr_recording *recording = &result->recording;
+    sr_print_line("Recorded %s%sPython %s with %s in %.1f s: %" PRIu64 " instructions, %" PRIu32
+                  " stores, %zu %s%s.",
+                  program == NULL ? "" : program, program == NULL ? "" : " on ",
+                  sr_layout_release(&recording->timeline.layout).text, result->report.recorder,
+                  sr_now() - result->began, recording->instructions, count_stores(result),
+                  recording->tids.count, recording->tids.count == 1 ? "thread" : "threads",
+                  is_complete(result) ? "" : ", cut short");
+}
+
+/* A file may be saved and yet be a failure: the user did not ask for it to stop where it does. */
+static bool save(struct result *result, struct sr_error *error) {
+    enum sr_ending ending = result->report.ending;
+    if (!whole && sr_interrupted())
+        return sr_fail(error, "interrupted");
+    result->saved = sr_recording_save(result->path, &result->recording, error);
+    return result->saved &&
+           ((ending != SR_ENDING_FULL && ending != SR_ENDING_INTERRUPT) ||
+            sr_fail(error, "%s is saved, but it stops before the program did", result->path));
+}
+
+static void print_result(const struct sr_invocation *invocation, const struct result *result) {
     struct sr_text text = {0};
-    if (report->ending == SR_ENDING_EXIT)
-        sr_text_printf(&text, " with status %d", report->exit_status);
-    if (report->ending != SR_ENDING_SIGNAL)
-        sr_print_note("The window closed because %s%s.", endings[report->ending].phrase,
+    if (result->report.ending == SR_ENDING_EXIT)
+        sr_text_printf(&text, " with status %d", result->report.exit_status);
+    if (result->report.ending != SR_ENDING_SIGNAL)
+        sr_print_note("The window closed because %s%s.", endings[result->report.ending].phrase,
                       sr_text_string(&text));
+    sr_text_clear(&text);
+    sr_text_append_shell_word(&text, invocation->program);
+    sr_text_printf(&text, " explore ");
+    sr_text_append_shell_word(&text, output);
     if (invocation->json) {
-        sr_print_json(json_pack(
-            "{so ss ss sI sI sI sI ss sb sf}", "recording", sr_json_string(output), "python",
-            release.text, "recorder", report->recorder, "instructions",
-            (json_int_t)recording->instructions, "stores", (json_int_t)stores, "threads",
-            (json_int_t)recording->tids.count, "accounts", (json_int_t)report->accounts, "ending",
-            endings[report->ending].name, "complete", complete, "seconds", seconds));
+        sr_print_json(result_as_json(result));
     } else {
-        sr_print_line("Recorded Python %s with %s in %.1f s: %" PRIu64 " instructions, %" PRIu32
-                      " stores, %zu %s%s.",
-                      release.text, report->recorder, seconds, recording->instructions, stores,
-                      recording->tids.count, recording->tids.count == 1 ? "thread" : "threads",
-                      complete ? "" : ", cut short");
-        sr_text_clear(&text);
-        sr_text_append_shell_word(&text, invocation->program);
-        sr_text_printf(&text, " explore ");
-        sr_text_append_shell_word(&text, output);
+        print_summary(result, NULL);
         sr_print_line("Search it with: %s", sr_text_string(&text));
     }
     sr_text_release(&text);
+}
+
+static bool record_one(const struct sr_invocation *invocation,
+                       const struct sr_record_options *wanted, struct sr_error *error) {
+    struct result result = {output, .began = sr_now()};
+    bool done = sr_record(wanted, &result.recording, &result.report, error) && save(&result, error);
+    if (result.saved)
+        print_result(invocation, &result);
+    else if (sr_interrupted() && !whole)
+        sr_fail(error, "interrupted; the program was ended, and nothing was saved");
+    sr_recording_release(&result.recording);
+    return done;
+}
+
+/* `results` is null unless JSON is wanted. A failure is printed. */
+static bool record_program(struct sr_warm_python *python, const char *name, json_t *results) {
+    struct sr_text program = {0}, text = {0}, path = {0};
+    struct sr_error error;
+    sr_text_printf(&program, "%s/%s", each, name);
+    sr_text_printf(&path, "%s/%.*s.rec", output, (int)(strlen(name) - strlen(".py")), name);
+    struct result result = {path.bytes, .began = sr_now()};
+    bool done = sr_file_read(program.bytes, LONGEST_PROGRAM, &text, &error) &&
+                sr_warm_python_record(python, program.bytes, sr_text_slice(&text),
+                                      &result.recording, &result.report, &error) &&
+                save(&result, &error);
+    if (result.saved && results != NULL)
+        json_array_append_new(results, result_as_json(&result));
+    else if (result.saved)
+        print_summary(&result, program.bytes);
+    if (!done)
+        sr_print_note("%s: %s", program.bytes, error.text);
+    sr_recording_release(&result.recording);
+    sr_text_release(&program);
+    sr_text_release(&text);
+    sr_text_release(&path);
+    return done;
+}
+
+static int is_program(const struct dirent *entry) {
+    return fnmatch("*.py", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static bool record_each(const struct sr_invocation *invocation,
+                        const struct sr_record_options *wanted, struct sr_error *error) {
+    struct dirent **entries = NULL;
+    int count = scandir(each, &entries, is_program, alphasort), done = 0;
+    if (count <= 0) {
+        free((void *)entries);
+        return sr_fail(error, "%s: %s", each, count < 0 ? strerror(errno) : "no .py file is there");
+    }
+    struct sr_warm_python *python =
+        sr_warm_python_new(wanted, prelude == NULL ? "" : prelude, error);
+    json_t *results = python != NULL && invocation->json ? json_array() : NULL;
+    for (int i = 0; i < count; i++) {
+        done += python != NULL && !sr_interrupted() &&
+                record_program(python, entries[i]->d_name, results);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    if (python == NULL)
+        return false;
+    sr_warm_python_free(python);
+    if (results != NULL)
+        sr_print_json(json_pack("{so}", "recordings", results));
+    return done == count ||
+           sr_fail(error, "%d of %d programs were not recorded", count - done, count);
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
@@ -142,26 +256,14 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                                        .whole = whole,
                                        .quiet = invocation->json,
                                        .interrupted = sr_interrupted,
-                                       .progress = show_progress};
-    struct sr_recording recording = {0};
-    struct sr_record_report report;
+                                       .progress = each == NULL ? show_progress : NULL};
     struct sr_error error;
-    double began = sr_now();
     sr_catch_interrupts();
-    bool saved = check_output(&error) && parse_seconds("after", after, &wanted.after, &error) &&
-                 parse_seconds("timeout", timeout, &wanted.timeout, &error) &&
-                 parse_recorder(&wanted.recorder, &error) &&
-                 sr_record(&wanted, &recording, &report, &error) && (whole || !sr_interrupted()) &&
-                 sr_recording_save(output, &recording, &error);
-    if (saved)
-        print_result(invocation, &recording, &report, sr_now() - began);
-    else if (sr_interrupted() && !whole)
-        sr_fail(&error, "interrupted; the program was ended, and nothing was saved");
-    /* These two were not asked for in advance, so a script must not take them for success. */
-    if (saved && (report.ending == SR_ENDING_FULL || report.ending == SR_ENDING_INTERRUPT))
-        saved = sr_fail(&error, "%s is saved, but it stops before the program did", output);
-    sr_recording_release(&recording);
-    return saved ? SR_EXIT_CLEAN : sr_print_error(&error);
+    bool done = parse_seconds("after", after, &wanted.after, &error) &&
+                parse_seconds("timeout", timeout, &wanted.timeout, &error) &&
+                parse_recorder(&wanted.recorder, &error) && check_output(&error) &&
+                (each == NULL ? record_one : record_each)(invocation, &wanted, &error);
+    return done ? SR_EXIT_CLEAN : sr_print_error(&error);
 }
 
 const struct sr_command sr_record_command = {
@@ -174,7 +276,7 @@ const struct sr_command sr_record_command = {
         "for the stepper), or as many as run until --timeout. The program is then killed.\n"
         "explore, replay, shrink and regress take the recording like a case.",
     .example =
-        "stackrace record -o test.rec --whole -- python3 -m unittest test_parser\n"
+        "stackrace record -o whole.rec --whole -- python3 -S -c 'print(1)'\n"
         "stackrace record -o calls.rec -- python3 scenarios/workloads/calls.py\n"
         "stackrace record -o server.rec --after 2.5 --instructions 20000 -- python3 server.py",
     .options = options,

@@ -17,9 +17,11 @@ if(TARGET stackrace-valgrind)
 endif()
 
 stackrace_python_test(record_command command_test.py)
+stackrace_python_test(record_programs program_test.py)
 
 record_test_program(list_stores)
 stackrace_python_test(record_order order_test.py)
+stackrace_python_test(record_agreement agreement_test.py)
 
 record_test_program(race)
 stackrace_python_test(record_workloads workload_test.py)
@@ -29,7 +31,7 @@ stackrace_python_test(record_task_order task_order_test.py)
 
 record_test_program(format_test)
 target_compile_definitions(record_format_test PRIVATE
-    FROZEN_FILE="${PROJECT_SOURCE_DIR}/tests/stability/version1/threads.rec")
+    FROZEN_FOLDER="${PROJECT_SOURCE_DIR}/tests/stability")
 add_test(NAME record_format COMMAND record_format_test)
 
 add_executable(record_tracebacks tracebacks.c)

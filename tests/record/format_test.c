@@ -7,6 +7,8 @@
 #include "base/random.h"
 #include "cpython/record/format.h"
 
+#define FROZEN_FILE FROZEN_FOLDER "/version1/threads.rec"
+
 enum { HEADER = 30, MUTANTS = 3000 };
 
 static const char program[] = "call a\nthread 2\ncall b via=c\nresume w\nyield\nreturn\nexit\n";
@@ -63,13 +65,16 @@ static void a_recording_survives_a_round_trip(void **state) {
     sr_text_release(&second);
 }
 
-static void version_1_still_loads(void **state) {
-    struct sr_recording recording = {0};
-    struct sr_error error;
-    if (!sr_recording_load(FROZEN_FILE, &recording, &error))
-        fail_msg("%s", error.text);
-    check_contents(*state, &recording);
-    sr_recording_release(&recording);
+static void the_frozen_files_still_load(void **state) {
+    static const char *const paths[] = {FROZEN_FILE, FROZEN_FOLDER "/version2/threads.rec"};
+    for (size_t i = 0; i < SR_COUNT_OF(paths); i++) {
+        struct sr_recording recording = {0};
+        struct sr_error error;
+        if (!sr_recording_load(paths[i], &recording, &error))
+            fail_msg("%s", error.text);
+        check_contents(*state, &recording);
+        sr_recording_release(&recording);
+    }
 }
 
 static void expect_refusal(struct sr_slice bytes, const char *cause) {
@@ -159,7 +164,7 @@ static void mutants_are_refused_or_safe_to_run(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_recording_survives_a_round_trip),
-        RIG_TEST(version_1_still_loads),
+        RIG_TEST(the_frozen_files_still_load),
         RIG_TEST(a_damaged_file_is_refused),
         cmocka_unit_test(a_series_with_no_traits_is_a_lack),
         cmocka_unit_test(a_changed_file_is_noticed),

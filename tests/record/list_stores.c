@@ -1,7 +1,9 @@
-/* Prints the frames and the stores to known fields of a case or a recording, for order_test.py:
+/* Prints the objects, stores to known fields and true stacks of a case or a recording, for
+ * orders.py:
  *
  *     object INDEX KIND FIRST LAST NAME
- *     store INSTANT OBJECT FIELD VALUE TARGET
+ *     store INSTANT OBJECT FIELD VALUE TARGET STRAND
+ *     stack STRAND NAME:LINE...
  *
  * TARGET is the object that the value points to, or -1. Fields are found by address in both kinds
  * of timeline, so a wide store gives a line for each. */
@@ -31,8 +33,8 @@ static void print_object(size_t index) {
 }
 
 static void print_store(sr_instant instant, long object, const char *field, uint64_t value) {
-    printf("store %" PRIu32 " %ld %s %" PRIu64 " %ld\n", instant, object, field, value,
-           object_at(value, instant));
+    printf("store %" PRIu32 " %ld %s %" PRIu64 " %ld %" PRIu32 "\n", instant, object, field, value,
+           object_at(value, instant), timeline->events.items[instant].strand);
 }
 
 static void print_fields(sr_instant instant, const struct sr_event *event) {
@@ -65,6 +67,19 @@ static void print_event(sr_instant instant) {
         print_fields(instant, event);
 }
 
+static void print_stack(size_t strand, uint32_t leaf) {
+    const struct sr_truth *truth = &timeline->truth;
+    printf("stack %zu", strand);
+    for (; leaf != SR_NO_INDEX; leaf = truth->frames.items[leaf].caller) {
+        const struct sr_true_frame *frame = &truth->frames.items[leaf];
+        struct sr_slice name = sr_slice_of("<native>");
+        if (frame->code != SR_NO_INDEX)
+            name = sr_truth_text(truth, truth->codes.items[frame->code].qualname);
+        printf(" %.*s:%" PRId32, SR_SLICE_ARGS(name), frame->line);
+    }
+    printf("\n");
+}
+
 int main(int argc, char **argv) {
     struct sr_error error = {.text = "usage: list_stores FILE"};
     if (argc != 2 || !load_timeline(argv[1], &recording, &error)) {
@@ -75,5 +90,8 @@ int main(int argc, char **argv) {
         print_object(i);
     for (sr_instant i = timeline->start; i < sr_timeline_end(timeline); i++)
         print_event(i);
+    for (size_t i = 0; i < timeline->truth.strands.count; i++)
+        for (size_t j = 0; j < timeline->truth.strands.items[i].stacks.count; j++)
+            print_stack(i, timeline->truth.strands.items[i].stacks.items[j].leaf);
     return SR_EXIT_CLEAN;
 }

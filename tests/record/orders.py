@@ -63,6 +63,7 @@ class Store:
     field: str
     value: int
     target: Structure | None
+    strand: int | None = None
 
     def __str__(self):
         text = f"{self.structure}: {self.field.partition('.')[2]}"
@@ -83,19 +84,30 @@ def unlisted_deaths(structures, stores):
     ]
 
 
-def read_timeline(path):
-    """The structures and the stores of a case or a recording."""
+def list_timeline(path):
     listing = support.execute(LIST_STORES, path)
     assert listing.returncode == 0, listing.stderr
+    return listing.stdout.splitlines()
+
+
+def read_timeline(path):
+    """The structures and the stores of a case or a recording."""
     structures, stores = {}, []
-    for line in listing.stdout.splitlines():
+    for line in list_timeline(path):
         if line.startswith("object"):
             _, index, kind, born, died, name = line.split(maxsplit=5)
             structures[index] = Structure(kind, int(born), int(died), name)
-        else:
-            _, instant, index, field, value, target = line.split()
+        elif line.startswith("store"):
+            _, instant, index, field, value, target, strand = line.split()
             stores.append(
-                Store(int(instant), structures[index], field, int(value), structures.get(target))
+                Store(
+                    int(instant),
+                    structures[index],
+                    field,
+                    int(value),
+                    structures.get(target),
+                    int(strand),
+                )
             )
     stores = sorted(unlisted_deaths(structures.values(), stores) + stores, key=lambda s: s.instant)
     # A recording learns a frame's code when it is linked. The model numbers remade code.

@@ -79,13 +79,15 @@ static uint64_t search_dict(const struct sr_attached *process, uint64_t dict, co
 uint64_t sr_find_module(const struct sr_attached *process, uint64_t interpreter, const char *name) {
     uint64_t dict_type = sr_modules_symbol(&process->modules, "PyDict_Type");
     size_t count = (size_t)process->layout.at[SR_INTERPRETER_SIZE] / SR_WORD;
-    uint64_t *words = sr_alloc(count * SR_WORD), module = 0;
+    uint64_t *words = sr_alloc(count * SR_WORD), modules = 0;
     if (dict_type != 0 && sr_remote_read(process->pid, interpreter, words, count * SR_WORD))
-        for (size_t i = 0; module == 0 && i < count; i++)
-            if (words[i] != 0 && read_type(process, words[i]) == dict_type)
-                module = search_dict(process, words[i], name);
+        for (size_t i = 0; modules == 0 && i < count; i++)
+            if (words[i] != 0 && read_type(process, words[i]) == dict_type &&
+                search_dict(process, words[i], "sys") != 0 &&
+                search_dict(process, words[i], "builtins") != 0)
+                modules = words[i];
     free(words);
-    return module;
+    return search_dict(process, modules, name);
 }
 
 uint64_t sr_find_global(const struct sr_attached *process, uint64_t module, const char *name) {

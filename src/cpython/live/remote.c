@@ -44,9 +44,13 @@ static bool write_whole(void *context, uint64_t address, const void *bytes, size
     return process_vm_writev(pid_of(context), &local, 1, &remote, 1, 0) == (ssize_t)length;
 }
 
+size_t sr_remote_read_some(pid_t pid, uint64_t address, void *buffer, size_t length) {
+    return read_some((void *)(intptr_t)pid, address, buffer, length);
+}
+
 bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length) {
     errno = EFAULT; /* a short copy sets none */
-    return read_some((void *)(intptr_t)pid, address, buffer, length) == length;
+    return sr_remote_read_some(pid, address, buffer, length) == length;
 }
 
 uint64_t sr_remote_word(pid_t pid, uint64_t address) {
@@ -58,7 +62,7 @@ void sr_remote_string(pid_t pid, uint64_t address, size_t limit, struct sr_text 
     char bytes[4096];
     for (size_t total = 0; total < limit; total += sizeof bytes) {
         size_t length =
-            strnlen(bytes, read_some((void *)(intptr_t)pid, address + total, bytes, sizeof bytes));
+            strnlen(bytes, sr_remote_read_some(pid, address + total, bytes, sizeof bytes));
         sr_text_append(text, bytes, length);
         if (length < sizeof bytes)
             break;

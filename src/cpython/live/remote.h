@@ -9,6 +9,8 @@
 
 /* All or nothing. After a failure errno says why. */
 bool sr_remote_read(pid_t pid, uint64_t address, void *buffer, size_t length);
+/* Stops at an unmapped page, and returns the bytes copied. */
+size_t sr_remote_read_some(pid_t pid, uint64_t address, void *buffer, size_t length);
 /* 0 after a failure. */
 uint64_t sr_remote_word(pid_t pid, uint64_t address);
 /* Appends the string there, up to its terminator, an unmapped page or about `limit` bytes. */

@@ -1,10 +1,11 @@
 #include "cpython/record/address_map.h"
 
-#include "base/random.h"
+/* One multiplication is hash enough, and several maps are asked about every store. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 static struct sr_address_entry *find_slot(const struct sr_address_map *map, uint64_t address) {
     size_t mask = map->slots.count - 1;
-    for (size_t i = sr_mix(address) & mask;; i = (i + 1) & mask)
+    for (size_t i = (address * GOLDEN_RATIO >> 32) & mask;; i = (i + 1) & mask)
         if (map->slots.items[i].address == address || map->slots.items[i].address == 0)
             return &map->slots.items[i];
 }

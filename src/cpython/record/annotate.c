@@ -6,6 +6,8 @@
 #include "cpython/record/greenlet_truth.h"
 #include "cpython/record/task_truth.h"
 
+enum { PROGRESS_EVENTS = 1 << 16 };
+
 static void note_fixtures(struct sr_object_index *object_index) {
     const struct sr_timeline *timeline = object_index->timeline;
     const int32_t *at = timeline->layout.at;
@@ -77,6 +79,8 @@ bool sr_annotate(struct sr_trace *trace, struct sr_error *error) {
             agrees = sr_account_check(&trace->accounts.items[accounts], trace, &thread_list, error);
         if (!agrees || now == sr_timeline_end(timeline))
             break;
+        if (now % PROGRESS_EVENTS == 0 && trace->progress != NULL)
+            trace->progress(trace, now);
         const struct sr_event *event = &timeline->events.items[now];
         sr_memory_advance(object_index.decoder.memory, now + 1);
         sr_object_index_follow(&object_index, event);

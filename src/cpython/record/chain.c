@@ -220,7 +220,7 @@ static void derive_truth(const struct look *look, struct sr_chain_link *link, ui
     link->top = caller;
     if (!shown)
         return;
-    int32_t line = sr_decoder_line(look->decoder, frame->code, frame->index);
+    int32_t line = sr_object_index_line(look->object_index, frame, code);
     link->activation = was_shown ? old->activation : (uint32_t)truth->frames.count;
     link->top = same_place && was_shown && truth->frames.items[old->top].line == line
                     ? old->top

@@ -1,7 +1,5 @@
 #include "cpython/record/decoder.h"
 
-#include <string.h>
-
 enum {
     CODE_UNIT = 2,
     LONGEST_TEXT = 16 << 20, /* code points; far past any real name, and quick to give up on */
@@ -9,20 +7,16 @@ enum {
     MOST_BASES = 64,
 };
 
-static uint64_t read_number(const struct sr_decoder *decoder, uint64_t address, size_t size) {
-    uint64_t value = 0;
-    return sr_memory_read(decoder->memory, address, &value, size) == size ? value : 0;
-}
-
 uint64_t sr_decoder_word(const struct sr_decoder *decoder, uint64_t address) {
-    return read_number(decoder, address, SR_WORD);
+    return sr_memory_number(decoder->memory, address, SR_WORD);
 }
 
 uint64_t sr_decoder_field(const struct sr_decoder *decoder, uint64_t structure,
                           enum sr_field field) {
     if (!sr_layout_has(decoder->layout, field))
         return 0;
-    return read_number(decoder, structure + decoder->layout->at[field], sr_fields[field].width);
+    return sr_memory_number(decoder->memory, structure + decoder->layout->at[field],
+                            sr_fields[field].width);
 }
 
 bool sr_decoder_is_alive(const struct sr_decoder *decoder, uint64_t object) {
@@ -35,12 +29,14 @@ bool sr_decoder_is_alive(const struct sr_decoder *decoder, uint64_t object) {
 }
 
 static bool is_named(const struct sr_decoder *decoder, uint64_t type, const char *type_name) {
-    char name[32];
-    size_t size = strlen(type_name) + 1;
-    return size <= sizeof name &&
-           sr_memory_read(decoder->memory, sr_decoder_field(decoder, type, SR_TYPE_NAME), name,
-                          size) == size &&
-           memcmp(name, type_name, size) == 0;
+    uint64_t name = sr_decoder_field(decoder, type, SR_TYPE_NAME), bytes = 0;
+    for (size_t i = 0;; i++, bytes >>= 8) {
+        if (i == 0 || (name + i) % SR_WORD == 0) /* an aligned word lies in one page */
+            bytes = sr_decoder_word(decoder, (name + i) / SR_WORD * SR_WORD) >>
+                    (name + i) % SR_WORD * 8;
+        if ((char)bytes != type_name[i] || type_name[i] == '\0')
+            return (char)bytes == type_name[i];
+    }
 }
 
 bool sr_decoder_is_a(const struct sr_decoder *decoder, uint64_t object, const char *type_name) {
@@ -133,7 +129,9 @@ struct cursor {
 };
 
 static unsigned peek_byte(const struct cursor *cursor) {
-    return cursor->next < cursor->end ? (unsigned)read_number(cursor->decoder, cursor->next, 1) : 0;
+    return cursor->next < cursor->end
+               ? (unsigned)sr_memory_number(cursor->decoder->memory, cursor->next, 1)
+               : 0;
 }
 
 static int32_t take_signed_varint(struct cursor *cursor) {
@@ -182,7 +180,7 @@ uint32_t sr_decoder_text(const struct sr_decoder *decoder, uint64_t string, stru
     uint64_t data = compact ? string + at[ascii ? SR_STRING_ASCII_DATA : SR_STRING_COMPACT_DATA]
                             : sr_decoder_field(decoder, string, SR_STRING_DATA_POINTER);
     for (uint64_t i = 0; i < length; i++) {
-        uint32_t point = (uint32_t)read_number(decoder, data + i * unit, unit);
+        uint32_t point = (uint32_t)sr_memory_number(decoder->memory, data + i * unit, unit);
         sr_text_append_code_point(text, point >= 0xd800 && point <= 0xdfff ? 0xfffd : point);
     }
     return (uint32_t)(compact ? data + (length + 1) * unit - string : (uint64_t)at[SR_STRING_SIZE]);

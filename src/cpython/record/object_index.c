@@ -72,11 +72,9 @@ void sr_object_index_follow(struct sr_object_index *object_index, const struct s
     if (event->kind != SR_EVENT_STORE || event->guarded)
         return;
     note_new_generator(object_index, event);
-    sr_address_map_put(&object_index->last_stores, event->address,
-                       sr_object_index_now(object_index));
+    sr_store_times_note(&object_index->last_stores, event, sr_object_index_now(object_index));
     for (uint64_t word = word_of(event->address); word < end; word += SR_WORD) {
         uint64_t counted = sr_address_map_get(&object_index->counts, word);
-        sr_address_map_put(&object_index->last_stores, word, sr_object_index_now(object_index));
         if (counted != 0 && !sr_decoder_is_alive(&object_index->decoder,
                                                  object_at(object_index, counted - 1)->address))
             sr_object_index_mark_dead(object_index, (uint32_t)counted - 1);
@@ -108,9 +106,9 @@ static sr_instant date_birth(const struct sr_object_index *object_index, enum sr
     sr_instant birth = SR_FOREVER;
     for (const enum sr_field *mark = birth_marks(kind); *mark != SR_NO_FIELD; mark++) {
         uint64_t field = address + object_index->decoder.layout->at[*mark];
-        uint64_t after = sr_address_map_get(&object_index->last_stores, field);
+        uint64_t after = sr_store_times_get(&object_index->last_stores, field);
         if (after <= earliest)
-            after = sr_address_map_get(&object_index->last_stores, word_of(field));
+            after = sr_store_times_get(&object_index->last_stores, word_of(field));
         if (after > earliest)
             birth = SR_MIN(birth, (sr_instant)after - 1);
     }
@@ -204,6 +202,18 @@ uint32_t sr_object_index_note_code(struct sr_object_index *object_index, uint64_
     return code;
 }
 
+int32_t sr_object_index_line(struct sr_object_index *object_index,
+                             const struct sr_decoded_frame *frame, uint32_t code) {
+    const uint64_t known = UINT64_C(1) << 32;
+    uint64_t key = (code + UINT64_C(1)) << 32 | (uint32_t)frame->index;
+    uint64_t line = sr_address_map_get(&object_index->lines, key);
+    if (line == 0) {
+        line = known | (uint32_t)sr_decoder_line(&object_index->decoder, frame->code, frame->index);
+        sr_address_map_put(&object_index->lines, key, line);
+    }
+    return (int32_t)line;
+}
+
 uint32_t sr_object_index_note_frame(struct sr_object_index *object_index,
                                     const struct sr_decoded_frame *frame, uint32_t code,
                                     sr_instant earliest) {
@@ -261,7 +271,8 @@ void sr_object_index_finish(struct sr_object_index *object_index) {
 }
 
 void sr_object_index_release(struct sr_object_index *object_index) {
-    sr_address_map_release(&object_index->last_stores);
+    sr_store_times_release(&object_index->last_stores);
+    sr_address_map_release(&object_index->lines);
     sr_address_map_release(&object_index->newest);
     sr_address_map_release(&object_index->counts);
 }

@@ -5,14 +5,15 @@
 #ifndef SR_CPYTHON_RECORD_OBJECT_INDEX_H
 #define SR_CPYTHON_RECORD_OBJECT_INDEX_H
 
-#include "cpython/record/address_map.h"
 #include "cpython/record/decoder.h"
+#include "cpython/record/store_times.h"
 
 /* Set the first two members, and zero the rest. The objects go into the timeline. */
 struct sr_object_index {
     struct sr_decoder decoder;
     struct sr_timeline *timeline;
-    struct sr_address_map last_stores; /* by word or address: the instant after the store */
+    struct sr_store_times last_stores; /* the instant after each */
+    struct sr_address_map lines;       /* by true code and instruction */
     struct sr_address_map newest;      /* by address and kind: an object, from 1 */
     struct sr_address_map counts;      /* by the words of a reference count: its object, from 1 */
 };
@@ -33,6 +34,9 @@ uint32_t sr_object_index_note(struct sr_object_index *object_index, enum sr_kind
                               uint64_t address, size_t size, sr_instant earliest);
 /* Notes a code object with its strings and tables, and returns its true code. */
 uint32_t sr_object_index_note_code(struct sr_object_index *object_index, uint64_t address);
+/* As sr_decoder_line, for a frame that runs that true code, but each is decoded only once. */
+int32_t sr_object_index_line(struct sr_object_index *object_index,
+                             const struct sr_decoded_frame *frame, uint32_t code);
 /* Notes a linked frame and what it lies in, and returns the frame's object. */
 uint32_t sr_object_index_note_frame(struct sr_object_index *object_index,
                                     const struct sr_decoded_frame *frame, uint32_t code,

@@ -39,7 +39,7 @@ struct sr_recording {
     SR_ARRAY(char *) arguments; /* its argv */
     uint32_t pid;
     SR_ARRAY(uint32_t) tids; /* every thread seen in the window, the main one first */
-    SR_ARRAY(struct sr_recorded_mapping) mappings; /* as the window opened, by address */
+    SR_ARRAY(struct sr_recorded_mapping) mappings; /* of any time in the window, by address */
     uint64_t instructions;                         /* in all threads */
 };
 

@@ -1,5 +1,7 @@
 #include "cpython/record/task_list.h"
 
+#include <string.h>
+
 enum { MOST_TASKS = 1 << 16, PENDING = 0 };
 
 static void call_list(struct sr_task_list *list, uint64_t head) {
@@ -40,22 +42,56 @@ static void call_set(struct sr_task_list *list, uint64_t set) {
     SR_RELEASE(members);
 }
 
+static bool is_asyncio_symbol(const struct sr_timeline_symbol *symbol) {
+    return strncmp(symbol->name, "asyncio.", strlen("asyncio.")) == 0;
+}
+
+/* asyncio may be imported in the window, and its sets are freed as the interpreter finishes. */
+static void follow_roots(struct sr_task_list *list, struct sr_timeline *timeline, sr_instant now,
+                         const struct sr_event *event) {
+    enum { HEADER = 3 * SR_WORD }; /* it holds an object's counts, in any build */
+    if (event == NULL) {
+        list->sets[0] = sr_timeline_symbol(timeline, "asyncio.task_set");
+        list->sets[1] = sr_timeline_symbol(timeline, "asyncio.eager_set");
+        for (size_t i = 0; i < timeline->symbols.count; i++)
+            if (is_asyncio_symbol(&timeline->symbols.items[i]))
+                list->life = timeline->symbols.items[i].life;
+        return;
+    }
+    for (size_t i = 0; i < SR_COUNT_OF(list->sets); i++) {
+        if (event->address - list->sets[i] >= HEADER || now <= list->life.first ||
+            now > list->life.last || sr_decoder_is_alive(list->watched.decoder, list->sets[i]))
+            continue;
+        list->life.last = now - 1;
+        for (size_t j = 0; j < timeline->symbols.count; j++)
+            if (is_asyncio_symbol(&timeline->symbols.items[j]))
+                timeline->symbols.items[j].life = list->life;
+    }
+}
+
 bool sr_task_list_follow(struct sr_task_list *list, const struct sr_thread_list *thread_list,
                          const struct sr_event *event) {
-    const struct sr_timeline *timeline = thread_list->object_index->timeline;
+    struct sr_timeline *timeline = thread_list->object_index->timeline;
     size_t list_count = thread_list->present.count + thread_list->interpreters.count;
-    if (event != NULL && list_count == list->list_count &&
+    sr_instant now = sr_object_index_now(thread_list->object_index);
+    follow_roots(list, timeline, now, event);
+    /* For one store after they have gone it is editing: a sample under way may still read them. */
+    bool comes_or_goes =
+        now == list->life.first || (now > list->life.last && now - list->life.last <= 2);
+    if (event != NULL && list_count == list->list_count && !comes_or_goes &&
         !sr_watched_reads_are_hit(&list->watched, event))
         return false;
     sr_address_map_release(&list->watched.words);
     list->list_count = list_count;
     list->tasks.count = 0;
     list->editing = false;
-    if (sr_layout_has(&timeline->layout, SR_TASK_NODE)) {
+    if (!sr_period_holds(list->life, now)) {
+        list->editing = now - 1 == list->life.last;
+    } else if (sr_layout_has(&timeline->layout, SR_TASK_NODE)) {
         call_lists(list, thread_list);
     } else {
-        call_set(list, sr_timeline_symbol(timeline, "asyncio.task_set"));
-        call_set(list, sr_timeline_symbol(timeline, "asyncio.eager_set"));
+        call_set(list, list->sets[0]);
+        call_set(list, list->sets[1]);
     }
     return true;
 }

@@ -11,6 +11,8 @@ struct sr_task_list {
     struct sr_watched_reads watched;
     sr_decoded_objects tasks; /* one may be there twice */
     bool editing;             /* a set is changing, and may hide tasks that have not ended */
+    uint64_t sets[2];
+    struct sr_period life; /* of asyncio's symbols */
     size_t list_count;
 };
 

@@ -16,8 +16,9 @@ struct followed_task {
     uint32_t leaf;        /* of its latest stack */
     uint32_t thread_leaf; /* of the thread's stack that `leaf` was copied from, or SR_NO_INDEX */
     bool busy;            /* its strand is in an operation */
-    bool unsettled;       /* it is running or changing, so any store may matter */
-    bool touched, listed;
+    bool unsettled;       /* it is running or changing, and so stays due */
+    bool running;         /* then only its thread's chain matters, and not every store */
+    bool touched, listed, due;
 };
 
 struct sr_task_truth {
@@ -27,6 +28,7 @@ struct sr_task_truth {
     struct sr_truth *truth;
     SR_ARRAY(struct followed_task) tasks;
     SR_ARRAY(uint32_t) present;      /* positions of the tasks that are listed */
+    SR_ARRAY(uint32_t) due;          /* positions of those that are touched or unsettled */
     struct sr_address_map positions; /* by address: a present task's position plus 1 */
     struct sr_address_map watches;   /* by word: the same, for the task whose stack depends on it */
     struct sr_task_list list;
@@ -51,6 +53,7 @@ void sr_task_truth_free(struct sr_task_truth *tasks) {
         return;
     SR_RELEASE(tasks->tasks);
     SR_RELEASE(tasks->present);
+    SR_RELEASE(tasks->due);
     SR_RELEASE(tasks->path);
     sr_address_map_release(&tasks->positions);
     sr_address_map_release(&tasks->watches);
@@ -61,6 +64,12 @@ void sr_task_truth_free(struct sr_task_truth *tasks) {
 
 static uint64_t watch_of(const struct sr_task_truth *tasks, const struct followed_task *task) {
     return (uint64_t)(task - tasks->tasks.items) + 1;
+}
+
+static void touch_task(struct sr_task_truth *tasks, struct followed_task *task) {
+    if (!task->due)
+        *SR_PUSH(tasks->due) = (uint32_t)(task - tasks->tasks.items);
+    task->touched = task->due = true;
 }
 
 static uint64_t watch_task_field(struct sr_task_truth *tasks, uint64_t watch, uint64_t structure,
@@ -124,7 +133,7 @@ static uint32_t add_parked_frame(struct sr_task_truth *tasks, uint32_t caller,
                                  const struct sr_decoded_frame *frame) {
     uint32_t code = sr_object_index_note_code(tasks->object_index, frame->code);
     sr_object_index_note_frame(tasks->object_index, frame, code, 0);
-    int32_t line = sr_decoder_line(tasks->decoder, frame->code, frame->index);
+    int32_t line = sr_object_index_line(tasks->object_index, frame, code);
     return sr_truth_add_frame(
         tasks->truth,
         (struct sr_true_frame){caller, code, line, (uint32_t)tasks->truth->frames.count});
@@ -203,6 +212,7 @@ static bool trace_stack(struct sr_task_truth *tasks, struct followed_task *task)
     uint32_t activation = 0;
     const struct sr_member *runner = find_runner(tasks, coroutine, &activation);
     task->unsettled = true;
+    task->running = runner != NULL;
     if (runner != NULL) {
         if (runner->chain.state != SR_CHAIN_BROKEN)
             copy_own_part(tasks, task, runner->chain.leaf, activation);
@@ -287,9 +297,10 @@ static bool enlist_task(struct sr_task_truth *tasks, uint64_t address) {
     size_t size = (size_t)tasks->decoder->layout->at[SR_TASK_SIZE];
     sr_object_index_note(tasks->object_index, SR_KIND_TASK, address, size, 0);
     *SR_PUSH(tasks->present) = (uint32_t)tasks->tasks.count;
-    *SR_PUSH(tasks->tasks) = (struct followed_task){
-        address,         .strand = SR_NO_INDEX, .leaf = SR_NO_INDEX, .thread_leaf = SR_NO_INDEX,
-        .touched = true, .listed = true};
+    *SR_PUSH(tasks->tasks) =
+        (struct followed_task){address, .strand = SR_NO_INDEX, .leaf = SR_NO_INDEX,
+                               .thread_leaf = SR_NO_INDEX, .listed = true};
+    touch_task(tasks, &SR_LAST(tasks->tasks));
     sr_address_map_put(&tasks->positions, address, tasks->tasks.count);
     return true;
 }
@@ -335,7 +346,8 @@ static void follow_parents_of(struct sr_task_truth *tasks, struct followed_task 
     for (size_t i = 0; i < found->count; i++)
         if (i == 0 || found->items[i] == task->parent)
             parent = found->items[i];
-    task->touched |= parent != task->parent;
+    if (parent != task->parent)
+        touch_task(tasks, task);
     task->parent = parent;
     for (size_t i = 0; i < found->count; i++)
         if (found->items[i] != parent)
@@ -364,8 +376,22 @@ static void touch_watching_tasks(struct sr_task_truth *tasks, const struct sr_ev
          word += SR_WORD) {
         uint64_t watch = sr_address_map_get(&tasks->watches, word);
         if (watch != 0)
-            tasks->tasks.items[watch - 1].touched = true;
+            touch_task(tasks, &tasks->tasks.items[watch - 1]);
     }
+}
+
+static void look_at_due_tasks(struct sr_task_truth *tasks) {
+    size_t kept = 0;
+    for (size_t i = 0; i < tasks->due.count; i++) {
+        struct followed_task *task = &tasks->tasks.items[tasks->due.items[i]];
+        if (task->listed && (task->touched || !task->running || tasks->thread_list->looked))
+            look_at(tasks, task);
+        task->touched = false;
+        task->due = task->listed && task->unsettled;
+        if (task->due)
+            tasks->due.items[kept++] = tasks->due.items[i];
+    }
+    tasks->due.count = kept;
 }
 
 void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *event) {
@@ -379,10 +405,5 @@ void sr_task_truth_follow(struct sr_task_truth *tasks, const struct sr_event *ev
     sr_thread_list_note_edit(tasks->thread_list, &tasks->editing,
                              tasks->list.editing || tasks->parents.editing,
                              changed && event != NULL);
-    for (size_t i = 0; i < tasks->present.count; i++) {
-        struct followed_task *task = present_task(tasks, i);
-        if (task->touched || task->unsettled)
-            look_at(tasks, task);
-        task->touched = false;
-    }
+    look_at_due_tasks(tasks);
 }

@@ -250,13 +250,15 @@ static bool touch_watchers(struct sr_thread_list *thread_list, const struct sr_e
 }
 
 void sr_thread_list_follow(struct sr_thread_list *thread_list, const struct sr_event *event) {
-    if (event == NULL || touch_watchers(thread_list, event))
+    thread_list->looked = event == NULL || touch_watchers(thread_list, event);
+    if (thread_list->looked)
         read_list(thread_list, event == NULL);
     for (size_t i = 0; i < thread_list->present.count; i++) {
         struct sr_member *member = present_member(thread_list, i);
         if (!member->touched && !sr_chain_is_unsettled(&member->chain))
             continue;
         member->touched = false;
+        thread_list->looked = true;
         sr_chain_look(&member->chain, thread_list->object_index, &thread_list->watches, event);
         write_strand(thread_list, member);
     }

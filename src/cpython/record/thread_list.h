@@ -22,6 +22,7 @@ struct sr_thread_list {
     SR_ARRAY(uint32_t) present;         /* the members that are still followed */
     SR_ARRAY(uint64_t) interpreters;
     struct sr_address_map watches;
+    bool looked;      /* the latest event may have changed a member */
     bool editing;     /* its lists are in an operation */
     bool hiding;      /* which hides members that have not ended */
     unsigned editors; /* the kinds of list that are in one, the tasks' among them */

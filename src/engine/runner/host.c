@@ -67,7 +67,8 @@ uint64_t sr_runtime_address(const struct sr_host *host) {
 }
 
 uint64_t sr_symbol_address(const struct sr_host *host, const char *name) {
-    return sr_timeline_symbol(host->timeline, name);
+    const struct sr_timeline_symbol *symbol = sr_timeline_find_symbol(host->timeline, name);
+    return symbol != NULL && sr_period_holds(symbol->life, host->attached) ? symbol->address : 0;
 }
 
 uint32_t sr_python_version(const struct sr_host *host) {

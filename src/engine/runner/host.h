@@ -17,7 +17,8 @@ struct sr_host {
     /* Optional. It has a context of its own. */
     void (*on_use)(void *context, const void *bytes, size_t length);
     void *use_context;
-    bool ended; /* the last access failed because the process has gone */
+    sr_instant attached; /* of the last reset: the adapter sees the symbols that were there then */
+    bool ended;          /* the last access failed because the process has gone */
 };
 
 /* Sets the host that sr_read_current uses on this thread. */

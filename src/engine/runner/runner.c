@@ -292,6 +292,26 @@ static bool may_judge_memory(const struct sr_runner *runner) {
                                        : runner->outcome->finding_count == 0;
 }
 
+/* An adapter looks symbols up when it is reset. So where a recording saw one come or go, as
+ * asyncio's do, it is reset again, like a profiler that attaches anew. False if that ran out of
+ * budget. */
+static bool follow_symbols(struct sr_runner *runner, sr_instant next) {
+    const struct sr_timeline *timeline = runner->timeline;
+    next = SR_MIN(SR_MAX(next, runner->server.now), sr_timeline_end(timeline));
+    bool same = true;
+    for (size_t i = 0; timeline->step_starts.count == 0 && i < timeline->symbols.count; i++)
+        same &= sr_period_holds(timeline->symbols.items[i].life, next) ==
+                sr_period_holds(timeline->symbols.items[i].life, runner->host.attached);
+    if (same)
+        return true;
+    if (!call_adapter(runner, RELEASE))
+        return false;
+    runner->host.attached = next;
+    sr_playback_advance(runner->playback, next);
+    runner->held = runner->growths = 0;
+    return call_adapter(runner, RESET);
+}
+
 static void run_once(struct sr_runner *runner, const struct sr_schedule *schedule) {
     size_t cue = sr_schedule_next_sample(schedule, 0);
     memset(runner->outcome, 0, offsetof(struct sr_outcome, findings));
@@ -304,10 +324,15 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
                         cue < schedule->cues.count ? schedule->cues.items[cue].instant
                                                    : SR_FOREVER);
     sr_server_restart(&runner->server, runner->timeline, sr_playback_instant(runner->playback));
+    runner->host.attached = runner->server.now;
     if (!call_adapter(runner, RESET))
         return;
-    while (take_sample(runner, schedule, cue) && cue < schedule->cues.count)
+    while (take_sample(runner, schedule, cue) && cue < schedule->cues.count) {
         cue = sr_schedule_next_sample(schedule, cue + 1);
+        if (!follow_symbols(runner, cue < schedule->cues.count ? schedule->cues.items[cue].instant
+                                                               : SR_FOREVER))
+            return;
+    }
     if (may_judge_memory(runner) && !runner->server.ended)
         probe_growth(runner);
     call_adapter(runner, RELEASE);
@@ -324,8 +349,9 @@ bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
     runner->timeline = timeline;
     runner->options = options;
     runner->outcome = outcome;
-    runner->host = (struct sr_host){timeline,    &outcome->answer, runner,           serve_read,
-                                    serve_write, options->on_use,  options->context, false};
+    runner->host =
+        (struct sr_host){timeline,    &outcome->answer, runner,           serve_read,
+                         serve_write, options->on_use,  options->context, .ended = false};
     sr_host_make_current(&runner->host);
     run_once(runner, schedule);
     /* What is allocated once and kept is no leak, so a leak must show twice. */

@@ -1,15 +1,21 @@
-/* A long timeline's memory at any instant, at a cost that does not depend on how far it moves.
- *
- * Moving does nothing. A page is brought to the instant when it is read, from its last checkpoint
- * and by its own events alone. So a run pays only for the pages that it reads, and for those that
- * its writes have changed. Private to sr_playback.
+/* A long timeline's memory at any instant, with no writes by an unwinder. A page is brought to the
+ * instant when it is read, from its last checkpoint and by its own events alone, so a run pays only
+ * for the pages that it reads. Private to sr_playback.
  *
  * It gives the same bytes as sr_memory, except that each page of a store is written or not on its
- * own. No real store runs from an unmapped page into a mapped one. */
+ * own, and that no test is guarded. A recorder makes no event for which those matter. */
 #ifndef SR_ENGINE_TIMELINE_CHECKPOINTS_H
 #define SR_ENGINE_TIMELINE_CHECKPOINTS_H
 
 #include "engine/timeline/timeline.h"
+
+/* Those of some events, in order. */
+struct sr_instants {
+    sr_instant *items;
+    size_t count, capacity;
+};
+
+size_t sr_instants_before(const struct sr_instants *instants, sr_instant instant);
 
 struct sr_checkpoints;
 
@@ -17,12 +23,19 @@ struct sr_checkpoints;
 struct sr_checkpoints *sr_checkpoints_new(const struct sr_timeline *timeline);
 void sr_checkpoints_free(struct sr_checkpoints *memory);
 
-/* Each is as for sr_memory. No instant may be past the end, and an advance may not go back. */
-void sr_checkpoints_restart(struct sr_checkpoints *memory, sr_instant instant);
-void sr_checkpoints_advance(struct sr_checkpoints *memory, sr_instant instant);
-size_t sr_checkpoints_read(struct sr_checkpoints *memory, uint64_t address, void *buffer,
-                           size_t length);
-size_t sr_checkpoints_write(struct sr_checkpoints *memory, uint64_t address, const void *bytes,
-                            size_t length);
+/* Stops at the first unmapped page, and returns the bytes done. */
+size_t sr_checkpoints_read(struct sr_checkpoints *memory, sr_instant instant, uint64_t address,
+                           void *buffer, size_t length);
+
+/* The events that may change the page that holds the address. */
+struct sr_instants sr_checkpoints_events(struct sr_checkpoints *memory, uint64_t address);
+/* The tests and the guarded events. */
+struct sr_instants sr_checkpoints_conditions(const struct sr_checkpoints *memory);
+/* For one of those: whether the test holds, or the guarded event acts. */
+bool sr_checkpoints_holds(const struct sr_checkpoints *memory, sr_instant condition);
+
+/* Does a store or an addition to a copy of `size` bytes at `address`, which it must overlap. */
+void sr_apply_event(const struct sr_timeline *timeline, const struct sr_event *event,
+                    uint64_t address, void *copy, size_t size);
 
 #endif

@@ -68,6 +68,26 @@ size_t sr_memory_read(struct sr_memory *memory, uint64_t address, void *buffer, 
     return done;
 }
 
+const uint64_t sr_zero_page[SR_PAGE / SR_WORD];
+
+const void *sr_memory_page(struct sr_memory *memory, uint64_t address) {
+    const uint32_t *entry = sr_pages_entry(&memory->pages, address, false);
+    if (entry == NULL || *entry == SR_PAGE_UNMAPPED)
+        return NULL;
+    return *entry == SR_PAGE_ZERO ? (const void *)sr_zero_page
+                                  : sr_pages_get(&memory->pages, *entry)->bytes;
+}
+
+uint64_t sr_memory_number(struct sr_memory *memory, uint64_t address, size_t size) {
+    uint64_t value = 0;
+    if (address % SR_PAGE > SR_PAGE - sizeof value || size == 0)
+        return sr_memory_read(memory, address, &value, size) == size ? value : 0;
+    const uint8_t *page = sr_memory_page(memory, address);
+    if (page != NULL)
+        memcpy(&value, page + address % SR_PAGE, sizeof value);
+    return value & UINT64_MAX >> 8 * (sizeof value - size);
+}
+
 static size_t store(struct sr_memory *memory, uint64_t address, const void *bytes, size_t length) {
     size_t done = 0;
     while (done < length) {

@@ -22,5 +22,11 @@ sr_instant sr_memory_instant(const struct sr_memory *memory);
 size_t sr_memory_read(struct sr_memory *memory, uint64_t address, void *buffer, size_t length);
 size_t sr_memory_write(struct sr_memory *memory, uint64_t address, const void *bytes,
                        size_t length);
+/* The page that holds it, until the memory next changes, or null if it is unmapped. A page that
+ * has not been written is sr_zero_page. */
+const void *sr_memory_page(struct sr_memory *memory, uint64_t address);
+extern const uint64_t sr_zero_page[SR_PAGE / SR_WORD];
+/* A number of up to 8 bytes, or 0 unless all of them are mapped. It is faster than a read. */
+uint64_t sr_memory_number(struct sr_memory *memory, uint64_t address, size_t size);
 
 #endif

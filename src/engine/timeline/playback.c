@@ -1,6 +1,6 @@
 #include "engine/timeline/playback.h"
 
-#include "engine/timeline/checkpoints.h"
+#include "engine/timeline/changed_words.h"
 #include "engine/timeline/overlay.h"
 
 enum {
@@ -25,7 +25,7 @@ struct sr_playback {
     uint64_t distance; /* moved on this timeline, in all runs */
     struct sr_memory *lanes[LANES];
     struct sr_overlay overlay;
-    struct sr_checkpoints *checkpoints; /* in place of those two, or null */
+    struct sr_changed_words *paged; /* for a long recording, in place of those two; or null */
 
     /* Of the run in progress: */
     bool uses_lanes; /* otherwise the first lane does everything, writes included */
@@ -48,7 +48,7 @@ void sr_playback_free(struct sr_playback *playback) {
     for (size_t i = 0; i < LANES; i++)
         sr_memory_free(playback->lanes[i]);
     sr_overlay_release(&playback->overlay);
-    sr_checkpoints_free(playback->checkpoints);
+    sr_changed_words_free(playback->paged);
     SR_RELEASE(playback->writes);
     sr_text_release(&playback->written);
     free(playback);
@@ -70,15 +70,15 @@ void sr_playback_restart(struct sr_playback *playback, const struct sr_timeline 
         playback->end = sr_timeline_end(timeline);
         playback->distance = 0;
         sr_overlay_release(&playback->overlay);
-        sr_checkpoints_free(playback->checkpoints);
+        sr_changed_words_free(playback->paged);
         bool is_long_recording = timeline->step_starts.count == 0 &&
                                  playback->end - timeline->start > SR_LONG_TIMELINE_EVENTS;
-        playback->checkpoints = is_long_recording ? sr_checkpoints_new(timeline) : NULL;
+        playback->paged = is_long_recording ? sr_changed_words_new(timeline) : NULL;
     }
-    if (playback->checkpoints != NULL) {
+    if (playback->paged != NULL) {
         playback->uses_lanes = false;
         playback->instant = SR_MIN(SR_MAX(instant, timeline->start), playback->end);
-        sr_checkpoints_restart(playback->checkpoints, playback->instant);
+        sr_changed_words_restart(playback->paged, playback->instant);
         return;
     }
     playback->uses_lanes =
@@ -95,8 +95,8 @@ void sr_playback_advance(struct sr_playback *playback, sr_instant instant) {
         return;
     playback->distance += instant - playback->instant;
     playback->instant = instant;
-    if (playback->checkpoints != NULL) {
-        sr_checkpoints_advance(playback->checkpoints, instant);
+    if (playback->paged != NULL) {
+        sr_changed_words_advance(playback->paged, instant);
         return;
     }
     if (!playback->uses_lanes) {
@@ -120,8 +120,8 @@ bool sr_playback_uses_lanes(const struct sr_playback *playback) {
 
 size_t sr_playback_read(struct sr_playback *playback, uint64_t address, void *buffer,
                         size_t length) {
-    if (playback->checkpoints != NULL)
-        return sr_checkpoints_read(playback->checkpoints, address, buffer, length);
+    if (playback->paged != NULL)
+        return sr_changed_words_read(playback->paged, address, buffer, length);
     size_t done = sr_memory_read(playback->lanes[playback->lane], address, buffer, length);
     if (playback->writes.count > 0)
         sr_overlay_patch(&playback->overlay, address, buffer, done);
@@ -145,8 +145,8 @@ static void leave_lanes(struct sr_playback *playback) {
 size_t sr_playback_write(struct sr_playback *playback, uint64_t address, const void *bytes,
                          size_t length) {
     struct sr_overlay *overlay = &playback->overlay;
-    if (playback->checkpoints != NULL)
-        return sr_checkpoints_write(playback->checkpoints, address, bytes, length);
+    if (playback->paged != NULL)
+        return sr_changed_words_write(playback->paged, address, bytes, length);
     if (playback->uses_lanes && !sr_overlay_cover(overlay, address, length))
         leave_lanes(playback);
     if (!playback->uses_lanes)

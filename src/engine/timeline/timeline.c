@@ -71,11 +71,17 @@ void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint
     memcpy(symbol->name, name, length);
 }
 
-uint64_t sr_timeline_symbol(const struct sr_timeline *timeline, const char *name) {
+const struct sr_timeline_symbol *sr_timeline_find_symbol(const struct sr_timeline *timeline,
+                                                         const char *name) {
     for (size_t i = 0; i < timeline->symbols.count; i++)
         if (strcmp(timeline->symbols.items[i].name, name) == 0)
-            return timeline->symbols.items[i].address;
-    return 0;
+            return &timeline->symbols.items[i];
+    return NULL;
+}
+
+uint64_t sr_timeline_symbol(const struct sr_timeline *timeline, const char *name) {
+    const struct sr_timeline_symbol *symbol = sr_timeline_find_symbol(timeline, name);
+    return symbol == NULL ? 0 : symbol->address;
 }
 
 bool sr_timeline_has_tasks(const struct sr_timeline *timeline) {

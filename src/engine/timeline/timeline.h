@@ -100,7 +100,9 @@ uint32_t sr_timeline_add_object(struct sr_timeline *timeline, enum sr_kind kind,
                                 size_t size, uint32_t code);
 
 void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address);
-/* 0 if there is no such symbol. */
+/* Null and 0 if there is no such symbol. */
+const struct sr_timeline_symbol *sr_timeline_find_symbol(const struct sr_timeline *timeline,
+                                                         const char *name);
 uint64_t sr_timeline_symbol(const struct sr_timeline *timeline, const char *name);
 /* Whether it has the symbols that lead to asyncio's tasks. */
 bool sr_timeline_has_tasks(const struct sr_timeline *timeline);

@@ -21,6 +21,10 @@ struct sr_period {
     sr_instant first, last;
 };
 
+static inline bool sr_period_holds(struct sr_period period, sr_instant instant) {
+    return period.first <= instant && instant <= period.last;
+}
+
 static inline bool sr_periods_overlap(struct sr_period a, struct sr_period b) {
     return a.first <= b.last && b.first <= a.last;
 }

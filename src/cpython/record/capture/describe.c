@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cpython/live/attach.h"
@@ -23,40 +22,13 @@ static char *read_link(const char *path) {
     return sr_slice_copy((struct sr_slice){target, (size_t)SR_MAX(length, 0)});
 }
 
-static void describe_mapping(struct sr_recording *recording, const struct sr_region *region) {
-    struct sr_recorded_mapping mapping = {
-        .start = region->start,
-        .end = region->end,
-        .offset = region->offset,
-        .protection = (region->readable ? PROT_READ : 0) | (region->writable ? PROT_WRITE : 0) |
-                      (region->executable ? PROT_EXEC : 0),
-        .shared = region->shared,
-        .path = sr_slice_copy(region->path),
-    };
-    size_t same = recording->mappings.count;
-    while (same > 0 && strcmp(recording->mappings.items[same - 1].path, mapping.path) != 0)
-        same--;
-    if (same > 0) {
-        mapping.file_size = recording->mappings.items[same - 1].file_size;
-        mapping.file_hash = recording->mappings.items[same - 1].file_hash;
-    } else if (!region->deleted) {
-        sr_recorded_mapping_identify(&mapping);
-    }
-    *SR_PUSH(recording->mappings) = mapping;
-}
-
 void sr_describe_process(struct sr_window *window, char *const *argv,
                          struct sr_recording *recording) {
-    struct sr_maps maps = {0};
     recording->pid = (uint32_t)window->tracee->pid;
     recording->executable = read_link(window->executable);
     recording->directory = read_link("/proc/self/cwd");
     for (; *argv != NULL; argv++)
         *SR_PUSH(recording->arguments) = sr_strdup(*argv);
-    if (window->recorder->read_maps(window, &maps) == 0)
-        for (size_t i = 0; i < maps.regions.count; i++)
-            describe_mapping(recording, &maps.regions.items[i]);
-    sr_maps_release(&maps);
 }
 
 static bool correct_layout(struct sr_attached *process, struct sr_error *error) {
@@ -75,8 +47,10 @@ static bool correct_layout(struct sr_attached *process, struct sr_error *error) 
 }
 
 static void add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address) {
-    if (address != 0)
-        sr_timeline_add_symbol(timeline, name, address);
+    if (address == 0)
+        return;
+    sr_timeline_add_symbol(timeline, name, address);
+    SR_LAST(timeline->symbols).life.first = sr_timeline_end(timeline);
 }
 
 static bool correct_asyncio_layout(pid_t pid, uint64_t offsets, struct sr_layout *layout) {
@@ -104,6 +78,20 @@ static void find_asyncio(const struct sr_attached *process, struct sr_timeline *
     add_symbol(timeline, "asyncio.eager_set", roots.task_sets[1]);
 }
 
+/* The package opens more of its files after it has set up its tasks, and before it can make one. */
+static void look_for_asyncio(struct sr_window *window, struct sr_slice path) {
+    static const char folder[] = "/asyncio/";
+    struct sr_timeline *timeline = &window->trace->timeline;
+    struct sr_attached process;
+    struct sr_error ignored;
+    if (sr_timeline_has_tasks(timeline) ||
+        memmem(path.bytes, path.length, folder, sizeof folder - 1) == NULL ||
+        !sr_attach(window->tracee->pid, &timeline->layout, &process, &ignored))
+        return;
+    find_asyncio(&process, timeline);
+    sr_attached_release(&process);
+}
+
 bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *layout) {
     struct sr_timeline *timeline = &window->trace->timeline;
     struct sr_attached process;
@@ -115,6 +103,7 @@ bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *l
     for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++)
         add_symbol(timeline, symbol_names[i], sr_modules_symbol(&process.modules, symbol_names[i]));
     find_asyncio(&process, timeline);
+    window->before_open = look_for_asyncio;
     sr_attached_release(&process);
     return found;
 }

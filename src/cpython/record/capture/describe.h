@@ -6,10 +6,10 @@
 #include "cpython/record/recording.h"
 
 /* Clears the trace's timeline, and gives it its layout, runtime and symbols. `layout` may be null.
- */
+ * If asyncio is imported in the window, its symbols are added then. */
 bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *layout);
 
-/* Sets the recording's pid, executable, directory, arguments and mappings. */
+/* Sets the recording's pid, executable, directory and arguments. */
 void sr_describe_process(struct sr_window *window, char *const *argv,
                          struct sr_recording *recording);
 

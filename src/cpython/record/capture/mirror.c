@@ -18,6 +18,7 @@ enum {
     BATCH_PAGES = 512,     /* of /proc/PID/pagemap in one read */
     LARGEST_MAP = 1 << 30, /* an event's size has 32 bits */
     CONSTANT_REACH = 256,  /* a name or a small table may run this far past a pointer to it */
+    COPIED_PAGES = 32,     /* of memory in one read */
     SETTLED_SLOTS = 1024,
     LARGEST_IMAGE = 1 << 30,
 };
@@ -42,26 +43,25 @@ struct sr_mirror {
     /* Pages that a stored word has pointed to, and that need nothing more until the
      * mappings change. Most words point where others did. */
     uint64_t settled[SETTLED_SLOTS];
+    uint64_t constants_end; /* no read-only page of the program lies above it */
+    uint64_t copied[COPIED_PAGES][PAGE_WORDS];
 };
 
 static uint64_t page_of(uint64_t address) {
     return address - address % SR_PAGE;
 }
 
-static size_t replay(struct sr_mirror *mirror, uint64_t address, void *buffer, size_t length) {
+static struct sr_memory *replayed(struct sr_mirror *mirror) {
     sr_memory_advance(mirror->memory, sr_timeline_end(mirror->timeline));
-    return sr_memory_read(mirror->memory, address, buffer, length);
+    return mirror->memory;
 }
 
 static bool is_held(struct sr_mirror *mirror, uint64_t address) {
-    uint8_t byte;
-    return replay(mirror, address, &byte, 1) == 1;
+    return sr_memory_page(replayed(mirror), address) != NULL;
 }
 
 uint64_t sr_mirror_word(struct sr_mirror *mirror, uint64_t address) {
-    uint64_t word = 0;
-    replay(mirror, address, &word, sizeof word);
-    return word;
+    return sr_memory_number(replayed(mirror), address, SR_WORD);
 }
 
 const struct sr_region *sr_mirror_region(const struct sr_mirror *mirror, uint64_t address) {
@@ -102,7 +102,8 @@ static void append_mapping(struct sr_mirror *mirror, enum sr_event_kind kind, ui
                               .strand = mirror->strand};
 }
 
-/* Older linkers put constants among the machine code. Only the names there matter. */
+/* Older linkers put constants among the machine code, in one mapping from the start of the file.
+ * Only the names there matter. */
 static bool looks_like_name(const struct sr_mirror *mirror, uint64_t address) {
     unsigned char text[64];
     size_t length = 0;
@@ -125,8 +126,10 @@ static bool want_constant(struct sr_mirror *mirror, uint64_t pointer) {
     const struct sr_region *region = sr_mirror_region(mirror, pointer);
     if (region == NULL || !region->readable || region->writable)
         return true;
-    if (region->executable && !(mirror->in_image && looks_like_name(mirror, pointer)))
-        return !mirror->in_image;
+    if (region->executable && (!mirror->in_image || region->offset != 0))
+        return true;
+    if (region->executable && !looks_like_name(mirror, pointer))
+        return false;
     uint64_t reach = pointer + CONSTANT_REACH;
     want_page(mirror, page_of(pointer));
     want_page(mirror, page_of(SR_MIN(reach, region->end - 1)));
@@ -136,20 +139,21 @@ static bool want_constant(struct sr_mirror *mirror, uint64_t pointer) {
 static void want_constants(struct sr_mirror *mirror, const uint64_t *words, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint64_t page = words[i] / SR_PAGE, *slot = &mirror->settled[page % SETTLED_SLOTS];
-        if (page != 0 && *slot != page && want_constant(mirror, words[i]))
+        if (page != 0 && words[i] < mirror->constants_end && *slot != page &&
+            want_constant(mirror, words[i]))
             *slot = page;
     }
 }
 
 /* In the image, one store covers all that differs in a page. */
 static void append_differences(struct sr_mirror *mirror, uint64_t address, const uint64_t *real,
-                               const uint64_t *replayed, size_t count) {
+                               const uint64_t *held, size_t count) {
     for (size_t first = 0; first < count; first++) {
-        if (real[first] == replayed[first])
+        if (real[first] == held[first])
             continue;
         size_t last = first;
         for (size_t i = first + 1; i < count && (mirror->in_image || i == last + 1); i++)
-            if (real[i] != replayed[i])
+            if (real[i] != held[i])
                 last = i;
         sr_timeline_store(mirror->timeline, mirror->strand, address + first * SR_WORD, real + first,
                           (last - first + 1) * SR_WORD);
@@ -158,27 +162,23 @@ static void append_differences(struct sr_mirror *mirror, uint64_t address, const
     }
 }
 
-/* `address` and `size` are whole words in one page. */
-static void compare_words(struct sr_mirror *mirror, uint64_t address, size_t size, bool zero) {
-    uint64_t real[PAGE_WORDS], replayed[PAGE_WORDS];
-    if (replay(mirror, address, replayed, size) != size)
-        return;
-    if (zero)
-        memset(real, 0, size);
-    else if (!sr_remote_read(mirror->pid, address, real, size))
-        return;
-    if (memcmp(real, replayed, size) != 0)
-        append_differences(mirror, address, real, replayed, size / SR_WORD);
+/* `address` and `size` are whole words in one page. `real` is all of that page. */
+static void compare_words(struct sr_mirror *mirror, uint64_t address, size_t size,
+                          const uint64_t *real) {
+    const uint64_t *held = sr_memory_page(replayed(mirror), address);
+    size_t first = address % SR_PAGE / SR_WORD;
+    if (held != NULL && held != real && memcmp(real + first, held + first, size) != 0)
+        append_differences(mirror, address, real + first, held + first, size / SR_WORD);
 }
 
 static void append_constants(struct sr_mirror *mirror) {
     while (mirror->wanted.count > 0) {
         uint64_t page = mirror->wanted.items[--mirror->wanted.count];
-        uint8_t byte;
-        if (is_held(mirror, page) || !sr_remote_read(mirror->pid, page, &byte, 1))
+        uint64_t real[PAGE_WORDS];
+        if (is_held(mirror, page) || !sr_remote_read(mirror->pid, page, real, sizeof real))
             continue;
         append_mapping(mirror, SR_EVENT_MAP, page, page + SR_PAGE);
-        compare_words(mirror, page, SR_PAGE, false);
+        compare_words(mirror, page, SR_PAGE, real);
     }
 }
 
@@ -199,19 +199,38 @@ enum untouched { SKIP_UNTOUCHED, COMPARE_UNTOUCHED };
 
 /* A private page with no file that is not resident holds zeros. Reading it would only be slow: a
  * free-threaded build maps a gigabyte of them. */
+static bool is_untouched(const struct sr_region *region, uint64_t entry) {
+    return !(entry & PAGE_RESIDENT) && !region->shared &&
+           (region->path.length == 0 || region->path.bytes[0] == '[');
+}
+
 static void compare_part(struct sr_mirror *mirror, const struct sr_region *region, uint64_t start,
                          uint64_t end, enum untouched untouched) {
-    bool anonymous = !region->shared && (region->path.length == 0 || region->path.bytes[0] == '[');
     uint64_t entries[BATCH_PAGES];
+    uint64_t copied_start = 0, copied_end = 0;
+    size_t count = 0;
     for (uint64_t page = page_of(start), i = 0; page < end && !is_past_limit(mirror);
          page += SR_PAGE, i = (i + 1) % BATCH_PAGES) {
-        if (i == 0)
-            read_pagemap(mirror, page, entries,
-                         SR_MIN((end - page + SR_PAGE - 1) / SR_PAGE, (uint64_t)BATCH_PAGES));
-        bool zero = anonymous && !(entries[i] & PAGE_RESIDENT);
-        uint64_t from = SR_MAX(start, page);
-        if (!zero || untouched == COMPARE_UNTOUCHED)
-            compare_words(mirror, from, SR_MIN(end, page + SR_PAGE) - from, zero);
+        if (i == 0) {
+            count = SR_MIN((end - page + SR_PAGE - 1) / SR_PAGE, (uint64_t)BATCH_PAGES);
+            read_pagemap(mirror, page, entries, count);
+        }
+        uint64_t from = SR_MAX(start, page), size = SR_MIN(end, page + SR_PAGE) - from;
+        if (is_untouched(region, entries[i])) {
+            if (untouched == COMPARE_UNTOUCHED)
+                compare_words(mirror, from, size, sr_zero_page);
+            continue;
+        }
+        if (page >= copied_end) {
+            size_t run = 1;
+            while (run < COPIED_PAGES && i + run < count && !is_untouched(region, entries[i + run]))
+                run++;
+            copied_start = page;
+            copied_end =
+                page + sr_remote_read_some(mirror->pid, page, mirror->copied, run * SR_PAGE);
+        }
+        if (page < copied_end)
+            compare_words(mirror, from, size, mirror->copied[(page - copied_start) / SR_PAGE]);
     }
 }
 
@@ -321,6 +340,9 @@ void sr_mirror_remap(struct sr_mirror *mirror) {
     }
     mirror->maps = fresh;
     memset(mirror->settled, 0, sizeof mirror->settled);
+    for (size_t i = 0; i < fresh.regions.count; i++)
+        if (fresh.regions.items[i].readable && !fresh.regions.items[i].writable)
+            mirror->constants_end = fresh.regions.items[i].end;
     mirror->code_epoch += hash_constant_regions(&old) != hash_constant_regions(&fresh);
     append_changes(mirror, SR_EVENT_MAP, &fresh, &old, is_data);
     append_changes(mirror, SR_EVENT_UNMAP, &old, &fresh, is_readable);

@@ -44,7 +44,6 @@ struct sr_window {
     struct sr_error *error;
     /* Optional. The program is about to open that file, and holds still. */
     void (*before_open)(struct sr_window *window, struct sr_slice path);
-    void *context;
 
     char executable[64]; /* a link in /proc to the program's file */
     uint64_t channel;    /* the address of the Valgrind tool's */

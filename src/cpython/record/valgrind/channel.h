@@ -18,6 +18,7 @@ enum {
     SR_CHANNEL_THREADS = 1024,   /* alive at once; Valgrind sets aside 7 KB for each */
     SR_CHANNEL_RANGES = 1 << 15, /* more than Valgrind's own limit on mappings */
     SR_UNLOGGED_WRITES = 8,
+    SR_CHANNEL_BLOCKS = 1 << 15,
 };
 
 enum sr_log_kind {
@@ -79,6 +80,13 @@ struct sr_channel_range {
     uint64_t start, end;
 };
 
+/* The blocks of code that a forked child has translated. The recorder copies them to the parent,
+ * which translates them before its next fork, so that no later child need. */
+struct sr_channel_blocks {
+    uint64_t count;
+    uint64_t addresses[SR_CHANNEL_BLOCKS];
+};
+
 struct sr_channel {
     uint64_t pause; /* the recorder sets it, and the tool pauses before any more of the program */
     struct sr_channel_orders orders;
@@ -86,6 +94,7 @@ struct sr_channel {
     /* By thread: what may have been written and is not yet logged, such as a read's buffer. */
     struct sr_channel_range unlogged[SR_CHANNEL_THREADS][SR_UNLOGGED_WRITES];
     struct sr_channel_range ranges[SR_CHANNEL_RANGES]; /* the program's memory, not Valgrind's */
+    struct sr_channel_blocks blocks;
     uint64_t log[SR_LOG_WORDS];
 };
 

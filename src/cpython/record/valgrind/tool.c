@@ -19,6 +19,9 @@ extern Int VG_(cl_exec_fd);
 extern Addr VG_(brk_base);
 extern Bool VG_(extend_stack)(ThreadId thread, Addr address);
 extern void VG_(discard_translations)(Addr start, ULong size, const HChar *who);
+extern Bool VG_(search_transtab)(Addr *code, void *sector, void *entry, Addr address, Bool caches);
+extern Bool VG_(translate)(ThreadId thread, Addr address, Bool debugs, Int verbosity, ULong blocks,
+                           Bool redirects);
 
 /* The linker puts this in place of Valgrind's reader of debugging information. We need no symbols,
  * reading them is slow, and Valgrind 3.19 gives up on the DWARF 5 that clang writes. */
@@ -28,6 +31,7 @@ ULong skip_debug_info(void) {
 }
 
 static Bool instrumented;
+static Bool is_child;   /* of a process that was instrumented */
 static UInt stopped_at; /* by the millisecond timer */
 static Bool has_translated;
 static Addr new_tid_word; /* the kernel clears it when the thread that is being made ends */
@@ -37,9 +41,22 @@ static struct sr_channel_range signal_frame;
 static IRSB *translate(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
                        const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                        IRType host_word) {
-    (void)closure, (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
+    (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
+    struct sr_channel_blocks *blocks = &sr_channel.blocks;
     has_translated = True;
+    if (is_child && blocks->count < SR_CHANNEL_BLOCKS)
+        blocks->addresses[blocks->count++] = closure->nraddr;
     return instrumented ? sr_instrument(block) : block;
+}
+
+static void translate_for_children(ThreadId thread) {
+    for (struct sr_channel_blocks *blocks = &sr_channel.blocks; blocks->count > 0;) {
+        Addr address = blocks->addresses[--blocks->count];
+        const NSegment *segment = VG_(am_find_nsegment)(address);
+        if (segment != NULL && segment->kind == SkFileC && segment->hasX &&
+            !VG_(search_transtab)(NULL, NULL, NULL, address, False))
+            VG_(translate)(thread, address, False, 0, 0, True);
+    }
 }
 
 /* The main stack grows with no system call, so the recorder would not see it. */
@@ -124,6 +141,8 @@ static void before_call(ThreadId thread, UInt call, UWord *arguments, UInt count
     (void)count;
     sr_log_act_as(thread);
     sr_turns_note(thread, SR_TURN_IN_CALL);
+    if (call == __NR_clone && !is_child)
+        translate_for_children(thread);
     if (call == __NR_clone)
         new_tid_word = arguments[0] & VKI_CLONE_CHILD_CLEARTID ? arguments[3] : 0;
     switch (call) {
@@ -199,6 +218,7 @@ static void after_thread(ThreadId thread) {
 static void after_fork_in_child(ThreadId thread) {
     sr_channel.pause = sr_channel.orders.record = False;
     sr_channel.orders.limit = UINT64_MAX;
+    is_child = instrumented;
     sr_turns_keep_only(thread);
     sr_log_forget_thread(thread);
 }
