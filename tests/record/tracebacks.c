@@ -190,10 +190,10 @@ static bool starts_with(struct sr_slice text, const char *start) {
     return text.length >= strlen(start) && memcmp(text.bytes, start, strlen(start)) == 0;
 }
 
-/* Where the truth has line 0, the traceback has three characters that are no number. */
+/* Where the truth has line 0, the traceback may have three characters that are no number. */
 static bool is_same_line(struct sr_slice told, struct sr_slice ours) {
     const char *none = memmem(ours.bytes, ours.length, "\", line 0 ", 10);
-    if (none == NULL)
+    if (none == NULL || told.length == ours.length)
         return sr_slice_equal(told, ours);
     size_t before = (size_t)(none - ours.bytes) + 8;
     return told.length == ours.length + 2 && memcmp(told.bytes, ours.bytes, before) == 0 &&
@@ -201,15 +201,17 @@ static bool is_same_line(struct sr_slice told, struct sr_slice ours) {
            memcmp(told.bytes + before + 3, ours.bytes + before + 1, ours.length - before - 1) == 0;
 }
 
-/* `told` starts at a thread's first frame. Unlike sys._getframe, it has a constructor's shim. From
- * 3.14 it gives up at that, and at any other frame with no line. */
+/* `told` starts at a thread's first frame. Unlike sys._getframe, it may have shims. Newer
+ * releases give up after one, and after any other frame whose line they cannot find. */
 static bool agrees(struct sr_slice told, uint32_t leaf) {
     struct sr_slice ours = describe(leaf);
     while (starts_with(told, "  ")) {
         struct sr_slice line = sr_slice_split(&told, '\n');
-        if (starts_with(line, "  ...") || starts_with(line, "  <invalid frame>"))
+        if (starts_with(line, "  ...") || starts_with(line, "  <invalid frame>") ||
+            starts_with(told, "  <invalid frame>"))
             return true;
         if (starts_with(line, "  File ") && !starts_with(line, "  File \"__init__\", ") &&
+            !starts_with(line, "  File \"<shim>\", ") &&
             !is_same_line(line, sr_slice_split(&ours, '\n')))
             return false;
     }

@@ -14,7 +14,7 @@ def offset_of_traceback(python):
     nm = support.need_program("nm")
     for table in ((), ("--dynamic",)):
         symbols = support.execute(nm, *table, python.path).stdout
-        if match := re.search(r"^(\w+) [tT] _Py_DumpTracebackThreads$", symbols, re.MULTILINE):
+        if match := re.search(r"^(\w+) [tT] \w+_DumpTracebackThreads$", symbols, re.MULTILINE):
             return int(match[1], 16)
     return support.skip(f"{python.path} has no symbol _Py_DumpTracebackThreads")
 

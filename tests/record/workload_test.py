@@ -1,5 +1,8 @@
 """Records each workload on each build: the truth is the program's, and the core agrees with it."""
 
+import tracebacks
+import unusual_programs
+
 import support
 
 RACE = support.BUILD / "tests/record/record_race"
@@ -62,6 +65,18 @@ class WorkloadTest(support.TestCase):
                     path, result = self.record(python, workload, *options)
                     self.assertEqual((result["ending"], result["accounts"]), ("signal", 1))
                     self.check_stacks(workload, set(self.race(path)))
+                    self.assertGreater(tracebacks.compare(python, path)["at_rest"], 100)
+
+    def test_unusual_programs(self):
+        path = self.temporary_directory() / "unusual.rec"
+        for name in unusual_programs.NAMES:
+            with self.subTest(name):
+                program = (support.need_python("3.12").path, "-B", unusual_programs.__file__, name)
+                self.stackrace("record", "-o", path, *PATIENT, "--", *program)
+                options = ("--advances", 0, "--by-use", "--caches", "cold", "--no-faults")
+                options += ("--sanitizer", "none", "--out", path.parent)
+                result = self.stackrace_json("explore", path, *options)
+                self.assertGreater(result["verdicts"]["exact"], result["executions"])
 
     def test_other_builds_raise_no_false_alarm(self):
         """Compilers choose other orders: Debian's 3.11 publishes a cframe before filling it."""

@@ -151,8 +151,10 @@ static bool follows_from_last_stack(const struct look *look) {
     size_t survivors = count_survivors(look, chain->real);
     if (survivors == look->count)
         return survivors == chain->real || is_real_pop(look);
+    /* A generator that is resumed is the leaf. Below that, it is the end of a stale link. */
     for (size_t depth = survivors; depth < look->count; depth++)
-        if (has_run(frame_at(look, depth)))
+        if (has_run(frame_at(look, depth)) ||
+            (frame_at(look, depth)->generator != 0 && depth + 1 < look->count))
             return false;
     /* throw() links a generator with no entry below it, before it marks it as running. */
     return survivors == chain->real &&
@@ -294,9 +296,13 @@ static enum sr_chain_state settle(const struct look *look, bool chunks_agree) {
     const struct sr_chain_link *leaf = chain->links.count == 0 ? &no_link : &SR_LAST(chain->links);
     bool hidden = leaf->frame.code != 0 && !sr_decoder_is_complete(&leaf->frame);
     chain->leaf = leaf->top;
-    if (hidden && chain->links.count > chain->real)
+    /* A cframe that is not filled may lead to the entry frame of an earlier call. */
+    bool unproven = hidden || (cframes->entering && leaf->frame.code == 0);
+    if (unproven && chain->links.count > chain->real)
         return SR_CHAIN_STARTING;
-    cframes->entering &= leaf->frame.code == 0 || chain->links.count == chain->real;
+    if (chain->links.count >= chain->real + 2 && leaf[-1].frame.code == 0)
+        chain->entry_passed = leaf[-1].top;
+    cframes->entering &= chain->links.count == chain->real;
     chain->real = chain->intact = chain->links.count;
     chain->real_cframe = cframes->current;
     chain->known = true;
@@ -323,6 +329,7 @@ void sr_chain_look(struct sr_followed_chain *chain, struct sr_object_index *obje
     watch(&look, chain->thread, SR_THREAD_CHUNK, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_TOP, NO_DEPTH);
     watch(&look, chain->thread, SR_THREAD_LIMIT, NO_DEPTH);
+    chain->entry_passed = SR_NO_INDEX;
     bool chunks_agree = sr_datastack_follow(&chain->datastack, object_index, chain->thread);
     uint64_t current = find_current_frame(&look, event);
     bool walked = walk(&look, current);

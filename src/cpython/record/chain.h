@@ -36,8 +36,10 @@ struct sr_followed_chain {
 
     enum sr_chain_state state;
     uint32_t leaf;
-    bool moved;    /* the latest look found a change */
-    bool relinked; /* it found that the last SR_CHAIN_STARTING had a stale caller */
+    uint32_t
+        entry_passed; /* the stack with only its entry, if the leaf has just been entered from C */
+    bool moved;       /* the latest look found a change */
+    bool relinked;    /* it found that the last SR_CHAIN_STARTING had a stale caller */
 
     SR_ARRAY(struct sr_chain_link) links; /* root first */
     size_t real;                          /* those of the last real stack */

@@ -39,6 +39,8 @@ static void write_strand(struct sr_thread_list *thread_list, struct sr_member *m
         sr_strand_set_stack(strand, member->unproven);
     member->has_unproven = chain->state == SR_CHAIN_STARTING;
     member->unproven = chain->leaf;
+    if (chain->entry_passed != SR_NO_INDEX)
+        sr_strand_set_stack(strand, chain->entry_passed);
     if (chain->state <= SR_CHAIN_BUSY)
         sr_strand_set_stack(strand, chain->leaf);
     if (chain->state == SR_CHAIN_AT_REST) {

@@ -115,18 +115,20 @@ static void reverse_links(sr_links *links, size_t first) {
 }
 
 enum sr_parked sr_parked_read_coroutine(struct sr_walker *walker, struct sr_objects *objects,
-                                        uint64_t coroutine, size_t most_frames) {
+                                        uint64_t coroutine, size_t most_frames, uint64_t *root) {
     size_t first = walker->links.count;
     struct sr_cycle_guard ring = {0};
     for (uint64_t object = coroutine; object != 0;) {
         if (!SR_BUG(AWAIT_CHAIN_RECURSION) &&
             (sr_cycle_closes(&ring, object) || walker->links.count - first > most_frames))
             return SR_PARKED_UNREADABLE;
-        bool root = object == coroutine;
+        bool is_root = walker->links.count == first;
+        if (is_root)
+            *root = object;
         enum sr_parked outcome = follow_awaitable(walker, objects, &object);
         /* Under a suspended coroutine, everything is suspended. */
         if (outcome != SR_PARKED_READ)
-            return root ? outcome : SR_PARKED_UNREADABLE;
+            return is_root ? outcome : SR_PARKED_UNREADABLE;
     }
     reverse_links(&walker->links, first);
     return coroutine == 0 ? SR_PARKED_FINISHED : SR_PARKED_READ;

@@ -13,9 +13,10 @@ enum sr_parked {
     SR_PARKED_FINISHED,
 };
 
-/* Follows what a task's coroutine awaits, through coroutines, generators and async generators. */
+/* Follows what a task's coroutine awaits, through coroutines, generators and async generators.
+ * Sets *root to the first of those, which may lie behind a wrapper such as that of aclose(). */
 enum sr_parked sr_parked_read_coroutine(struct sr_walker *walker, struct sr_objects *objects,
-                                        uint64_t coroutine, size_t most_frames);
+                                        uint64_t coroutine, size_t most_frames, uint64_t *root);
 
 /* `frame_object` is the greenlet's gr_frame. */
 enum sr_parked sr_parked_read_greenlet(struct sr_walker *walker, uint64_t frame_object,

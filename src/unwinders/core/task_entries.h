@@ -18,6 +18,7 @@ struct sr_task_table_entry {
     uint64_t waiter; /* the future that a task waits for */
     /* The rest is for the reading of its stack. */
     uint64_t coroutine;
+    uint64_t root; /* the generator that it starts in: the coroutine, or one that this wraps */
     sr_account account;
     size_t first_link, link_count, first_frame;
     struct sr_task_table_thread *runner;

@@ -39,7 +39,7 @@ static size_t count_own_links(struct sr_walker *walker, const struct sr_chain *c
 
 static bool find_on_threads(struct sr_tasks *tasks, struct sr_task_table_entry *entry) {
     struct sr_walker *walker = &tasks->sampler->walker;
-    uint64_t own_frame = entry->coroutine + walker->reader.layout.at[SR_GENERATOR_FRAME];
+    uint64_t own_frame = entry->root + walker->reader.layout.at[SR_GENERATOR_FRAME];
     if (SR_BUG(TASK_SWITCH_SKEW)) {
         sr_journal_waive(&walker->reader.journal, tasks->lists);
         sr_journal_waive(&walker->reader.journal, entry->account);
@@ -78,7 +78,8 @@ static enum sr_parked read_parked(struct sr_tasks *tasks, struct sr_task_table_e
     size_t room = sr_output_room(&tasks->sampler->output, walker->links.count);
     if (!entry->result.greenlet)
         return read_identity(tasks, entry)
-                   ? sr_parked_read_coroutine(walker, &tasks->objects, entry->coroutine, room)
+                   ? sr_parked_read_coroutine(walker, &tasks->objects, entry->coroutine, room,
+                                              &entry->root)
                    : SR_PARKED_UNREADABLE;
     uint64_t frame_object;
     if (!sr_fetch(&walker->reader, entry->row, SR_GREENLET_FRAME, &frame_object))

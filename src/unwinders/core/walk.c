@@ -106,7 +106,8 @@ static enum sr_stack_status add_link(struct walk *walk, const struct sr_link *li
     *added = *link;
     if (link->entered_from_c && link->previous == walk->outer_frame)
         walk->seeking_outer_frame = false;
-    return SR_STACK_WHOLE;
+    /* A stale link can lead through dead frames to an old entry that has the right caller. */
+    return link->code == NULL && walk->seeking_outer_frame ? SR_STACK_UNREADABLE : SR_STACK_WHOLE;
 }
 
 static enum sr_stack_status add_known_callers(struct walk *walk) {
