@@ -1,6 +1,7 @@
 """Records programs as users have them: whole, and many at a time."""
 
 import json
+import sys
 
 import support
 
@@ -40,6 +41,12 @@ os.access("stackrace account\\ntasks\\nlate\\t\\njob\\t<string>\\t7\\n", 0)
 task.get_loop().run_until_complete(task)
 task.get_loop().close()
 """
+LIST_SIZES = """
+import os, sys
+ranges = [line.split()[0].split("-") for line in open(f"/proc/{sys.argv[1]}/maps")]
+os.pread(os.open(f"/proc/{sys.argv[1]}/mem", 0), 1, int(ranges[0][0], 16))
+sys.exit(f"the block is there: {any(int(b, 16) - int(a, 16) > 1 << 26 for a, b in ranges)}")
+"""
 
 
 class ProgramTest(support.TestCase):
@@ -73,6 +80,24 @@ class ProgramTest(support.TestCase):
                 result = self.stackrace_json("record", "-o", self.output, *options, "--", *python)
                 self.assertEqual((result["ending"], result["accounts"]), ("exit", 1))
                 self.sample(*range(0, result["stores"], 2000))
+
+    def test_a_profiler_sees_the_mappings_of_its_sample(self):
+        support.need_valgrind()
+        program = (
+            "import mmap, signal; signal.raise_signal(signal.SIGSTOP)\n"
+            "sum(range(9999)); block = mmap.mmap(-1, 1 << 27); sum(range(99999)); block.close()\n"
+            "sum(range(9999)); signal.raise_signal(signal.SIGSTOP)"
+        )
+        python = (support.main_pythons()[-1].path, "-S", "-c", program)
+        stores = self.stackrace_json("record", "-o", self.output, *PATIENT, "--", *python)["stores"]
+        profiler = self.folder / "profiler.py"
+        profiler.write_text(LIST_SIZES)
+        unwinder = f"'{sys.executable}' -IS '{profiler}' {{pid}}"
+        for instant, mapped in (10, False), (stores // 2, True), (stores - 10, False):
+            case = self.folder / "one.case"
+            case.write_text(f"stackrace case 1\nrecording out.rec\nsample stores={instant}\n")
+            result = self.stackrace("replay", case, "--unwinder", unwinder, code=1)
+            self.assertIn(f"the block is there: {mapped}", result.stdout)
 
     def record_each(self, programs, *options, code):
         for name, text in programs.items():

@@ -18,6 +18,7 @@ struct sr_host {
     void (*on_use)(void *context, const void *bytes, size_t length);
     void *use_context;
     sr_instant attached; /* of the last reset: the adapter sees the symbols that were there then */
+    sr_instant began;    /* of the start of the sample that is under way */
     bool ended;          /* the last access failed because the process has gone */
 };
 

@@ -270,6 +270,7 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
     outcome->samples++;
     sr_answer_clear(&outcome->answer);
     sr_server_start_sample(server, schedule, cue, &outcome->circumstances);
+    runner->host.began = server->now;
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
     outcome->missed_cues += (uint32_t)(server->cue_count - server->fired);

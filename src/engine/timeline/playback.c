@@ -71,9 +71,7 @@ void sr_playback_restart(struct sr_playback *playback, const struct sr_timeline 
         playback->distance = 0;
         sr_overlay_release(&playback->overlay);
         sr_changed_words_free(playback->paged);
-        bool is_long_recording = timeline->step_starts.count == 0 &&
-                                 playback->end - timeline->start > SR_LONG_TIMELINE_EVENTS;
-        playback->paged = is_long_recording ? sr_changed_words_new(timeline) : NULL;
+        playback->paged = sr_is_long_recording(timeline) ? sr_changed_words_new(timeline) : NULL;
     }
     if (playback->paged != NULL) {
         playback->uses_lanes = false;

@@ -14,6 +14,11 @@
 /* In the window. Moving a lane that far takes a few hundred microseconds. */
 enum { SR_LONG_TIMELINE_EVENTS = 1 << 16 };
 
+static inline bool sr_is_long_recording(const struct sr_timeline *timeline) {
+    return timeline->step_starts.count == 0 &&
+           sr_timeline_end(timeline) - timeline->start > SR_LONG_TIMELINE_EVENTS;
+}
+
 struct sr_playback;
 
 struct sr_playback *sr_playback_new(void);

@@ -47,10 +47,10 @@ static bool start_session(const struct sr_timeline *timeline, struct sr_error *e
     };
     sr_words_fill(&current.template.command, placeholders, SR_COUNT_OF(placeholders),
                   &current.command);
-    current.session = sr_session_new(&current.template, &current.command, timeline, error);
+    current.session = sr_session_new(&current.template, &current.command, timeline);
     current.revision = timeline->revision;
     current.process = getpid();
-    return current.session != NULL;
+    return true;
 }
 
 /* Returns only if all went well. */

@@ -2,27 +2,18 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "unwinders/profilers/intercept_files.h"
 #include "unwinders/profilers/intercept_memory.h"
 
-struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target, struct sr_error *error) {
+struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target) {
     struct sr_interceptor *interceptor = sr_alloc(sizeof *interceptor);
     interceptor->target = target;
     for (size_t i = 0; i < SR_MEM_FILES; i++)
         interceptor->mem_files[i] = -1;
-    struct sr_slice maps = sr_process_image_maps(target);
-    interceptor->maps = memfd_create("maps", MFD_CLOEXEC);
-    if (interceptor->maps >= 0 &&
-        write(interceptor->maps, maps.bytes, maps.length) == (ssize_t)maps.length)
-        return interceptor;
-    sr_lack(error, "cannot make a file in memory: %s", strerror(errno));
-    sr_interceptor_free(interceptor);
-    return NULL;
+    return interceptor;
 }
 
 void sr_interceptor_free(struct sr_interceptor *interceptor) {
@@ -31,8 +22,6 @@ void sr_interceptor_free(struct sr_interceptor *interceptor) {
     for (size_t i = 0; i < SR_MEM_FILES; i++)
         if (interceptor->mem_files[i] >= 0)
             close(interceptor->mem_files[i]);
-    if (interceptor->maps >= 0)
-        close(interceptor->maps);
     SR_RELEASE(interceptor->bytes);
     free(interceptor);
 }
@@ -78,12 +67,13 @@ enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *intercept
     }
 }
 
-static void answer_other(struct sr_interceptor *interceptor, const struct sr_call *call) {
+static void answer_other(struct sr_interceptor *interceptor, const struct sr_call *call,
+                         const struct sr_host *host) {
     switch (call->number) {
     case SYS_open:
     case SYS_openat:
     case SYS_openat2:
-        sr_intercept_open(interceptor, call);
+        sr_intercept_open(interceptor, call, host);
         break;
     case SYS_readlink:
     case SYS_readlinkat:
@@ -113,7 +103,7 @@ void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_c
         sr_call_answer(call, 0);
         break;
     case SR_CALL_OTHER:
-        answer_other(interceptor, call);
+        answer_other(interceptor, call, host);
         break;
     }
 }

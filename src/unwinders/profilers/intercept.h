@@ -4,8 +4,8 @@
 
 #include "unwinders/profilers/interceptor.h"
 
-/* The target must outlive it. Null on failure. Set `stand_in` before the first call. */
-struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target, struct sr_error *error);
+/* The target must outlive it. Set `stand_in` before the first call. */
+struct sr_interceptor *sr_interceptor_new(struct sr_process_image *target);
 void sr_interceptor_free(struct sr_interceptor *interceptor);
 
 enum sr_call_kind {

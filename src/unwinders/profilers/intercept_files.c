@@ -127,14 +127,27 @@ static bool wants_close_on_exec(const struct sr_call *call, const uint64_t *argu
     return (flags & O_CLOEXEC) != 0;
 }
 
-void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call) {
+static void return_maps(struct sr_interceptor *interceptor, const struct sr_call *call,
+                        const struct sr_host *host, bool close_on_exec) {
+    struct sr_text maps = {0};
+    sr_process_image_maps(interceptor->target, host != NULL || interceptor->attaches_in_sample,
+                          &maps);
+    int file = memfd_create("maps", MFD_CLOEXEC);
+    if (file >= 0 && pwrite(file, maps.bytes, maps.length, 0) == (ssize_t)maps.length)
+        sr_call_answer_file(call, file, -1, close_on_exec);
+    else
+        sr_call_answer(call, -errno);
+    if (file >= 0)
+        close(file);
+    sr_text_release(&maps);
+}
+
+void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call,
+                       const struct sr_host *host) {
     const uint64_t *arguments = call->arguments + (call->number != SYS_open);
-    char path[LONGEST_PROC_PATH];
     switch (identify_entry(interceptor, call, arguments)) {
     case ENTRY_MAPS:
-        /* Opened anew, for a position of its own. */
-        snprintf(path, sizeof path, "/proc/self/fd/%d", interceptor->maps);
-        return_opened(call, path, wants_close_on_exec(call, arguments));
+        return_maps(interceptor, call, host, wants_close_on_exec(call, arguments));
         break;
     case ENTRY_EXE:
         return_opened(call, sr_process_image_executable(interceptor->target),

@@ -5,7 +5,8 @@
 
 #include "unwinders/profilers/interceptor.h"
 
-void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call);
+void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call,
+                       const struct sr_host *host);
 void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_call *call);
 /* Our descriptor for the mem file that a read or a write names, or -1 if it names another file. */
 int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call);

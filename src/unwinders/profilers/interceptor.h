@@ -11,7 +11,7 @@
 struct sr_interceptor {
     struct sr_process_image *target;
     pid_t stand_in;
-    int maps; /* a file that holds the target's maps */
+    bool attaches_in_sample; /* so it sees the sample's maps before its first access too */
     /* Empty files that share their positions with the profiler's mem files, or -1. */
     int mem_files[SR_MEM_FILES];
     bool listed_tasks; /* the profiler has opened /proc/PID/task */

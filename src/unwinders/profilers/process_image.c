@@ -7,7 +7,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "engine/timeline/checkpoints.h"
 #include "engine/timeline/memory.h"
+#include "engine/timeline/playback.h"
 
 /* Where the kernel starts a line's path. */
 enum { MAPS_PATH_COLUMN = 73 };
@@ -15,7 +17,10 @@ enum { MAPS_PATH_COLUMN = 73 };
 struct sr_process_image {
     const struct sr_recording *recording;
     struct sr_memory *opening; /* stays at the instant when the window opened */
-    struct sr_text maps;
+    /* Only the events that map and unmap, and where each is in the whole timeline. */
+    struct sr_timeline remaps;
+    struct sr_instants remap_instants;
+    struct sr_memory *mapped; /* of those, as the sample started */
 };
 
 /* libdwfl tells files apart by device and inode, so those must be the present file's. */
@@ -46,8 +51,17 @@ struct sr_process_image *sr_process_image_new(const struct sr_recording *recordi
     process_image->recording = recording;
     process_image->opening = sr_memory_new();
     sr_memory_restart(process_image->opening, timeline, timeline->start);
-    for (size_t i = 0; i < recording->mappings.count; i++)
-        append_maps_line(&process_image->maps, &recording->mappings.items[i]);
+    sr_timeline_clear(&process_image->remaps, &timeline->layout);
+    sr_instant end = sr_is_long_recording(timeline) ? sr_timeline_end(timeline) : timeline->start;
+    for (sr_instant now = 0; now < end; now++) {
+        if (!sr_event_is_mapping(&timeline->events.items[now]))
+            continue;
+        *SR_PUSH(process_image->remaps.events) = timeline->events.items[now];
+        *SR_PUSH(process_image->remap_instants) = now;
+        process_image->remaps.start += now < timeline->start;
+    }
+    process_image->mapped = sr_memory_new();
+    sr_memory_restart(process_image->mapped, &process_image->remaps, 0);
     return process_image;
 }
 
@@ -55,7 +69,9 @@ void sr_process_image_free(struct sr_process_image *process_image) {
     if (process_image == NULL)
         return;
     sr_memory_free(process_image->opening);
-    sr_text_release(&process_image->maps);
+    sr_memory_free(process_image->mapped);
+    sr_timeline_release(&process_image->remaps);
+    SR_RELEASE(process_image->remap_instants);
     free(process_image);
 }
 
@@ -63,8 +79,38 @@ const char *sr_process_image_executable(const struct sr_process_image *process_i
     return process_image->recording->executable;
 }
 
-struct sr_slice sr_process_image_maps(const struct sr_process_image *process_image) {
-    return sr_text_slice(&process_image->maps);
+bool sr_process_image_start_sample(struct sr_process_image *process_image, sr_instant instant) {
+    sr_instant remaps = (sr_instant)sr_instants_before(&process_image->remap_instants, instant);
+    if (remaps == sr_memory_instant(process_image->mapped))
+        return false;
+    sr_memory_restart(process_image->mapped, &process_image->remaps, remaps);
+    return true;
+}
+
+static bool is_recorded(struct sr_process_image *process_image, bool in_sample, uint64_t address) {
+    return sr_memory_page(in_sample ? process_image->mapped : process_image->opening, address) !=
+           NULL;
+}
+
+/* The recording lists the writable memory of all times, and a profiler may copy a whole mapping. */
+void sr_process_image_maps(struct sr_process_image *process_image, bool in_sample,
+                           struct sr_text *maps) {
+    for (size_t i = 0; i < process_image->recording->mappings.count; i++) {
+        const struct sr_recorded_mapping *whole = &process_image->recording->mappings.items[i];
+        if (!(whole->protection & PROT_WRITE)) {
+            append_maps_line(maps, whole);
+            continue;
+        }
+        for (struct sr_recorded_mapping part = *whole; part.start < whole->end;
+             part.start = part.end + SR_PAGE) {
+            part.end = part.start;
+            while (part.end < whole->end && is_recorded(process_image, in_sample, part.end))
+                part.end += SR_PAGE;
+            part.offset = whole->path[0] == '/' ? whole->offset + (part.start - whole->start) : 0;
+            if (part.start < part.end)
+                append_maps_line(maps, &part);
+        }
+    }
 }
 
 static const struct sr_recorded_mapping *
@@ -79,42 +125,27 @@ find_constant_mapping(const struct sr_process_image *process_image, uint64_t add
     return NULL;
 }
 
-static bool is_recorded(struct sr_process_image *process_image, uint64_t address) {
-    char byte = 0;
-    return sr_memory_read(process_image->opening, address, &byte, 1) == 1;
+/* How many of the bytes lie, from the first on, in pages that are recorded or that are not. */
+static size_t measure_run(struct sr_process_image *process_image, const struct sr_host *host,
+                          uint64_t address, size_t length, bool recorded) {
+    size_t part = 0;
+    while (part < length && is_recorded(process_image, host != NULL, address + part) == recorded)
+        part += SR_PAGE - (address + part) % SR_PAGE;
+    return SR_MIN(part, length);
 }
 
-/* Copies from the file, and then the pages that the recording has on top. The part of the last
- * page that lies past the file's end is zeros. */
-static size_t read_constants(struct sr_process_image *process_image,
-                             const struct sr_recorded_mapping *mapping, uint64_t address,
+/* The part of the last page that lies past the file's end is zeros. */
+static size_t read_constants(const struct sr_recorded_mapping *mapping, uint64_t address,
                              char *buffer, size_t length) {
     int file = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return 0;
-    length = SR_MIN(length, mapping->end - address);
     ssize_t got = pread(file, buffer, length, (off_t)(mapping->offset + address - mapping->start));
     close(file);
     size_t copied = got > 0 ? (size_t)got : 0;
     while (copied < length && (address + copied) % SR_PAGE != 0)
         buffer[copied++] = 0;
-    for (size_t done = 0, part = 0; done < copied; done += part) {
-        part = SR_MIN(copied - done, SR_PAGE - (address + done) % SR_PAGE);
-        sr_memory_read(process_image->opening, address + done, buffer + done, part);
-    }
     return copied;
-}
-
-/* How much of a read to ask of the timeline. In a story, a read of the constant pages that it
- * lacks would look like a failure. */
-static size_t measure_timeline_part(struct sr_process_image *process_image, uint64_t address,
-                                    size_t length) {
-    if (find_constant_mapping(process_image, address) == NULL)
-        return length;
-    size_t part = 0;
-    while (part < length && is_recorded(process_image, address + part))
-        part += SR_PAGE - (address + part) % SR_PAGE;
-    return SR_MIN(part, length);
 }
 
 size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_host *host,
@@ -122,20 +153,27 @@ size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_h
     char *bytes = buffer;
     size_t done = 0;
     while (done < length && (host == NULL || !host->ended)) {
-        size_t part = measure_timeline_part(process_image, address + done, length - done);
+        /* In a story, a read of the constant pages that the timeline lacks would look like a
+         * failure. */
+        size_t part = find_constant_mapping(process_image, address + done) == NULL
+                          ? length - done
+                          : measure_run(process_image, host, address + done, length - done, true);
         if (part > 0 && host != NULL)
             done += sr_read_some(host, address + done, bytes + done, part);
         else if (part > 0)
             done += sr_memory_read(process_image->opening, address + done, bytes + done, part);
         /* A copy that stopped on a recorded page was cut by the schedule. */
-        if (done == length || is_recorded(process_image, address + done))
+        if (done == length || is_recorded(process_image, host != NULL, address + done))
             break;
         const struct sr_recorded_mapping *mapping =
             find_constant_mapping(process_image, address + done);
         if (mapping == NULL)
             break;
-        done += read_constants(process_image, mapping, address + done, bytes + done, length - done);
-        if (address + done != mapping->end)
+        part = measure_run(process_image, host, address + done,
+                           SR_MIN(length - done, mapping->end - (address + done)), false);
+        size_t copied = read_constants(mapping, address + done, bytes + done, part);
+        done += copied;
+        if (copied < part)
             break;
     }
     return done;

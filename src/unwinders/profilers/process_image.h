@@ -14,8 +14,12 @@ struct sr_process_image *sr_process_image_new(const struct sr_recording *recordi
 void sr_process_image_free(struct sr_process_image *process_image);
 
 const char *sr_process_image_executable(const struct sr_process_image *process_image);
-/* /proc/PID/maps as the window opened. */
-struct sr_slice sr_process_image_maps(const struct sr_process_image *process_image);
+/* Call it as each sample starts. Returns whether the mappings may differ from the last sample's. In
+ * a short recording they stay as the window opened, which keeps a frozen profiler usable. */
+bool sr_process_image_start_sample(struct sr_process_image *process_image, sr_instant instant);
+/* Appends /proc/PID/maps as the sample started, or else as the window opened. */
+void sr_process_image_maps(struct sr_process_image *process_image, bool in_sample,
+                           struct sr_text *maps);
 
 /* Like sr_read_some, but read-only pages that the recording left out come from their files. With
  * a null host, memory is as the window opened, and the schedule knows nothing of the access. */

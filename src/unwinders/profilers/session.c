@@ -32,7 +32,7 @@ struct sr_session {
 
 struct sr_session *sr_session_new(const struct sr_template *template,
                                   const struct sr_words *command,
-                                  const struct sr_timeline *timeline, struct sr_error *error) {
+                                  const struct sr_timeline *timeline) {
     struct sr_session *session = sr_alloc(sizeof *session);
     session->template = session->supervisor.template = template;
     session->command = command;
@@ -40,11 +40,10 @@ struct sr_session *sr_session_new(const struct sr_template *template,
     session->unsettled = true;
     session->cache = sr_sample_cache_new();
     session->target = sr_process_image_new(timeline->recording, timeline);
-    session->supervisor.interceptor = sr_interceptor_new(session->target, error);
-    if (session->supervisor.interceptor != NULL)
-        return session;
-    sr_session_free(session);
-    return NULL;
+    session->supervisor.interceptor = sr_interceptor_new(session->target);
+    session->supervisor.interceptor->attaches_in_sample =
+        template->pace == SR_PACE_ONCE && template->attach_evidence == SR_ATTACHED_AT_START;
+    return session;
 }
 
 void sr_session_free(struct sr_session *session) {
@@ -252,6 +251,14 @@ enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host
     if (session->given_up) {
         sr_report_failure(host, sr_text_slice(&session->message));
         return SR_SESSION_DONE;
+    }
+    if (sr_process_image_start_sample(session->target, host->began) &&
+        session->supervisor.interceptor->attaches_in_sample) {
+        /* It read the maps before it was frozen. */
+        sr_supervisor_end(&session->supervisor, true);
+        sr_sample_cache_free(session->cache);
+        session->cache = sr_sample_cache_new();
+        session->fresh = false;
     }
     bool repeatable = is_repeatable(session);
     struct sr_sample_end sample = {0};

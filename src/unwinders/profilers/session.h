@@ -20,10 +20,10 @@ struct sr_session_failure {
 struct sr_session;
 
 /* Starts nothing yet. `command` may still hold {pid}. Everything is borrowed, and the timeline
- * must have its recording. Null on failure. */
+ * must have its recording. */
 struct sr_session *sr_session_new(const struct sr_template *template,
                                   const struct sr_words *command,
-                                  const struct sr_timeline *timeline, struct sr_error *error);
+                                  const struct sr_timeline *timeline);
 /* Ends its processes. In a forked child it leaves them to the parent. Accepts null. */
 void sr_session_free(struct sr_session *session);
 

@@ -1,12 +1,12 @@
-/* The mappings that a recording lists, which a released profiler reads as /proc/PID/maps. */
+/* The mappings that a recording lists, from which a released profiler gets /proc/PID/maps. */
 #ifndef SR_CPYTHON_RECORD_CAPTURE_MAPPINGS_H
 #define SR_CPYTHON_RECORD_CAPTURE_MAPPINGS_H
 
 #include "cpython/live/maps.h"
 #include "cpython/record/recording.h"
 
-/* A profiler reads the file once, and refuses addresses that it lacks. So the list has all that was
- * mapped at any time in the window. Each of these adds only what is not yet covered. */
+/* The list has all that was mapped at any time in the window. Each of these adds only what is not
+ * yet covered. */
 
 /* `known` may be null. A file that it has identified is not read again. */
 void sr_mappings_add(struct sr_recording *recording, const struct sr_maps *maps,

@@ -324,6 +324,14 @@ static void let_all_run(struct sr_tracee *tracee) {
     }
 }
 
+static double sum_delays(const struct sr_tracee *tracee, const struct sr_opening *opening) {
+    double sum = opening->delay(tracee->pid);
+    for (size_t i = 0; i < tracee->others.count; i++)
+        if (process_of(tracee->others.items[i]) == tracee->others.items[i])
+            sum += opening->delay(tracee->others.items[i]);
+    return sum;
+}
+
 bool sr_tracee_run_to_window(struct sr_tracee *tracee, const struct sr_opening *opening,
                              struct sr_error *error) {
     double began = sr_now(), deadline = began + opening->seconds;
@@ -332,7 +340,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, const struct sr_opening *
            !sr_tracee_is_interrupted(tracee)) {
         let_all_run(tracee);
         if (sr_now() >= deadline && opening->delay != NULL)
-            deadline = began + opening->seconds + opening->delay(tracee->pid);
+            deadline = began + opening->seconds + sum_delays(tracee, opening);
         if (sr_now() >= deadline)
             break;
         sr_tracee_wait(tracee, SR_MAX(deadline - sr_now(), 0.0));

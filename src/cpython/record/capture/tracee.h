@@ -26,7 +26,7 @@ struct sr_traced_thread {
 struct sr_opening {
     double seconds; /* to wait */
     bool on_time;   /* it opens when they have passed; otherwise that is a failure */
-    /* Optional: seconds of the process's life that are not counted. */
+    /* Optional: seconds of a process's life that are not counted. */
     double (*delay)(pid_t pid);
     /* Optional: asked after each mmap of any process, and opens the window there. */
     bool (*is_ready)(pid_t pid, const void *context);

@@ -219,6 +219,7 @@ static void after_fork_in_child(ThreadId thread) {
     sr_channel.pause = sr_channel.orders.record = False;
     sr_channel.orders.limit = UINT64_MAX;
     is_child = instrumented;
+    sr_channel.status.translating = 0;
     sr_turns_keep_only(thread);
     sr_log_forget_thread(thread);
 }
