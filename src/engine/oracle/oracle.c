@@ -1,8 +1,7 @@
 #include "engine/oracle/oracle.h"
 
-#include <string.h>
-
 #include "engine/oracle/diagnose.h"
+#include "engine/oracle/living_strands.h"
 
 const char *const sr_verdict_names[SR_VERDICT_COUNT] = {
     "exact",   "declined", "torn",  "stale", "phantom", "erased",
@@ -14,6 +13,8 @@ struct sr_oracle {
     struct sr_diagnosis diagnosis;
     bool faulted;
     bool lists_changing;
+    bool moves_forward; /* sr_oracle_restart has been called */
+    struct sr_living_strands living;
     size_t cursor;         /* the strand matched last; unwinders list them newest first */
     SR_ARRAY(bool) judged; /* by strand */
     SR_ARRAY(struct sr_judgement) judgements;
@@ -28,9 +29,15 @@ void sr_oracle_free(struct sr_oracle *oracle) {
         return;
     SR_RELEASE(oracle->comparison.frames);
     sr_diagnosis_release(&oracle->diagnosis);
+    sr_living_strands_release(&oracle->living);
     SR_RELEASE(oracle->judged);
     SR_RELEASE(oracle->judgements);
     free(oracle);
+}
+
+void sr_oracle_restart(struct sr_oracle *oracle, const struct sr_truth *truth) {
+    oracle->moves_forward = true;
+    sr_living_strands_restart(&oracle->living, truth);
 }
 
 /* Points the comparison at a strand's stacks. False if it does not exist in the window. */
@@ -193,11 +200,6 @@ static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     }
 }
 
-static bool answers_to(const struct sr_strand *strand, const struct sr_answer_stack *reported) {
-    return strand->kind == reported->kind && reported->id != 0 &&
-           (strand->id == reported->id || strand->alias == reported->id);
-}
-
 static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t stack) {
     struct sr_comparison *comparison = &oracle->comparison;
     const struct sr_truth *truth = comparison->truth;
@@ -206,24 +208,30 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
     /* An id may fit several strands: a thread has one in each interpreter that it is in, and on
      * 3.11 lends its id to a thread that it starts. A strand at rest has the first claim. */
     bool settled = false;
-    for (size_t tried = 0; tried < truth->strands.count && !settled; tried++) {
-        oracle->cursor = (oracle->cursor == 0 ? truth->strands.count : oracle->cursor) - 1;
-        if (!answers_to(&truth->strands.items[oracle->cursor], comparison->reported) ||
-            !select_strand(comparison, oracle->cursor))
+    size_t count, at = 0;
+    size_t first = sr_living_strands_find(&oracle->living, comparison->reported->id, &count);
+    while (at < count && oracle->living.keys.items[first + at].strand < oracle->cursor)
+        at++;
+    for (size_t tried = 0; tried < count && !settled; tried++) {
+        at = (at == 0 ? count : at) - 1;
+        uint32_t strand = oracle->living.keys.items[first + at].strand;
+        if (truth->strands.items[strand].kind != comparison->reported->kind ||
+            !select_strand(comparison, strand))
             continue;
-        if (oracle->judged.items[oracle->cursor]) {
+        if (oracle->judged.items[strand]) {
             if (best.strand == SR_NO_INDEX)
                 best.reason = "a stack that was reported twice";
             continue;
         }
-        struct sr_judgement judgement = {
-            SR_EXACT, (uint32_t)oracle->cursor, stack, SR_NO_INDEX, SR_NO_INDEX, NULL};
+        struct sr_judgement judgement = {SR_EXACT, strand, stack, SR_NO_INDEX, SR_NO_INDEX, NULL};
         judge_as(oracle, &judgement);
-        settled = judgement.verdict == SR_EXACT && !is_changing(comparison, oracle->cursor);
+        settled = judgement.verdict == SR_EXACT && !is_changing(comparison, strand);
         if (best.strand == SR_NO_INDEX || settled ||
             (judgement.verdict <= SR_DECLINED && best.verdict != SR_EXACT))
             best = judgement;
     }
+    if (settled)
+        oracle->cursor = best.strand;
     if (best.strand != SR_NO_INDEX)
         oracle->judged.items[best.strand] = true;
     return best;
@@ -277,7 +285,8 @@ static bool may_be_left_out(const struct sr_comparison *comparison,
 
 static void judge_unreported(struct sr_oracle *oracle) {
     struct sr_comparison *comparison = &oracle->comparison;
-    for (uint32_t strand = 0; strand < comparison->truth->strands.count; strand++) {
+    for (size_t i = 0; i < oracle->living.list.count; i++) {
+        uint32_t strand = oracle->living.list.items[i];
         if (oracle->judged.items[strand] || !select_strand(comparison, strand) ||
             may_be_left_out(comparison, &comparison->truth->strands.items[strand]))
             continue;
@@ -302,7 +311,11 @@ const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struc
     oracle->cursor = 0;
     oracle->judgements.count = 0;
     SR_RESERVE(oracle->judged, truth->strands.count + 1);
-    memset(oracle->judged.items, 0, truth->strands.count);
+    if (!oracle->moves_forward)
+        sr_living_strands_restart(&oracle->living, truth);
+    sr_living_strands_move(&oracle->living, truth, circumstances->window);
+    for (size_t i = 0; i < oracle->living.list.count; i++)
+        oracle->judged.items[oracle->living.list.items[i]] = false;
 
     for (enum detail detail = HAS_FRAMES; detail <= IS_DECLINED; detail++)
         judge_all_with(oracle, detail);

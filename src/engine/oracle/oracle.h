@@ -22,6 +22,11 @@ struct sr_oracle;
 struct sr_oracle *sr_oracle_new(void);
 void sr_oracle_free(struct sr_oracle *oracle);
 
+/* Optional, for speed. Promises that until the next call only this truth is judged, unchanged, and
+ * that neither end of the window moves back. A sample then costs nothing for the strands that have
+ * ended or are yet to start. */
+void sr_oracle_restart(struct sr_oracle *oracle, const struct sr_truth *truth);
+
 /* Judges each reported stack, and each strand that should have been reported. The *count
  * judgements last until the next call. */
 const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struct sr_truth *truth,

@@ -128,8 +128,10 @@ static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, si
     if (runner->budget-- == 0)
         longjmp(runner->out_of_budget, 1);
     struct sr_heap_meter *meter = sr_heap_meter_switch(NULL);
+    runner->outcome->serving = true;
     size_t done = runner->sampling ? serve_in_sample(runner, &access, buffer, length)
                                    : copy_played(runner->playback, address, buffer, length, write);
+    runner->outcome->serving = false;
     sr_heap_meter_switch(meter);
     return done;
 }
@@ -317,7 +319,9 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     size_t cue = sr_schedule_next_sample(schedule, 0);
     memset(runner->outcome, 0, offsetof(struct sr_outcome, findings));
     runner->outcome->needs = runner->timeline->corrupt ? SR_CORRUPT : SR_REACHABLE;
+    runner->outcome->missed_cues = (uint32_t)cue; /* those before the first sample */
     runner->host.ended = false;
+    sr_oracle_restart(runner->oracle, &runner->timeline->truth);
     sr_answer_clear(&runner->outcome->answer);
     runner->meter = (struct sr_heap_meter){0};
     runner->held = runner->growths = 0;

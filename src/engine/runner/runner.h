@@ -41,12 +41,19 @@ struct sr_outcome {
     uint32_t missed_cues; /* cues whose access never came: the schedule has drifted */
     uint64_t digest;      /* with `digest`: a hash of every answer */
     bool in_unwinder;     /* the adapter is running, so a crash now is its own */
+    bool serving;         /* it waits for an access, so the time is not its own */
     struct sr_circumstances circumstances; /* of the latest sample */
     uint32_t trace_count;                  /* with `trace`: the first accesses of the run */
     struct sr_finding findings[SR_OUTCOME_FINDINGS];
     struct sr_access trace[SR_TRACE_ACCESSES];
     struct sr_answer answer; /* of the latest sample */
 };
+
+/* Whether the trace was full before the latest sample began. */
+static inline bool sr_outcome_lost_last_sample(const struct sr_outcome *outcome) {
+    return outcome->trace_count == SR_TRACE_ACCESSES &&
+           outcome->trace[SR_TRACE_ACCESSES - 1].sample < outcome->samples;
+}
 
 /* Zeroed, and shared with children forked later. */
 struct sr_outcome *sr_outcome_new(void);

@@ -11,6 +11,7 @@ void sr_server_restart(struct sr_server *server, const struct sr_timeline *timel
 
 void sr_server_release(struct sr_server *server) {
     sr_object_lookup_release(&server->lookup);
+    SR_RELEASE(server->moves);
     SR_RELEASE(server->mappings);
     SR_RELEASE(server->replaced);
 }
@@ -36,6 +37,7 @@ void sr_server_start_sample(struct sr_server *server, const struct sr_schedule *
     server->cue_count = server->fired = 0;
     server->needs_kinds = false;
     memset(server->counts, 0, sizeof server->counts);
+    memset(server->due, 0, sizeof server->due);
     if (schedule == NULL)
         return;
     bool closing = position >= schedule->cues.count;
@@ -53,12 +55,11 @@ static void add_move(struct sr_server *server, const struct sr_cue *cue, uint64_
                      size_t length) {
     size_t offset = length == 0 ? 0 : cue->bytes % length;
     offset -= SR_MIN(offset, (address + offset) % sizeof(uint64_t));
-    if (server->move_count == SR_MOVES_PER_ACCESS)
-        return;
-    size_t at = server->move_count++;
-    for (; at > 0 && server->moves[at - 1].offset > offset; at--)
-        server->moves[at] = server->moves[at - 1];
-    server->moves[at] = (struct sr_move){offset, cue->instant};
+    SR_RESERVE(server->moves, server->moves.count + 1);
+    size_t at = server->moves.count++;
+    for (; at > 0 && server->moves.items[at - 1].offset > offset; at--)
+        server->moves.items[at] = server->moves.items[at - 1];
+    server->moves.items[at] = (struct sr_move){offset, cue->instant};
 }
 
 static void follow_cue(struct sr_server *server, const struct sr_cue *cue, uint64_t address,
@@ -71,6 +72,19 @@ static void follow_cue(struct sr_server *server, const struct sr_cue *cue, uint6
         server->ended = true;
     } else {
         server->allowed = cue->action == SR_CUE_FAIL ? 0 : SR_MIN(server->allowed, cue->bytes);
+    }
+}
+
+static void follow_cues(struct sr_server *server, const struct sr_access *access, size_t length) {
+    server->due[SR_KIND_NONE] = server->due[access->kind] = UINT32_MAX;
+    for (size_t i = 0; i < server->cue_count; i++) {
+        const struct sr_cue *cue = &server->cues[i];
+        if (cue->kind != access->kind && cue->kind != SR_KIND_NONE)
+            continue;
+        if (cue->nth == server->counts[cue->kind])
+            follow_cue(server, cue, access->address, length);
+        else if (cue->nth > server->counts[cue->kind])
+            server->due[cue->kind] = SR_MIN(server->due[cue->kind], cue->nth);
     }
 }
 
@@ -89,13 +103,10 @@ void sr_server_plan(struct sr_server *server, struct sr_access *access, size_t l
     access->nth = ++server->counts[SR_KIND_NONE];
     access->nth_of_kind = server->counts[access->kind];
     server->allowed = length;
-    server->move_count = 0;
-    for (size_t i = 0; i < server->cue_count; i++) {
-        const struct sr_cue *cue = &server->cues[i];
-        if ((cue->kind == access->kind || cue->kind == SR_KIND_NONE) &&
-            cue->nth == server->counts[cue->kind])
-            follow_cue(server, cue, access->address, length);
-    }
+    server->moves.count = 0;
+    if (access->nth >= server->due[SR_KIND_NONE] ||
+        access->nth_of_kind >= server->due[access->kind])
+        follow_cues(server, access, length);
     access->ended = server->ended;
     access->faulted = server->ended || server->allowed < length;
     /* Half a pointer would corrupt the target. */
@@ -175,8 +186,8 @@ static size_t follow_moves(struct sr_server *server, struct sr_access *access, u
         size_t pages = held / SR_PAGE + 2, first = next;
         SR_RESERVE(server->replaced, pages);
         memset(server->replaced.items, 0, pages);
-        for (; next < server->move_count && server->moves[next].offset <= held; next++) {
-            struct sr_move move = server->moves[next];
+        for (; next < server->moves.count && server->moves.items[next].offset <= held; next++) {
+            struct sr_move move = server->moves.items[next];
             move_inside_read(server, access, buffer, access->write ? move.offset : held, move);
             if (access->torn_at == 0 && server->now != access->served.first)
                 access->torn_at = (uint32_t)move.offset;
@@ -188,13 +199,13 @@ static size_t follow_moves(struct sr_server *server, struct sr_access *access, u
 
 size_t sr_server_copy(struct sr_server *server, struct sr_access *access, void *buffer) {
     size_t next = 0;
-    for (; next < server->move_count && server->moves[next].offset == 0; next++)
-        move_target(server, server->moves[next].instant, access->nth > 1);
+    for (; next < server->moves.count && server->moves.items[next].offset == 0; next++)
+        move_target(server, server->moves.items[next].instant, access->nth > 1);
     access->served.first = server->now;
     size_t held = copy_part(server, access, buffer, 0, server->allowed);
     if (access->faulted && !access->ended && held == server->allowed)
         server->injected |= is_mapped(server, access->address + held);
-    if (next < server->move_count)
+    if (next < server->moves.count)
         held = follow_moves(server, access, buffer, held, next);
     access->copied = (uint32_t)SR_MIN(held, UINT32_MAX);
     access->served.last = server->now;

@@ -39,7 +39,11 @@ struct sr_target_memory {
     sr_instant (*move)(void *context, sr_instant instant);
 };
 
-enum { SR_MOVES_PER_ACCESS = 8 }; /* more cues on one access are dropped */
+/* The target moves to `instant` after `offset` bytes of an access. */
+struct sr_move {
+    size_t offset;
+    sr_instant instant;
+};
 
 /* Set the first member, and zero the rest. */
 struct sr_server {
@@ -55,15 +59,11 @@ struct sr_server {
     size_t cue_count, fired;
     bool needs_kinds;
     uint32_t counts[SR_KIND_COUNT]; /* accesses so far; SR_KIND_NONE counts them all */
+    uint32_t due[SR_KIND_COUNT];    /* no cue names an access between `counts` and this one */
 
     /* Of the access: */
-    size_t allowed; /* the most that may be copied */
-    size_t move_count;
-    /* By offset. The target moves to `instant` after `offset` bytes. */
-    struct sr_move {
-        size_t offset;
-        sr_instant instant;
-    } moves[SR_MOVES_PER_ACCESS];
+    size_t allowed;                 /* the most that may be copied */
+    SR_ARRAY(struct sr_move) moves; /* by offset */
 
     struct sr_object_lookup lookup;
     uint64_t mappings_revision;

@@ -209,8 +209,8 @@ static bool is_stuck(struct sr_worker *worker) {
     uint64_t progress =
         (atomic_load(&worker->shared->runs) << 32) + outcome->accesses + outcome->samples;
     double cpu = cpu_seconds_of(worker->child);
-    bool own_time =
-        outcome->in_unwinder && worker->shared->crash_record.death == SR_DEATH_UNANNOUNCED;
+    bool own_time = outcome->in_unwinder && !outcome->serving &&
+                    worker->shared->crash_record.death == SR_DEATH_UNANNOUNCED;
     if (progress != watchdog->progress)
         watchdog->ticks = 0;
     if (progress != watchdog->progress || !own_time)
@@ -237,6 +237,11 @@ static void blame_harness(const struct sr_worker *worker, struct sr_job_result *
             sr_identity_of_crash(&worker->crash).reason);
 }
 
+/* These come from a user, a terminal or a limit, wherever the child happens to be. */
+static bool is_sent_from_outside(int number) {
+    return number == SIGHUP || number == SIGQUIT || number == SIGXCPU;
+}
+
 static void examine_death(struct sr_worker *worker, struct sr_job_result *result) {
     const struct sr_crash_record *record = &worker->shared->crash_record;
     int status = reap(worker);
@@ -250,6 +255,8 @@ static void examine_death(struct sr_worker *worker, struct sr_job_result *result
         sr_lack(&result->error, "a worker ran out of memory; free some, or use fewer jobs");
     } else if (silent && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
         sr_lack(&result->error, "a worker was killed, perhaps for want of memory; free some");
+    } else if (silent && WIFSIGNALED(status) && is_sent_from_outside(WTERMSIG(status))) {
+        sr_lack(&result->error, "a worker was ended from outside: %s", strsignal(WTERMSIG(status)));
     } else {
         sr_crash_triage(record, status, &worker->log, &worker->crash);
         result->end = SR_JOB_CRASHED;
@@ -263,7 +270,7 @@ static void examine_death(struct sr_worker *worker, struct sr_job_result *result
 static void stop_stuck_child(struct sr_worker *worker, struct sr_job_result *result) {
     reap(worker);
     end_with_spin(result);
-    if (!worker->outcome->in_unwinder) {
+    if (!worker->outcome->in_unwinder || worker->outcome->serving) {
         result->end = SR_JOB_BROKE;
         sr_lack(&result->error, "stackrace itself stalled, not the unwinder; please report it");
     }
