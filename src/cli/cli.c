@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -158,7 +159,15 @@ static enum sr_exit dispatch(int argc, char **argv) {
     return SR_EXIT_CLEAN;
 }
 
+/* Otherwise a worker's socket would get the number, and all that is printed. Writes still fail. */
+static void reserve_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDONLY);
+}
+
 int sr_cli_main(int argc, char **argv) {
+    reserve_closed_streams();
     sr_file_survive_size_limit();
     enum sr_exit code = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))

@@ -239,6 +239,8 @@ static bool check_work_done(struct session *session) {
         return sr_fail(
             &session->error,
             "a sample made more reads than can be followed, and was not raced: use fuzz");
+    if (!sr_summary_check_judged(&session->findings, &session->subject, &session->error))
+        return false;
     return exploration->schedules > 0 || exploration->finished ||
            sr_fail(&session->error, "no schedule ran: give it more --seconds");
 }

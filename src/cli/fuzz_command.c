@@ -148,7 +148,9 @@ static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) 
     struct sr_error error;
     bool completed = sr_campaign_run(campaign, &result, &error) &&
                      (result.findings.executions > 0 || sr_interrupted() ||
-                      sr_fail(&error, "no input ran: give it more --seconds"));
+                      sr_fail(&error, "no input ran: give it more --seconds")) &&
+                     (campaign->subject == NULL ||
+                      sr_summary_check_judged(&result.findings, campaign->subject, &error));
     enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
     if (completed || result.findings.found.count > 0) {
         (json ? print_json : print_text)(campaign, &result);

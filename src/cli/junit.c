@@ -77,9 +77,19 @@ static void append_check(struct sr_text *xml, const struct sr_check *check,
     sr_text_printf(xml, "    </testcase>\n");
 }
 
-static void open_suite(struct sr_text *xml, const struct sr_regression *regression,
-                       bool declining) {
-    size_t failures = declining, errors = 0, skipped = 0;
+/* A test that is of no one case, if there is a message. */
+static void append_run_test(struct sr_text *xml, const char *name, const char *element,
+                            const char *message) {
+    if (message == NULL)
+        return;
+    open_test(xml, name, 0);
+    append_remark(xml, element, message);
+    sr_text_printf(xml, "    </testcase>\n");
+}
+
+static void open_suite(struct sr_text *xml, const struct sr_regression *regression, bool declining,
+                       bool troubled) {
+    size_t failures = declining, errors = troubled, skipped = 0;
     for (size_t i = 0; i < regression->checks.count; i++) {
         const struct sr_check *check = &regression->checks.items[i];
         bool fails = sr_check_count(check, SR_NEW) > 0;
@@ -91,21 +101,19 @@ static void open_suite(struct sr_text *xml, const struct sr_regression *regressi
                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
                    "  <testsuite name=\"stackrace regress\" tests=\"%zu\" failures=\"%zu\" "
                    "errors=\"%zu\" skipped=\"%zu\" time=\"%.3f\">\n",
-                   regression->checks.count + declining, failures, errors, skipped,
+                   regression->checks.count + declining + troubled, failures, errors, skipped,
                    regression->findings.seconds);
 }
 
 bool sr_junit_save(const char *path, const struct sr_regression *regression,
-                   const struct sr_setup *setup, const char *declining, struct sr_error *error) {
+                   const struct sr_setup *setup, const char *declining, const char *trouble,
+                   struct sr_error *error) {
     struct sr_text xml = {0};
-    open_suite(&xml, regression, declining != NULL);
+    open_suite(&xml, regression, declining != NULL, trouble != NULL);
     for (size_t i = 0; i < regression->checks.count; i++)
         append_check(&xml, &regression->checks.items[i], regression, setup);
-    if (declining != NULL) {
-        open_test(&xml, "share declined", 0);
-        append_remark(&xml, "failure", declining);
-        sr_text_printf(&xml, "    </testcase>\n");
-    }
+    append_run_test(&xml, "share declined", "failure", declining);
+    append_run_test(&xml, "the whole run", "error", trouble);
     sr_text_printf(&xml, "  </testsuite>\n</testsuites>\n");
     bool saved = sr_file_write(path, sr_text_slice(&xml), error);
     sr_text_release(&xml);

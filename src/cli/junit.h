@@ -4,8 +4,10 @@
 
 #include "search/regress/regress.h"
 
-/* One test for each case. `declining` adds a failed test with that message, unless it is null. */
+/* One test for each case. `declining` adds a failed test with that message, and `trouble` a test in
+ * error, unless they are null. */
 bool sr_junit_save(const char *path, const struct sr_regression *regression,
-                   const struct sr_setup *setup, const char *declining, struct sr_error *error);
+                   const struct sr_setup *setup, const char *declining, const char *trouble,
+                   struct sr_error *error);
 
 #endif

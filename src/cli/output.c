@@ -40,6 +40,10 @@ void sr_print_file_error(struct sr_file_errors *errors, const char *path,
     sr_print_error(error);
 }
 
+json_t *sr_file_error_json(const char *name, const struct sr_error *error) {
+    return json_pack("{so so}", "name", sr_json_string(name), "cause", sr_json_string(error->text));
+}
+
 void sr_print_repeated_errors(struct sr_file_errors *errors) {
     enum { SHOWN_BYTES = 24 }; /* enough to tell which error it was */
     for (size_t i = 0; i < errors->list.count; i++) {

@@ -35,6 +35,8 @@ struct sr_file_errors {
 /* Prints the error, unless one for another file has had the same cause. */
 void sr_print_file_error(struct sr_file_errors *errors, const char *path,
                          const struct sr_error *error);
+/* A new object with `name` and `cause`. */
+json_t *sr_file_error_json(const char *name, const struct sr_error *error);
 /* Says how many were not printed, and leaves *errors empty. */
 void sr_print_repeated_errors(struct sr_file_errors *errors);
 

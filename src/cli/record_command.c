@@ -258,7 +258,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                                        .interrupted = sr_interrupted,
                                        .progress = each == NULL ? show_progress : NULL};
     struct sr_error error;
-    sr_catch_interrupts();
+    sr_catch_interrupts(0); /* saving may take any time */
     bool done = parse_seconds("after", after, &wanted.after, &error) &&
                 parse_seconds("timeout", timeout, &wanted.timeout, &error) &&
                 parse_recorder(&wanted.recorder, &error) && check_output(&error) &&

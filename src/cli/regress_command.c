@@ -111,22 +111,42 @@ static bool save_baseline(struct gate *gate) {
 /* A gate that has not looked at everything must not pass, or replace a whole baseline. */
 static bool finish(struct gate *gate) {
     size_t skipped = 0;
-    for (size_t i = 0; i < gate->regression.checks.count; i++)
-        skipped += gate->regression.checks.items[i].end == SR_CHECK_SKIPPED;
+    bool broke = false;
+    for (size_t i = 0; i < gate->regression.checks.count; i++) {
+        const struct sr_check *check = &gate->regression.checks.items[i];
+        skipped += check->end == SR_CHECK_SKIPPED;
+        broke |= check->end == SR_CHECK_FAILED && check->error.code == SR_EXIT_LACKING;
+    }
     if (sr_interrupted())
         return sr_fail(&gate->error, "interrupted at case %zu of %zu",
                        gate->regression.checks.count, gate->corpus.files.count);
     if (skipped == gate->corpus.files.count)
         return sr_fail(&gate->error, "no case could run. %s",
                        gate->regression.checks.items[0].error.text);
-    return (junit_path == NULL || sr_junit_save(junit_path, &gate->regression, &gate->setup,
-                                                gate->declining.bytes, &gate->error)) &&
-           (new_baseline_path == NULL || save_baseline(gate));
+    if (baseline_path != NULL && gate->baseline.compared == 0)
+        return sr_fail(&gate->error,
+                       "%s: none of its cases ran, so nothing was compared: give the folder that "
+                       "it was saved from",
+                       baseline_path);
+    if (new_baseline_path != NULL && broke)
+        return sr_lack(&gate->error, "%s is not written, since a sound case could not run",
+                       new_baseline_path);
+    return new_baseline_path == NULL || save_baseline(gate);
+}
+
+/* Even after an error, or CI would show an earlier run's report. */
+static bool save_junit(const struct gate *gate, bool finished, struct sr_error *error) {
+    return junit_path == NULL ||
+           sr_junit_save(junit_path, &gate->regression, &gate->setup, gate->declining.bytes,
+                         finished ? NULL : gate->error.text, error);
 }
 
 /* A finding outranks an error. */
-static enum sr_exit conclude(struct gate *gate) {
-    enum sr_exit code = finish(gate) ? SR_EXIT_CLEAN : sr_print_error(&gate->error);
+static enum sr_exit conclude(const struct gate *gate, bool finished) {
+    struct sr_error error;
+    enum sr_exit code = finished ? SR_EXIT_CLEAN : sr_print_error(&gate->error);
+    if (!save_junit(gate, finished, &error))
+        code = sr_print_error(&error);
     for (size_t i = 0; i < gate->regression.checks.count; i++) {
         const struct sr_check *check = &gate->regression.checks.items[i];
         if (sr_check_count(check, SR_NEW) > 0)
@@ -139,14 +159,12 @@ static enum sr_exit conclude(struct gate *gate) {
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct gate gate = {.setup = sr_setup_of(invocation), .json = invocation->json};
-    enum sr_exit code;
-    if (prepare(&gate, invocation->operands[0])) {
+    bool ready = prepare(&gate, invocation->operands[0]);
+    if (ready) {
         check_cases(&gate);
         print_results(&gate);
-        code = conclude(&gate);
-    } else {
-        code = sr_print_error(&gate.error);
     }
+    enum sr_exit code = conclude(&gate, ready && finish(&gate));
     sr_regression_release(&gate.regression);
     SR_RELEASE(gate.repeats.list);
     sr_baseline_release(&gate.baseline);

@@ -21,7 +21,7 @@ static double reads_per_sample(const struct sr_check_counts *counts) {
 }
 
 static bool has_drifted(const struct sr_check *check) {
-    return check->missed_cues > 0 || check->cues_moved;
+    return check->missed_cues > 0 || check->passes_recording || check->cues_moved;
 }
 
 static struct totals add_up(const struct sr_regression *regression) {
@@ -53,7 +53,8 @@ static void print_finding(const struct sr_check *check, const struct sr_check_fi
                   sr_text_string(&line));
     sr_text_clear(&line);
     sr_summary_print_replay(found, setup, 10);
-    sr_accepted_suggest(&line, &finding->identity, check->python, check->file->path);
+    sr_accepted_suggest(&line, &finding->identity, finding->needs, check->python,
+                        check->file->path);
     sr_print_line("%10sTo accept it: %s WHY", "", line.bytes);
     sr_text_release(&line);
 }
@@ -75,6 +76,9 @@ void sr_print_check(const struct sr_check *check, const struct sr_regression *re
     if (check->missed_cues > 0)
         sr_print_line("%-9s %s: the unwinder never makes the read for %u cue%s", "drifted",
                       check->file->name, check->missed_cues, sr_plural(check->missed_cues));
+    else if (check->passes_recording)
+        sr_print_line("%-9s %s: a step names a store past the recording's end", "drifted",
+                      check->file->name);
     else if (check->cues_moved)
         sr_print_line("%-9s %s: its cues meet other reads than in the baseline", "drifted",
                       check->file->name);
@@ -141,8 +145,7 @@ static void add_check(json_t *summary, const struct sr_check *check) {
         append_to(summary, "drifted", sr_json_string(name));
     if (check->end != SR_CHECK_RAN)
         append_to(summary, check->end == SR_CHECK_SKIPPED ? "skipped" : "errors",
-                  json_pack("{so so}", "name", sr_json_string(name), "cause",
-                            sr_json_string(check->error.text)));
+                  sr_file_error_json(name, &check->error));
     for (size_t i = 0; i < check->findings.count; i++) {
         const struct sr_check_finding *finding = &check->findings.items[i];
         if (finding->status == SR_FIXED)

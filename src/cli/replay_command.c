@@ -31,6 +31,8 @@ struct replay {
     struct sr_setup setup;
     struct sr_findings findings;
     SR_ARRAY(struct sr_story) stories; /* of the findings in their order, or of the only file */
+    struct sr_text remarks; /* for the page: a line on each file that has no story there */
+    json_t *errors, *drifted;
 };
 
 static bool is_same_file(const char *a, const char *b) {
@@ -52,8 +54,13 @@ static bool check_usage(const struct sr_invocation *invocation, struct sr_error 
     return true;
 }
 
-static void keep_story(struct replay *replay, struct sr_story *story) {
+static void keep_story(struct replay *replay, const char *path, struct sr_story *story) {
     bool told = story->finding || replay->invocation->operand_count == 1;
+    if (story->drifted)
+        json_array_append_new(replay->drifted, sr_json_string(path));
+    if (!told)
+        sr_text_printf(&replay->remarks, "%s: clean: %s\n", sr_text_string(&story->title),
+                       sr_text_string(&story->reason));
     if (!replay->invocation->json && told) {
         sr_print_story(story);
         putchar('\n');
@@ -73,9 +80,16 @@ static bool replay_file(struct replay *replay, const char *path, struct sr_error
     bool ran = sr_subject_load(&subject, path, error) &&
                sr_explain(&subject, path, &replay->findings, &story, error);
     if (ran)
-        keep_story(replay, &story);
+        keep_story(replay, path, &story);
     sr_subject_release(&subject);
     return ran;
+}
+
+static void keep_error(struct replay *replay, const char *path, const struct sr_error *error) {
+    json_array_append_new(replay->errors, sr_file_error_json(path, error));
+    sr_text_printf(&replay->remarks, "Not replayed: ");
+    sr_text_append_printable(&replay->remarks, sr_slice_of(error->text));
+    sr_text_printf(&replay->remarks, "\n");
 }
 
 static void add_story(json_t *finding, const struct sr_story *story) {
@@ -102,12 +116,14 @@ static void print_summary(const struct replay *replay) {
     json_t *findings = json_object_get(summary, "findings");
     for (size_t i = 0; i < SR_MIN(json_array_size(findings), replay->stories.count); i++)
         add_story(json_array_get(findings, i), &replay->stories.items[i]);
+    json_object_set(summary, "errors", replay->errors);
+    json_object_set(summary, "drifted", replay->drifted);
     sr_print_json(summary);
 }
 
 static bool write_page(const struct replay *replay, struct sr_error *error) {
     struct sr_text page = {0};
-    sr_stories_write_html(replay->stories.items, replay->stories.count, &page);
+    sr_stories_write_html(replay->stories.items, replay->stories.count, &replay->remarks, &page);
     bool written = sr_file_write(html_path, sr_text_slice(&page), error);
     if (written)
         sr_print_note("wrote %s", html_path);
@@ -125,6 +141,7 @@ static enum sr_exit replay_files(struct replay *replay) {
     for (int i = 0; i < invocation->operand_count && !sr_interrupted(); i++) {
         if (!replay_file(replay, invocation->operands[i], &error)) {
             sr_print_file_error(&errors, invocation->operands[i], &error);
+            keep_error(replay, invocation->operands[i], &error);
             trouble = error.code;
         }
     }
@@ -133,6 +150,8 @@ static enum sr_exit replay_files(struct replay *replay) {
         return trouble;
     replay->findings.seconds = sr_now() - start;
     print_summary(replay);
+    if (sr_interrupted())
+        sr_text_printf(&replay->remarks, "The run was interrupted.\n");
     if (html_path != NULL && !write_page(replay, &error))
         return sr_print_error(&error);
     if (wants_gdb && replay->stories.items[0].guilty_sample == 0)
@@ -161,11 +180,17 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         return sr_print_error(&error);
     if (sr_wants_rr())
         return sr_rerun_under_rr(invocation, "replay");
-    struct replay replay = {.invocation = invocation, .setup = sr_setup_of(invocation)};
+    struct replay replay = {.invocation = invocation,
+                            .setup = sr_setup_of(invocation),
+                            .errors = json_array(),
+                            .drifted = json_array()};
     enum sr_exit code = stop_at != NULL ? replay_in_process(&replay) : replay_files(&replay);
     for (size_t i = 0; i < replay.stories.count; i++)
         sr_story_release(&replay.stories.items[i]);
     SR_RELEASE(replay.stories);
+    sr_text_release(&replay.remarks);
+    json_decref(replay.errors);
+    json_decref(replay.drifted);
     sr_findings_release(&replay.findings);
     return code;
 }

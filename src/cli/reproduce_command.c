@@ -6,8 +6,10 @@
 #include "cli/explain.h"
 #include "cli/output.h"
 #include "cli/summary.h"
+#include "cpython/record/format.h"
 #include "run/crash_log/crash_log.h"
 #include "run/isolate/stop.h"
+#include "run/load/foreign.h"
 #include "search/reproduce/reproduce.h"
 
 /* So that the whole command, with its shrinking, ends within a minute. */
@@ -42,10 +44,23 @@ struct inquiry {
     struct sr_error error;
 };
 
+/* Any large binary has a few bytes that look like a frame. */
+static bool check_is_text(struct sr_slice log, const char *path, struct sr_error *error) {
+    const char *format = sr_recording_recognise(log) ? "a recording" : sr_foreign_format(log);
+    size_t strange = 0;
+    for (size_t i = 0; i < log.length; i++)
+        strange += log.bytes[i] > 0 && log.bytes[i] < '\a';
+    /* One byte in 43 of a compressed file is such a control code. */
+    if (format == NULL && strange > 1 + log.length / 200)
+        format = "binary data";
+    return format == NULL || sr_fail(error, "%s: not a crash log, but %s", path, format);
+}
+
 static bool read_log(struct inquiry *inquiry, const char *path) {
     struct sr_text log = {0};
     bool read = sr_file_read_text(strcmp(path, "-") == 0 ? "/dev/stdin" : path, SR_CRASH_LOG_LIMIT,
-                                  &log, &inquiry->error);
+                                  &log, &inquiry->error) &&
+                check_is_text(sr_text_slice(&log), path, &inquiry->error);
     bool parsed = read && sr_crash_log_parse(sr_text_slice(&log), &inquiry->reported);
     sr_text_release(&log);
     sr_crash_describe(&inquiry->reported, &inquiry->signature);
@@ -70,7 +85,7 @@ static bool list_known_cases(struct inquiry *inquiry) {
 }
 
 static bool search(struct inquiry *inquiry) {
-    double deadline = sr_deadline_in(seconds != 0 ? (double)seconds : DEFAULT_SECONDS);
+    double deadline = sr_deadline_in(DEFAULT_SECONDS);
     sr_print_note("The log shows: %s", inquiry->signature.bytes);
     sr_bug_matches_find(&inquiry->matches, &inquiry->reported);
     inquiry->foreign = inquiry->setup.adapter == &sr_core_adapter &&
@@ -80,7 +95,7 @@ static bool search(struct inquiry *inquiry) {
         .known = &inquiry->known,
         .seed = seed,
         .executions = executions,
-        .deadline = deadline,
+        .deadline = seconds != 0 ? sr_deadline_in((double)seconds) : deadline,
     };
     return inquiry->foreign ||
            sr_reproduce(&wanted, &inquiry->setup, &inquiry->result, &inquiry->error);

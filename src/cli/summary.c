@@ -6,6 +6,8 @@
 #include "cli/output.h"
 #include "run/isolate/stop.h"
 
+enum { GRACE_SECONDS = 10 }; /* a few times what stopping the workers and saving a finding take */
+
 const char *sr_accept_path;
 bool sr_judges_faults;
 static const char *program = "stackrace";
@@ -17,7 +19,7 @@ struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
     sr_text_clear(&command);
     sr_append_command(&command, &bare, "replay", NULL);
     program = invocation->program;
-    sr_catch_interrupts();
+    sr_catch_interrupts(GRACE_SECONDS);
     return (struct sr_setup){
         .adapter = invocation->adapter,
         .python = invocation->layout,
@@ -137,7 +139,7 @@ void sr_summary_print_finding(const struct sr_found *found, const struct sr_setu
         sr_print_line("  %s", entry.bytes);
     sr_text_clear(&entry);
     sr_summary_print_replay(found, setup, 2);
-    sr_accepted_suggest(&entry, &found->identity, found->python, NULL);
+    sr_accepted_suggest(&entry, &found->identity, found->needs, found->python, NULL);
     if (setup->accepted != NULL)
         sr_print_line("  To accept it: %s WHY", entry.bytes);
     sr_text_release(&entry);
@@ -156,7 +158,8 @@ void sr_summary_print_counts(const struct sr_findings *findings) {
                            findings->verdicts[i], sr_verdict_names[i]);
     sr_print_line("%" PRIu64 " execution%s in %.1f s%s%s", findings->executions,
                   sr_plural(findings->executions), findings->seconds,
-                  sr_interrupted() ? ", interrupted" : "", sr_text_string(&verdicts));
+                  sr_interrupted() ? ", interrupted" : "",
+                  verdicts.length > 0 ? verdicts.bytes : ": no stack was judged");
     sr_text_release(&verdicts);
 }
 
@@ -169,6 +172,17 @@ void sr_summary_print(const struct sr_findings *findings, const struct sr_setup 
         sr_print_line(sr_interrupted() ? "No findings so far." : "No findings.");
     else
         sr_print_line("%zu finding%s.", count, sr_plural(count));
+}
+
+bool sr_summary_check_judged(const struct sr_findings *findings, const struct sr_subject *subject,
+                             struct sr_error *error) {
+    for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
+        if (findings->verdicts[i] > 0)
+            return true;
+    return subject->timeline.corrupt || findings->executions == 0 || sr_interrupted() ||
+           sr_fail(error,
+                   "%s: no stack was judged: it has none of the kinds that the unwinder '%s' shows",
+                   sr_text_string(&subject->path), subject->setup->adapter->name);
 }
 
 enum sr_exit sr_summary_exit(const struct sr_findings *findings) {

@@ -45,6 +45,10 @@ void sr_summary_append_replay(struct sr_text *text, const struct sr_found *found
                               const struct sr_setup *setup);
 void sr_summary_print_counts(const struct sr_findings *findings);
 
+/* Fails a search of one file that ran, and yet had no answer to judge. */
+bool sr_summary_check_judged(const struct sr_findings *findings, const struct sr_subject *subject,
+                             struct sr_error *error);
+
 enum sr_exit sr_summary_exit(const struct sr_findings *findings);
 
 /* The line, and the keys, that say how many kinds of instant a search has covered. */

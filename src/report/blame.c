@@ -246,7 +246,8 @@ static struct sr_blame find_poked_read(const struct sr_timeline *timeline,
     return blame;
 }
 
-/* The last sample's first faulted access, or failing that its last short one. */
+/* The last sample's first faulted access, or failing that its last short one. Some profilers read
+ * through a null pointer in every sample, so that shows nothing. */
 static const struct sr_moment *find_fault(const struct sr_moments *moments, uint32_t sample) {
     const struct sr_moment *found = NULL;
     for (size_t i = 0; i < moments->list.count; i++) {
@@ -255,7 +256,7 @@ static const struct sr_moment *find_fault(const struct sr_moments *moments, uint
             continue;
         if (moment->access->faulted)
             return moment;
-        if (moment->access->copied < moment->access->length)
+        if (moment->access->copied < moment->access->length && moment->access->address >= SR_PAGE)
             found = moment;
     }
     return found;
@@ -290,6 +291,8 @@ static const struct sr_moment *find_last_read(const struct blame_search *search,
 struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_moments *moments,
                               const struct sr_judgement *judgement) {
     const struct sr_outcome *outcome = view->source->outcome;
+    if (sr_outcome_lost_last_sample(outcome))
+        return (struct sr_blame){.event = SR_NO_INDEX};
     struct sr_blame blame = find_poked_read(view->timeline, moments);
     if (blame.read != NULL)
         return blame;

@@ -87,7 +87,12 @@ static void say_pair(struct sr_target_view *view, struct sr_text *text,
 void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
                   const struct sr_moments *moments, const struct sr_blame *blame) {
     if (blame->kind == SR_BLAME_NONE) {
-        sr_text_printf(text, "The unwinder read nothing.");
+        if (sr_outcome_lost_last_sample(view->source->outcome))
+            sr_text_printf(
+                text,
+                "Unknown: the last sample is past the end of the trace. Shrink the case first.");
+        else
+            sr_text_printf(text, "The unwinder read nothing.");
         return;
     }
     const struct sr_access *access = blame->read->access;

@@ -108,11 +108,14 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
     sr_text_printf(page, "</article>\n");
 }
 
-void sr_stories_write_html(const struct sr_story *stories, size_t count, struct sr_text *page) {
+void sr_stories_write_html(const struct sr_story *stories, size_t count,
+                           const struct sr_text *remarks, struct sr_text *page) {
     sr_text_printf(page, "%s<title>stackrace", head);
     if (count == 1)
         write_between(page, ": ", &stories[0].title, "");
     sr_text_printf(page, "</title>\n</head>\n<body>\n");
+    if (remarks->length > 0)
+        write_between(page, "<pre>", remarks, "</pre>\n");
     for (size_t i = 0; i < count; i++)
         write_story(page, &stories[i]);
     sr_text_printf(page, "</body>\n</html>\n");

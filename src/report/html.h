@@ -4,7 +4,9 @@
 
 #include "report/story_parts.h"
 
-/* Appends one self-contained page, with no script, that holds all the stories. */
-void sr_stories_write_html(const struct sr_story *stories, size_t count, struct sr_text *page);
+/* Appends one self-contained page, with no script, that holds all the stories. `remarks` are
+ * printable lines to stand above them. */
+void sr_stories_write_html(const struct sr_story *stories, size_t count,
+                           const struct sr_text *remarks, struct sr_text *page);
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/story.h"
 
+#include "engine/case/cues.h"
 #include "report/actions.h"
 #include "report/cause.h"
 #include "report/stacks.h"
@@ -83,10 +84,17 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
     copy_lines(&story->error_output, sr_slice_of(source->outcome->answer.remark));
 }
 
-static void tell_why_clean(struct sr_text *text, const struct sr_outcome *outcome) {
+static void tell_why_clean(struct sr_story *story, const struct sr_story_source *source) {
+    const struct sr_outcome *outcome = source->outcome;
+    struct sr_text *text = &story->reason;
+    bool late =
+        source->test_case != NULL && sr_case_passes_recording(source->test_case, source->timeline);
+    story->drifted = late || outcome->missed_cues > 0;
     sr_text_printf(text, "no finding in ");
     sr_say_count(text, outcome->samples, "sample");
-    if (outcome->missed_cues > 0) {
+    if (late) {
+        sr_text_printf(text, ", but a step names a store past the recording's end: try explore");
+    } else if (outcome->missed_cues > 0) {
         sr_text_printf(text, ", but ");
         sr_say_count(text, outcome->missed_cues, "schedule step");
         sr_text_printf(text, " named a read that never came: try explore");
@@ -106,7 +114,7 @@ void sr_story_tell(struct sr_story *story, const struct sr_story_source *source)
     if (story->finding) {
         tell_finding(story, &view, &moments, judgement);
     } else {
-        tell_why_clean(&story->reason, source->outcome);
+        tell_why_clean(story, source);
         sr_story_lines_tell(story, &view, &moments, &(struct sr_blame){.event = SR_NO_INDEX});
     }
     sr_target_view_close(&view);

@@ -39,6 +39,7 @@ struct sr_stack_row {
 
 struct sr_story {
     bool finding;
+    bool drifted; /* it is clean, but its schedule was not followed */
     enum sr_verdict verdict;
     struct sr_text title;
     struct sr_text reason;  /* what is wrong, in a phrase */

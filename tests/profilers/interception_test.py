@@ -213,6 +213,14 @@ class Reaping(Recorded):
         self.find(f"sh -c '\"$@\"; exit' sh {mock('read_on')}", "hang")
         self.assert_no_orphans()
 
+    def test_a_search_that_judges_no_stack_is_not_clean(self):
+        tally = self.temporary_directory() / "tally"
+        profiler = self.write_profiler(f"command {mock('litter', tally)}", "omits threads")
+        still = "--to", 0, "--advances", 0, "--no-faults"
+        for command, *options in ("explore", *still), ("fuzz", "--runs", 1):
+            result = self.stackrace(command, self.case, *options, "--unwinder", profiler, code=2)
+            self.assertIn("no stack was judged", result.stderr)
+
     def test_the_children_of_each_sample(self):
         tally = self.temporary_directory() / "tally"
         profiler = self.write_profiler(f"command {mock('litter', tally)}", "omits threads")

@@ -1,5 +1,6 @@
 /* The core as a maintainer might leave it after a change. $ALTERATION names the change. The
  * searches know none of the faults that are planted here. */
+#include <signal.h>
 #include <stackrace/unwind.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +106,8 @@ static void fail_on_three_frames(struct sr_host *host) {
         recurse(0);
     if (altered("overflows"))
         read_into_small_buffer(host);
+    if (altered("hung up"))
+        (void)raise(SIGHUP);
     if (altered("exits"))
         exit(0);
     for (volatile bool spins = altered("spins"); spins;)
@@ -124,14 +127,25 @@ static void ignore_failures(struct sr_host *host) {
     sr_report_thread(host, host->timeline->truth.strands.items[0].id);
 }
 
+/* More reads than a search can follow, yet within the budget of a large target. */
+static void read_at_length(struct sr_host *host) {
+    char byte;
+    for (uint64_t i = 0; i < sr_access_budget(host->timeline) - 1000; i++)
+        sr_read(host, sr_runtime_address(host), &byte, sizeof byte);
+}
+
 static void sample(void *unwinder, struct sr_host *host) {
+    if (altered("rereads"))
+        read_at_length(host);
     if (altered("adds"))
         read_ahead(host);
     sr_core_adapter.sample(unwinder, host);
     fail_on_three_frames(host);
+    if (altered("probes null"))
+        sr_read(host, 0, &(char){0}, 1);
     if (altered("labels"))
         label_mixed_stacks(host->answer);
-    if (altered(host->ended ? "outlives" : "trusts"))
+    if (altered(host->ended ? "outlives" : "trusts") || altered("outlives and trusts"))
         ignore_failures(host);
     if (altered("declines") && outcome_of(host)->circumstances.advances > 0)
         sr_report_declined(host);

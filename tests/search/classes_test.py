@@ -28,6 +28,24 @@ class Classes(searching.TestCase):
         (shrunk,) = self.search("shrink", case, *bug, code=1)["findings"]
         self.assertIn("# Injected: ", (self.folder / shrunk["case"]).read_text())
 
+    def test_knowing_an_injected_finding_hides_no_reachable_one(self):
+        case = self.write_case("call a\nsample\nfail of=chunk\n")
+        baseline, accepted = self.folder / "baseline.json", self.folder / "accepted"
+        gate = "regress", case, "--sanitizer", "none"
+        self.altered("trusts", *gate, "--save-baseline", baseline, code=1)
+        self.altered("trusts", *gate, "--baseline", baseline)
+        result = self.altered("outlives and trusts", *gate, "--baseline", baseline, code=1)
+        self.assertEqual(classes(result), {"reachable"})
+        self.assertEqual(result["findings"][0]["status"], "new")
+
+        bug = "--bug", "chunk-size-unbounded"
+        case = searching.ready_case(bug[1])
+        text = self.stackrace("regress", case, *bug, "--effort", 0, code=1).stdout
+        entry = text.partition("To accept it: ")[2].partition("\n")[0]
+        self.assertIn(" with=poke|smash: ", entry)
+        accepted.write_text(f"stackrace accepted 1\n{entry}\n")
+        self.search("regress", case, *bug, "--effort", 0, "--accept", accepted)
+
     def test_a_poke_is_called_corrupt(self):
         bug = "chunk-size-unbounded"
         result = self.search("replay", searching.ready_case(bug), "--bug", bug, code=1)

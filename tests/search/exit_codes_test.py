@@ -8,12 +8,21 @@ import shutil
 import signal
 import subprocess
 import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
 
 import searching
 
 import support
 
 KNOWN = "stackrace accepted 1\ngarbled: a wrong name  # known\n"
+QUICK = "--effort", 0
+PLAIN = "--sanitizer", "none"
+
+
+def is_pending(pid):
+    with open(f"/proc/{pid}/status") as status:
+        return any(line.startswith("ShdPnd") and int(line.split()[1], 16) for line in status)
 
 
 class Accepting(searching.TestCase):
@@ -111,15 +120,67 @@ class Files(searching.TestCase):
         self.assert_refused("replay", saved, *bug, cause="own.layout has changed")
 
 
+class Reports(searching.TestCase):
+    def test_a_baseline_of_other_cases_is_an_error(self):
+        baseline = self.folder / "baseline.json"
+        self.search("regress", self.write_case("call a\n"), *QUICK, "--save-baseline", baseline)
+        other = self.write_case("call a\n", "other.case")
+        result = self.stackrace("regress", other, *QUICK, "--baseline", baseline, code=2)
+        self.assertIn("nothing was compared", result.stderr)
+
+    def test_an_earlier_junit_report_does_not_outlast_an_error(self):
+        case, junit = self.write_case("loop uvloop\n"), self.folder / "junit.xml"
+        for code, errors, path in (0, "0", case), (2, "1", self.folder / "absent"):
+            self.stackrace("regress", path, *QUICK, "--junit", junit, code=code)
+            self.assertEqual(ElementTree.parse(junit).find("testsuite").get("errors"), errors)
+
+    def test_a_replay_lists_the_files_that_it_could_not_follow(self):
+        early = self.write_case("call a\nadvance\ncall b\n", "early.case")
+        bad, page = self.write_case("jump\n", "bad.case"), self.folder / "page.html"
+        result = self.search("replay", early, bad, "--html", page, code=2)
+        self.assertEqual(result["drifted"], [str(early)])
+        self.assertEqual([error["name"] for error in result["errors"]], [str(bad)])
+        self.assertRegex(page.read_text(), r"early.case: clean.*never came.*\n.*bad.case:3")
+
+    def test_a_store_past_a_recording_s_end_is_drift(self):
+        stores = self.stackrace_json("instants", self.record(searching.WORKLOADS / "calls.py"))
+        case = self.folder / "late.case"
+        for past, drifted in (0, 0), (1, 1):
+            step = f"sample stores={stores['stores'] + past}"
+            case.write_text(f"stackrace case 1\nrecording input.rec\n{step}\n")
+            for command in ("replay",), ("regress", *QUICK):
+                self.assertEqual(len(self.search(*command, case)["drifted"]), drifted)
+
+    def test_no_cause_is_made_up(self):
+        wrong = "code c text=latin1\ncall c\n"
+        bug = "--bug", "non-ascii-name"
+        case = self.write_case("call a\n" + "code b\ncall b\nsample\nreturn\n" * 8000 + wrong)
+        (finding,) = self.search("replay", case, *bug, *PLAIN, code=1)["findings"]
+        self.assertIn("past the end of the trace", finding["cause"])
+        self.assertIsNone(finding["guilty_read"])
+        result = self.altered("probes null", "replay", self.write_case(wrong), *bug, code=1)
+        self.assertIn("No race was found", result["findings"][0]["cause"])
+
+    def test_a_binary_is_no_crash_log(self):
+        path, frames = self.folder / "log", b"\n#0 0x7fa8 Frame::read\n"
+        for start, cause in (b"\177ELF", "ELF"), (random.Random(1).randbytes(9000), "binary data"):
+            path.write_bytes(start + frames)
+            self.assert_refused("reproduce", path, cause=cause)
+
+
 class Limits(searching.TestCase):
-    def interrupt(self, number, *arguments):
+    def interrupt(self, number, *arguments, twice=False):
         """Sends the signal once the command has started a worker."""
         command = [support.STACKRACE, *map(str, arguments), "--out", self.out]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-            children = f"/proc/{child.pid}/task/{child.pid}/children"
-            while child.poll() is None and not open(children).read():  # noqa: SIM115
+            children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
+            while child.poll() is None and not children.read_text():
                 os.sched_yield()
             child.send_signal(number)
+            while twice and child.poll() is None and is_pending(child.pid):
+                os.sched_yield()
+            if twice:
+                child.send_signal(number)
             output, errors = child.communicate()
         return child.returncode, output.decode(), errors.decode()
 
@@ -140,6 +201,47 @@ class Limits(searching.TestCase):
         case = self.write_case("call a times=8000\n" + "sample\n" * 90000)
         code, _, errors = self.interrupt(signal.SIGTERM, "replay", case)
         self.assertEqual((code, "interrupted" in errors), (2, True))
+
+    def test_a_signal_that_timeout_sends_twice_is_one(self):
+        code, output, _ = self.interrupt(signal.SIGTERM, "fuzz", "--seconds", 600, twice=True)
+        self.assertEqual((code, "No findings so far" in output), (2, True))
+
+    def test_a_command_that_waits_for_its_input_stops_when_told(self):
+        pipe = self.folder / "pipe"
+        os.mkfifo(pipe)
+        command = [support.STACKRACE, "reproduce", pipe]
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as child, pipe.open("w"):
+            child.terminate()
+            self.assertIn(b"interrupted", child.communicate()[1])
+        self.assertEqual(child.returncode, 2)
+
+    def test_a_signal_from_outside_is_no_crash(self):
+        case = self.write_case("call a\ncall b\ncall c\n")
+        baseline = self.folder / "baseline.json"
+        result = self.altered("hung up", "regress", case, "--save-baseline", baseline, code=3)
+        self.assertFalse(baseline.exists())
+        self.assertIn("from outside", result["errors"][0]["cause"])
+
+    def test_a_closed_stream_changes_no_result(self):
+        case = searching.ready_case("frame-slot-reused")
+        arguments = "explore", case, "--bug", "frame-slot-reused", *PLAIN
+        usual = self.search(*arguments, code=1)
+        closed = self.search(*arguments, code=1, preexec_fn=lambda: (os.close(0), os.close(2)))
+        self.assertEqual(closed["verdicts"], usual["verdicts"])
+
+    def test_every_advance_on_one_read_counts(self):
+        steps = searching.SLOT_CASE.replace("sample\n", "sample\n" + "advance of=chunk\n" * 8)
+        case = self.write_case(steps + "advance of=chunk\n")
+        self.search("replay", case, "--bug", "frame-slot-reused", code=1)
+
+    def test_the_time_spent_serving_a_read_is_no_hang(self):
+        cues = (f"advance of=chunk read=2 byte={8000 - n // 12}\n" for n in range(90000))
+        self.search("replay", self.write_case("call a times=150\nsample\n" + "".join(cues)), *PLAIN)
+
+    def test_a_gate_says_that_a_sample_was_too_long_to_race(self):
+        case = self.write_case("code b\n" * 3000 + "call a\nsample\ncall b\n")
+        result = self.altered("rereads", "regress", case, *PLAIN, code=2)
+        self.assertIn("was not raced", result["errors"][0]["cause"])
 
     def test_many_samples_of_one_address_replay(self):
         case = self.write_case("call a\n" + "code b\ncall b\nsample\nreturn\n" * 20000)

@@ -53,7 +53,7 @@ static void a_suggested_entry_covers_its_finding(void **state) {
     struct sr_text text = {0};
     struct sr_error error;
     sr_text_printf(&text, "stackrace accepted 1\n");
-    sr_accepted_suggest(&text, &identity, python, path);
+    sr_accepted_suggest(&text, &identity, SR_REACHABLE, python, path);
     assert_false(sr_accepted_parse(sr_text_slice(&text), "f", &accepted, &error));
     assert_string_equal(error.text, "f:2: say why this is accepted, after a '#'");
     sr_text_printf(&text, " known");

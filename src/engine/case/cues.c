@@ -63,6 +63,14 @@ void sr_schedule_from_case(struct sr_schedule *schedule, const struct sr_case *t
     }
 }
 
+bool sr_case_passes_recording(const struct sr_case *test_case, const struct sr_timeline *timeline) {
+    struct sr_period unbounded = {timeline->start, SR_FOREVER};
+    for (size_t i = 0; timeline->recording != NULL && i < test_case->steps.count; i++)
+        if (cue_of(&test_case->steps.items[i], unbounded).instant > sr_timeline_end(timeline))
+            return true;
+    return false;
+}
+
 static struct sr_step step_of(const struct sr_cue *cue, sr_instant next_step_start) {
     uint64_t stores = cue->instant > next_step_start ? cue->instant - next_step_start : 0;
     switch (cue->action) {

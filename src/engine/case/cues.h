@@ -17,4 +17,7 @@ void sr_schedule_from_case(struct sr_schedule *schedule, const struct sr_case *t
 void sr_case_with_schedule(struct sr_case *result, const struct sr_case *test_case,
                            const struct sr_timeline *timeline, const struct sr_schedule *schedule);
 
+/* Whether a step of a case on a recording names a store past the end, where it then acts. */
+bool sr_case_passes_recording(const struct sr_case *test_case, const struct sr_timeline *timeline);
+
 #endif

@@ -44,7 +44,7 @@ static bool parse_qualifier(const struct parser *parser, struct sr_slice word,
     if (value.length > 0 && sr_slice_is(key, "with") &&
         copy_words(entry->with, sizeof entry->with, value))
         return true;
-    return refuse(parser, "expected python=BUILD, case=PATTERN, with=SR_WORD or a colon", word);
+    return refuse(parser, "expected python=BUILD, case=PATTERN, with=WORD or a colon", word);
 }
 
 static bool parse_entry(const struct parser *parser, struct sr_slice line,
@@ -143,14 +143,22 @@ const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
     return NULL;
 }
 
+const char *sr_accepted_words_of(enum sr_finding_class needs) {
+    static const char *const words[SR_CLASS_COUNT] = {"", "fail|cut|kill", "poke|smash"};
+    return words[needs];
+}
+
 void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identity,
-                         struct sr_build_name python, const char *case_path) {
+                         enum sr_finding_class needs, struct sr_build_name python,
+                         const char *case_path) {
     sr_text_printf(line, "%s python=%s", sr_verdict_names[identity->verdict], python.text);
     if (case_path != NULL) {
         sr_text_printf(line, " case=");
         for (const char *at = base_name_of(case_path); *at != '\0'; at++)
             sr_text_append(line, isalnum((unsigned char)*at) || strchr("._-", *at) ? at : "?", 1);
     }
+    if (needs != SR_REACHABLE)
+        sr_text_printf(line, " with=%s", sr_accepted_words_of(needs));
     sr_text_printf(line, ": %s  #", identity->reason);
 }
 

@@ -1,8 +1,7 @@
 /* Findings that a user knows of, and has a reason to live with. It needs libc alone.
  *
  *     stackrace accepted 1
- *     VERDICT [python=BUILD] [case=PATTERN] [with=SR_WORD|SR_WORD...]: REASON   # why it is
- * accepted
+ *     VERDICT [python=BUILD] [case=PATTERN] [with=WORD|WORD...]: REASON   # why it is accepted
  *
  * An entry covers one identity and no other, and only where its qualifiers say. Two bugs can
  * share an identity. `with` keeps the known one from hiding the other: the entry then covers only
@@ -11,6 +10,7 @@
 #define SR_RUN_IDENTITY_ACCEPTED_H
 
 #include "engine/case/case.h"
+#include "engine/runner/runner.h"
 #include "run/identity/identity.h"
 
 enum { SR_ACCEPTED_FILE_LIMIT = 1 << 20 };
@@ -42,9 +42,13 @@ const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
                                              struct sr_build_name python, const char *case_path,
                                              const struct sr_case *test_case);
 
+/* The `with` that keeps an entry for a finding of this class from covering a reachable one. */
+const char *sr_accepted_words_of(enum sr_finding_class needs);
+
 /* Appends the narrowest entry for a finding, up to the '#' before its why. */
 void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identity,
-                         struct sr_build_name python, const char *case_path);
+                         enum sr_finding_class needs, struct sr_build_name python,
+                         const char *case_path);
 
 void sr_accepted_release(struct sr_accepted *accepted);
 

@@ -1,21 +1,44 @@
 #include "run/isolate/stop.h"
 
 #include <signal.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+/* timeout(1) and job runners signal a process and then its group, which is one request. */
+static const double REPEAT_SECONDS = 1;
 
 static volatile sig_atomic_t interrupted;
+static double interrupted_at; /* only the handler uses it */
+static unsigned grace_seconds;
 
 double sr_deadline_in(double seconds) {
     return seconds > 0 ? sr_now() + seconds : 0;
 }
 
-static void note_interrupt(int number) {
+static void end_late(int number) {
+    static const char message[] = "stackrace: interrupted, and too slow to stop\n";
     (void)number;
-    interrupted = 1;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(SR_EXIT_BAD_INPUT);
 }
 
-void sr_catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = note_interrupt,
-                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+static void note_interrupt(int number) {
+    if (!interrupted) {
+        interrupted = 1;
+        interrupted_at = sr_now();
+        (void)signal(SIGALRM, end_late);
+        alarm(grace_seconds);
+    } else if (sr_now() - interrupted_at > REPEAT_SECONDS) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+}
+
+void sr_catch_interrupts(unsigned grace) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+    grace_seconds = grace;
+    sigfillset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

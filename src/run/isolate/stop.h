@@ -10,8 +10,9 @@
 double sr_deadline_in(double seconds);
 
 /* From now on the first SIGINT or SIGTERM only asks searches to stop, so that they save what they
- * have found. A second one ends the process. */
-void sr_catch_interrupts(void);
+ * have found. Another, a second or more later, ends the process. So does the end of `grace`
+ * seconds, unless that is 0, in case the process is blocked or busy where nothing asks. */
+void sr_catch_interrupts(unsigned grace);
 bool sr_interrupted(void);
 
 /* Whether the deadline has passed or the user has interrupted. */

@@ -101,6 +101,7 @@ static void explore_from(struct search *search, const struct sr_period *starts, 
     };
     search->broken = !sr_explore(nearby->subject, &options, &exploration, search->error);
     count(nearby, exploration.schedules, exploration.verdicts);
+    nearby->overflowed |= exploration.overflowed;
     sr_exploration_release(&exploration);
 }
 

@@ -18,6 +18,7 @@ struct sr_nearby {
     /* Added to. */
     uint64_t executions;
     uint64_t verdicts[SR_VERDICT_COUNT];
+    bool overflowed; /* as in sr_exploration */
 };
 
 /* First moves each cue to each other read of its sample. Then explores, with one advance, from the

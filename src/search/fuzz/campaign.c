@@ -1,5 +1,6 @@
 #include "search/fuzz/campaign.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -127,16 +128,18 @@ static void list_entry(struct sr_text *list, const struct sr_acceptance *entry) 
 }
 
 /* A wrong answer that has been seen must not end a fuzzer again, or it would hide rarer ones. One
- * that needed a fault still may without one. */
+ * that needed a fault or a poke still may without one. */
 static void list_known(const struct campaign_state *state, struct sr_text *list) {
     const struct sr_findings *findings = &state->result->findings;
     const struct sr_subject *subject = state->campaign->subject;
     sr_text_printf(list, "stackrace accepted 1\n");
     for (size_t i = 0; i < findings->found.count; i++) {
         const struct sr_found *found = &findings->found.items[i];
-        list_entry(list, found->needs == SR_INJECTED
-                             ? &(struct sr_acceptance){found->identity, .with = "fail|cut|kill"}
-                             : &(struct sr_acceptance){.identity = found->identity});
+        struct sr_acceptance entry = {.identity = found->identity};
+        /* A fixed timeline has its pokes in every run, and in no input. */
+        if (subject == NULL || found->needs != SR_CORRUPT)
+            (void)snprintf(entry.with, sizeof entry.with, "%s", sr_accepted_words_of(found->needs));
+        list_entry(list, &entry);
     }
     /* A fuzzer does not see a subject's program, so it cannot tell what `with` covers there. */
     for (size_t i = 0; i < findings->accepted.count; i++)

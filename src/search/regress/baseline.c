@@ -29,9 +29,10 @@ static json_t *describe_check(const struct sr_check *check) {
         const struct sr_check_finding *finding = &check->findings.items[i];
         if (finding->status != SR_FIXED)
             json_array_append_new(findings,
-                                  json_pack("{ss so}", "verdict",
+                                  json_pack("{ss so ss}", "verdict",
                                             sr_verdict_names[finding->identity.verdict], "reason",
-                                            sr_json_string(finding->identity.reason)));
+                                            sr_json_string(finding->identity.reason), "class",
+                                            sr_class_names[finding->needs]));
     }
     return json_pack("{so sI sI sI sI ss so}", "name", sr_json_string(check->file->name), "samples",
                      (json_int_t)counts->samples, "reads", (json_int_t)counts->reads, "judged",
@@ -73,6 +74,15 @@ static bool read_identity(const json_t *finding, struct sr_identity *identity) {
             return true;
     }
     return false;
+}
+
+/* One with no class stands for any. */
+static enum sr_finding_class read_class(const json_t *finding) {
+    const char *name = read_string(finding, "class");
+    for (enum sr_finding_class i = 0; name != NULL && i < SR_CLASS_COUNT; i++)
+        if (strcmp(name, sr_class_names[i]) == 0)
+            return i;
+    return SR_REACHABLE;
 }
 
 /* Null if there is none. */
@@ -130,13 +140,14 @@ bool sr_baseline_load(const char *path, struct sr_baseline *baseline, struct sr_
     return loaded;
 }
 
-/* Returns whether the check has it. */
-static bool mark_unchanged(struct sr_check *check, const struct sr_identity *old) {
+/* Returns whether the check has it. It stays new if it now needs less than it did. */
+static bool mark_unchanged(struct sr_check *check, const struct sr_identity *old,
+                           enum sr_finding_class needed) {
     for (size_t i = 0; i < check->findings.count; i++) {
         struct sr_check_finding *finding = &check->findings.items[i];
         if (!sr_identity_equal(&finding->identity, old))
             continue;
-        if (finding->status == SR_NEW)
+        if (finding->status == SR_NEW && finding->needs >= needed)
             finding->status = SR_UNCHANGED;
         return true;
     }
@@ -151,7 +162,7 @@ void sr_baseline_compare(struct sr_baseline *baseline, struct sr_check *check) {
     struct sr_identity old;
     bool whole = check->end == SR_CHECK_RAN && !check->interrupted;
     for (size_t i = 0; read_identity(json_array_get(findings, i), &old); i++)
-        if (!mark_unchanged(check, &old) && whole)
+        if (!mark_unchanged(check, &old, read_class(json_array_get(findings, i))) && whole)
             *SR_PUSH(check->findings) =
                 (struct sr_check_finding){.identity = old, .status = SR_FIXED};
     if (whole && read_counts(entry, &counts)) {

@@ -23,8 +23,8 @@ bool sr_baseline_parse(struct sr_slice text, const char *source, struct sr_basel
                        struct sr_error *error);
 bool sr_baseline_load(const char *path, struct sr_baseline *baseline, struct sr_error *error);
 
-/* Marks the check's findings that the baseline has as unchanged. If the check ran to its end,
- * adds the fixed ones, and counts it as compared. */
+/* Marks the check's findings that the baseline has, in no worse a class, as unchanged. If the check
+ * ran to its end, adds the fixed ones, and counts it as compared. */
 void sr_baseline_compare(struct sr_baseline *baseline, struct sr_check *check);
 
 void sr_baseline_release(struct sr_baseline *baseline);

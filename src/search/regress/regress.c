@@ -1,6 +1,7 @@
 #include "search/regress/regress.h"
 
 #include "base/random.h"
+#include "engine/case/cues.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 #include "search/explore/nearby.h"
@@ -37,12 +38,12 @@ static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_fo
 }
 
 /* One that is added stands as accepted. */
-static struct sr_check_finding *find_or_add(struct sr_check *check,
-                                            const struct sr_identity *identity, bool stored) {
+static struct sr_check_finding *find_or_add(struct sr_check *check, const struct sr_hit *hit) {
     for (size_t i = 0; i < check->findings.count; i++)
-        if (sr_identity_equal(&check->findings.items[i].identity, identity))
+        if (sr_identity_equal(&check->findings.items[i].identity, &hit->identity))
             return &check->findings.items[i];
-    *SR_PUSH(check->findings) = (struct sr_check_finding){*identity, SR_ACCEPTED, stored, 0};
+    *SR_PUSH(check->findings) =
+        (struct sr_check_finding){hit->identity, SR_ACCEPTED, hit->schedule == NULL, 0, hit->needs};
     return &SR_LAST(check->findings);
 }
 
@@ -51,26 +52,42 @@ static bool take_in(void *context, const struct sr_hit *hit) {
     struct checker *checker = context;
     struct sr_check *check = checker->check;
     struct sr_findings *findings = &checker->regression->findings;
-    struct sr_check_finding *finding = find_or_add(check, &hit->identity, hit->schedule == NULL);
-    /* An entry may accept it under one schedule and not under another. */
-    if (finding->status == SR_NEW || sr_findings_accept(findings, &checker->subject, hit))
+    struct sr_check_finding *finding = find_or_add(check, hit);
+    if (finding->status == SR_NEW && hit->needs >= finding->needs)
         return true;
+    /* An entry may accept it under one schedule and not under another. */
+    if (sr_findings_accept(findings, &checker->subject, hit)) {
+        if (finding->status == SR_ACCEPTED)
+            finding->needs = SR_MIN(finding->needs, hit->needs);
+        return true;
+    }
     if (checker->regression->ahead) {
         check->end = SR_CHECK_FAILED;
         return false;
     }
-    *finding = (struct sr_check_finding){hit->identity, SR_NEW, hit->schedule == NULL,
-                                         findings->found.count};
-    struct sr_found *listed = sr_findings_note(findings, &checker->subject, hit, check->file->path);
-    if (!finding->stored && !save(checker, hit, listed))
+    if (finding->status != SR_NEW) {
+        finding->status = SR_NEW;
+        finding->stored = hit->schedule == NULL;
+        finding->found = findings->found.count;
+        sr_findings_note(findings, &checker->subject, hit, check->file->path);
+    }
+    finding->needs = hit->needs;
+    if (hit->schedule != NULL && !save(checker, hit, &findings->found.items[finding->found]))
         check->end = SR_CHECK_FAILED;
     return check->end == SR_CHECK_RAN;
 }
 
-static bool meets(const struct sr_cue *cue, const struct sr_access *access) {
-    if (cue->kind == SR_KIND_NONE)
-        return cue->nth == access->nth;
-    return cue->kind == access->kind && cue->nth == access->nth_of_kind;
+/* The one that a cue names, or null. Its sample's accesses start at `first`. */
+static const struct sr_access *find_access(const struct sr_outcome *outcome, size_t first,
+                                           uint32_t sample, const struct sr_cue *cue) {
+    for (size_t i = first + cue->nth - 1;
+         i < outcome->trace_count && outcome->trace[i].sample == sample; i++) {
+        const struct sr_access *access = &outcome->trace[i];
+        if (cue->kind == SR_KIND_NONE ||
+            (cue->kind == access->kind && cue->nth == access->nth_of_kind))
+            return access;
+    }
+    return NULL;
 }
 
 static uint64_t digest_cues(const struct sr_schedule *schedule, const struct sr_outcome *outcome) {
@@ -82,12 +99,10 @@ static uint64_t digest_cues(const struct sr_schedule *schedule, const struct sr_
         sample += cue->action == SR_CUE_SAMPLE;
         while (first < outcome->trace_count && outcome->trace[first].sample < sample)
             first++;
-        for (size_t j = first; cue->action != SR_CUE_SAMPLE && j < outcome->trace_count &&
-                               outcome->trace[j].sample == sample;
-             j++)
-            if (meets(cue, &outcome->trace[j]))
-                digest =
-                    sr_mix(sr_mix(digest + outcome->trace[j].address) + outcome->trace[j].length);
+        const struct sr_access *access =
+            cue->action == SR_CUE_SAMPLE ? NULL : find_access(outcome, first, sample, cue);
+        if (access != NULL)
+            digest = sr_mix(sr_mix(digest + access->address) + access->length);
     }
     return digest;
 }
@@ -106,6 +121,8 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
     /* A fuzzer's input is full of cues that never met a read. */
     if (checker->subject.origin == SR_FROM_TEXT) {
         check->missed_cues = trial->found ? 0 : trial->outcome->missed_cues;
+        check->passes_recording =
+            sr_case_passes_recording(&checker->subject.test_case, &checker->subject.timeline);
         check->cue_digest = digest_cues(&checker->subject.schedule, trial->outcome);
     }
     count_runs(checker, 1, trial->verdicts);
@@ -132,6 +149,13 @@ static void run_check(struct checker *checker, uint64_t effort) {
         note_stored_run(checker, &trial);
     if (!ran || (check->end == SR_CHECK_RAN && !sr_explore_nearby(&nearby, &trial, &check->error)))
         check->end = SR_CHECK_FAILED;
+    if (check->end == SR_CHECK_RAN && nearby.overflowed) {
+        check->end = SR_CHECK_FAILED;
+        sr_fail(&check->error,
+                "%s: a sample made more reads than can be followed, and was not raced: "
+                "give --effort 0, and use fuzz",
+                check->file->path);
+    }
     count_runs(checker, nearby.executions, nearby.verdicts);
     sr_sandbox_free(nearby.sandbox);
 }

@@ -14,6 +14,7 @@ struct sr_check_finding {
     enum sr_finding_status status;
     bool stored;  /* the case's own schedule gives it */
     size_t found; /* if it is new or unchanged: its index in the regression's `findings` */
+    enum sr_finding_class needs; /* the least, of its hits with this status */
 };
 
 struct sr_check_counts {
@@ -35,9 +36,10 @@ struct sr_check {
     bool interrupted; /* so it may lack findings, and its counts mean little */
     double seconds;
     struct sr_check_counts counts;
-    uint32_t missed_cues; /* cues whose read never came */
-    uint64_t cue_digest;  /* of the reads that the cues met */
-    bool cues_moved;      /* since the baseline */
+    uint32_t missed_cues;  /* cues whose read never came */
+    bool passes_recording; /* a cue lies past its end */
+    uint64_t cue_digest;   /* of the reads that the cues met */
+    bool cues_moved;       /* since the baseline */
     SR_ARRAY(struct sr_check_finding) findings;
 };
 
