@@ -94,6 +94,14 @@ class CommandTest(RecordCase):
         )
         self.assert_not_recorded(program, cause=r"differs from the interpreter's account.*999")
 
+    def test_the_stepper_stands_in_where_valgrind_cannot_run(self):
+        program = ("--", self.python, "-S", "-c", PRELUDE + "stop(); stop()")
+        environment = os.environ | {"TMPDIR": str(self.folder / "none")}
+        result = self.stackrace_json("record", "-o", self.output, *program, env=environment)
+        self.assertEqual(result["recorder"], "stepper")
+        insisting = ("record", "-o", self.output, "--recorder", "valgrind", *program)
+        self.assert_refused(*insisting, code=3, cause="Valgrind", env=environment)
+
     def test_bad_usage(self):
         record = ("record", "-o", self.output)
         self.assert_refused("record", "--", self.python, cause="needs -o FILE")

@@ -83,14 +83,17 @@ void sr_apply_event(const struct sr_timeline *timeline, const struct sr_event *e
                     uint64_t address, void *copy, size_t size) {
     uint64_t from = SR_MAX(event->address, address), sum = 0;
     uint8_t *place = (uint8_t *)copy + (from - address);
-    const void *bytes = (const uint8_t *)sr_event_bytes(timeline, event) + (from - event->address);
     size = SR_MIN(event->address + event->size, address + size) - from;
-    if (event->kind == SR_EVENT_ADD) {
-        sr_copy_own(&sum, place, size);
-        sum += event->value;
-        bytes = &sum;
+    if (event->kind == SR_EVENT_STORE) {
+        sr_copy_own(place,
+                    (const uint8_t *)sr_event_bytes(timeline, event) + (from - event->address),
+                    size);
+        return;
     }
-    sr_copy_own(place, bytes, size);
+    size = SR_MIN(size, sizeof sum);
+    memcpy(&sum, place, size);
+    sum += event->value;
+    memcpy(place, &sum, size);
 }
 
 bool sr_checkpoints_holds(const struct sr_checkpoints *memory, sr_instant condition) {

@@ -1,5 +1,8 @@
 #include "cpython/record/capture/capture.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/paths.h"
 #include "cpython/live/attach.h"
 #include "cpython/record/annotate.h"
@@ -9,15 +12,32 @@
 #include "cpython/record/capture/valgrind.h"
 #include "cpython/record/validate.h"
 
+static bool find_tool(struct sr_text *path, struct sr_error *error) {
+    if (!sr_path_of_sibling("stackrace-valgrind", path, error))
+        return sr_lack(error, "stackrace was built without Valgrind: install it, and build again");
+    return access(sr_path_of_temporaries(), W_OK) == 0 ||
+           sr_lack(error, "Valgrind must write in %s: set TMPDIR", sr_path_of_temporaries());
+}
+
+/* Returns false. Valgrind raises SIGILL for an instruction that it lacks, as it does AVX-512. */
+static bool suggest_stepper(const struct sr_capture *capture) {
+    const struct sr_traced_thread *thread = capture->tracee.threads.items;
+    struct sr_error *error = capture->window.error, cause = *error;
+    if (capture->tool.length > 0 && thread->state == SR_TASK_ENDED && WIFSIGNALED(thread->status) &&
+        WTERMSIG(thread->status) == SIGILL)
+        sr_fail(error, "%s; if Valgrind lacks the instruction, give --recorder stepper",
+                cause.text);
+    return false;
+}
+
 bool sr_capture_start(struct sr_capture *capture, const struct sr_record_options *options,
                       char *const *command, struct sr_error *error) {
     capture->options = *options;
     capture->tracee.interrupted = options->interrupted;
-    if (options->recorder != SR_STEPPING_RECORDER &&
-        sr_path_of_sibling("stackrace-valgrind", &capture->tool, error))
+    if (options->recorder != SR_STEPPING_RECORDER && find_tool(&capture->tool, error))
         capture->tracee.valgrind = capture->tool.bytes;
     else if (options->recorder == SR_VALGRIND_RECORDER)
-        return sr_lack(error, "stackrace was built without Valgrind: install it, and build again");
+        return false;
     return sr_tracee_start(&capture->tracee, command, options->quiet, error);
 }
 
@@ -43,7 +63,7 @@ bool sr_capture_run_to_window(struct sr_capture *capture, bool at_start, struct 
     capture->trace = (struct sr_trace){.progress = options->progress};
     capture->window =
         (struct sr_window){.tracee = &capture->tracee, .trace = &capture->trace, .error = error};
-    return sr_tracee_run_to_window(&capture->tracee, &opening, error);
+    return sr_tracee_run_to_window(&capture->tracee, &opening, error) || suggest_stepper(capture);
 }
 
 static struct sr_window_limits choose_limits(const struct sr_record_options *options,
@@ -84,7 +104,7 @@ bool sr_capture_record(struct sr_capture *capture) {
     sr_describe_process(&capture->window, capture->options.argv, &capture->process);
     add_mappings(capture);
     if (!sr_window_record(&capture->window))
-        return false;
+        return suggest_stepper(capture);
     add_mappings(capture);
     sr_mappings_add_transient(&capture->process, &capture->trace.timeline);
     return true;

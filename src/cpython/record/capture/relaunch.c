@@ -19,8 +19,15 @@
 /* mov $SYS_execve, %eax; syscall; hlt */
 #define CALL_EXECVE (UINT64_C(0xf4050f00000000b8) | SYS_execve << 8)
 
-/* A program that holds the interpreter, links it or loads it has the name of an entry point. */
-static bool mentions_python(const char *path) {
+static bool has_any(const void *bytes, size_t size, const char *const *names) {
+    while (*names != NULL && memmem(bytes, size, *names, strlen(*names)) == NULL)
+        names++;
+    return *names != NULL;
+}
+
+/* A program that holds the interpreter, links it or loads it has the name of an entry point. One
+ * with a sanitizer needs addresses that Valgrind cannot give it. */
+static bool suits_valgrind(const char *path) {
     struct stat status;
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -30,10 +37,9 @@ static bool mentions_python(const char *path) {
     close(file);
     if (bytes == MAP_FAILED)
         return false;
-    static const char *const entry_points[] = {"Py_BytesMain", "Py_Initialize", "Py_Main"};
-    bool found = false;
-    for (size_t i = 0; i < SR_COUNT_OF(entry_points) && !found; i++)
-        found = memmem(bytes, size, entry_points[i], strlen(entry_points[i])) != NULL;
+    static const char *const entry_points[] = {"Py_BytesMain", "Py_Initialize", "Py_Main", NULL};
+    static const char *const sanitizers[] = {"__asan_init", "__msan_init", "__tsan_init", NULL};
+    bool found = has_any(bytes, size, entry_points) && !has_any(bytes, size, sanitizers);
     munmap(bytes, size);
     return found;
 }
@@ -108,7 +114,7 @@ void sr_relaunch_under_valgrind(pid_t pid, const char *tool) {
     char executable[32];
     struct user_regs_struct registers;
     snprintf(executable, sizeof executable, "/proc/%d/exe", (int)pid);
-    if (!mentions_python(executable) || ptrace(PTRACE_GETREGS, pid, 0, &registers) != 0)
+    if (!suits_valgrind(executable) || ptrace(PTRACE_GETREGS, pid, 0, &registers) != 0)
         return;
     pointer_list old = {0}, arguments = {0}, environment = {0};
     struct sr_words words = {0};

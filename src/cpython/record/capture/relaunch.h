@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 /* The process is stopped at PTRACE_EVENT_EXEC, and executes `tool` once it is resumed. A program
- * that neither holds nor loads CPython is left alone, as is one that cannot be changed. */
+ * that neither holds nor loads CPython is left alone, as is one that Valgrind cannot run. */
 void sr_relaunch_under_valgrind(pid_t pid, const char *tool);
 
 #endif
