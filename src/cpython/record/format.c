@@ -10,7 +10,6 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "base/copy.h"
 #include "base/file.h"
 #include "cpython/record/event_coder.h"
 #include "cpython/record/old_truth.h"
@@ -83,14 +82,14 @@ static void code_rows(struct coder *coder, const struct table *table, void *rows
             const struct column *column = &table->columns[i];
             char *place = (char *)rows + row * row_size + column->offset;
             uint64_t value = 0;
-            sr_copy_own(&value, place, column->size);
+            memcpy(&value, place, column->size);
             above[i] = value = coder->is_version_1
                                    ? sr_code_number(&coder->stream, value)
                                    : sr_code_difference(&coder->stream, value, above[i]);
             if (value > column->limit)
                 sr_coder_require(&coder->stream, false);
             else if (is_reading(coder))
-                sr_copy_own(place, &value, column->size);
+                memcpy(place, &value, column->size);
         }
     }
 }

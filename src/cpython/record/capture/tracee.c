@@ -354,7 +354,7 @@ bool sr_tracee_run_to_window(struct sr_tracee *tracee, const struct sr_opening *
     if (sr_tracee_is_interrupted(tracee))
         return sr_fail(error, "interrupted");
     if (opening->is_ready != NULL && !opened)
-        return sr_fail(error, "the program started no Python 3.11 or later: it %s",
+        return sr_fail(error, "the program started no Python that has a layout: it %s",
                        main_thread->state == SR_TASK_ENDED
                            ? sr_describe_exit(main_thread->status).text
                            : "ran until --timeout");
