@@ -181,7 +181,8 @@ bool sr_summary_check_judged(const struct sr_findings *findings, const struct sr
             return true;
     return subject->timeline.corrupt || findings->executions == 0 || sr_interrupted() ||
            sr_fail(error,
-                   "%s: no stack was judged: it has none of the kinds that the unwinder '%s' shows",
+                   "%s: no stack was judged: it has none of the kinds that the unwinder '%s' "
+                   "shows, or each sample follows an injected fault",
                    sr_text_string(&subject->path), subject->setup->adapter->name);
 }
 

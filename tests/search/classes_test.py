@@ -1,5 +1,7 @@
 """A finding says what it needs, and by default a search reports no answer that needs a fault."""
 
+import shutil
+
 import searching
 
 import support
@@ -63,6 +65,15 @@ class Classes(searching.TestCase):
             self.altered("trusts", *command, "--from", end)
             asked = self.altered("trusts", *command, "--from", end, "--judge-faults", code=1)
             self.assertEqual(classes(asked), {"injected"})
+
+    def test_the_faults_in_a_fuzzer_s_corpus_are_judged_only_if_asked(self):
+        options = "--effort", 0, "--sanitizer", "none"
+        corpus = support.SOURCE / "corpus/code"
+        self.altered("trusts", "regress", corpus, *options)
+        asked = self.altered("trusts", "regress", corpus, *options, "--judge-faults", code=1)
+        self.assertEqual(classes(asked), {"injected"})
+        kept = shutil.copy(asked["findings"][0]["case"], self.folder / "crash-1")
+        self.altered("trusts", "regress", kept, *options, code=1)
 
     def test_a_bounded_search_spends_little_on_faults(self):
         case = self.write_case("call a times=40\nreturn times=40\n")

@@ -13,6 +13,13 @@ bool sr_is_case_name(const char *name) {
     return fnmatch("*.case", name, FNM_CASEFOLD) == 0;
 }
 
+bool sr_is_corpus_entry_name(const char *path) {
+    enum { SHA1_DIGITS = 40 };
+    const char *slash = strrchr(path, '/');
+    const char *name = slash == NULL ? path : slash + 1;
+    return strspn(name, "0123456789abcdef") == SHA1_DIGITS && name[SHA1_DIGITS] == '\0';
+}
+
 /* Trackers take a case as an attachment only under such a name. */
 static bool is_case_as_text_file(const FTSENT *entry) {
     struct sr_text text = {0};

@@ -25,5 +25,7 @@ void sr_corpus_release(struct sr_corpus *corpus);
 
 /* Whether it ends in ".case". */
 bool sr_is_case_name(const char *name);
+/* libFuzzer names an input by its hash alone if it kept it for coverage, and not for a finding. */
+bool sr_is_corpus_entry_name(const char *path);
 
 #endif

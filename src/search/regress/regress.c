@@ -135,10 +135,13 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
 static void run_check(struct checker *checker, uint64_t effort) {
     struct sr_check *check = checker->check;
     struct sr_trial trial;
+    /* A corpus entry's faults are a search's, so they are judged as in a search. */
+    bool is_entry = checker->subject.origin == SR_FROM_FUZZER_INPUT &&
+                    sr_is_corpus_entry_name(check->file->path);
     struct sr_nearby nearby = {
         .subject = &checker->subject,
-        .sandbox =
-            sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING | SR_RUN_AS_STORED),
+        .sandbox = sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING |
+                                                         (is_entry ? 0 : SR_RUN_AS_STORED)),
         .work = checker->subject.origin == SR_FROM_FUZZER_INPUT ? effort / INPUT_EFFORT_DIVISOR
                                                                 : effort,
         .context = checker,
