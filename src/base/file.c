@@ -169,19 +169,30 @@ static bool already_holds(const char *path, struct sr_slice content) {
     return same;
 }
 
-bool sr_file_save_new(const char *directory, const char *stem, const char *suffix,
-                      struct sr_slice content, struct sr_text *path, struct sr_error *error) {
+static bool save_new(const char *directory, const char *stem, const char *suffix, mode_t mode,
+                     struct sr_slice content, struct sr_text *path, struct sr_error *error) {
     if (!sr_file_make_directory(directory, error))
         return false;
     for (uint32_t tag = (uint32_t)sr_hash(0, content.bytes, content.length);; tag++) {
         sr_text_clear(path);
         sr_text_printf(path, "%s/%s-%08" PRIx32 "%s", directory, stem, tag, suffix);
-        int cause = write_by_rename(path->bytes, content, DEFFILEMODE, NULL, RENAME_NOREPLACE);
+        int cause = write_by_rename(path->bytes, content, mode, NULL, RENAME_NOREPLACE);
         if (cause == 0 || already_holds(path->bytes, content))
             return true;
         if (cause != EEXIST)
             return fail_to_write(path->bytes, cause, error);
     }
+}
+
+bool sr_file_save_new(const char *directory, const char *stem, const char *suffix,
+                      struct sr_slice content, struct sr_text *path, struct sr_error *error) {
+    return save_new(directory, stem, suffix, DEFFILEMODE, content, path, error);
+}
+
+bool sr_file_save_new_private(const char *directory, const char *stem, const char *suffix,
+                              struct sr_slice content, struct sr_text *path,
+                              struct sr_error *error) {
+    return save_new(directory, stem, suffix, S_IRUSR | S_IWUSR, content, path, error);
 }
 
 bool sr_file_make_directory(const char *path, struct sr_error *error) {

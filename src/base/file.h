@@ -23,6 +23,10 @@ bool sr_file_write_private(const char *path, struct sr_slice content, struct sr_
  * replaces a file, and is safe when several processes share the directory. */
 bool sr_file_save_new(const char *directory, const char *stem, const char *suffix,
                       struct sr_slice content, struct sr_text *path, struct sr_error *error);
+/* The same, but only its owner can read it. */
+bool sr_file_save_new_private(const char *directory, const char *stem, const char *suffix,
+                              struct sr_slice content, struct sr_text *path,
+                              struct sr_error *error);
 /* Like `mkdir -p`. */
 bool sr_file_make_directory(const char *path, struct sr_error *error);
 /* Whether a file can be written there now. It leaves none. */

@@ -67,21 +67,16 @@ class Released(support.TestCase):
         self.reproduce("tachyon-await-generator")
 
     def test_py_spy_reads_a_still_target(self):
-        self.need_release("py-spy", "0.4.2")
+        support.need_release("py-spy", "0.4.2")
         self.check_still_target("py-spy", "3.11 3.12 3.13 3.14")
 
     def test_austin_reads_a_still_target(self):
-        self.need_release("austin", "3.7.0")
+        support.need_release("austin", "3.7.0")
         self.check_still_target("austin", "3.11 3.12 3.13")
 
     def test_pystack_reads_a_still_target(self):
-        self.need_release("pystack", "1.6.0")
+        support.need_release("pystack", "1.6.0")
         self.check_still_target("pystack", "3.11 3.12 3.13 3.13t 3.14 3.14t")
-
-    def need_release(self, program, version):
-        """What a test expects of a profiler is a fact about one release."""
-        if version not in support.execute(support.need_program(program), "--version").stdout:
-            support.skip(f"{program} is not {version}")
 
     def reproduce(self, name):
         out = self.temporary_directory()
@@ -107,7 +102,7 @@ class Released(support.TestCase):
         self.reproduce("tachyon-base-frame-first")
 
     def test_py_spy_puts_a_leaf_under_the_wrong_caller(self):
-        self.need_release("py-spy", "0.4.2")
+        support.need_release("py-spy", "0.4.2")
         support.need_python("3.13.16")
         out = self.reproduce("py-spy-wrong-caller")
         self.assert_replays_alike(out, "torn", "--unwinder", "py-spy", "--strict")
@@ -115,7 +110,7 @@ class Released(support.TestCase):
 
     def test_austin_keeps_its_cache_between_samples_but_not_runs(self):
         """Shrinking to the two samples that it takes would fail if a reset kept anything."""
-        self.need_release("austin", "3.7.0")
+        support.need_release("austin", "3.7.0")
         support.need_python("3.13.16")
         cases = self.reproduce("austin-stale-code").glob("stale-*.case")
         self.assertEqual([case.read_text().count("\nsample") for case in cases], [2])

@@ -110,4 +110,34 @@ class SavedCases(searching.TestCase):
         self.assert_refused("replay", case, *SLOT, cause=r"input\.rec has changed")
 
 
+class Cuts(searching.TestCase):
+    def find(self, python, *arguments):
+        """The case, with the recording gone."""
+        support.need_valgrind()
+        recording = self.record(HERE / "rare_reuse.py", python=support.need_python(python))
+        search = "fuzz", recording, "--runs", 20000, "--out", self.out
+        (finding,) = self.stackrace_json(*search, *arguments, code=1)["findings"]
+        (cut,) = self.out.glob("cut-*.rec")
+        self.assertLess(cut.stat().st_size, recording.stat().st_size / 2)
+        recording.unlink()
+        return finding["case"], cut
+
+    def test_a_case_comes_with_a_cut_that_is_true_throughout(self):
+        for python in "3.11", "3.14t", "3.15":
+            with self.subTest(python):
+                case, cut = self.find(python, *REUSE)
+                self.stackrace("replay", case, *REUSE, code=1)
+                self.assertIn("Reachable", self.stackrace("replay", case).stdout)
+                self.assertLess(self.stackrace_json("instants", cut)["stores"], 10000)
+                self.search("explore", cut, "--advances", 0, "--no-faults")
+                self.search("fuzz", cut, "--runs", 5000)
+                shutil.rmtree(self.out)
+
+    def test_a_released_profiler_runs_on_a_cut(self):
+        support.need_release("py-spy", "0.4.2")
+        spy = "--unwinder", "py-spy", "--strict"
+        case, _ = self.find("3.13", *spy)
+        self.stackrace("replay", case, *spy, code=1)
+
+
 support.main()

@@ -38,6 +38,12 @@ def need_program(name):
     return shutil.which(name) or skip(f"{name} is not on PATH")
 
 
+def need_release(program, version):
+    """What a test expects of a profiler is a fact about one release."""
+    if version not in execute(need_program(program), "--version").stdout:
+        skip(f"{program} is not {version}")
+
+
 def need_valgrind():
     if not (BUILD / "stackrace-valgrind").exists():
         skip("stackrace was built without Valgrind")

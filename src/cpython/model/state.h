@@ -148,10 +148,6 @@ struct sr_model_thread {
     size_t c_depth;
 };
 
-struct sr_range {
-    uint64_t address, size;
-};
-
 /* Blocks of one size from one allocator. */
 struct sr_bin {
     uint32_t size;

@@ -277,6 +277,10 @@ static void code_timeline(struct coder *coder, struct sr_timeline *timeline) {
         COLUMN(struct sr_object, life.first),
         COLUMN(struct sr_object, life.last),
     };
+    static const struct column gap[] = {COLUMN(struct sr_period, first),
+                                        COLUMN(struct sr_period, last)};
+    static const struct column omission[] = {COLUMN(struct sr_range, address),
+                                             COLUMN(struct sr_range, size)};
     struct field_map map = {0};
     struct sr_layout layout = timeline->layout;
     code_layout(coder, &layout, &map);
@@ -293,6 +297,10 @@ static void code_timeline(struct coder *coder, struct sr_timeline *timeline) {
     }
     CODE_TABLE(coder, timeline->objects, SR_RECORDING_EVENT_LIMIT, object);
     code_truth(coder, &timeline->truth);
+    if (!is_reading(coder) || sr_coder_left(&coder->stream) > 0) {
+        CODE_TABLE(coder, timeline->gaps, SR_RECORDING_GAP_LIMIT, gap);
+        CODE_TABLE(coder, timeline->omissions, SR_RECORDING_PAGE_LIMIT, omission);
+    }
     if (is_reading(coder) && coder->stream.fault == NULL)
         adopt_names(timeline, &map);
     SR_RELEASE(map.fields);

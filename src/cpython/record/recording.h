@@ -17,6 +17,7 @@ enum {
     SR_RECORDING_EVENT_LIMIT = 256 << 20, /* also the limit of the truth's tables */
     SR_RECORDING_PAGE_LIMIT = 16 << 20,   /* mapped or unmapped, summed over the events */
     SR_RECORDING_STRAND_LIMIT = 4 << 20,
+    SR_RECORDING_GAP_LIMIT = 1 << 10,
     SR_RECORDING_LIST_LIMIT = 64 << 10, /* of tids, mappings, arguments and symbols */
 };
 

@@ -151,6 +151,8 @@ const char *sr_recording_fault(const struct sr_recording *recording) {
         return "its mappings overlap or are not whole pages";
     if (!are_objects_sound(timeline))
         return "an object is out of range or out of order";
+    if (!are_operations_sound(timeline->gaps.items, timeline->gaps.count, timeline))
+        return "its gaps are out of range or out of order";
     const char *fault = find_event_fault(timeline);
     return fault != NULL ? fault : find_truth_fault(timeline);
 }

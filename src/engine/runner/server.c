@@ -30,6 +30,21 @@ static void move_target(struct sr_server *server, sr_instant instant, bool insid
     circumstances->window.last = server->now;
 }
 
+static sr_instant skip_gap(const struct sr_timeline *timeline, sr_instant instant) {
+    for (size_t i = 0; i < timeline->gaps.count; i++)
+        if (instant > timeline->gaps.items[i].first)
+            instant = SR_MAX(instant, timeline->gaps.items[i].last);
+    return instant;
+}
+
+static sr_instant stop_at_gap(const struct sr_server *server, sr_instant instant) {
+    const struct sr_timeline *timeline = server->timeline;
+    for (size_t i = 0; i < timeline->gaps.count; i++)
+        if (timeline->gaps.items[i].first >= server->now)
+            return SR_MIN(instant, timeline->gaps.items[i].first);
+    return instant;
+}
+
 void sr_server_start_sample(struct sr_server *server, const struct sr_schedule *schedule,
                             size_t position, struct sr_circumstances *circumstances) {
     server->circumstances = circumstances;
@@ -41,7 +56,8 @@ void sr_server_start_sample(struct sr_server *server, const struct sr_schedule *
     if (schedule == NULL)
         return;
     bool closing = position >= schedule->cues.count;
-    move_target(server, closing ? SR_FOREVER : schedule->cues.items[position].instant, false);
+    sr_instant start = closing ? SR_FOREVER : schedule->cues.items[position].instant;
+    move_target(server, skip_gap(server->timeline, start), false);
     if (closing)
         return;
     server->cues = &schedule->cues.items[position + 1];
@@ -59,7 +75,7 @@ static void add_move(struct sr_server *server, const struct sr_cue *cue, uint64_
     size_t at = server->moves.count++;
     for (; at > 0 && server->moves.items[at - 1].offset > offset; at--)
         server->moves.items[at] = server->moves.items[at - 1];
-    server->moves.items[at] = (struct sr_move){offset, cue->instant};
+    server->moves.items[at] = (struct sr_move){offset, stop_at_gap(server, cue->instant)};
 }
 
 static void follow_cue(struct sr_server *server, const struct sr_cue *cue, uint64_t address,
@@ -178,6 +194,13 @@ static bool is_mapped(struct sr_server *server, uint64_t address) {
     return server->memory.copy(server->memory.context, address, &byte, 1, false) == 1;
 }
 
+static bool is_omitted(const struct sr_timeline *timeline, uint64_t address) {
+    for (size_t i = 0; i < timeline->omissions.count; i++)
+        if (address - timeline->omissions.items[i].address < timeline->omissions.items[i].size)
+            return true;
+    return false;
+}
+
 /* Returns the bytes copied in the end. The kernel tries once more at the page that stopped it,
  * when it has copied those before. */
 static size_t follow_moves(struct sr_server *server, struct sr_access *access, uint8_t *buffer,
@@ -207,6 +230,8 @@ size_t sr_server_copy(struct sr_server *server, struct sr_access *access, void *
         server->injected |= is_mapped(server, access->address + held);
     if (next < server->moves.count)
         held = follow_moves(server, access, buffer, held, next);
+    if (held < server->allowed && is_omitted(server->timeline, access->address + held))
+        access->faulted = server->circumstances->faulted = server->injected = true;
     access->copied = (uint32_t)SR_MIN(held, UINT32_MAX);
     access->served.last = server->now;
     return held;

@@ -26,7 +26,7 @@ struct sr_access {
     uint32_t torn_at;        /* the bytes copied before an advance inside it, or 0 */
     uint64_t written;        /* the first bytes of a write, so that a story can repeat it */
     bool write;
-    bool faulted; /* the schedule failed it or cut it short */
+    bool faulted; /* the schedule failed it or cut it short, or a cut has left out its page */
     bool ended;   /* it failed because the process had ended */
 };
 

@@ -1,4 +1,4 @@
-/* A sparse page table over the whole address space. Private to src/engine/timeline. */
+/* A sparse page table over the whole address space. */
 #ifndef SR_ENGINE_TIMELINE_PAGES_H
 #define SR_ENGINE_TIMELINE_PAGES_H
 

@@ -18,7 +18,7 @@ void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *lay
     timeline->objects.count = 0;
     memset(timeline->object_counts, 0, sizeof timeline->object_counts);
     timeline->symbols.count = 0;
-    timeline->step_starts.count = 0;
+    timeline->step_starts.count = timeline->gaps.count = timeline->omissions.count = 0;
     sr_truth_clear(&timeline->truth);
     timeline->recording = NULL;
 }
@@ -29,6 +29,8 @@ void sr_timeline_release(struct sr_timeline *timeline) {
     SR_RELEASE(timeline->objects);
     SR_RELEASE(timeline->symbols);
     SR_RELEASE(timeline->step_starts);
+    SR_RELEASE(timeline->gaps);
+    SR_RELEASE(timeline->omissions);
     sr_truth_release(&timeline->truth);
 }
 

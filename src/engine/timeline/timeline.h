@@ -59,6 +59,10 @@ struct sr_timeline_symbol {
     struct sr_period life; /* all time, unless a recording saw it come or go */
 };
 
+struct sr_range {
+    uint64_t address, size;
+};
+
 struct sr_recording;
 
 /* All zeros is an empty timeline. */
@@ -76,6 +80,10 @@ struct sr_timeline {
     /* The instant at which each step of the case begins. Empty for a recording. */
     SR_ARRAY(sr_instant) step_starts;
     struct sr_truth truth;
+    /* Only a cut of a recording has these. The target never stood inside a gap, so no sample starts
+     * in one or advances over one. The omissions are pages that the cut has left out. */
+    SR_ARRAY(struct sr_period) gaps;
+    SR_ARRAY(struct sr_range) omissions;
     /* Borrowed: the process that it was recorded from, for a profiler to point at; or null. */
     const struct sr_recording *recording;
 };

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "engine/case/cues.h"
+#include "run/isolate/stop.h"
+#include "search/shrink/cut.h"
 #include "search/shrink/shrink.h"
 
 void sr_findings_count(struct sr_findings *findings, uint64_t executions,
@@ -137,7 +139,12 @@ static bool shrink_and_save(struct sr_found *found, struct sr_subject *subject,
     bool shrunk = sr_shrink(subject, hit, &shrinking, error);
     found->shrink_runs = shrinking.runs;
     describe_hit(found, subject, &shrinking.hit);
-    save(found, subject, verdict);
+    const char *out = subject->setup->out;
+    struct sr_subject cut = {0};
+    bool is_cut = shrunk && shrinking.recurred && out != NULL && !sr_interrupted() &&
+                  sr_cut_recording(subject, &shrinking.hit, out, &cut);
+    save(found, is_cut ? &cut : subject, verdict);
+    sr_subject_release(&cut);
     /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
     bool replaces = !had_room || found->trouble.length == 0;
     if (shrunk && !shrinking.recurred)

@@ -46,9 +46,9 @@ void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acc
 
 /* Takes in a hit on the subject. An accepted one is only listed as such, and one that is not
  * lacking is only counted. A new one is saved in the setup's `out` at once, so that a kill cannot
- * lose it, then shrunk and saved again. If that directory cannot be written it goes to the
- * temporary one, and failing that stays in `text`. False only if the harness broke while shrinking,
- * and the finding is kept even then. */
+ * lose it, then shrunk and saved again, with a cut of a long recording. If that directory cannot be
+ * written it goes to the temporary one, and failing that stays in `text`. False only if the harness
+ * broke while shrinking, and the finding is kept even then. */
 bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
                      const struct sr_hit *hit, struct sr_error *error);
 

@@ -44,6 +44,8 @@ static void each_array(struct array_cursor *cursor, struct sr_fixed_timeline *fi
     PASS(timeline->events);
     PASS(timeline->objects);
     PASS(timeline->symbols);
+    PASS(timeline->gaps);
+    PASS(timeline->omissions);
     PASS(truth->codes);
     PASS(truth->frames);
     PASS(truth->list_operations);
