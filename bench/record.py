@@ -43,6 +43,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("measure", choices=("speed", "many", "agree", "explore"))
     parser.add_argument("--python", action="append", help="in place of STACKRACE_PYTHONS")
     parser.add_argument("--workload", action="append", choices=ALL_NAMES)
+    parser.add_argument("--long", action="store_true", help="speed: also a billion, in 5 GB")
     return parser.parse_known_args()
 
 
@@ -73,15 +74,19 @@ def record_work(python: str, path: Path, recorder: str, count: int) -> float:
     return cpu
 
 
-def measure_speed(python: str, folder: Path) -> None:
+def measure_speed(python: str, folder: Path, longest: int) -> None:
     path, steps, runs = folder / "speed.rec", 500_000, 20_000
     print("recorder  instructions      stores  CPU seconds  memory MB  file MB")
     # The stepper is given its start for nothing, and Valgrind is not.
     start = record_work(python, path, "stepper", 1)
     slow = steps / (record_work(python, path, "stepper", steps) - start)
-    short, long, _ = (record_work(python, path, "valgrind", n * 10**6) for n in (10, 100, 50))
-    print(f"100 million instructions: {1e8 / long / slow:.0f} times the stepper's {slow:,.0f}/s")
-    print(f"Ten times the length: {long / short:.1f} times the time")
+    last = 0.0
+    for count in (10**power for power in range(7, longest + 1)):
+        cpu = record_work(python, path, "valgrind", count)
+        growth = f", in {cpu / last:.1f} times the time of a tenth" if last else ""
+        print(f"    {count / cpu / slow:.0f} times the stepper's {slow:,.0f} a second{growth}")
+        last = cpu
+    record_work(python, path, "valgrind", 50_000_000)
     sampler = [f"{STACKRACE.parent}/bench/random_samples", str(path), str(runs)]
     load, first, rest = map(float, subprocess.check_output(sampler).split())
     print(
@@ -142,7 +147,7 @@ def main() -> int:
             same = [agree(python, name, Path(scratch)) for name in names for python in pythons]
             return 0 if all(same) else 1
         if options.measure == "speed":
-            measure_speed(pythons[0], Path(scratch))
+            measure_speed(pythons[0], Path(scratch), 9 if options.long else 8)
             return 0
         if options.measure == "many":
             for python in pythons:

@@ -35,7 +35,8 @@ void sr_coder_flush(struct sr_coder *coder);
 uint64_t sr_coder_take_slowly(struct sr_coder *coder);
 
 /* LEB128. */
-static inline uint64_t sr_code_number(struct sr_coder *coder, uint64_t value) {
+static inline __attribute__((always_inline)) uint64_t sr_code_number(struct sr_coder *coder,
+                                                                     uint64_t value) {
     if (coder->output == NULL)
         return coder->next < coder->end && *coder->next < 0x80 ? *coder->next++
                                                                : sr_coder_take_slowly(coder);
@@ -51,7 +52,8 @@ static inline uint64_t sr_code_number(struct sr_coder *coder, uint64_t value) {
 }
 
 /* As its difference from a guess, with the sign in the lowest bit. */
-static inline uint64_t sr_code_difference(struct sr_coder *coder, uint64_t value, uint64_t guess) {
+static inline __attribute__((always_inline)) uint64_t
+sr_code_difference(struct sr_coder *coder, uint64_t value, uint64_t guess) {
     uint64_t difference = value - guess;
     uint64_t folded = sr_code_number(coder, difference << 1 ^ -(difference >> 63));
     return guess + (folded >> 1 ^ -(folded & 1));
