@@ -53,13 +53,15 @@ def _read_cpu_seconds(pid: int) -> float:
     return 0
 
 
-def _interrupt_after(child: subprocess.Popen[bytes], cpu_seconds: float) -> None:
-    """So that a busy machine gives a search as much work as an idle one. Does not reap it."""
+def _interrupt_after(child: subprocess.Popen[bytes], cpu_seconds: float) -> bool:
+    """So that a busy machine gives a search as much work as an idle one. Does not reap it.
+    Returns whether it had to be interrupted."""
     while os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
         if _read_cpu_seconds(child.pid) >= cpu_seconds:
             os.kill(child.pid, signal.SIGINT)
-            return
+            return True
         time.sleep(0.1)
+    return False
 
 
 def run_ours(bug: str, seed: int, seconds: int) -> Run:
@@ -68,8 +70,8 @@ def run_ours(bug: str, seed: int, seconds: int) -> Run:
         search = ["fuzz", "--empty-corpus", "--bug", bug, "--seed", str(seed), "--seconds", "86400"]
         command = [str(STACKRACE), *search, "--out", out, "--json"]
         child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
-        _interrupt_after(child, seconds)
-        if child.wait() > 1:
+        worst_code = 2 if _interrupt_after(child, seconds) else 1
+        if child.wait() not in range(worst_code + 1):
             raise SystemExit(f"{' '.join(command)} failed")
         output.seek(0)
         summary = json.load(output)

@@ -36,7 +36,7 @@ static const struct sr_option options[] = {
     {"instructions", "N", NULL, "Close the window after this many, in all threads together.",
      .number = &instructions, .least = 1, .most = INT64_MAX},
     {"timeout", "SECONDS", "10",
-     "How long to wait for the window, or for a blocked program to wake.", .text = &timeout},
+     "How long to wait for the window, or for a blocked program.", .text = &timeout},
     {"recorder", "NAME", NULL,
      "valgrind, or the slow stepper. The default is valgrind if it was built.", .text = &recorder},
     {"each", "FOLDER", NULL, "Record each .py file there, in a fork of one warm interpreter.",
