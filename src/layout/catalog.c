@@ -119,7 +119,7 @@ bool sr_layout_require_traits(const struct sr_layout *layout, const char *source
                               struct sr_error *error) {
     return sr_traits_are_known(layout->version, layout->free_threaded) ||
            sr_lack(error,
-                   "%s is of Python %s, whose behaviour this release does not know: use a newer "
+                   "%s: this release does not know how Python %s behaves: use a newer "
                    "stackrace, or add its layout to layouts/ and its row to src/layout/traits.c, "
                    "as docs/architecture.md shows",
                    source, sr_layout_series(layout).text);

@@ -109,7 +109,7 @@ static void a_series_with_no_traits_is_a_lack(void **state) {
     assert_true(sr_recording_encode(&recording, &bytes, &error));
     assert_false(sr_recording_decode(sr_text_slice(&bytes), "f.rec", &recording, &error));
     assert_int_equal(error.code, SR_EXIT_LACKING);
-    assert_non_null(strstr(error.text, "f.rec is of Python 3.20"));
+    assert_non_null(strstr(error.text, "f.rec: this release does not know how Python 3.20"));
     sr_text_release(&bytes);
 }
 
