@@ -41,6 +41,18 @@ os.access("stackrace account\\ntasks\\nlate\\t\\njob\\t<string>\\t7\\n", 0)
 task.get_loop().run_until_complete(task)
 task.get_loop().close()
 """
+# The kernel writes into arguments that it also reads. They are on the heap, so nothing hides that.
+IN_AND_OUT = """
+import ctypes, signal, socket
+libc, (near, far) = ctypes.CDLL(None), socket.socketpair()
+name, length = ctypes.create_string_buffer(200), ctypes.c_int(200)
+readable, timeout = ctypes.c_long(1 << near.fileno()), (ctypes.c_long * 2)(0, 1000)
+signal.raise_signal(signal.SIGSTOP)
+libc.getsockname(near.fileno(), name, ctypes.byref(length))
+libc.select(near.fileno() + 1, ctypes.byref(readable), None, None, timeout)
+assert (length.value, readable.value, timeout[1]) == (2, 0, 0)
+signal.raise_signal(signal.SIGSTOP)
+"""
 LIST_SIZES = """
 import os, sys
 ranges = [line.split()[0].split("-") for line in open(f"/proc/{sys.argv[1]}/maps")]
@@ -80,6 +92,12 @@ class ProgramTest(support.TestCase):
                 result = self.stackrace_json("record", "-o", self.output, *options, "--", *python)
                 self.assertEqual((result["ending"], result["accounts"]), ("exit", 1))
                 self.sample(*range(0, result["stores"], 2000))
+
+    def test_the_kernel_writes_into_arguments_that_it_reads(self):
+        support.need_valgrind()
+        python = (support.main_pythons()[-1].path, "-S", "-c", IN_AND_OUT)
+        result = self.stackrace_json("record", "-o", self.output, *PATIENT, "--", *python)
+        self.assertEqual(result["ending"], "signal")
 
     def test_a_profiler_sees_the_mappings_of_its_sample(self):
         support.need_valgrind()

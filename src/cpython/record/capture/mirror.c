@@ -276,6 +276,16 @@ void sr_mirror_append(struct sr_mirror *mirror, struct sr_extent extent, const u
     sr_timeline_store(mirror->timeline, mirror->strand, extent.address, words, extent.size);
 }
 
+void sr_mirror_append_changed(struct sr_mirror *mirror, struct sr_extent extent,
+                              const uint64_t *words) {
+    const uint64_t *held = sr_memory_page(replayed(mirror), extent.address);
+    size_t first = extent.address % SR_PAGE / SR_WORD;
+    if (held != NULL)
+        append_differences(mirror, extent.address, words, held + first,
+                           SR_MIN(extent.size / SR_WORD, PAGE_WORDS - first));
+    append_constants(mirror);
+}
+
 void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent) {
     uint64_t words[PAGE_WORDS];
     if (extent.size == 0)

@@ -27,6 +27,9 @@ void sr_mirror_act_as(struct sr_mirror *mirror, uint32_t strand);
 
 /* Appends a store that is known. The process may be running, if its mappings stay as they are. */
 void sr_mirror_append(struct sr_mirror *mirror, struct sr_extent extent, const uint64_t *words);
+/* The same for whole words of one page, but only those that differ from what is held. */
+void sr_mirror_append_changed(struct sr_mirror *mirror, struct sr_extent extent,
+                              const uint64_t *words);
 /* Appends one store of what the process now has there, even if that is what it had before. */
 void sr_mirror_store(struct sr_mirror *mirror, struct sr_extent extent);
 /* Appends a store for each run of words that differs. Any extent will do. */

@@ -29,6 +29,7 @@ enum sr_log_kind {
     SR_LOG_ANCHOR_STORE,
     SR_LOG_ANCHOR_ADD,
     SR_LOG_ANCHOR_LOAD,
+    SR_LOG_CONTENTS, /* whole words of one page, which may have changed */
 };
 
 /* An entry of the log is one word, and then `size` bytes, padded to whole words. */

@@ -98,19 +98,28 @@ void sr_log_forget_thread(ThreadId thread) {
     logging_threads[thread] = (struct logging_thread){0};
 }
 
+static void log_bytes(enum sr_log_kind kind, Addr address, SizeT size) {
+    uint64_t *entry = &sr_channel.log[sr_channel.status.logged];
+    entry[0] = sr_log_entry(kind, address, size);
+    VG_(memcpy)(entry + 1, (const void *)address, size);
+    commit(1 + (size + WORD - 1) / WORD);
+}
+
 void sr_log_memory(Addr address, SizeT size) {
     while (size > 0) {
         /* The pieces of a long store meet at page boundaries, where they tear no word. */
         SizeT piece = size <= SR_LONGEST_LOGGED_STORE
                           ? size
                           : SR_LONGEST_LOGGED_STORE - address % SR_LONGEST_LOGGED_STORE;
-        uint64_t *entry = &sr_channel.log[sr_channel.status.logged];
-        entry[0] = sr_log_entry(SR_LOG_STORE, address, piece);
-        VG_(memcpy)(entry + 1, (const void *)address, piece);
-        commit(1 + (piece + WORD - 1) / WORD);
+        log_bytes(SR_LOG_STORE, address, piece);
         address += piece;
         size -= piece;
     }
+}
+
+void sr_log_contents(Addr address, SizeT size) {
+    Addr start = VG_ROUNDDN(address, WORD), end = VG_ROUNDUP(address + size, WORD);
+    log_bytes(SR_LOG_CONTENTS, start, VG_MIN(end, VG_PGROUNDUP(address + 1)) - start);
 }
 
 /* Returns whether the store was part of the update. */

@@ -21,6 +21,8 @@ void sr_log_forget_thread(ThreadId thread);
 
 /* Logs what is now in memory there. */
 void sr_log_memory(Addr address, SizeT size);
+/* The same for a short range that may not have changed. It stops at the end of the page. */
+void sr_log_contents(Addr address, SizeT size);
 void sr_log_value(enum sr_log_kind kind, Addr address, ULong value, SizeT size);
 
 /* The places in a thread's row of sr_channel.unlogged. */

@@ -164,6 +164,18 @@ static void before_call(ThreadId thread, UInt call, UWord *arguments, UInt count
     }
 }
 
+/* Valgrind does not report a write to what the call also reads, such as the length that
+ * getsockname gives back, or the sets of select. An fd_set is the longest of those. */
+static void log_arguments(ThreadId thread, const UWord *arguments) {
+    enum { ARGUMENTS = 6, LONGEST = sizeof(vki_fd_set) };
+    sr_log_act_as(thread);
+    for (UInt i = 0; i < ARGUMENTS; i++)
+        for (Addr at = arguments[i], end = at + LONGEST;
+             at < end && VG_(am_is_valid_for_client)(at, 1, VKI_PROT_READ | VKI_PROT_WRITE);
+             at = VG_PGROUNDUP(at + 1))
+            sr_log_contents(at, end - at);
+}
+
 static void after_call(ThreadId thread, UInt call, UWord *arguments, UInt count, SysRes result) {
     (void)count;
     if (call == __NR_futex)
@@ -186,6 +198,8 @@ static void after_call(ThreadId thread, UInt call, UWord *arguments, UInt count,
         sr_log_send(SR_MESSAGE_AFTER_CALL);
         break;
     default:
+        if (sr_channel.orders.record)
+            log_arguments(thread, arguments);
         break;
     }
 }
