@@ -24,7 +24,7 @@ static void list_segment_kinds(struct sr_fixed_timeline *fixed) {
     const struct sr_instants *instants = &fixed->instants;
     for (size_t i = 0; i < instants->segments.list.count; i++)
         *SR_PUSH(fixed->segment_kinds) = SR_NO_INDEX;
-    for (size_t i = 0; i < instants->visits.count; i++) {
+    for (size_t i = 0; i < instants->visits.count && fixed->segment_kinds.count > 0; i++) {
         const struct sr_visit *visit = &instants->visits.items[i];
         if (visit->warm_at == SR_FOREVER)
             fixed->segment_kinds.items[sr_segment_at(&instants->segments, visit->starts.first)] =
