@@ -93,6 +93,7 @@ enum sr_omission {
     SR_OMITS_SUBINTERPRETERS = 1 << 4, /* their threads may be left out */
     SR_OMITS_THREADS = 1 << 5,         /* it reports only tasks or greenlets */
     SR_OMITS_RUNNING_TASKS = 1 << 6,   /* a task may have only its own coroutine while it runs */
+    SR_OMITS_OTHER_STACKS = 1 << 7,    /* it chooses its stacks, such as the GIL holder's */
 };
 
 /* What an unwinder may do beyond threads. Each is judged only if it is declared. A case with tasks

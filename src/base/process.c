@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -173,4 +174,41 @@ void sr_process_group_end(int group) {
     kill(-group, SIGKILL);
     while (waitpid(-group, NULL, __WALL) > 0 || errno == EINTR)
         continue;
+}
+
+struct socket_message {
+    struct iovec content;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr header;
+};
+
+static void prepare_socket_message(struct socket_message *message, void *number) {
+    *message = (struct socket_message){.content = {number, sizeof(int)}};
+    message->header.msg_iov = &message->content;
+    message->header.msg_iovlen = 1;
+    message->header.msg_control = message->control;
+    message->header.msg_controllen = sizeof message->control;
+}
+
+bool sr_send_descriptor(int socket, int number, int descriptor) {
+    struct socket_message message;
+    prepare_socket_message(&message, &number);
+    struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
+    control->cmsg_level = SOL_SOCKET;
+    control->cmsg_type = SCM_RIGHTS;
+    control->cmsg_len = CMSG_LEN(sizeof descriptor);
+    memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &message.header, MSG_NOSIGNAL)) > 0;
+}
+
+bool sr_receive_descriptor(int socket, int *number, int *descriptor) {
+    struct socket_message message;
+    prepare_socket_message(&message, number);
+    *descriptor = -1;
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC)) <= 0)
+        return false;
+    struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
+    if (control != NULL && control->cmsg_type == SCM_RIGHTS)
+        memcpy(descriptor, CMSG_DATA(control), sizeof *descriptor);
+    return true;
 }

@@ -62,6 +62,11 @@ bool sr_child_has_ended(const struct sr_child *child);
 bool sr_child_finish(const struct sr_child *child, const char *name, unsigned seconds,
                      struct sr_process *process, struct sr_error *error);
 
+/* Sends a number over a socket, and with it a copy of `descriptor`. */
+bool sr_send_descriptor(int socket, int number, int descriptor);
+/* False at the socket's end. *descriptor is -1 if only a number came, and else closes on exec. */
+bool sr_receive_descriptor(int socket, int *number, int *descriptor);
+
 /* Kills a process group in which we have a child, and reaps all our children there. */
 void sr_process_group_end(int group);
 

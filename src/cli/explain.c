@@ -24,8 +24,10 @@ static struct sr_slice without_pid(struct sr_slice line) {
 
 /* The lines of a sanitizer's report that say what went wrong, without its stacks and maps. */
 static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
-    static const char *const marks[] = {"ERROR: ",   "WARNING: ",    "runtime error: ",
-                                        " of size ", " is located ", "The signal is caused"};
+    static const char *const marks[] = {"ERROR: ",         "WARNING: ",
+                                        "runtime error: ", " of size ",
+                                        " is located ",    "The signal is caused",
+                                        ": Assertion ",    "Fatal Python error: "};
     struct sr_lines lines = sr_lines_of(log);
     unsigned quoted = 0;
     for (struct sr_slice line; sr_lines_next(&lines, &line);) {
@@ -44,6 +46,21 @@ static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
     }
 }
 
+/* Rust gives the place, and since 1.73 the message on the next line. */
+static void quote_panic(struct sr_text *text, struct sr_slice log) {
+    static const char mark[] = "panicked at ";
+    const char *start = log.length > 0 ? memmem(log.bytes, log.length, mark, strlen(mark)) : NULL;
+    if (start == NULL)
+        return;
+    struct sr_slice rest = {start, log.length - (size_t)(start - log.bytes)};
+    struct sr_slice place = sr_slice_split(&rest, '\n');
+    sr_text_printf(text, "%.*s\n", (int)place.length, place.bytes);
+    if (place.bytes[place.length - 1] == ':') {
+        struct sr_slice message = sr_slice_split(&rest, '\n');
+        sr_text_printf(text, "%.*s\n", (int)message.length, message.bytes);
+    }
+}
+
 /* For a crash with no report and no stack, such as a profiler's. */
 static void quote_last_lines(struct sr_text *text, struct sr_slice log) {
     enum { SHOWN_LINES = 8 };
@@ -58,6 +75,7 @@ static void quote_last_lines(struct sr_text *text, struct sr_slice log) {
 
 static void summarise_death(struct sr_text *text, const struct sr_trial *trial) {
     quote_sanitizer(text, trial->log);
+    quote_panic(text, trial->log);
     if (text->length == 0 && trial->crash != NULL && trial->crash->frame_count == 0)
         quote_last_lines(text, trial->log);
     for (unsigned i = 0; trial->crash != NULL && i < trial->crash->frame_count; i++) {

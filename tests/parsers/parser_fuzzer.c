@@ -129,9 +129,11 @@ static void try_accepted(struct sr_slice input) {
 static void try_profiler_output(struct sr_slice input) {
     static struct sr_answer answer;
     static struct sr_host host = {.answer = &answer};
-    for (enum sr_output_format format = 0; format <= SR_OUTPUT_PYSTACK; format++) {
+    for (enum sr_output_format format = 0; format < SR_OUTPUT_FORMAT_COUNT; format++) {
+        struct sr_output_reader reader = {.format = format};
         sr_answer_clear(&answer);
-        sr_output_report(format, input, &host, &error);
+        sr_output_read(&reader, input, &host, &error);
+        sr_output_reader_restart(&reader);
         require(answer.frame_count <= input.length, "each frame takes a byte");
     }
     char kind[64];

@@ -188,7 +188,7 @@ def act_litter():
     """Leaves a child unreaped, and crashes if those of earlier samples are still about."""
     check_writes()  # so that no sample is remembered
     with open(f"/proc/{os.getppid()}/task/{os.getppid()}/children") as siblings:
-        assert len(siblings.read().split()) == 3  # the stand-in, the frozen copy and this one
+        assert len(siblings.read().split()) == 4  # the stand-in, two frozen copies and this one
     child = os.fork() or os._exit(0)
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     with open(sys.argv[3], "a") as tally:

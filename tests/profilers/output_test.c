@@ -98,7 +98,10 @@ static void describe_answer(const struct sr_answer *answer, struct sr_text *text
 static bool report(struct sr_host *host, enum sr_output_format format, struct sr_slice output,
                    struct sr_error *error) {
     sr_answer_clear(host->answer);
-    return sr_output_report(format, output, host, error);
+    struct sr_output_reader reader = {.format = format};
+    enum sr_output_fit fit = sr_output_read(&reader, output, host, error);
+    sr_output_reader_restart(&reader);
+    return fit != SR_OUTPUT_FOREIGN;
 }
 
 static void assert_reads_as(struct sr_host *host, const struct example *example) {
@@ -153,7 +156,9 @@ static void output_that_is_cut_short_never_fits(void **state) {
         const struct example *example = &examples[i];
         struct sr_slice whole = sr_slice_of(example->output);
         struct sr_error error;
-        assert_int_equal(sr_output_check(example->format, whole, &error), SR_OUTPUT_FITS);
+        assert_int_equal(sr_output_read(&(struct sr_output_reader){.format = example->format},
+                                        whole, NULL, &error),
+                         SR_OUTPUT_FITS);
         for (size_t length = 1; length < whole.length; length++) {
             const char *rest = whole.bytes + length;
             bool between_threads = rest[-1] == '\n' && example->format == SR_OUTPUT_AUSTIN;
@@ -225,7 +230,7 @@ static void survives_damaged_output(void **state) {
         struct sr_slice output = damage(example->output, &random);
         struct sr_error error = {0};
         bool valid = report(host, example->format, output, &error);
-        assert_true(valid == (error.text[0] == '\0'));
+        assert_true(valid || error.text[0] != '\0');
         assert_true(host->answer->frame_count <= output.length);
         ++*(valid ? &accepted : &refused);
         free((void *)output.bytes);

@@ -126,7 +126,15 @@ static void every_built_in_file_parses(void **state) {
     (void)state;
     struct sr_text names = {0};
     sr_profiler_list(&names);
-    assert_string_equal(names.bytes, " austin py-spy pystack tachyon-async tachyon-native tachyon");
+    assert_non_null(strstr(names.bytes, " austin py-spy-locals py-spy-record py-spy pystack "));
+    struct sr_slice rest = sr_text_slice(&names);
+    for (struct sr_slice name; (name = sr_slice_word(&rest)).length > 0;) {
+        struct sr_template template;
+        assert_true(sr_template_find_builtin(name, &template));
+        assert_true(sr_slice_is(name, template.name));
+        assert_true(sr_words_mention(&template.command, "{program}"));
+        sr_template_release(&template);
+    }
     sr_text_release(&names);
 }
 

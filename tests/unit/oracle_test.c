@@ -137,6 +137,19 @@ static void any_instant_of_the_window_is_exact_and_a_mix_is_torn(void **state) {
                   {"@1001 declined @1002 declined", SR_LOST}, {"partial", SR_LOST}));
 }
 
+/* Up to 3.12, a subinterpreter keeps a state with the id of the thread that made it. */
+static void a_stack_counts_for_the_state_that_must_be_reported(void **state) {
+    struct rig *rig = *state;
+    rig_load(rig, "3.12", "thread 2 interpreter=1\n");
+    rig->timeline.truth.strands.items[1].id = rig->timeline.truth.strands.items[0].id;
+    expect(rig, (struct sr_dialect){.omits = SR_OMITS_SUBINTERPRETERS}, false,
+           TRIALS({"@1001", SR_EXACT}, {"@1001 @1001", SR_EXACT}, {"", SR_LOST}));
+    rig_load(rig, "3.12", "call a\nthread 2 interpreter=1\n");
+    rig->timeline.truth.strands.items[1].id = rig->timeline.truth.strands.items[0].id;
+    expect(rig, (struct sr_dialect){.omits = SR_OMITS_SUBINTERPRETERS}, false,
+           TRIALS({"@1001 a:99", SR_GARBLED}));
+}
+
 static void a_dialect_excuses_only_what_it_names(void **state) {
     rig_load(*state, "3.12",
              "code b padding=5\ncall a\ncall b via=c\nthread 2\nthread 3 interpreter=1\ncall a\n");
@@ -216,6 +229,7 @@ int main(void) {
         RIG_TEST(a_failed_read_is_cause_to_decline_and_not_to_be_wrong),
         RIG_TEST(any_instant_of_the_window_is_exact_and_a_mix_is_torn),
         RIG_TEST(a_dialect_excuses_only_what_it_names),
+        RIG_TEST(a_stack_counts_for_the_state_that_must_be_reported),
         RIG_TEST(damage_to_tasks_is_named),
         RIG_TEST(any_task_that_waits_is_a_true_parent),
         cmocka_unit_test(only_a_broken_promise_is_a_breach),

@@ -200,13 +200,19 @@ static void judge_as(struct sr_oracle *oracle, struct sr_judgement *judgement) {
     }
 }
 
+static bool is_in_omitted_interpreter(const struct sr_comparison *comparison,
+                                      const struct sr_strand *strand) {
+    return (comparison->dialect->omits & SR_OMITS_SUBINTERPRETERS) != 0 && strand->interpreter != 0;
+}
+
 static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t stack) {
     struct sr_comparison *comparison = &oracle->comparison;
     const struct sr_truth *truth = comparison->truth;
     struct sr_judgement best = {SR_PHANTOM,  SR_NO_INDEX, stack,
                                 SR_NO_INDEX, SR_NO_INDEX, "a stack that did not exist"};
     /* An id may fit several strands: a thread has one in each interpreter that it is in, and on
-     * 3.11 lends its id to a thread that it starts. A strand at rest has the first claim. */
+     * 3.11 lends its id to a thread that it starts. One at rest that must be reported has the first
+     * claim. Wrong frames are held against one that has frames. */
     bool settled = false;
     size_t count, at = 0;
     size_t first = sr_living_strands_find(&oracle->living, comparison->reported->id, &count);
@@ -225,9 +231,11 @@ static struct sr_judgement judge_reported(struct sr_oracle *oracle, uint32_t sta
         }
         struct sr_judgement judgement = {SR_EXACT, strand, stack, SR_NO_INDEX, SR_NO_INDEX, NULL};
         judge_as(oracle, &judgement);
-        settled = judgement.verdict == SR_EXACT && !is_changing(comparison, strand);
+        settled = judgement.verdict == SR_EXACT && !is_changing(comparison, strand) &&
+                  !is_in_omitted_interpreter(comparison, &truth->strands.items[strand]);
         if (best.strand == SR_NO_INDEX || settled ||
-            (judgement.verdict <= SR_DECLINED && best.verdict != SR_EXACT))
+            (judgement.verdict <= SR_DECLINED && best.verdict != SR_EXACT) ||
+            (best.verdict > SR_DECLINED && best.true_leaf == SR_NO_INDEX))
             best = judgement;
     }
     if (settled)
@@ -275,7 +283,7 @@ static bool may_be_left_out(const struct sr_comparison *comparison,
     if (!is_shown(comparison->dialect, strand->kind) ||
         comparison->stacks[0].period.first > comparison->window.first ||
         comparison->stacks[comparison->stack_count - 1].period.last < comparison->window.last ||
-        ((omits & SR_OMITS_SUBINTERPRETERS) != 0 && strand->interpreter != 0))
+        is_in_omitted_interpreter(comparison, strand))
         return true;
     for (size_t i = 0; i < comparison->stack_count && (omits & SR_OMITS_IDLE_THREADS) != 0; i++)
         if (comparison->stacks[i].leaf == SR_NO_INDEX)
@@ -283,12 +291,29 @@ static bool may_be_left_out(const struct sr_comparison *comparison,
     return false;
 }
 
+static bool has_cause_to_decline_any(struct sr_oracle *oracle) {
+    for (size_t i = 0; i < oracle->living.list.count; i++) {
+        uint32_t strand = oracle->living.list.items[i];
+        if (select_strand(&oracle->comparison, strand) &&
+            has_cause_to_decline(oracle, strand, true))
+            return true;
+    }
+    return false;
+}
+
+/* An unwinder that chooses its stacks owes none in particular. If it fails, though, one of them
+ * must have given it cause. */
 static void judge_unreported(struct sr_oracle *oracle) {
     struct sr_comparison *comparison = &oracle->comparison;
+    bool chooses = (comparison->dialect->omits & SR_OMITS_OTHER_STACKS) != 0;
+    if (chooses && (!comparison->answer->partial || oracle->judgements.count > 0))
+        return;
+    bool excused = chooses && has_cause_to_decline_any(oracle);
     for (size_t i = 0; i < oracle->living.list.count; i++) {
         uint32_t strand = oracle->living.list.items[i];
         if (oracle->judged.items[strand] || !select_strand(comparison, strand) ||
-            may_be_left_out(comparison, &comparison->truth->strands.items[strand]))
+            may_be_left_out(comparison, &comparison->truth->strands.items[strand]) ||
+            (excused && !has_cause_to_decline(oracle, strand, true)))
             continue;
         struct sr_judgement *judgement = SR_PUSH(oracle->judgements);
         *judgement = (struct sr_judgement){

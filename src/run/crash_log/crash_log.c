@@ -30,8 +30,9 @@ struct stack {
 struct parser {
     struct sr_crash *crash;
     struct stack best, current;
-    struct stack bare;    /* the lines, as long as each is only a frame with no number */
-    bool only_bare_lines; /* so far */
+    struct stack bare;     /* the lines, as long as each is only a frame with no number */
+    struct stack asserted; /* the one frame that a failed assertion names */
+    bool only_bare_lines;  /* so far */
     bool seen_headline, by_sanitizer;
     unsigned pending_clues;       /* for the next stack */
     unsigned long crashed_thread; /* gdb's number for it, or 0 */
@@ -186,7 +187,10 @@ static bool read_numbered_frame(struct parser *parser, const char *line) {
 static void read_bare_frame(struct parser *parser, const char *line) {
     struct sr_crash_frame frame;
     line += strspn(line, " ");
-    if (*line == '\0' || strncmp(line, "at ", 3) == 0 || strncmp(line, "```", 3) == 0)
+    bool is_place = strncmp(line, "at ", 3) == 0;
+    if (is_place && parser->bare.depth > 0)
+        sr_frame_line_locate(line, &parser->bare.frames[parser->bare.depth - 1]);
+    if (*line == '\0' || is_place || strncmp(line, "```", 3) == 0)
         return;
     size_t digits = strspn(line, "0123456789");
     bool marked = strncmp(line, "0x", 2) == 0 || (digits > 0 && line[digits] == ':');
@@ -204,12 +208,32 @@ static void read_bare_frame(struct parser *parser, const char *line) {
     }
 }
 
+/* Takes "FILE:LINE: FUNCTION: Assertion ..." from libc or CPython, and CPython's fatal errors. */
+static void read_assertion(struct parser *parser, const char *line) {
+    const char *function = find_after(line, "Fatal Python error: ");
+    const char *end = function != NULL ? strstr(function, ": ") : strstr(line, ": Assertion ");
+    if (end == NULL || parser->asserted.depth > 0)
+        return;
+    for (const char *at = line; function == NULL && at < end; at++)
+        if (isdigit((unsigned char)at[0]) && at[1] == ':' && at[2] == ' ' && at + 1 < end)
+            function = at + strlen("0: ");
+    if (function == NULL)
+        return;
+    char *name = sr_slice_copy((struct sr_slice){function, (size_t)(end - function)});
+    char *place = sr_slice_copy((struct sr_slice){line, (size_t)(function - line)});
+    parser->asserted.depth = sr_frame_line_parse(name, parser->asserted.frames);
+    sr_frame_line_locate(place, parser->asserted.frames);
+    free(name);
+    free(place);
+}
+
 static void read_line(struct parser *parser, const char *line) {
     struct stack *stack = &parser->current;
     if (read_numbered_frame(parser, line))
         return;
     read_headline(parser, line);
     read_bare_frame(parser, line);
+    read_assertion(parser, line);
     if (parser->crashed_thread != 0 && find_thread_number(line) == parser->crashed_thread &&
         find_fatal_signal(line) == NULL)
         parser->pending_clues |= IN_NAMED_THREAD;
@@ -232,6 +256,8 @@ bool sr_crash_log_parse(struct sr_slice log, struct sr_crash *crash) {
     const struct stack *stack = &parser->best;
     if (stack->depth == 0 && (parser->only_bare_lines || parser->bare.clues != 0))
         stack = &parser->bare;
+    if (stack->depth == 0)
+        stack = &parser->asserted;
     sr_crash_set_frames(crash, stack->frames, stack->depth);
     free(parser);
     return crash->frame_count > 0;

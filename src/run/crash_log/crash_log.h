@@ -1,5 +1,6 @@
 /* Reads native crash logs: the reports of ASan, UBSan, TSan and MSan, backtraces from gdb and lldb,
- * and bare lists of frames. Timestamps, colours and other prefixes make no difference. */
+ * bare lists of frames, and failed assertions. Timestamps, colours and other prefixes make no
+ * difference. */
 #ifndef SR_RUN_CRASH_LOG_CRASH_LOG_H
 #define SR_RUN_CRASH_LOG_CRASH_LOG_H
 

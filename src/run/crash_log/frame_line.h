@@ -1,4 +1,4 @@
-/* One line of a native backtrace. Private to the crash log parser. */
+/* One line of a native backtrace. */
 #ifndef SR_RUN_CRASH_LOG_FRAME_LINE_H
 #define SR_RUN_CRASH_LOG_FRAME_LINE_H
 

@@ -1,11 +1,13 @@
 #include "unwinders/profilers/adapter.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "cpython/record/recording.h"
 #include "engine/runner/heap_meter.h"
 #include "run/isolate/worker.h"
 #include "unwinders/profilers/launch.h"
+#include "unwinders/profilers/profiler.h"
 #include "unwinders/profilers/session.h"
 
 static const char *const tachyon_driver[] = {
@@ -18,39 +20,57 @@ static struct {
     char *folder;
     struct sr_adapter adapter;
     struct sr_words command; /* with all but {pid} filled in */
-    /* It outlasts each run, so that the profiler starts once. */
+    char *python;            /* for which it was */
+    /* It outlasts each run and each timeline, so that the profiler starts once. */
     struct sr_session *session;
-    uint64_t revision; /* of the session's timeline */
-    pid_t process;     /* which started the session */
+    pid_t process; /* which started the session */
 } current;
 
 static void end_session(void) {
     sr_session_free(current.session);
     current.session = NULL;
     sr_words_release(&current.command);
+    free(current.python);
+    current.python = NULL;
 }
 
-static bool start_session(const struct sr_timeline *timeline, struct sr_error *error) {
-    end_session();
-    const struct sr_recording *recording = timeline->recording;
-    if (recording == NULL)
-        return sr_fail(error,
-                       "%s runs only on a recording, not on the model: make one with "
-                       "'stackrace record'",
-                       current.template.name);
-    if (!sr_recording_check_files(recording, error))
-        return false;
+static bool has_session_for(const char *python) {
+    return current.session != NULL && current.process == getpid() &&
+           (strcmp(python, current.python) == 0 ||
+            !sr_words_mention(&current.template.command, "{python}"));
+}
+
+static void fill_command(const struct sr_words *command, const char *python,
+                         struct sr_words *filled) {
     const struct sr_placeholder placeholders[] = {
-        {"{python}", recording->executable},
+        {"{python}", python},
         {"{folder}", current.folder},
         {"{tachyon-driver}", tachyon_driver[0]},
     };
-    sr_words_fill(&current.template.command, placeholders, SR_COUNT_OF(placeholders),
-                  &current.command);
-    current.session = sr_session_new(&current.template, &current.command, timeline);
-    current.revision = timeline->revision;
+    sr_words_fill(command, placeholders, SR_COUNT_OF(placeholders), filled);
+}
+
+void sr_profiler_live_command(const char *python, struct sr_text *text) {
+    const struct sr_template *template = &current.template;
+    struct sr_words words = {0};
+    fill_command(template->live_command.count > 0 ? &template->live_command : &template->command,
+                 python, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        sr_text_append(text, " ", i > 0);
+        if (strcmp(words.items[i], "{pid}") == 0)
+            sr_text_printf(text, "{pid}");
+        else
+            sr_text_append_shell_word(text, words.items[i]);
+    }
+    sr_words_release(&words);
+}
+
+static void start_session(const char *python) {
+    end_session();
+    fill_command(&current.template.command, python, &current.command);
+    current.session = sr_session_new(&current.template, &current.command);
+    current.python = sr_strdup(python);
     current.process = getpid();
-    return true;
 }
 
 /* Returns only if all went well. */
@@ -76,10 +96,15 @@ static void pass_on_failure(enum sr_session_end end, const struct sr_session_fai
 static void *reset(struct sr_host *host) {
     sr_heap_meter_switch(NULL);
     struct sr_session_failure failure = {0};
-    bool usable = current.session != NULL && current.revision == host->timeline->revision &&
-                  current.process == getpid();
-    if (!usable && !start_session(host->timeline, &failure.error))
+    const struct sr_recording *recording = host->timeline->recording;
+    if (recording == NULL) {
+        sr_fail(&failure.error,
+                "%s runs only on a recording, not on the model: make one with 'stackrace record'",
+                current.template.name);
         sr_worker_give_up(&failure.error);
+    }
+    if (!has_session_for(recording->executable))
+        start_session(recording->executable);
     pass_on_failure(sr_session_reset(current.session, host, &failure), &failure);
     return current.session;
 }

@@ -139,6 +139,12 @@ pid_t sr_checkpoint_fork(struct sr_checkpoint *checkpoint) {
     return released ? copy : -1;
 }
 
+void sr_checkpoint_kill(const struct sr_checkpoint *checkpoint) {
+    kill(checkpoint->pid, SIGKILL);
+    while (await_stop(checkpoint->pid) >= 0)
+        continue;
+}
+
 void sr_checkpoint_free(struct sr_checkpoint *checkpoint) {
     if (checkpoint == NULL)
         return;

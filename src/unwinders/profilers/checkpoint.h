@@ -1,4 +1,4 @@
-/* A profiler frozen just after it attached. Starting and attaching take tens to hundreds of
+/* A profiler frozen in a system call. Starting and attaching take tens to hundreds of
  * milliseconds, and forking the frozen process takes about one. */
 #ifndef SR_UNWINDERS_PROFILERS_CHECKPOINT_H
 #define SR_UNWINDERS_PROFILERS_CHECKPOINT_H
@@ -16,6 +16,8 @@ struct sr_checkpoint *sr_checkpoint_take(pid_t pid);
  * copies share their open files, whose positions this puts back. */
 pid_t sr_checkpoint_fork(struct sr_checkpoint *checkpoint);
 
+/* Kills and reaps the frozen process. */
+void sr_checkpoint_kill(const struct sr_checkpoint *checkpoint);
 /* The frozen process stays until it is killed or we exit. */
 void sr_checkpoint_free(struct sr_checkpoint *checkpoint);
 

@@ -6,9 +6,14 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/array.h"
+#include "run/crash_log/crash_log.h"
+#include "run/crash_log/frame_line.h"
+
 enum { LONGEST_QUOTE = 300, LONGEST_EXCEPTION_NAME = 40 };
 
 static const char python_traceback[] = "Traceback (most recent call last):";
+static const char rust_panic[] = " panicked at ";
 
 static bool contains(struct sr_slice text, const char *phrase) {
     return text.length > 0 && memmem(text.bytes, text.length, phrase, strlen(phrase)) != NULL;
@@ -40,26 +45,51 @@ static int find_fatal_signal(int status) {
     return is_fault ? number : 0;
 }
 
+static bool has_sanitizer_report(struct sr_slice errors) {
+    return contains(errors, "Sanitizer: ") || contains(errors, ": runtime error: ");
+}
+
+bool sr_exit_status_announces_crash(struct sr_slice errors) {
+    return has_sanitizer_report(errors) || contains(errors, rust_panic);
+}
+
+/* A stripped program gives no frames, and then only its place tells one panic from another. */
+static void name_panic(struct sr_slice errors, char *kind, size_t size) {
+    struct sr_crash crash;
+    bool traced = sr_crash_log_parse(errors, &crash) && sr_crash_frame_has_symbol(crash.frames);
+    struct sr_crash_frame place = {0};
+    struct sr_lines lines = sr_lines_of(errors);
+    for (struct sr_slice line; !traced && place.line == 0 && sr_lines_next(&lines, &line);) {
+        char *text = contains(line, rust_panic) ? sr_slice_copy(line) : NULL;
+        if (text != NULL)
+            sr_frame_line_locate(text, &place);
+        free(text);
+    }
+    if (place.line != 0)
+        snprintf(kind, size, "panic at %.40s:%u", place.file, place.line);
+    else
+        snprintf(kind, size, "panic");
+}
+
 bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
     int fatal_signal = find_fatal_signal(status);
-    if (fatal_signal != 0) {
+    struct sr_slice exception = find_exception(errors);
+    snprintf(kind, size, "exit status %d", WEXITSTATUS(status));
+    if (status == 0)
+        return false;
+    if (has_sanitizer_report(errors)) {
+        struct sr_crash crash;
+        sr_crash_log_parse(errors, &crash);
+        snprintf(kind, size, "%s", crash.kind[0] != '\0' ? crash.kind : "sanitizer report");
+    } else if (contains(errors, rust_panic)) {
+        name_panic(errors, kind, size);
+    } else if (fatal_signal != 0) {
         const char *name = sigabbrev_np(fatal_signal);
         snprintf(kind, size, "%s", name != NULL ? name : "signal");
-        return true;
-    }
-    snprintf(kind, size, "exit status %d", WEXITSTATUS(status));
-    if (WEXITSTATUS(status) == 0)
-        return false;
-    struct sr_slice exception = find_exception(errors);
-    if (exception.length > 0) {
+    } else if (exception.length > 0) {
         struct sr_slice name = sr_slice_split(&exception, ':');
-        snprintf(kind, size, "uncaught %.*s",
-                 (int)(name.length < LONGEST_EXCEPTION_NAME ? name.length : LONGEST_EXCEPTION_NAME),
+        snprintf(kind, size, "uncaught %.*s", (int)SR_MIN(name.length, LONGEST_EXCEPTION_NAME),
                  name.bytes);
-    } else if (contains(errors, " panicked at ")) {
-        snprintf(kind, size, "panic");
-    } else if (contains(errors, "Sanitizer: ") || contains(errors, ": runtime error: ")) {
-        snprintf(kind, size, "sanitizer report");
     } else {
         return false;
     }

@@ -4,10 +4,13 @@
 
 #include "base/text.h"
 
-/* Writes a short name for the end, such as "SEGV", "panic", "uncaught IndexError" or "exit status
- * 1", which holds nothing that differs between runs. Returns whether it is a crash rather than
- * an orderly exit. */
+/* Writes a short name for the end, such as "SEGV", "heap-use-after-free", "panic", "uncaught
+ * IndexError" or "exit status 1", which holds nothing that differs between runs. Returns whether it
+ * is a crash rather than an orderly exit. */
 bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size);
+
+/* Whether a sanitizer or a panic has begun its report. */
+bool sr_exit_status_announces_crash(struct sr_slice errors);
 
 /* Appends its message, or failing that the name of the end. */
 void sr_exit_status_explain(int status, struct sr_slice errors, struct sr_text *text);

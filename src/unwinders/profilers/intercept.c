@@ -38,8 +38,10 @@ static void answer_signal(const struct sr_interceptor *interceptor, const struct
     int number = (int)call->arguments[call->number == SYS_tgkill ? 2 : 1];
     if (is_callers_own(call, receiver))
         sr_call_pass_to_kernel(call);
+    else if (receiver == interceptor->stand_in && number == 0)
+        sr_call_answer(call, interceptor->task_lists.target_gone ? -ESRCH : 0);
     else
-        sr_call_answer(call, receiver == interceptor->stand_in && number == 0 ? 0 : -EPERM);
+        sr_call_answer(call, -EPERM);
 }
 
 enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *interceptor,
@@ -93,9 +95,10 @@ static void answer_other(struct sr_interceptor *interceptor, const struct sr_cal
     }
 }
 
-void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_call *call,
-                           struct sr_host *host) {
-    switch (sr_interceptor_classify(interceptor, call)) {
+enum sr_call_kind sr_interceptor_answer(struct sr_interceptor *interceptor,
+                                        const struct sr_call *call, struct sr_host *host) {
+    enum sr_call_kind kind = sr_interceptor_classify(interceptor, call);
+    switch (kind) {
     case SR_CALL_ACCESS:
         sr_intercept_access(interceptor, call, host);
         break;
@@ -106,4 +109,5 @@ void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_c
         answer_other(interceptor, call, host);
         break;
     }
+    return kind;
 }

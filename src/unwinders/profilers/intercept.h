@@ -17,7 +17,7 @@ enum sr_call_kind {
 enum sr_call_kind sr_interceptor_classify(const struct sr_interceptor *interceptor,
                                           const struct sr_call *call);
 /* An access goes to sr_process_image_read or _write with this host. A sleep ends at once. */
-void sr_interceptor_answer(struct sr_interceptor *interceptor, const struct sr_call *call,
-                           struct sr_host *host);
+enum sr_call_kind sr_interceptor_answer(struct sr_interceptor *interceptor,
+                                        const struct sr_call *call, struct sr_host *host);
 
 #endif

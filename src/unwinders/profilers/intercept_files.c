@@ -142,10 +142,32 @@ static void return_maps(struct sr_interceptor *interceptor, const struct sr_call
     sr_text_release(&maps);
 }
 
+/* The call's arguments from its path on. */
+static const uint64_t *skip_folder(const struct sr_call *call) {
+    return call->arguments + (call->number != SYS_open && call->number != SYS_readlink);
+}
+
+bool sr_intercept_shows_target(const struct sr_interceptor *interceptor,
+                               const struct sr_call *call) {
+    bool has_path = call->number == SYS_open || call->number == SYS_openat ||
+                    call->number == SYS_openat2 || call->number == SYS_readlink ||
+                    call->number == SYS_readlinkat;
+    enum entry entry =
+        has_path ? identify_entry(interceptor, call, skip_folder(call)) : ENTRY_OTHER;
+    return entry == ENTRY_MAPS || entry == ENTRY_EXE;
+}
+
 void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call,
                        const struct sr_host *host) {
-    const uint64_t *arguments = call->arguments + (call->number != SYS_open);
-    switch (identify_entry(interceptor, call, arguments)) {
+    const uint64_t *arguments = skip_folder(call);
+    enum entry entry = identify_entry(interceptor, call, arguments);
+    struct sr_task_lists *lists = &interceptor->task_lists;
+    lists->target_gone |= entry == ENTRY_TASK && lists->next_ends_target;
+    if (lists->target_gone && entry != ENTRY_OTHER && entry != ENTRY_FOREIGN_MEM) {
+        sr_call_answer(call, -ENOENT);
+        return;
+    }
+    switch (entry) {
     case ENTRY_MAPS:
         return_maps(interceptor, call, host, wants_close_on_exec(call, arguments));
         break;
@@ -160,7 +182,7 @@ void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call 
         sr_call_answer(call, -EACCES);
         break;
     case ENTRY_TASK:
-        interceptor->listed_tasks = true;
+        lists->opened++;
         sr_call_pass_to_kernel(call);
         break;
     case ENTRY_OTHER:
@@ -170,9 +192,13 @@ void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call 
 }
 
 void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_call *call) {
-    const uint64_t *arguments = call->arguments + (call->number != SYS_readlink);
+    const uint64_t *arguments = skip_folder(call);
     if (identify_entry(interceptor, call, arguments) != ENTRY_EXE) {
         sr_call_pass_to_kernel(call);
+        return;
+    }
+    if (interceptor->task_lists.target_gone) {
+        sr_call_answer(call, -ENOENT);
         return;
     }
     const char *executable = sr_process_image_executable(interceptor->target);

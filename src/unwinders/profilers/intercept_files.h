@@ -8,6 +8,9 @@
 void sr_intercept_open(struct sr_interceptor *interceptor, const struct sr_call *call,
                        const struct sr_host *host);
 void sr_intercept_readlink(struct sr_interceptor *interceptor, const struct sr_call *call);
+/* Whether the call opens or follows `maps` or `exe`. */
+bool sr_intercept_shows_target(const struct sr_interceptor *interceptor,
+                               const struct sr_call *call);
 /* Our descriptor for the mem file that a read or a write names, or -1 if it names another file. */
 int sr_intercept_mem_file(const struct sr_interceptor *interceptor, const struct sr_call *call);
 

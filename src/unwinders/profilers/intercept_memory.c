@@ -61,6 +61,8 @@ static int64_t perform(struct sr_interceptor *interceptor, const struct sr_call 
         wants_any |= transfer->remote[i].iov_len > 0;
     if (limit == 0 || !wants_any)
         return 0;
+    if (interceptor->task_lists.target_gone)
+        return gone;
     if (transfer->write) {
         limit = SR_MIN(limit, LONGEST_ACCESS);
         SR_RESERVE(interceptor->bytes, limit);

@@ -73,45 +73,13 @@ bool sr_launch_stand_in(struct sr_launch *launch, struct sr_error *error) {
     return true;
 }
 
-/* One message on the channel: an errno, and with errno 0 a descriptor. */
-struct message {
-    int cause;
-    struct iovec content;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr header;
-};
-
-static void prepare_message(struct message *message) {
-    memset(message, 0, sizeof *message);
-    message->content = (struct iovec){&message->cause, sizeof message->cause};
-    message->header.msg_iov = &message->content;
-    message->header.msg_iovlen = 1;
-    message->header.msg_control = message->control;
-    message->header.msg_controllen = sizeof message->control;
-}
-
-static bool send_listener(int listener) {
-    struct message message;
-    prepare_message(&message);
-    struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
-    control->cmsg_level = SOL_SOCKET;
-    control->cmsg_type = SCM_RIGHTS;
-    control->cmsg_len = CMSG_LEN(sizeof listener);
-    memcpy(CMSG_DATA(control), &listener, sizeof listener);
-    return sendmsg(CHILD_CHANNEL, &message.header, MSG_NOSIGNAL) > 0;
-}
-
-/* Returns the errno that came, or 0 at the channel's end. Sets *descriptor if one came. */
+/* A message on the channel is an errno, and with errno 0 a descriptor. Returns the errno, or 0 at
+ * the channel's end. Sets *descriptor if one came. */
 static int receive_message(int channel, int *descriptor) {
-    struct message message;
-    prepare_message(&message);
-    while (recvmsg(channel, &message.header, MSG_CMSG_CLOEXEC) < 0)
-        if (errno != EINTR)
-            return errno;
-    struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
-    if (control != NULL && control->cmsg_type == SCM_RIGHTS)
-        memcpy(descriptor, CMSG_DATA(control), sizeof *descriptor);
-    return message.cause;
+    int cause = 0, received;
+    if (sr_receive_descriptor(channel, &cause, &received) && received >= 0)
+        *descriptor = received;
+    return cause;
 }
 
 static void take_descriptors(const int ends[CHILD_DESCRIPTORS]) {
@@ -133,6 +101,26 @@ static void restore_signals(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+/* Makes a build with a sanitizer end at its first report, and write that where we read it. These
+ * come after the user's own options, and so win. */
+static void set_sanitizer_options(void) {
+    static const char *const variables[] = {"ASAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS",
+                                            "TSAN_OPTIONS", "LSAN_OPTIONS"};
+    static const char options[] =
+        "halt_on_error=1:exitcode=1:log_path=stderr:symbolize=1:print_stacktrace=1"
+        ":handle_abort=1:handle_sigill=1" /* a failed assertion gets its frames */
+        ":allocator_may_return_null=1"    /* as malloc would for a torn size */
+        ":detect_leaks=0"                 /* it would fail, for want of ptrace */
+        ":verify_asan_link_order=0";      /* stdbuf preloads a library */
+    for (size_t i = 0; i < SR_COUNT_OF(variables); i++) {
+        const char *own = getenv(variables[i]);
+        struct sr_text value = {0};
+        sr_text_printf(&value, "%s:%s", own != NULL ? own : "", options);
+        setenv(variables[i], value.bytes, 1);
+        sr_text_release(&value);
+    }
+}
+
 /* Returns only after a failure, with errno set. */
 static void become_profiler(pid_t group, const struct sr_words *command,
                             const struct sr_words *environment, enum sr_pace pace) {
@@ -140,11 +128,12 @@ static void become_profiler(pid_t group, const struct sr_words *command,
         return;
     restore_signals();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a search may crash it thousands of times */
-    setenv("LSAN_OPTIONS", "detect_leaks=0", 1); /* it would fail, for want of ptrace */
+    set_sanitizer_options();
+    setenv("RUST_BACKTRACE", "1", 1);
     for (size_t i = 0; i < environment->count; i++)
         putenv(environment->items[i]);
-    int listener = sr_filter_install(pace == SR_PACE_SLEEP);
-    if (listener < 0 || !send_listener(listener))
+    int listener = sr_filter_install(pace == SR_PACE_SLEEP || pace == SR_PACE_UNTIL_EXIT);
+    if (listener < 0 || !sr_send_descriptor(CHILD_CHANNEL, 0, listener))
         return;
     close(listener);
     execvp(command->items[0], command->items);

@@ -99,6 +99,19 @@ static bool check_optional(const json_t *object, const char *key, json_type type
                                          : "true or false");
 }
 
+static bool report_one_frame(const json_t *frame, const char *file_key, struct sr_host *host,
+                             struct sr_error *error) {
+    if (!json_is_string(json_object_get(frame, "name")) ||
+        !json_is_string(json_object_get(frame, file_key)))
+        return sr_fail(error, "a frame lacks the string 'name' or '%s'", file_key);
+    if (!check_optional(frame, "line", JSON_REAL, error))
+        return false;
+    struct sr_slice name = get_text(frame, "name");
+    struct sr_slice file = get_text(frame, file_key);
+    sr_report_frame(host, name.bytes, name.length, file.bytes, file.length, get_line(frame));
+    return true;
+}
+
 static bool report_frames(const json_t *stack, const char *file_key, struct sr_host *host,
                           struct sr_error *error) {
     const json_t *frames = json_object_get(stack, "frames");
@@ -106,18 +119,10 @@ static bool report_frames(const json_t *stack, const char *file_key, struct sr_h
         return sr_fail(error, "a thread or a task has no array 'frames'");
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const json_t *frame = json_array_get(frames, i);
-        if (json_is_true(json_object_get(frame, "native"))) {
+        if (json_is_true(json_object_get(frame, "native")))
             sr_report_native(host);
-            continue;
-        }
-        if (!json_is_string(json_object_get(frame, "name")) ||
-            !json_is_string(json_object_get(frame, file_key)))
-            return sr_fail(error, "a frame lacks the string 'name' or '%s'", file_key);
-        if (!check_optional(frame, "line", JSON_REAL, error))
+        else if (!report_one_frame(frame, file_key, host, error))
             return false;
-        struct sr_slice name = get_text(frame, "name");
-        struct sr_slice file = get_text(frame, file_key);
-        sr_report_frame(host, name.bytes, name.length, file.bytes, file.length, get_line(frame));
     }
     return true;
 }
@@ -211,6 +216,44 @@ static bool report_py_spy_sample(const json_t *threads, struct sr_host *host,
     return true;
 }
 
+/* A sample lists indexes into the shared frames, root first. */
+static bool report_speedscope_stack(const json_t *stack, const json_t *frames, struct sr_host *host,
+                                    struct sr_error *error) {
+    for (size_t i = json_array_size(stack); i > 0; i--) {
+        const json_t *index = json_array_get(stack, i - 1);
+        double at = json_is_number(index) ? json_number_value(index) : -1;
+        const json_t *frame = at >= 0 && at < 0x1p32 ? json_array_get(frames, (size_t)at) : NULL;
+        if (json_object_get(frame, "line") == NULL)
+            return sr_fail(error, "a sample names no frame with a 'line'");
+        if (!report_one_frame(frame, "file", host, error))
+            return false;
+    }
+    return json_is_array(stack) || sr_fail(error, "a sample is not an array");
+}
+
+/* Threads that share a thread_id share a profile, which then has a sample for each. */
+static bool report_speedscope(const json_t *file, struct sr_host *host, struct sr_error *error) {
+    const json_t *profiles = json_object_get(file, "profiles");
+    const json_t *frames = json_object_get(json_object_get(file, "shared"), "frames");
+    if (!json_is_array(profiles) || !json_is_array(frames))
+        return sr_fail(error, "it has no arrays 'profiles' and 'shared.frames'");
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const json_t *profile = json_array_get(profiles, i);
+        const json_t *stacks = json_object_get(profile, "samples");
+        struct sr_slice name = get_text(profile, "name");
+        uint64_t id = 0;
+        if (!sr_slice_is(sr_slice_word(&name), "thread") ||
+            !sr_slice_number(sr_slice_word(&name), &id) || !json_is_array(stacks))
+            return sr_fail(error, "a profile is not named 'Thread ID', or has no array 'samples'");
+        for (size_t j = 0; j < json_array_size(stacks); j++) {
+            sr_report_thread(host, id);
+            if (!report_speedscope_stack(json_array_get(stacks, j), frames, host, error))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool load_and_report(struct sr_slice output,
                             bool (*report)(const json_t *, struct sr_host *, struct sr_error *),
                             struct sr_host *host, struct sr_error *error) {
@@ -228,6 +271,42 @@ bool sr_output_report_json(struct sr_slice output, struct sr_host *host, struct 
 
 bool sr_output_report_py_spy(struct sr_slice output, struct sr_host *host, struct sr_error *error) {
     return load_and_report(output, report_py_spy_sample, host, error);
+}
+
+/* The number that follows the word `label`. */
+static bool find_count(struct sr_slice line, const char *label, uint64_t *count) {
+    for (struct sr_slice word; (word = sr_slice_word(&line)).length > 0;)
+        if (sr_slice_is(word, label))
+            return sr_slice_number(sr_slice_word(&line), count);
+    return false;
+}
+
+enum sr_output_fit sr_output_read_py_spy_record(struct sr_slice output, struct sr_host *host,
+                                                struct sr_error *cause) {
+    struct sr_slice profile = sr_slice_of("");
+    uint64_t threads = 0, errors = 0;
+    bool counted = false;
+    while (output.length > 0 && !counted) {
+        struct sr_slice line = sr_slice_split(&output, '\n');
+        if (line.length > 0 && line.bytes[0] == '{')
+            profile = line;
+        else
+            counted =
+                find_count(line, "samples:", &threads) && find_count(line, "errors:", &errors);
+    }
+    if (!counted || profile.length == 0) {
+        sr_fail(cause,
+                "it has no speedscope profile with the counts of samples and errors after it");
+        return SR_OUTPUT_FOREIGN;
+    }
+    if (!load_and_report(profile, host != NULL ? report_speedscope : NULL, host, cause))
+        return SR_OUTPUT_FOREIGN;
+    if (errors > 0 && host != NULL)
+        sr_report_failure(host, sr_slice_of("py-spy record counted this sample as an error"));
+    if (threads > 0 || errors > 0)
+        return SR_OUTPUT_FITS;
+    sr_fail(cause, "it holds no thread");
+    return SR_OUTPUT_DOUBTFUL;
 }
 
 bool sr_output_is_json(struct sr_slice output, struct sr_error *error) {

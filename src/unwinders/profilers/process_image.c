@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/random.h"
 #include "engine/timeline/checkpoints.h"
 #include "engine/timeline/memory.h"
 #include "engine/timeline/playback.h"
@@ -15,12 +17,15 @@
 enum { MAPS_PATH_COLUMN = 73 };
 
 struct sr_process_image {
+    const struct sr_timeline *timeline;
     const struct sr_recording *recording;
+    uint64_t checked_files;    /* a hash of the last set that was found unchanged */
     struct sr_memory *opening; /* stays at the instant when the window opened */
+    bool opening_loaded;       /* most profilers need only `mapped`, which costs far less */
     /* Only the events that map and unmap, and where each is in the whole timeline. */
     struct sr_timeline remaps;
     struct sr_instants remap_instants;
-    struct sr_memory *mapped; /* of those, as the sample started */
+    struct sr_memory *mapped[2]; /* of those: as the window opened, and as the sample started */
 };
 
 /* libdwfl tells files apart by device and inode, so those must be the present file's. */
@@ -45,12 +50,35 @@ static void append_maps_line(struct sr_text *maps, const struct sr_recorded_mapp
     sr_text_printf(maps, "\n");
 }
 
-struct sr_process_image *sr_process_image_new(const struct sr_recording *recording,
-                                              const struct sr_timeline *timeline) {
+struct sr_process_image *sr_process_image_new(void) {
     struct sr_process_image *process_image = sr_alloc(sizeof *process_image);
-    process_image->recording = recording;
     process_image->opening = sr_memory_new();
-    sr_memory_restart(process_image->opening, timeline, timeline->start);
+    process_image->mapped[false] = sr_memory_new();
+    process_image->mapped[true] = sr_memory_new();
+    return process_image;
+}
+
+/* Reading the files takes longer than a short search, so the same ones are checked only once. */
+static bool check_mapped_files(struct sr_process_image *process_image, struct sr_error *error) {
+    uint64_t files = 1;
+    for (size_t i = 0; i < process_image->recording->mappings.count; i++) {
+        const struct sr_recorded_mapping *mapping = &process_image->recording->mappings.items[i];
+        if ((mapping->protection & PROT_EXEC) && mapping->file_size > 0)
+            files = sr_hash(files ^ mapping->file_hash, mapping->path, strlen(mapping->path));
+    }
+    if (files != process_image->checked_files &&
+        !sr_recording_check_files(process_image->recording, error))
+        return false;
+    process_image->checked_files = files;
+    return true;
+}
+
+bool sr_process_image_load(struct sr_process_image *process_image,
+                           const struct sr_timeline *timeline, struct sr_error *error) {
+    process_image->timeline = timeline;
+    process_image->recording = timeline->recording;
+    process_image->opening_loaded = false;
+    process_image->remap_instants.count = 0;
     sr_timeline_clear(&process_image->remaps, &timeline->layout);
     sr_instant end = sr_is_long_recording(timeline) ? sr_timeline_end(timeline) : timeline->start;
     for (sr_instant now = 0; now < end; now++) {
@@ -60,16 +88,17 @@ struct sr_process_image *sr_process_image_new(const struct sr_recording *recordi
         *SR_PUSH(process_image->remap_instants) = now;
         process_image->remaps.start += now < timeline->start;
     }
-    process_image->mapped = sr_memory_new();
-    sr_memory_restart(process_image->mapped, &process_image->remaps, 0);
-    return process_image;
+    sr_memory_restart(process_image->mapped[false], &process_image->remaps, 0);
+    sr_memory_restart(process_image->mapped[true], &process_image->remaps, 0);
+    return check_mapped_files(process_image, error);
 }
 
 void sr_process_image_free(struct sr_process_image *process_image) {
     if (process_image == NULL)
         return;
     sr_memory_free(process_image->opening);
-    sr_memory_free(process_image->mapped);
+    sr_memory_free(process_image->mapped[false]);
+    sr_memory_free(process_image->mapped[true]);
     sr_timeline_release(&process_image->remaps);
     SR_RELEASE(process_image->remap_instants);
     free(process_image);
@@ -81,15 +110,14 @@ const char *sr_process_image_executable(const struct sr_process_image *process_i
 
 bool sr_process_image_start_sample(struct sr_process_image *process_image, sr_instant instant) {
     sr_instant remaps = (sr_instant)sr_instants_before(&process_image->remap_instants, instant);
-    if (remaps == sr_memory_instant(process_image->mapped))
+    if (remaps == sr_memory_instant(process_image->mapped[true]))
         return false;
-    sr_memory_restart(process_image->mapped, &process_image->remaps, remaps);
+    sr_memory_restart(process_image->mapped[true], &process_image->remaps, remaps);
     return true;
 }
 
 static bool is_recorded(struct sr_process_image *process_image, bool in_sample, uint64_t address) {
-    return sr_memory_page(in_sample ? process_image->mapped : process_image->opening, address) !=
-           NULL;
+    return sr_memory_page(process_image->mapped[in_sample], address) != NULL;
 }
 
 /* The recording lists the writable memory of all times, and a profiler may copy a whole mapping. */
@@ -111,6 +139,20 @@ void sr_process_image_maps(struct sr_process_image *process_image, bool in_sampl
                 append_maps_line(maps, &part);
         }
     }
+}
+
+void sr_process_image_describe(struct sr_process_image *process_image, bool in_sample,
+                               struct sr_text *text) {
+    sr_process_image_maps(process_image, in_sample, text);
+    sr_text_printf(text, "%" PRIx64 " %s", process_image->checked_files,
+                   process_image->recording->executable);
+}
+
+static struct sr_memory *load_opening(struct sr_process_image *process_image) {
+    if (!process_image->opening_loaded)
+        sr_memory_restart(process_image->opening, process_image->timeline, 0);
+    process_image->opening_loaded = true;
+    return process_image->opening;
 }
 
 static const struct sr_recorded_mapping *
@@ -161,7 +203,7 @@ size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_h
         if (part > 0 && host != NULL)
             done += sr_read_some(host, address + done, bytes + done, part);
         else if (part > 0)
-            done += sr_memory_read(process_image->opening, address + done, bytes + done, part);
+            done += sr_memory_read(load_opening(process_image), address + done, bytes + done, part);
         /* A copy that stopped on a recorded page was cut by the schedule. */
         if (done == length || is_recorded(process_image, host != NULL, address + done))
             break;
@@ -182,6 +224,6 @@ size_t sr_process_image_read(struct sr_process_image *process_image, struct sr_h
 size_t sr_process_image_write(struct sr_process_image *process_image, struct sr_host *host,
                               uint64_t address, const void *bytes, size_t length) {
     if (host == NULL)
-        return sr_memory_write(process_image->opening, address, bytes, length);
+        return sr_memory_write(load_opening(process_image), address, bytes, length);
     return sr_write(host, address, bytes, length) ? length : 0;
 }

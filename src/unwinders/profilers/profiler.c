@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "cpython/live/pythons.h"
 #include "unwinders/profilers/adapter.h"
 
 enum { FILE_LIMIT = 1 << 20, VERSION_SECONDS = 60 };
@@ -37,11 +38,33 @@ void sr_profiler_list(struct sr_text *names) {
     sr_template_list_builtins(names);
 }
 
+/* Takes NAME, NAME=PATH, or a PATH that ends in a built-in name or in a Python's. */
+static bool find_build(struct sr_slice name, struct sr_template *template) {
+    if (sr_template_find_builtin(name, template))
+        return true;
+    struct sr_slice path = name;
+    if (!sr_template_find_builtin(sr_slice_split(&path, '='), template)) {
+        const char *slash = memrchr(name.bytes, '/', name.length);
+        if (slash == NULL)
+            return false;
+        struct sr_slice last = {slash + 1, name.length - (size_t)(slash + 1 - name.bytes)};
+        bool is_python = strncmp(last.bytes, "python", strlen("python")) == 0;
+        if (!sr_template_find_builtin(is_python ? sr_slice_of("tachyon") : last, template))
+            return false;
+        path = name;
+    }
+    free(template->program);
+    template->program = sr_slice_copy(path);
+    free(template->install);
+    template->install = sr_strdup("give the path of your build");
+    return true;
+}
+
 bool sr_names_profiler(const char *name) {
     const char *version = NULL;
     struct sr_slice base = drop_version(name, &version);
     struct sr_template template = {0};
-    bool known = is_command(name) || is_file(base) || sr_template_find_builtin(base, &template);
+    bool known = is_command(name) || is_file(base) || find_build(base, &template);
     sr_template_release(&template);
     return known;
 }
@@ -76,6 +99,9 @@ static bool check_programs(const struct sr_template *template, const struct sr_p
                            struct sr_error *error) {
     struct sr_words programs = {0};
     sr_words_fill(&template->needs, folder, 1, &programs);
+    if (template->program != NULL && sr_words_mention(&template->command, template->program))
+        sr_words_fill(&(struct sr_words){.items = (char *[]){template->program}, .count = 1},
+                      folder, 1, &programs);
     sr_words_fill(&(struct sr_words){.items = template->command.items, .count = 1}, folder, 1,
                   &programs);
     bool found = true;
@@ -83,6 +109,31 @@ static bool check_programs(const struct sr_template *template, const struct sr_p
         found = check_program(template, programs.items[i], error);
     sr_words_release(&programs);
     return found;
+}
+
+/* Tachyon reads only processes of its own series, so another Python's runs only on those. */
+static bool narrow_builds(struct sr_template *template, const struct sr_placeholder *folder,
+                          struct sr_error *error) {
+    if (!sr_words_mention(&template->command, "{tachyon-driver}") || template->program == NULL ||
+        strcmp(template->program, template->command.items[0]) != 0 ||
+        strstr(template->program, "{python}") != NULL)
+        return true;
+    struct sr_words command = {0};
+    struct sr_python python;
+    sr_words_fill(&template->command, folder, 1, &command);
+    bool usable = sr_python_ask(command.items[0], &python, error);
+    if (usable) {
+        const struct sr_layout build = {.version = python.version,
+                                        .free_threaded = python.free_threaded};
+        usable = sr_adapter_supports(&(struct sr_adapter){.builds = template->builds}, &build) ||
+                 sr_fail(error, "%s is Python %s, and %s needs one of %s", command.items[0],
+                         python.release.text, template->name, template->builds);
+        free(template->builds);
+        template->builds = sr_strdup(sr_layout_series(&build).text);
+        sr_python_release(&python);
+    }
+    sr_words_release(&command);
+    return usable;
 }
 
 /* Appends the first word of the output that starts with a digit. */
@@ -134,11 +185,13 @@ const struct sr_adapter *sr_profiler_select(const char *name, struct sr_error *e
     struct sr_text folder = {0};
     sr_text_printf(&folder, ".");
     bool ready = is_command(name) ? sr_template_of_command(name, &template, error)
-                 : is_file(base)  ? load_file(exact_name.bytes, &template, &folder, error)
-                                  : sr_template_find_builtin(base, &template) ||
-                                       sr_fail(error, "unknown profiler '%s'", name);
+                 : is_file(base)
+                     ? load_file(exact_name.bytes, &template, &folder, error)
+                     : find_build(base, &template) || sr_fail(error, "unknown profiler '%s'", name);
     const struct sr_placeholder here = {"{folder}", sr_text_string(&folder)};
+    sr_template_fill_program(&template);
     ready = ready && check_programs(&template, &here, error) &&
+            narrow_builds(&template, &here, error) &&
             check_version(&template, &here, version, error);
     selected = ready ? sr_profiler_adapt(&template, here.value) : NULL;
     sr_template_release(&template);

@@ -9,8 +9,9 @@
 
 #include "base/text.h"
 
-/* Whether --unwinder's value names a profiler: a built-in one, a `.profiler` file or a command
- * with {pid}. The first two may end in @VERSION. */
+/* Whether --unwinder's value names a profiler: a built-in one, NAME=PATH for another build of it,
+ * the path alone if its last part tells which, a `.profiler` file, or a command with {pid}. All but
+ * the last may end in @VERSION. */
 bool sr_names_profiler(const char *name);
 /* Appends a space and a name for each built-in one. */
 void sr_profiler_list(struct sr_text *names);
@@ -22,5 +23,8 @@ const struct sr_adapter *sr_profiler_select(const char *name, struct sr_error *e
 const struct sr_adapter *sr_profiler_selected(void);
 /* The name that selects it again, with @VERSION if it has a version. */
 const char *sr_profiler_exact_name(void);
+/* Appends the shell command that a person would type to run it on a live process of `python`, with
+ * {pid} where the process's id goes. */
+void sr_profiler_live_command(const char *python, struct sr_text *text);
 
 #endif

@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 /* 24 MiB of steps hold a few thousand of py-spy's samples. Past either limit it starts over. */
-enum { STEP_SLOTS = 1 << 20, TEXT_LIMIT = 32 << 20 };
+enum { FIRST_SLOTS = 1 << 10, STEP_SLOTS = 1 << 20, TEXT_LIMIT = 32 << 20 };
 
 enum step_kind { STEP_UNKNOWN, STEP_READ, STEP_OUTPUT, STEP_FAILURE };
 
@@ -28,7 +28,7 @@ struct early_read {
 
 struct sr_sample_cache {
     struct step *steps; /* open addressing */
-    size_t step_count;
+    size_t step_count, slot_count;
     struct sr_text texts;
     bool erratic; /* the profiler once did otherwise than remembered, so nothing is recalled */
 
@@ -44,8 +44,16 @@ struct sr_sample_cache {
 
 struct sr_sample_cache *sr_sample_cache_new(void) {
     struct sr_sample_cache *cache = sr_alloc(sizeof *cache);
-    cache->steps = sr_alloc(STEP_SLOTS * sizeof *cache->steps);
+    sr_sample_cache_clear(cache);
     return cache;
+}
+
+void sr_sample_cache_clear(struct sr_sample_cache *cache) {
+    free(cache->steps);
+    cache->steps = sr_alloc(FIRST_SLOTS * sizeof *cache->steps);
+    cache->slot_count = FIRST_SLOTS;
+    cache->step_count = 0;
+    sr_text_clear(&cache->texts);
 }
 
 void sr_sample_cache_free(struct sr_sample_cache *cache) {
@@ -58,12 +66,22 @@ void sr_sample_cache_free(struct sr_sample_cache *cache) {
     free(cache);
 }
 
-/* The step after the present history, or the empty slot for it. */
-static struct step *find_step(const struct sr_sample_cache *cache) {
-    size_t slot = cache->history % STEP_SLOTS;
-    while (cache->steps[slot].kind != STEP_UNKNOWN && cache->steps[slot].history != cache->history)
-        slot = (slot + 1) % STEP_SLOTS;
+/* The step after a history, or the empty slot for it. */
+static struct step *find_step(const struct sr_sample_cache *cache, uint64_t history) {
+    size_t mask = cache->slot_count - 1, slot = history & mask;
+    while (cache->steps[slot].kind != STEP_UNKNOWN && cache->steps[slot].history != history)
+        slot = (slot + 1) & mask;
     return &cache->steps[slot];
+}
+
+static void double_slots(struct sr_sample_cache *cache) {
+    struct step *old = cache->steps;
+    cache->slot_count *= 2;
+    cache->steps = sr_alloc(cache->slot_count * sizeof *cache->steps);
+    for (size_t i = 0; i < cache->slot_count / 2; i++)
+        if (old[i].kind != STEP_UNKNOWN)
+            *find_step(cache, old[i].history) = old[i];
+    free(old);
 }
 
 static bool is_full(const struct sr_sample_cache *cache) {
@@ -75,7 +93,10 @@ static void keep_step(struct sr_sample_cache *cache, enum step_kind kind, uint64
     cache->worth_keeping &= !is_full(cache) && length <= UINT32_MAX;
     if (!cache->worth_keeping)
         return;
-    *find_step(cache) = (struct step){cache->history, place, (uint32_t)length, kind};
+    if (cache->step_count >= cache->slot_count / 2)
+        double_slots(cache);
+    *find_step(cache, cache->history) =
+        (struct step){cache->history, place, (uint32_t)length, kind};
     cache->step_count++;
 }
 
@@ -119,11 +140,8 @@ static size_t serve_write(void *context, uint64_t address, const void *bytes, si
 }
 
 static void start_sample(struct sr_sample_cache *cache, struct sr_host *host) {
-    if (is_full(cache)) {
-        memset(cache->steps, 0, STEP_SLOTS * sizeof *cache->steps);
-        cache->step_count = 0;
-        sr_text_clear(&cache->texts);
-    }
+    if (is_full(cache))
+        sr_sample_cache_clear(cache);
     cache->host = host;
     cache->proxy = *host;
     cache->proxy.context = cache;
@@ -148,8 +166,8 @@ struct sr_host *sr_sample_cache_recall(struct sr_sample_cache *cache, struct sr_
     start_sample(cache, host);
     if (cache->erratic)
         return &cache->proxy;
-    const struct step *step = find_step(cache);
-    for (; step->kind == STEP_READ; step = find_step(cache))
+    const struct step *step = find_step(cache, cache->history);
+    for (; step->kind == STEP_READ; step = find_step(cache, cache->history))
         read_early(cache, step);
     if (step->kind == STEP_UNKNOWN)
         return &cache->proxy;

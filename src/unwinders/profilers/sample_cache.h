@@ -19,6 +19,9 @@ struct sr_sample_cache;
 struct sr_sample_cache *sr_sample_cache_new(void);
 void sr_sample_cache_free(struct sr_sample_cache *cache);
 
+/* Forgets everything, for another frozen process or another timeline. */
+void sr_sample_cache_clear(struct sr_sample_cache *cache);
+
 /* Starts a sample, and reads for as long as it knows what the profiler would. Returns null if that
  * led to the end, with *ending set until the next call. Otherwise the profiler must take the
  * sample through the returned host, which serves the reads so far again without counting them. */

@@ -5,57 +5,86 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "unwinders/profilers/attach.h"
 #include "unwinders/profilers/exit_status.h"
 #include "unwinders/profilers/sample_cache.h"
-#include "unwinders/profilers/supervisor.h"
-
-/* Of CPU time without an access. pystack, the slowest of ours, starts in 0.2 seconds, and spends
- * a few milliseconds between two reads. */
-enum { ATTACH_SPIN_SECONDS = 20, SAMPLE_SPIN_SECONDS = 2 };
 
 struct sr_session {
     const struct sr_template *template;
-    const struct sr_words *command;
     pid_t owner;
     struct sr_process_image *target;
+    const struct sr_timeline *timeline; /* the target's, only to tell it from the next */
+    uint64_t revision;
     struct sr_supervisor supervisor;
+    struct sr_attacher attacher;
     struct sr_sample_cache *cache;
-    struct sr_text message;  /* of the last sample that failed */
-    struct sr_text preamble; /* what it printed before its first access, if that is the sample's */
-    bool fresh;              /* it has attached and done nothing since */
-    bool given_up;           /* it exited in good order when it should have gone on sampling */
-    bool unsettled;          /* its last reset or sample was abandoned, or ended badly */
+    struct sr_output_reader reader;
+    struct sr_text message; /* of the last sample that failed */
+    bool fresh;             /* it has attached and done nothing since */
+    bool given_up;          /* it exited in good order when it should have gone on sampling */
+    bool unsettled;         /* its last reset or sample was abandoned, or ended badly */
     /* Whether its output fitted its format on the still target. If so, a race is to blame for any
      * that is doubtful, and that is judged. */
     enum { FORMAT_UNTRIED, FORMAT_SEEN, FORMAT_NOT_SEEN } format;
 };
 
+/* Then each sample needs a process, and nothing is kept from one to the next. */
+static bool exits_after_sample(const struct sr_template *template) {
+    return template->pace == SR_PACE_ONCE || template->pace == SR_PACE_UNTIL_EXIT;
+}
+
 struct sr_session *sr_session_new(const struct sr_template *template,
-                                  const struct sr_words *command,
-                                  const struct sr_timeline *timeline) {
+                                  const struct sr_words *command) {
     struct sr_session *session = sr_alloc(sizeof *session);
     session->template = session->supervisor.template = template;
-    session->command = command;
+    session->attacher.supervisor = &session->supervisor;
+    session->attacher.command = command;
+    session->reader.format = template->format;
     session->owner = getpid();
     session->unsettled = true;
     session->cache = sr_sample_cache_new();
-    session->target = sr_process_image_new(timeline->recording, timeline);
+    session->target = sr_process_image_new();
     session->supervisor.interceptor = sr_interceptor_new(session->target);
     session->supervisor.interceptor->attaches_in_sample =
-        template->pace == SR_PACE_ONCE && template->attach_evidence == SR_ATTACHED_AT_START;
+        exits_after_sample(template) && template->attach_evidence == SR_ATTACHED_AT_START;
     return session;
 }
 
 void sr_session_free(struct sr_session *session) {
     if (session == NULL)
         return;
+    sr_attacher_release(&session->attacher);
     sr_supervisor_end(&session->supervisor, session->owner == getpid());
     sr_interceptor_free(session->supervisor.interceptor);
     sr_process_image_free(session->target);
     sr_sample_cache_free(session->cache);
+    sr_output_reader_restart(&session->reader);
     sr_text_release(&session->message);
-    sr_text_release(&session->preamble);
     free(session);
+}
+
+static void forget_attachment(struct sr_session *session) {
+    sr_attacher_change_target(&session->attacher);
+    sr_sample_cache_clear(session->cache);
+    session->fresh = false;
+}
+
+static bool follow_timeline(struct sr_session *session, const struct sr_timeline *timeline,
+                            struct sr_error *error) {
+    if (timeline == session->timeline && timeline->revision == session->revision)
+        return true;
+    session->timeline = timeline;
+    session->revision = timeline->revision;
+    session->format = FORMAT_UNTRIED;
+    forget_attachment(session);
+    return sr_process_image_load(session->target, timeline, error);
+}
+
+/* A profiler that attaches in its sample has read the maps before it was frozen. */
+static void follow_mappings(struct sr_session *session, sr_instant instant) {
+    if (sr_process_image_start_sample(session->target, instant) &&
+        session->supervisor.interceptor->attaches_in_sample)
+        forget_attachment(session);
 }
 
 static bool fail_to_attach(const struct sr_session *session, enum sr_stop stop,
@@ -64,6 +93,8 @@ static bool fail_to_attach(const struct sr_session *session, enum sr_stop stop,
     struct sr_text cause = {0};
     if (stop == SR_STOP_SPIN)
         sr_text_printf(&cause, "it ran on and never took a sample");
+    else if (stop == SR_STOP_NO_FORK)
+        sr_text_printf(&cause, "it cannot be forked: raise the limits shown by ulimit -a");
     else if (stop == SR_STOP_EXIT)
         sr_exit_status_explain(supervisor->status, sr_text_slice(&supervisor->errors), &cause);
     else
@@ -75,35 +106,19 @@ static bool fail_to_attach(const struct sr_session *session, enum sr_stop stop,
     return false;
 }
 
-/* Starts a profiler that takes no requests, and runs it up to its first sample. Until then it
- * sees the target as the window opened, so the outcome is the same for every schedule. */
-static bool attach(struct sr_session *session, struct sr_error *error) {
-    struct sr_supervisor *supervisor = &session->supervisor;
-    if (!sr_supervisor_launch(supervisor, session->command, error))
-        return false;
-    enum sr_stop stop = sr_supervisor_run(supervisor, SR_STOP_ATTACHED, NULL, ATTACH_SPIN_SECONDS);
-    if (stop != SR_STOP_ATTACHED)
-        return fail_to_attach(session, stop, error);
-    sr_text_clear(&session->preamble);
-    if (session->template->attach_evidence != SR_ATTACHED_AT_OUTPUT)
-        sr_text_append(&session->preamble, sr_text_string(&supervisor->output),
-                       supervisor->output.length);
-    sr_supervisor_freeze(supervisor);
-    return supervisor->checkpoint == NULL || sr_supervisor_thaw(supervisor) ||
-           sr_lack(error, "cannot fork %s; raise the limits shown by ulimit -a",
-                   session->template->name);
-}
-
-/* Brings it back to the point where it had attached. */
+/* Brings a profiler that takes no requests to the point where it has attached. */
 static bool rewind_profiler(struct sr_session *session, struct sr_error *error) {
     struct sr_supervisor *supervisor = &session->supervisor;
-    if (!session->fresh && !sr_supervisor_thaw(supervisor) && !attach(session, error))
+    enum sr_stop stop = SR_STOP_ATTACHED;
+    if (!session->fresh && !sr_attacher_attach(&session->attacher, &stop, error))
         return false;
+    if (stop != SR_STOP_ATTACHED)
+        return fail_to_attach(session, stop, error);
     session->fresh = true;
     sr_text_clear(&supervisor->errors);
-    sr_text_clear(&supervisor->output);
-    sr_text_append(&supervisor->output, sr_text_string(&session->preamble),
-                   session->preamble.length);
+    if (session->template->attach_evidence == SR_ATTACHED_AT_OUTPUT &&
+        !sr_mojo_recognise(sr_text_slice(&supervisor->output)))
+        sr_text_clear(&supervisor->output);
     return true;
 }
 
@@ -120,11 +135,30 @@ static enum sr_stop request(struct sr_session *session, const char *line, struct
 static bool request_attach(struct sr_session *session, struct sr_host *host, bool relaunch,
                            struct sr_error *error) {
     struct sr_supervisor *supervisor = &session->supervisor;
-    if (relaunch && !sr_supervisor_launch(supervisor, session->command, error))
+    if (relaunch && !sr_supervisor_launch(supervisor, session->attacher.command, error))
         return false;
-    enum sr_stop stop = request(session, "attach\n", host, ATTACH_SPIN_SECONDS);
+    enum sr_stop stop = request(session, "attach\n", host, SR_ATTACH_SPIN_SECONDS);
     bool ready = stop == SR_STOP_LINE && strcmp(supervisor->output.bytes, "ready\n") == 0;
     return ready || fail_to_attach(session, stop, error);
+}
+
+static bool has_exited(const struct sr_session *session) {
+    return session->template->pace == SR_PACE_REQUEST && session->supervisor.process == 0;
+}
+
+/* It may refuse a corrupt target, even by an exception, but it may not die of one. */
+static enum sr_session_end judge_refusal_to_attach(struct sr_session *session,
+                                                   struct sr_session_failure *failure) {
+    int status = session->supervisor.status;
+    failure->log = sr_text_slice(&session->supervisor.errors);
+    sr_exit_status_name_crash(status, failure->log, failure->crash_kind,
+                              sizeof failure->crash_kind);
+    if (WIFSIGNALED(status) || sr_exit_status_announces_crash(failure->log))
+        return SR_SESSION_CRASHED;
+    session->given_up = true;
+    sr_text_clear(&session->message);
+    sr_exit_status_explain(status, failure->log, &session->message);
+    return SR_SESSION_DONE;
 }
 
 static enum sr_session_end start_over(struct sr_session *session, struct sr_host *host,
@@ -132,16 +166,19 @@ static enum sr_session_end start_over(struct sr_session *session, struct sr_host
     bool relaunch = session->unsettled;
     session->given_up = false;
     session->unsettled = true;
+    sr_output_reader_restart(&session->reader);
     bool attached = session->template->pace == SR_PACE_REQUEST
                         ? request_attach(session, host, relaunch, &failure->error)
                         : rewind_profiler(session, &failure->error);
     session->unsettled = !attached;
+    if (!attached && host != NULL && host->timeline->corrupt && has_exited(session))
+        return judge_refusal_to_attach(session, failure);
     return attached ? SR_SESSION_DONE : SR_SESSION_BROKE;
 }
 
 /* Each of its samples starts from one frozen process, and so has nothing to forget. */
 static bool is_repeatable(const struct sr_session *session) {
-    return session->template->pace == SR_PACE_ONCE && session->supervisor.checkpoint != NULL;
+    return exits_after_sample(session->template) && session->attacher.ready != NULL;
 }
 
 static enum sr_session_end refuse_output(const struct sr_session *session, struct sr_slice output,
@@ -158,21 +195,8 @@ static enum sr_session_end refuse_output(const struct sr_session *session, struc
     return SR_SESSION_BROKE;
 }
 
-static bool is_understood(const struct sr_session *session, struct sr_slice output,
-                          struct sr_error *cause) {
-    enum sr_output_fit fit = sr_output_check(session->template->format, output, cause);
+static bool is_understood(const struct sr_session *session, enum sr_output_fit fit) {
     return fit == SR_OUTPUT_FITS || (fit == SR_OUTPUT_DOUBTFUL && session->format == FORMAT_SEEN);
-}
-
-static enum sr_session_end report(const struct sr_session *session, struct sr_sample_end sample,
-                                  struct sr_host *host, struct sr_error *error) {
-    struct sr_error cause = {0};
-    if (sample.failed)
-        sr_report_failure(host, sample.text);
-    else if ((session->format == FORMAT_NOT_SEEN && !is_understood(session, sample.text, &cause)) ||
-             !sr_output_report(session->template->format, sample.text, host, &cause))
-        return refuse_output(session, sample.text, &cause, error);
-    return SR_SESSION_DONE;
 }
 
 /* A profiler that takes one sample says that it failed by its exit status. One that should go on
@@ -184,11 +208,11 @@ static enum sr_session_end judge_exit(struct sr_session *session, struct sr_samp
     if (sr_exit_status_name_crash(status, failure->log, failure->crash_kind,
                                   sizeof failure->crash_kind))
         return SR_SESSION_CRASHED;
-    session->given_up = session->template->pace != SR_PACE_ONCE;
+    session->given_up = !exits_after_sample(session->template);
     struct sr_error cause;
     if (session->given_up && WEXITSTATUS(status) == 0 &&
         (sample->text.length > 0 || session->format == FORMAT_NOT_SEEN) &&
-        !is_understood(session, sample->text, &cause))
+        !is_understood(session, sr_output_read(&session->reader, sample->text, NULL, &cause)))
         return refuse_output(session, sample->text, &cause, &failure->error);
     if (session->given_up || WEXITSTATUS(status) != 0) {
         sr_text_clear(&session->message);
@@ -205,17 +229,21 @@ static enum sr_session_end run_sample(struct sr_session *session, struct sr_host
                                       struct sr_session_failure *failure) {
     struct sr_supervisor *supervisor = &session->supervisor;
     enum sr_pace pace = session->template->pace;
-    if ((pace == SR_PACE_ONCE || session->unsettled) &&
-        start_over(session, host, failure) != SR_SESSION_DONE)
-        return SR_SESSION_BROKE;
+    if (exits_after_sample(session->template) || session->unsettled) {
+        enum sr_session_end end = start_over(session, host, failure);
+        *sample = (struct sr_sample_end){true, sr_text_slice(&session->message)};
+        if (end != SR_SESSION_DONE || session->given_up)
+            return end;
+    }
     if (!session->fresh)
         sr_text_clear(&supervisor->output);
     session->fresh = false;
     session->unsettled = true;
+    supervisor->interceptor->task_lists.next_ends_target = pace == SR_PACE_UNTIL_EXIT;
     enum sr_stop goal = pace == SR_PACE_SLEEP ? SR_STOP_SLEEP : SR_STOP_EXIT;
     enum sr_stop stop = pace == SR_PACE_REQUEST
-                            ? request(session, "sample\n", host, SAMPLE_SPIN_SECONDS)
-                            : sr_supervisor_run(supervisor, goal, host, SAMPLE_SPIN_SECONDS);
+                            ? request(session, "sample\n", host, SR_SAMPLE_SPIN_SECONDS)
+                            : sr_supervisor_run(supervisor, goal, host, SR_SAMPLE_SPIN_SECONDS);
     *sample = (struct sr_sample_end){false, sr_text_slice(&supervisor->output)};
     if (stop == SR_STOP_SPIN)
         return SR_SESSION_SPUN;
@@ -231,18 +259,38 @@ static enum sr_session_end try_format(struct sr_session *session,
     struct sr_sample_end sample = {0};
     struct sr_error cause;
     session->format = FORMAT_NOT_SEEN;
-    enum sr_session_end end = run_sample(session, NULL, &sample, failure);
-    if (end == SR_SESSION_DONE && !sample.failed && is_understood(session, sample.text, &cause))
+    follow_mappings(session, session->timeline->start);
+    enum sr_session_end end = start_over(session, NULL, failure);
+    if (end == SR_SESSION_DONE)
+        end = run_sample(session, NULL, &sample, failure);
+    if (end == SR_SESSION_DONE && !sample.failed &&
+        sr_output_read(&session->reader, sample.text, NULL, &cause) == SR_OUTPUT_FITS)
         session->format = FORMAT_SEEN;
-    return end;
+    /* A crash or a spin there is left for a schedule to find, which has a story to tell. */
+    return end == SR_SESSION_BROKE ? end : SR_SESSION_DONE;
+}
+
+static enum sr_session_end report(struct sr_session *session, struct sr_sample_end sample,
+                                  struct sr_host *host, struct sr_session_failure *failure) {
+    if (sample.failed) {
+        sr_report_failure(host, sample.text);
+        return SR_SESSION_DONE;
+    }
+    struct sr_error cause = {0};
+    enum sr_output_fit fit = sr_output_read(&session->reader, sample.text, host, &cause);
+    if (is_understood(session, fit))
+        return SR_SESSION_DONE;
+    return refuse_output(session, sample.text, &cause, &failure->error);
 }
 
 enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
                                      struct sr_session_failure *failure) {
-    /* A crash or a spin there is left for a schedule to find, which has a story to tell. */
+    if (!follow_timeline(session, host->timeline, &failure->error))
+        return SR_SESSION_BROKE;
     if (session->format == FORMAT_UNTRIED && sr_output_can_be_doubtful(session->template->format) &&
         try_format(session, failure) == SR_SESSION_BROKE)
         return SR_SESSION_BROKE;
+    follow_mappings(session, host->attached);
     return is_repeatable(session) ? SR_SESSION_DONE : start_over(session, host, failure);
 }
 
@@ -252,14 +300,7 @@ enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host
         sr_report_failure(host, sr_text_slice(&session->message));
         return SR_SESSION_DONE;
     }
-    if (sr_process_image_start_sample(session->target, host->began) &&
-        session->supervisor.interceptor->attaches_in_sample) {
-        /* It read the maps before it was frozen. */
-        sr_supervisor_end(&session->supervisor, true);
-        sr_sample_cache_free(session->cache);
-        session->cache = sr_sample_cache_new();
-        session->fresh = false;
-    }
+    follow_mappings(session, host->began);
     bool repeatable = is_repeatable(session);
     struct sr_sample_end sample = {0};
     struct sr_host *live =
@@ -271,5 +312,5 @@ enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host
         if (repeatable)
             sr_sample_cache_keep(session->cache, sample);
     }
-    return report(session, sample, host, &failure->error);
+    return report(session, sample, host, failure);
 }

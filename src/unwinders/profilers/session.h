@@ -1,4 +1,5 @@
-/* One profiler at work on one recording, over any number of runs. */
+/* One profiler at work over any number of recordings and runs. A run gives the same whatever ran
+ * before. */
 #ifndef SR_UNWINDERS_PROFILERS_SESSION_H
 #define SR_UNWINDERS_PROFILERS_SESSION_H
 
@@ -19,15 +20,14 @@ struct sr_session_failure {
 
 struct sr_session;
 
-/* Starts nothing yet. `command` may still hold {pid}. Everything is borrowed, and the timeline
- * must have its recording. */
+/* Starts nothing yet. `command` may still hold {pid}. Both are borrowed. */
 struct sr_session *sr_session_new(const struct sr_template *template,
-                                  const struct sr_words *command,
-                                  const struct sr_timeline *timeline);
+                                  const struct sr_words *command);
 /* Ends its processes. In a forked child it leaves them to the parent. Accepts null. */
 void sr_session_free(struct sr_session *session);
 
-/* The adapter's reset and sample. Either may be left by the host's longjmp. */
+/* The adapter's reset and sample, on a timeline that has its recording. Either may be left by the
+ * host's longjmp. */
 enum sr_session_end sr_session_reset(struct sr_session *session, struct sr_host *host,
                                      struct sr_session_failure *failure);
 enum sr_session_end sr_session_sample(struct sr_session *session, struct sr_host *host,

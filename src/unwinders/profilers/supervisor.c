@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "unwinders/profilers/exit_status.h"
+#include "unwinders/profilers/intercept_files.h"
 
 enum {
     TICK_MS = 100,
@@ -39,8 +41,6 @@ static void stop_following(struct sr_supervisor *supervisor) {
 
 void sr_supervisor_end(struct sr_supervisor *supervisor, bool kill) {
     stop_following(supervisor);
-    sr_checkpoint_free(supervisor->checkpoint);
-    supervisor->checkpoint = NULL;
     if (kill)
         sr_launch_end(&supervisor->launch);
     else
@@ -56,7 +56,7 @@ bool sr_supervisor_launch(struct sr_supervisor *supervisor, const struct sr_word
     if (!sr_launch_stand_in(launch, error))
         return false;
     supervisor->interceptor->stand_in = launch->stand_in;
-    supervisor->interceptor->listed_tasks = false;
+    supervisor->interceptor->task_lists = (struct sr_task_lists){0};
 
     char pid[16];
     snprintf(pid, sizeof pid, "%d", launch->stand_in);
@@ -105,69 +105,104 @@ static void reap(struct sr_supervisor *supervisor) {
     drain_errors(supervisor);
 }
 
-void sr_supervisor_freeze(struct sr_supervisor *supervisor) {
-    if (supervisor->held.thread == supervisor->process)
-        supervisor->checkpoint = sr_checkpoint_take(supervisor->process);
-    if (supervisor->checkpoint != NULL)
-        stop_following(supervisor);
+void sr_frozen_release(struct sr_frozen *frozen) {
+    sr_checkpoint_free(frozen->checkpoint);
+    sr_text_release(&frozen->output);
+    *frozen = (struct sr_frozen){0};
 }
 
-bool sr_supervisor_thaw(struct sr_supervisor *supervisor) {
-    if (supervisor->checkpoint == NULL)
+void sr_frozen_kill(struct sr_frozen *frozen) {
+    if (frozen->checkpoint != NULL)
+        sr_checkpoint_kill(frozen->checkpoint);
+    sr_frozen_release(frozen);
+}
+
+bool sr_supervisor_freeze(struct sr_supervisor *supervisor, struct sr_frozen *frozen) {
+    if (supervisor->held.thread == supervisor->process)
+        frozen->checkpoint = sr_checkpoint_take(supervisor->process);
+    if (frozen->checkpoint == NULL)
+        return false;
+    stop_following(supervisor);
+    sr_text_append(&frozen->output, sr_text_string(&supervisor->output), supervisor->output.length);
+    frozen->task_lists = supervisor->interceptor->task_lists;
+    return true;
+}
+
+bool sr_supervisor_thaw(struct sr_supervisor *supervisor, const struct sr_frozen *frozen) {
+    if (frozen->checkpoint == NULL)
         return false;
     if (supervisor->process != 0) {
         kill(supervisor->process, SIGKILL);
         reap(supervisor);
     }
-    pid_t copy = sr_checkpoint_fork(supervisor->checkpoint);
-    if (copy > 0)
-        follow(supervisor, copy);
-    return copy > 0;
+    pid_t copy = sr_checkpoint_fork(frozen->checkpoint);
+    if (copy <= 0)
+        return false;
+    follow(supervisor, copy);
+    sr_text_clear(&supervisor->errors);
+    sr_text_clear(&supervisor->output);
+    sr_text_append(&supervisor->output, sr_text_string(&frozen->output), frozen->output.length);
+    supervisor->interceptor->task_lists = frozen->task_lists;
+    return true;
 }
 
-static bool has_attached(const struct sr_supervisor *supervisor) {
+bool sr_supervisor_has_attached(const struct sr_supervisor *supervisor) {
     switch (supervisor->template->attach_evidence) {
     case SR_ATTACHED_AT_TASK_LIST:
-        return supervisor->interceptor->listed_tasks;
-    case SR_ATTACHED_AT_OUTPUT:
-        return supervisor->output.length > 0;
+        return supervisor->interceptor->task_lists.opened >= 1;
+    case SR_ATTACHED_AT_SECOND_TASK_LIST:
+        return supervisor->interceptor->task_lists.opened >= 2;
+    case SR_ATTACHED_AT_OUTPUT: /* MOJO's header comes before any attempt to attach */
+        return supervisor->output.length >
+               (sr_mojo_recognise(sr_text_slice(&supervisor->output)) ? SR_MOJO_HEADER : 0);
     case SR_ATTACHED_AT_START:
         break;
     }
     return true;
 }
 
+/* Whether the run ends at the call that has been received. */
+static bool is_goal(struct sr_supervisor *supervisor, enum sr_stop goal) {
+    if (goal == SR_STOP_LINE || goal == SR_STOP_EXIT)
+        return false;
+    const struct sr_call *call = &supervisor->held;
+    enum sr_call_kind wanted = goal == SR_STOP_SLEEP ? SR_CALL_SLEEP : SR_CALL_ACCESS;
+    if (sr_interceptor_classify(supervisor->interceptor, call) != wanted &&
+        !(goal == SR_STOP_LOOK && sr_intercept_shows_target(supervisor->interceptor, call)))
+        return false;
+    drain(supervisor->launch.output, &supervisor->output);
+    return goal != SR_STOP_ATTACHED || sr_supervisor_has_attached(supervisor);
+}
+
 /* Answers the next call, unless it is the one at which the run ends. */
 static void take_call(struct sr_supervisor *supervisor, enum sr_stop goal, struct sr_host *host,
                       struct watchdog *watchdog) {
-    struct sr_call *call = &supervisor->held;
-    if (!sr_call_receive(supervisor->launch.listener, call))
+    if (!sr_call_receive(supervisor->launch.listener, &supervisor->held))
         return;
-    enum sr_call_kind kind = sr_interceptor_classify(supervisor->interceptor, call);
-    bool may_end = (goal == SR_STOP_ATTACHED && kind == SR_CALL_ACCESS) ||
-                   (goal == SR_STOP_SLEEP && kind == SR_CALL_SLEEP);
-    if (may_end) {
-        drain(supervisor->launch.output, &supervisor->output);
-        supervisor->holding = goal == SR_STOP_SLEEP || has_attached(supervisor);
-    }
+    supervisor->holding = is_goal(supervisor, goal);
     if (supervisor->holding)
         return;
-    sr_interceptor_answer(supervisor->interceptor, call, host);
+    enum sr_call_kind kind =
+        sr_interceptor_answer(supervisor->interceptor, &supervisor->held, host);
     /* The host has a budget of accesses, but nobody counts those served without one. */
     if (kind == SR_CALL_ACCESS && host != NULL)
         *watchdog = (struct watchdog){sr_now(), -1};
 }
 
-static bool is_spinning(struct watchdog *watchdog, pid_t process, unsigned seconds) {
+static bool is_spinning(struct watchdog *watchdog, const struct sr_supervisor *supervisor,
+                        unsigned seconds) {
     clockid_t clock = 0;
     struct timespec used;
     if (sr_now() - watchdog->last_access < (double)TICK_MS / 1e3 ||
-        clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        clock_getcpuclockid(supervisor->process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return false;
     double cpu = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
     if (watchdog->first_cpu < 0)
         watchdog->first_cpu = cpu;
-    return cpu - watchdog->first_cpu > seconds;
+    /* Naming the frames of a crash in a large program takes seconds. */
+    return cpu - watchdog->first_cpu > seconds &&
+           (cpu - watchdog->first_cpu > SR_ATTACH_SPIN_SECONDS ||
+            !sr_exit_status_announces_crash(sr_text_slice(&supervisor->errors)));
 }
 
 enum sr_stop sr_supervisor_run(struct sr_supervisor *supervisor, enum sr_stop goal,
@@ -180,12 +215,13 @@ enum sr_stop sr_supervisor_run(struct sr_supervisor *supervisor, enum sr_stop go
         [WATCH_EXIT] = {supervisor->exit_watch, POLLIN, 0},
     };
     if (supervisor->holding) {
+        if (goal != SR_STOP_SLEEP && is_goal(supervisor, goal))
+            return goal;
         supervisor->holding = false;
         sr_interceptor_answer(supervisor->interceptor, &supervisor->held, host);
     }
     struct watchdog watchdog = {sr_now(), -1};
-    while (output->length < OUTPUT_LIMIT &&
-           !is_spinning(&watchdog, supervisor->process, spin_seconds)) {
+    while (output->length < OUTPUT_LIMIT && !is_spinning(&watchdog, supervisor, spin_seconds)) {
         if (poll(watched, WATCH_COUNT, TICK_MS) <= 0)
             continue;
         if (watched[WATCH_OUTPUT].revents != 0 && !drain(supervisor->launch.output, output))

@@ -12,12 +12,14 @@ static const char *const builtin_texts[] = {
 };
 
 /* In the order of their enums. */
-static const char *const pace_names[] = {"once", "sleep", "request"};
-static const char *const attach_evidence_names[] = {"start", "task-list", "output"};
-static const char *const format_names[] = {"json", "py-spy", "austin", "pystack"};
+static const char *const pace_names[] = {"once", "sleep", "request", "until-exit"};
+static const char *const attach_evidence_names[] = {"start", "task-list", "output",
+                                                    "second-task-list"};
+static const char *const format_names[] = {"json", "py-spy", "austin", "pystack", "py-spy-record"};
 /* In the order of the sr_omission bits. */
-static const char *const omission_names[] = {
-    "native", "lines", "qualifiers", "idle-threads", "subinterpreters", "threads", "running-tasks"};
+static const char *const omission_names[] = {"native",        "lines",           "qualifiers",
+                                             "idle-threads",  "subinterpreters", "threads",
+                                             "running-tasks", "other-stacks"};
 /* In the order of the sr_extra bits. */
 static const char *const extra_names[] = {"tasks", "greenlets", "parents"};
 
@@ -87,6 +89,7 @@ static bool set_words(struct sr_words *words, struct sr_slice value, struct sr_e
 
 static bool set_command(struct sr_template *template, struct sr_slice value,
                         struct sr_error *error) {
+    sr_words_release(&template->live_command); /* which `like` brought for another command */
     if (!set_words(&template->command, value, error))
         return false;
     return sr_words_mention(&template->command, "{pid}") ||
@@ -109,6 +112,17 @@ static bool set_text(char **text, struct sr_slice value) {
     free(*text);
     *text = sr_slice_copy(value);
     return true;
+}
+
+static bool set_program(struct sr_template *template, struct sr_slice value,
+                        struct sr_error *error) {
+    struct sr_words words = {0};
+    bool valid =
+        split_words(value, &words, error) &&
+        (words.count == 1 || sr_fail(error, "a program is one word: put quotes around it")) &&
+        set_text(&template->program, sr_slice_of(words.items[0]));
+    sr_words_release(&words);
+    return valid;
 }
 
 static bool set_number(uint32_t *number, struct sr_slice value, struct sr_error *error) {
@@ -201,6 +215,10 @@ static bool apply_setting(struct sr_template *template, struct sr_slice line, bo
         return set_text(&template->builds, value);
     if (sr_slice_is(key, "install"))
         return set_text(&template->install, value);
+    if (sr_slice_is(key, "program"))
+        return set_program(template, value, error);
+    if (sr_slice_is(key, "live"))
+        return set_words(&template->live_command, value, error);
     if (sr_slice_is(key, "command"))
         return set_command(template, value, error);
     if (sr_slice_is(key, "environment"))
@@ -225,7 +243,8 @@ static bool apply_setting(struct sr_template *template, struct sr_slice line, bo
 }
 
 static void name_after_program(struct sr_template *template) {
-    const char *program = template->command.items[0];
+    const char *program =
+        template->program != NULL ? template->program : template->command.items[0];
     const char *slash = strrchr(program, '/');
     template->name = sr_strdup(slash != NULL ? slash + 1 : program);
 }
@@ -243,6 +262,8 @@ bool sr_template_parse(struct sr_slice text, const char *source, struct sr_templ
         valid = apply_setting(template, line, first, &cause);
     if (valid && template->command.count == 0)
         valid = sr_fail(&cause, "there is no 'command' line");
+    if (valid && template->program == NULL && sr_words_mention(&template->command, "{program}"))
+        valid = sr_fail(&cause, "the command says {program}, and there is no 'program' line");
     if (!valid)
         return sr_fail_at(error, source, SR_MAX(lines.number, 1), "%s", cause.text);
     if (template->name == NULL)
@@ -259,26 +280,39 @@ bool sr_template_of_command(const char *command, struct sr_template *template,
     return true;
 }
 
-static bool parse_builtin(size_t index, struct sr_template *template) {
-    struct sr_error unused;
-    return sr_template_parse(sr_slice_of(builtin_texts[index]), "built-in", template, &unused);
+/* Without parsing it, which for one that is `like` another would come back here. */
+static struct sr_slice find_builtin_name(size_t index) {
+    struct sr_lines lines = sr_lines_of(sr_slice_of(builtin_texts[index]));
+    struct sr_slice line = sr_slice_of("");
+    while (sr_lines_next_content(&lines, &line) && !sr_slice_is(sr_slice_word(&line), "name"))
+        continue;
+    return sr_slice_trim(line);
 }
 
 bool sr_template_find_builtin(struct sr_slice name, struct sr_template *template) {
+    struct sr_error unused;
     for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
-        if (parse_builtin(i, template) && sr_slice_is(name, template->name))
-            return true;
-        sr_template_release(template);
+        struct sr_slice own = find_builtin_name(i);
+        if (own.length == name.length && strncasecmp(own.bytes, name.bytes, name.length) == 0)
+            return sr_template_parse(sr_slice_of(builtin_texts[i]), "built-in", template, &unused);
     }
     return false;
 }
 
 void sr_template_list_builtins(struct sr_text *names) {
-    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++) {
-        struct sr_template template;
-        if (parse_builtin(i, &template))
-            sr_text_printf(names, " %s", template.name);
-        sr_template_release(&template);
+    for (size_t i = 0; i < SR_COUNT_OF(builtin_texts); i++)
+        sr_text_printf(names, " %.*s", SR_SLICE_ARGS(find_builtin_name(i)));
+}
+
+void sr_template_fill_program(struct sr_template *template) {
+    struct sr_words *const lists[] = {&template->command, &template->live_command,
+                                      &template->version_command};
+    for (size_t i = 0; i < SR_COUNT_OF(lists) && template->program != NULL; i++) {
+        struct sr_words filled = {0};
+        sr_words_fill(lists[i], &(struct sr_placeholder){"{program}", template->program}, 1,
+                      &filled);
+        sr_words_release(lists[i]);
+        *lists[i] = filled;
     }
 }
 
@@ -286,6 +320,8 @@ void sr_template_release(struct sr_template *template) {
     free(template->name);
     free(template->builds);
     free(template->install);
+    free(template->program);
+    sr_words_release(&template->live_command);
     sr_words_release(&template->command);
     sr_words_release(&template->environment);
     sr_words_release(&template->needs);

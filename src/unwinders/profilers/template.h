@@ -9,16 +9,18 @@
 
 /* What ends one sample and starts the next. */
 enum sr_pace {
-    SR_PACE_ONCE,    /* it takes one sample and exits */
-    SR_PACE_SLEEP,   /* it sleeps between samples */
-    SR_PACE_REQUEST, /* it answers each line of its input with a line */
+    SR_PACE_ONCE,       /* it takes one sample and exits */
+    SR_PACE_SLEEP,      /* it sleeps between samples */
+    SR_PACE_REQUEST,    /* it answers each line of its input with a line */
+    SR_PACE_UNTIL_EXIT, /* it opens /proc/PID/task for each, and prints when the target has ended */
 };
 
 /* What it does between attaching and its first sample. Earlier reads are not the sample's. */
 enum sr_attach_evidence {
     SR_ATTACHED_AT_START,
-    SR_ATTACHED_AT_TASK_LIST, /* it opens /proc/PID/task */
-    SR_ATTACHED_AT_OUTPUT,    /* it prints something */
+    SR_ATTACHED_AT_TASK_LIST,        /* it opens /proc/PID/task */
+    SR_ATTACHED_AT_OUTPUT,           /* it prints something */
+    SR_ATTACHED_AT_SECOND_TASK_LIST, /* the first is for a trial sample */
 };
 
 /* It owns its strings. Those that a file leaves out are null or empty. */
@@ -26,7 +28,9 @@ struct sr_template {
     char *name;
     char *builds;
     char *install; /* the cure when it is missing */
+    char *program; /* for {program}, so that another build can take its place */
     struct sr_words command;
+    struct sr_words live_command;    /* what a person would type in its place */
     struct sr_words environment;     /* each is NAME=VALUE */
     struct sr_words needs;           /* programs that the command runs, besides its first word */
     struct sr_words version_command; /* prints its version */
@@ -46,7 +50,9 @@ bool sr_template_of_command(const char *command, struct sr_template *template,
 /* A file of src/unwinders/profilers/builtin, by its name in any letter case. False leaves *template
  * empty. */
 bool sr_template_find_builtin(struct sr_slice name, struct sr_template *template);
-/* Appends a space and a name for each. */
+/* Replaces {program} in its commands, if it has a program. */
+void sr_template_fill_program(struct sr_template *template);
+/* Appends a space and a name for each built-in one. */
 void sr_template_list_builtins(struct sr_text *names);
 void sr_template_release(struct sr_template *template);
 

@@ -1,76 +1,101 @@
 """Drives this interpreter's Tachyon for stackrace, by the requests of docs/profilers.md.
 
-Usage: python tachyon_driver.py PID [native | async]
+Usage: python tachyon_driver.py PID [native | async | async-running] [OPTION=NUMBER...]
+
+An option goes to RemoteUnwinder. Importing json or typing would double the time to start.
 """
 
-import importlib.util
-import json
-import os
+import _json
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # What the sampling loop of profiling.sampling counts as a failed sample. Anything else ends that
 # loop, so here it ends the driver and is a crash.
 FAILED_SAMPLE = (RuntimeError, UnicodeDecodeError, MemoryError, OSError)
-# 3.14 has the unwinder alone, with plainer results.
-HAS_SAMPLER = importlib.util.find_spec("profiling") is not None
+MODULE = __import__("_remote_debugging")
+# 3.14 has the unwinder alone, with fewer options and plainer results.
+HAS_SAMPLER = hasattr(MODULE, "LocationInfo")
+WORDS = sys.argv[2:]
+quote = _json.encode_basestring_ascii
 
 
-def describe_frame(frame: Any) -> dict[str, object]:
-    if not HAS_SAMPLER:
-        return {"name": frame.funcname, "file": frame.filename, "line": frame.lineno}
-    if frame.location is None and frame.funcname == "<native>":
-        return {"native": True}
-    line = frame.location and frame.location.lineno
-    return {"name": frame.funcname, "file": frame.filename, "line": line}
+def describe_frames(frames: "list[Any]") -> str:
+    parts = []
+    for frame in frames:
+        name = frame.funcname
+        line = frame.location and frame.location.lineno if HAS_SAMPLER else frame.lineno
+        if line is None and name == "<native>":
+            parts.append('{"native":true}')
+        elif line is not None or name != "<GC>":  # the truth does not say when the collector runs
+            file = quote(frame.filename)
+            parts.append(f'{{"name":{quote(name)},"file":{file},"line":{line or 0}}}')
+    return f'"frames":[{",".join(parts)}]'
 
 
-def describe_thread(thread: Any) -> dict[str, object]:
-    return {"tid": thread.thread_id, "frames": [describe_frame(f) for f in thread.frame_info]}
+def describe_thread(thread: "Any") -> str:
+    return f'{{"tid":{thread.thread_id},{describe_frames(thread.frame_info)}}}'
 
 
-def describe_task(task: Any) -> dict[str, object]:
-    frames = [describe_frame(f) for part in task.coroutine_stack for f in part.call_stack]
+def describe_task(task: "Any") -> str:
+    frames = describe_frames([frame for part in task.coroutine_stack for frame in part.call_stack])
     # A waiter's task_name is its address. Of several, the sampler too takes the lowest.
-    parent = min((waiter.task_name for waiter in task.awaited_by), default=None)
-    return {"id": task.task_id, "name": task.task_name, "parent": parent, "frames": frames}
+    parent = min((waiter.task_name for waiter in task.awaited_by), default=0)
+    return f'{{"id":{task.task_id},"name":{quote(task.task_name)},"parent":{parent},{frames}}}'
 
 
-def sample(unwinder: Any, tasks: bool) -> dict[str, object]:
+def sample(unwinder: "Any") -> str:
+    running = "async-running" in WORDS
     try:
-        result = unwinder.get_all_awaited_by() if tasks else unwinder.get_stack_trace()
+        if running:
+            result = unwinder.get_async_stack_trace()
+        elif "async" in WORDS:
+            result = unwinder.get_all_awaited_by()
+        else:
+            result = unwinder.get_stack_trace()
     except FAILED_SAMPLE as error:
-        return {"error": f"{type(error).__name__}: {error}"}
-    if tasks:
-        return {"tasks": [describe_task(task) for part in result for task in part.awaited_by]}
+        message = f"{type(error).__name__}: {error}"
+        return f'{{"error":{quote(message)}}}'
+    if running or "async" in WORDS:
+        tasks = [task for part in result for task in part.awaited_by]
+        if running:  # it lists a waiter once for each path to it, and the sampler keeps the last
+            tasks = list({task.task_id: task for task in tasks}.values())
+        return f'{{"tasks":[{",".join(map(describe_task, tasks))}]}}'
     threads = [thread for part in result for thread in part.threads] if HAS_SAMPLER else result
-    return {"threads": [describe_thread(thread) for thread in threads]}
+    return f'{{"threads":[{",".join(map(describe_thread, threads))}]}}'
 
 
-def format_sample(unwinder: Any, tasks: bool) -> str:
+def format_sample(unwinder: "Any") -> str:
     try:
-        return json.dumps(sample(unwinder, tasks))
+        return sample(unwinder)
     except AttributeError as error:
         if error.obj is None:  # a race can leave a hole in a result, and end the real sampler too
             raise
         return f"Tachyon has changed: {error}"  # not JSON, so it is refused and not judged
 
 
-def main() -> None:
-    module = importlib.import_module("_remote_debugging")
-    pid = int(sys.argv[1])
-    options = {"all_threads": True}
+def choose_options() -> dict[str, int]:
+    options = {"all_threads": 1}
     if HAS_SAMPLER:  # as `python -m profiling.sampling attach --all-threads` sets them
-        options |= {"cache_frames": True, "native": "native" in sys.argv[2:]}
+        native = "native" in WORDS  # a <GC> marker would take the place of a native one
+        options |= {"cache_frames": 1, "native": native, "gc": not native}
+    pairs = (word.split("=") for word in WORDS if "=" in word)
+    return options | {name: int(value) for name, value in pairs}
+
+
+def main() -> None:
+    options = choose_options()
     unwinder = None
     for request in sys.stdin.buffer:
         if request == b"attach\n":
-            unwinder = module.RemoteUnwinder(pid, **options)
-            reply = b"ready\n"
+            unwinder = MODULE.RemoteUnwinder(int(sys.argv[1]), **options)
+            reply = "ready"
         else:
-            reply = format_sample(unwinder, "async" in sys.argv[2:]).encode() + b"\n"
-        while reply:
-            reply = reply[os.write(1, reply) :]
+            reply = format_sample(unwinder)
+        sys.stdout.buffer.write(reply.encode() + b"\n")
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
