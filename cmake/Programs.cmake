@@ -18,6 +18,8 @@ file(GLOB builtin_profilers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/unwinder
 stackrace_embed_text(builtin_profilers.inc ${builtin_profilers})
 stackrace_embed_text(tachyon_driver.inc ${PROJECT_SOURCE_DIR}/src/unwinders/profilers/builtin/tachyon_driver.py)
 stackrace_embed_text(warm_driver.inc ${PROJECT_SOURCE_DIR}/src/cpython/record/capture/warm_driver.py)
+stackrace_embed_text(program_template.inc ${PROJECT_SOURCE_DIR}/src/cpython/program/template.txt)
+stackrace_embed_text(greenlet_table.inc ${PROJECT_SOURCE_DIR}/scripts/greenlet_table.py)
 
 set(command_list "")
 foreach(source IN LISTS cli_sources)

@@ -16,6 +16,7 @@
     .may_publish_unlinked = true,                       \
     .publishes_limit_first = true,                      \
     .generator_states = SR_STATES_ONE_SUSPENDED,        \
+    .pop_after_create = SR_POP_LIMIT_LATE,              \
     .resume_links_first = true,                         \
     .return_completes_first = true,                     \
     .saves_sent_value_from_c = true,                    \
@@ -35,6 +36,7 @@
     .entry_has_trampoline = true,                       \
     .inlines_generators = true,                         \
     .inlines_generator_loops = true,                    \
+    .pop_after_create = SR_POP_USUAL,                   \
     .resume_links_first = false,                        \
     .yield_unlinks_first = true,                        \
     .return_completes_first = false,                    \
@@ -86,6 +88,7 @@
     .entry_owners = 2,                                  \
     .constructor_moves_top_once = false,                \
     .throw_links_for_methods = true,                    \
+    .pop_after_create = SR_POP_CHUNK_TOP_LIMIT,         \
     .saves_sent_value_inline = true,                    \
     .interpreter_id_first = false
 
@@ -109,7 +112,8 @@ static const struct sr_traits rows[][2] = {
     [13][GIL]           = {AS_3_13},
     [13][FREE_THREADED] = {AS_3_13T},
     [14][GIL]           = {AS_3_14},
-    [14][FREE_THREADED] = {AS_3_14, .thread_local_bytecode = true},
+    [14][FREE_THREADED] = {AS_3_14, .thread_local_bytecode = true,
+                           .pop_after_create = SR_POP_CHUNK_LIMIT_TOP},
     [15][GIL]           = {AS_3_15},
     [15][FREE_THREADED] = {AS_3_15, .thread_local_bytecode = true},
 };

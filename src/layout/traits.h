@@ -20,6 +20,14 @@ enum sr_attributes {
     SR_ATTRIBUTES_INLINE,         /* after the header and a word of counts */
 };
 
+/* The order in which a thread goes back to its previous chunk: the compiler's choice. */
+enum sr_pop_order {
+    SR_POP_USUAL,      /* the chunk and the top together, then the limit */
+    SR_POP_LIMIT_LATE, /* the same, but the limit only after the current frame */
+    SR_POP_CHUNK_TOP_LIMIT,
+    SR_POP_CHUNK_LIMIT_TOP,
+};
+
 struct sr_traits {
     bool known;
 
@@ -46,6 +54,7 @@ struct sr_traits {
 
     /* Generators */
     enum sr_generator_states generator_states;
+    enum sr_pop_order pop_after_create; /* every other pop is usual */
     bool generator_state_is_lock; /* set to executing before all else, and back after all else */
     bool inlines_generators;      /* or else every resume comes from C */
     bool inlines_generator_loops;

@@ -57,13 +57,27 @@ static void append_padding(struct sr_text *text, uint64_t length) {
         sr_text_append(text, letters, SR_MIN(length - done, sizeof letters - 1));
 }
 
+static const char *const text_marks[] = {"", "\u00e9", "\u03bb", "\U0001d4b3", ""};
+
+void sr_model_code_name(struct sr_text *name, const uint64_t *operands, unsigned life) {
+    append_string(name, sr_ops[SR_OP_CODE].operands[SR_DEFINE_CODE].word(operands[SR_DEFINE_CODE]));
+    append_string(name, text_marks[operands[SR_DEFINE_TEXT]]);
+    if (life > 1)
+        sr_text_printf(name, "_%u", life);
+}
+
+void sr_model_code_file(struct sr_text *file, const uint64_t *operands) {
+    static const char *const files[] = {"app.py", "lib.py", "util.py", "main.py"};
+    const char *mark = text_marks[operands[SR_DEFINE_TEXT]];
+    append_string(file, mark);
+    append_string(file, operands[SR_DEFINE_PADDING] > 0 || *mark != '\0' ? "/" : "");
+    append_string(file, files[operands[SR_DEFINE_FILE] - 1]);
+}
+
 /* The strings are made in the reverse of the order that frees them, so that the next code's
  * strings take exactly these addresses. */
 static void make_strings(struct sr_model *model, struct sr_model_code *code,
                          const uint64_t *operands) {
-    static const char *const marks[] = {"", "\u00e9", "\u03bb", "\U0001d4b3", ""};
-    static const char *const files[] = {"app.py", "lib.py", "util.py", "main.py"};
-    const char *mark = marks[operands[SR_DEFINE_TEXT]];
     struct sr_block *data =
         operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT ? code->text_data : NULL;
     struct sr_truth *truth = &model->timeline->truth;
@@ -73,10 +87,7 @@ static void make_strings(struct sr_model *model, struct sr_model_code *code,
     append_padding(text, operands[SR_DEFINE_PADDING]);
     append_string(text, text->length > 0 ? "." : "");
     size_t qualifier = text->length;
-    append_string(text, sr_ops[SR_OP_CODE].operands[SR_DEFINE_CODE].word(operands[SR_DEFINE_CODE]));
-    append_string(text, mark);
-    if (code->lives > 1)
-        sr_text_printf(text, "_%u", code->lives);
+    sr_model_code_name(text, operands, code->lives);
     struct sr_true_text qualname = sr_truth_add_text(truth, sr_text_slice(text));
     struct sr_true_text name = {qualname.offset + (uint32_t)qualifier,
                                 qualname.length - (uint32_t)qualifier};
@@ -88,9 +99,7 @@ static void make_strings(struct sr_model *model, struct sr_model_code *code,
 
     sr_text_clear(text);
     append_padding(text, operands[SR_DEFINE_PADDING]);
-    append_string(text, mark);
-    append_string(text, text->length > 0 ? "/" : "");
-    append_string(text, files[operands[SR_DEFINE_FILE] - 1]);
+    sr_model_code_file(text, operands);
     code->file = sr_model_make_string(model, sr_text_slice(text), code->truth, data);
     *truth_of(model, code) =
         (struct sr_true_code){qualname, name, sr_truth_add_text(truth, sr_text_slice(text)),
@@ -109,11 +118,10 @@ static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, 
     sr_image_put(model, code->tlbc.address);
 }
 
-static void make_code_object(struct sr_model *model, struct sr_model_code *code,
+static void make_code_object(struct sr_model *model, struct sr_model_code *code, uint32_t locals,
                              uint32_t stack_slots, uint32_t version) {
     size_t size = sr_at(model, SR_CODE_BYTECODE) + (size_t)code->units * SR_UNIT_SIZE;
-    code->frame_size =
-        sr_at(model, SR_FRAME_LOCALSPLUS) + (SR_MODEL_LOCALS + stack_slots) * SR_WORD;
+    code->frame_size = sr_at(model, SR_FRAME_LOCALSPLUS) + (locals + stack_slots) * SR_WORD;
     code->block = sr_model_allocate(model, SR_KIND_CODE, size, code->truth);
     code->copies.count = 0;
     if (sr_has(model, SR_CODE_TLBC))
@@ -123,7 +131,7 @@ static void make_code_object(struct sr_model *model, struct sr_model_code *code,
     sr_image_set(model, SR_CODE_UNITS, code->units);
     sr_image_set(model, SR_CODE_FLAGS, flags_of(code));
     sr_image_set(model, SR_CODE_STACKSIZE, stack_slots);
-    sr_image_set(model, SR_CODE_NLOCALSPLUS, SR_MODEL_LOCALS);
+    sr_image_set(model, SR_CODE_NLOCALSPLUS, locals);
     sr_image_set(model, SR_CODE_FRAMESIZE, code->frame_size / SR_WORD);
     sr_image_set(model, SR_CODE_FIRST_LINE, (uint32_t)code->first_line);
     sr_image_set(model, SR_CODE_VERSION, version);
@@ -157,7 +165,7 @@ static void define(struct sr_model *model, const uint64_t *operands) {
     code->units = (uint32_t)code->first_traceable + 1 + code->statements * SR_STATEMENT_UNITS;
     make_linetable(model, code);
     make_strings(model, code, operands);
-    make_code_object(model, code,
+    make_code_object(model, code, SR_MODEL_LOCALS,
                      STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD),
                      ++model->thread->interpreter->next_code_version);
 }
@@ -166,6 +174,9 @@ struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
     if (!model->codes[slot].exists) {
         struct sr_step step = sr_step_of(SR_OP_CODE);
         step.operands[SR_DEFINE_CODE] = slot;
+        if (sr_level(model, 0)->kind != SR_LEVEL_LINKED &&
+            sr_level(model, 0)->kind != SR_LEVEL_MARKED)
+            sr_note_action(model, SR_DO_DEFINE, slot, false); /* throw() has noted its own */
         define(model, step.operands);
     }
     return &model->codes[slot];
@@ -179,7 +190,7 @@ void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, con
     code->first_traceable = 4;
     make_linetable(model, code);
     code->name = sr_model_make_string(model, sr_slice_of(name), code->truth, NULL);
-    make_code_object(model, code, 2, 0);
+    make_code_object(model, code, 0, SR_MODEL_LOCALS, 0); /* the values are on its stack */
 }
 
 void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
@@ -199,7 +210,8 @@ void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const
         sr_model_make_string(model, sr_truth_text(truth, known->qualname), code->truth, NULL);
     code->name = sr_model_make_string(model, sr_truth_text(truth, known->name), code->truth, NULL);
     code->file = sr_model_make_string(model, sr_truth_text(truth, known->file), code->truth, NULL);
-    make_code_object(model, code, STACK_SLOTS, ++model->thread->interpreter->next_code_version);
+    make_code_object(model, code, SR_MODEL_LOCALS, STACK_SLOTS,
+                     ++model->thread->interpreter->next_code_version);
 }
 
 uint64_t sr_code_bytecode(const struct sr_model *model, const struct sr_model_code *code,
@@ -257,6 +269,7 @@ const char *sr_step_free(struct sr_model *model, const struct sr_step *step) {
         return "there is no such code";
     if (code->users > 0)
         return "a frame or a generator still uses this code";
+    sr_note_action(model, SR_DO_FREE, step->operands[SR_FREE_CODE], 0);
     free_code(model, code);
     return NULL;
 }
@@ -264,7 +277,9 @@ const char *sr_step_free(struct sr_model *model, const struct sr_step *step) {
 const char *sr_step_code(struct sr_model *model, const struct sr_step *step) {
     const char *obstacle =
         model->codes[step->operands[SR_DEFINE_CODE]].exists ? sr_step_free(model, step) : NULL;
-    if (obstacle == NULL)
-        define(model, step->operands);
-    return obstacle;
+    if (obstacle != NULL)
+        return obstacle;
+    sr_note_action(model, SR_DO_DEFINE, step->operands[SR_DEFINE_CODE], true);
+    define(model, step->operands);
+    return NULL;
 }

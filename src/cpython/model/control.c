@@ -28,7 +28,8 @@ static void leave_levels_without_python(struct sr_model *model, enum departure d
         } else if (top.kind == SR_LEVEL_DYING) {
             sr_call_end_frame(model);
         } else if (top.kind == SR_LEVEL_LINKED || top.kind == SR_LEVEL_MARKED) {
-            sr_generator_unlink_after_throw(model, departure == FUNCTION_RETURNED);
+            sr_generator_unlink_after_throw(model, departure == FUNCTION_RETURNED,
+                                            departure == GENERATOR_FINISHED);
             if (departure == GENERATOR_FINISHED) {
                 sr_generator_resume(model, top.generator, SR_RESUME_FROM_C);
                 return;
@@ -62,9 +63,29 @@ void sr_control_yield(struct sr_model *model) {
     leave_levels_without_python(model, GENERATOR_YIELDED);
 }
 
+static void return_from_top_frame(struct sr_model *model) {
+    sr_note_action(model, SR_DO_RETURN, 0, 0);
+    leave_top_frame(model, 0);
+}
+
 void sr_control_unwind_thread(struct sr_model *model) {
     while (sr_level_is_running(model))
-        leave_top_frame(model, 0);
+        return_from_top_frame(model);
+}
+
+/* A task keeps an exception, a finalizer's is only printed, and a throw method's goes elsewhere. */
+static bool passes_exception_on(const struct sr_model *model) {
+    const struct sr_level *top = sr_level(model, 0), *below = top - 1;
+    while (below->kind == SR_LEVEL_ENTRY || below->kind == SR_LEVEL_SHIM)
+        below--;
+    if (top->kind == SR_LEVEL_GENERATOR)
+        return !top->generator->held_by_task && below->kind != SR_LEVEL_BASE;
+    return below->kind == SR_LEVEL_FUNCTION || below->kind == SR_LEVEL_GENERATOR;
+}
+
+static size_t slot_of_generator(const struct sr_model *model,
+                                const struct sr_model_generator *generator) {
+    return SR_FUNCTIONS + (size_t)(generator - model->generators);
 }
 
 const char *sr_step_call(struct sr_model *model, const struct sr_step *step) {
@@ -75,13 +96,17 @@ const char *sr_step_call(struct sr_model *model, const struct sr_step *step) {
     if (!sr_can_afford(model, times, MOST_EVENTS, &model->codes[slot], MOST_EXTRA_BYTES))
         return "these calls would pass the model's limit on stores or memory";
     struct sr_model_code *code = sr_code_need(model, slot);
-    for (uint64_t i = 0; i < times; i++)
+    for (uint64_t i = 0; i < times; i++) {
+        sr_note_action(model, SR_DO_CALL, slot, step->operands[SR_CALL_VIA]);
         sr_call(model, code, (enum sr_call_via)step->operands[SR_CALL_VIA]);
+    }
     return NULL;
 }
 
 const char *sr_step_miscall(struct sr_model *model, const struct sr_step *step) {
-    sr_call_fail(model, sr_code_need(model, step->operands[SR_MISCALL_FUNCTION]));
+    struct sr_model_code *code = sr_code_need(model, step->operands[SR_MISCALL_FUNCTION]);
+    sr_note_action(model, SR_DO_MISCALL, step->operands[SR_MISCALL_FUNCTION], 0);
+    sr_call_fail(model, code);
     return NULL;
 }
 
@@ -91,10 +116,13 @@ const char *sr_step_return(struct sr_model *model, const struct sr_step *step) {
         return no_frame;
     for (uint64_t left = step->operands[SR_RETURN_TIMES]; left > 0 && sr_level_is_running(model);
          left--) {
-        if (left == 1 && finalizer != 0 && sr_level(model, 0)->kind == SR_LEVEL_FUNCTION)
-            sr_call_return(model, 0, sr_code_need(model, finalizer - 1));
-        else
-            leave_top_frame(model, 0);
+        if (left > 1 || finalizer == 0 || sr_level(model, 0)->kind != SR_LEVEL_FUNCTION) {
+            return_from_top_frame(model);
+            continue;
+        }
+        struct sr_model_code *code = sr_code_need(model, finalizer - 1);
+        sr_note_action(model, SR_DO_RETURN, finalizer, 0);
+        sr_call_return(model, 0, code);
     }
     return NULL;
 }
@@ -105,6 +133,7 @@ const char *sr_step_raise(struct sr_model *model, const struct sr_step *step) {
         return no_frame;
     while (traceback.count < step->operands[SR_RAISE_FRAMES] && sr_level_is_running(model) &&
            sr_model_heap_room(model) > SR_MODEL_SPAN / 64) {
+        sr_note_action(model, SR_DO_RAISE, passes_exception_on(model), 0);
         sr_operation_begin(model);
         struct sr_block frame_object = sr_frame_make_object(model, &sr_level(model, 0)->frame);
         sr_operation_end(model);
@@ -120,6 +149,7 @@ const char *sr_step_raise(struct sr_model *model, const struct sr_step *step) {
 const char *sr_step_step(struct sr_model *model, const struct sr_step *step) {
     if (!sr_level_is_running(model))
         return no_frame;
+    sr_note_action(model, SR_DO_STEP, step->operands[SR_STEP_LINES], 0);
     struct sr_model_frame *frame = &sr_level(model, 0)->frame;
     frame->statement =
         (uint32_t)((frame->statement + step->operands[SR_STEP_LINES]) % frame->code->statements);
@@ -135,7 +165,9 @@ const char *sr_step_create(struct sr_model *model, const struct sr_step *step) {
         return "this generator already exists";
     if (!sr_level_is_running(model))
         return no_frame;
-    sr_generator_create(model, &model->generators[slot], sr_code_need(model, SR_FUNCTIONS + slot));
+    struct sr_model_code *code = sr_code_need(model, SR_FUNCTIONS + slot);
+    sr_note_action(model, SR_DO_CREATE, SR_FUNCTIONS + slot, 0);
+    sr_generator_create(model, &model->generators[slot], code);
     return NULL;
 }
 
@@ -159,17 +191,32 @@ const char *sr_step_resume(struct sr_model *model, const struct sr_step *step) {
         return "only a running generator can delegate";
     const char *obstacle =
         generator->exists ? why_unavailable(generator) : sr_step_create(model, step);
-    if (obstacle == NULL)
-        sr_generator_resume(model, generator, via);
-    return obstacle;
+    if (obstacle != NULL)
+        return obstacle;
+    sr_note_action(model, SR_DO_RESUME, slot_of_generator(model, generator), via);
+    sr_generator_resume(model, generator, via);
+    return NULL;
 }
 
 const char *sr_step_yield(struct sr_model *model, const struct sr_step *step) {
     (void)step;
     if (!is_in_plain_generator(model))
         return "the running frame is not a generator";
+    sr_note_action(model, SR_DO_YIELD, 0, 0);
     sr_control_yield(model);
     return NULL;
+}
+
+/* The method's code is made on the way, when no frame runs that could do it. */
+static void note_throw(struct sr_model *model, const struct sr_model_generator *generator,
+                       uint64_t method) {
+    const struct sr_model_generator *last = generator;
+    while (last->delegate != NULL)
+        last = last->delegate;
+    if (method != 0 && !model->codes[method - 1].exists)
+        sr_note_action(model, SR_DO_DEFINE, method - 1, false);
+    sr_note_action(model, SR_DO_THROW, slot_of_generator(model, generator),
+                   slot_of_generator(model, last));
 }
 
 const char *sr_step_throw(struct sr_model *model, const struct sr_step *step) {
@@ -180,6 +227,7 @@ const char *sr_step_throw(struct sr_model *model, const struct sr_step *step) {
         return obstacle;
     if (method != 0 && generator->state == SR_GEN_CREATED)
         return "a generator that has not started cannot be delegating";
+    note_throw(model, generator, method);
     for (; generator->delegate != NULL; generator = generator->delegate)
         sr_generator_link_for_throw(model, generator);
     if (method == 0) {
@@ -212,6 +260,7 @@ const char *sr_step_close(struct sr_model *model, const struct sr_step *step) {
     const char *obstacle = why_unavailable(generator);
     if (obstacle != NULL)
         return obstacle;
+    sr_note_action(model, SR_DO_CLOSE, slot_of_generator(model, generator), 0);
     /* The delegators count as executing, and are not linked, while the inner ones close. */
     for (; generator->delegate != NULL; generator = generator->delegate)
         sr_generator_set_state(model, generator, SR_GEN_EXECUTING);

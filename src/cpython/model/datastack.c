@@ -87,13 +87,27 @@ uint64_t sr_datastack_push(struct sr_model *model, uint32_t size) {
     return address;
 }
 
-static void pop_chunk(struct sr_model *model) {
+void sr_datastack_put_limit(struct sr_model *model) {
+    sr_put(model, model->thread->block.address, SR_THREAD_LIMIT,
+           end_of(&SR_LAST(model->thread->chunks)));
+}
+
+static void pop_chunk(struct sr_model *model, enum sr_pop_order order) {
     struct sr_model_thread *thread = model->thread;
     struct sr_block popped = thread->chunks.items[--thread->chunks.count].block;
-    put_chunk_and_top(model, &SR_LAST(thread->chunks));
+    const struct sr_model_chunk *older = &SR_LAST(thread->chunks);
+    if (order == SR_POP_USUAL || order == SR_POP_LIMIT_LATE)
+        put_chunk_and_top(model, older);
+    else
+        sr_put(model, thread->block.address, SR_THREAD_CHUNK, older->block.address);
+    if (order == SR_POP_CHUNK_TOP_LIMIT)
+        sr_put(model, thread->block.address, SR_THREAD_TOP, older->top);
     if (!sr_has(model, SR_THREAD_CACHED_CHUNK))
         unmap_chunk(model, &popped);
-    sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&SR_LAST(thread->chunks)));
+    if (order != SR_POP_LIMIT_LATE)
+        sr_datastack_put_limit(model);
+    if (order == SR_POP_CHUNK_LIMIT_TOP)
+        sr_put(model, thread->block.address, SR_THREAD_TOP, older->top);
     if (!sr_has(model, SR_THREAD_CACHED_CHUNK))
         return;
     sr_put(model, popped.address, SR_CHUNK_PREVIOUS, 0);
@@ -102,14 +116,15 @@ static void pop_chunk(struct sr_model *model) {
     sr_put(model, thread->block.address, SR_THREAD_CACHED_CHUNK, popped.address);
 }
 
-void sr_datastack_pop(struct sr_model *model, uint64_t address) {
+bool sr_datastack_pop(struct sr_model *model, uint64_t address, enum sr_pop_order order) {
     struct sr_model_chunk *chunk = &SR_LAST(model->thread->chunks);
     if (address == data_of(model, chunk)) {
-        pop_chunk(model);
-        return;
+        pop_chunk(model, order);
+        return order == SR_POP_LIMIT_LATE;
     }
     chunk->top = address;
     sr_put(model, model->thread->block.address, SR_THREAD_TOP, address);
+    return false;
 }
 
 void sr_datastack_destroy(struct sr_model *model) {

@@ -11,7 +11,9 @@ bool sr_datastack_has_room(const struct sr_model *model, uint32_t size);
 /* A push for which there is room, and whose move of the top is left to the next push. */
 uint64_t sr_datastack_claim(struct sr_model *model, uint32_t size);
 /* Pops the newest frame, which is at `address`. */
-void sr_datastack_pop(struct sr_model *model, uint64_t address);
+/* Returns whether it has left the limit for the caller to put. */
+bool sr_datastack_pop(struct sr_model *model, uint64_t address, enum sr_pop_order order);
+void sr_datastack_put_limit(struct sr_model *model);
 /* Unmaps every chunk of a thread that is ending. */
 void sr_datastack_destroy(struct sr_model *model);
 

@@ -77,10 +77,14 @@ void sr_frame_clear(struct sr_model *model, const struct sr_model_frame *frame) 
     sr_put(model, frame->block.address, SR_FRAME_EXECUTABLE, NULL_REFERENCE);
 }
 
-void sr_frame_pop(struct sr_model *model, const struct sr_model_frame *frame) {
+void sr_frame_end(struct sr_model *model, const struct sr_model_frame *frame) {
     frame->code->users--;
     sr_object_end(model, frame->block.object);
-    sr_datastack_pop(model, frame->block.address);
+}
+
+void sr_frame_pop(struct sr_model *model, const struct sr_model_frame *frame) {
+    sr_frame_end(model, frame);
+    sr_datastack_pop(model, frame->block.address, SR_POP_USUAL);
 }
 
 struct sr_block sr_frame_make_object(struct sr_model *model, const struct sr_model_frame *frame) {

@@ -16,6 +16,8 @@ void sr_frame_copy_to(struct sr_model *model, const struct sr_model_frame *frame
 /* From 3.14, nulls the function and the executable. */
 void sr_frame_clear(struct sr_model *model, const struct sr_model_frame *frame);
 void sr_frame_pop(struct sr_model *model, const struct sr_model_frame *frame);
+/* The same, for a caller that pops the data stack itself. */
+void sr_frame_end(struct sr_model *model, const struct sr_model_frame *frame);
 
 /* Makes the PyFrameObject of a live frame. */
 struct sr_block sr_frame_make_object(struct sr_model *model, const struct sr_model_frame *frame);

@@ -2,6 +2,7 @@
 
 #include "bugs/bugs.h"
 #include "cpython/model/calls.h"
+#include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
@@ -65,8 +66,11 @@ void sr_generator_create(struct sr_model *model, struct sr_model_generator *gene
     sr_generator_set_state(model, generator, SR_GEN_CREATED);
     sr_put(model, generator->frame.block.address, SR_FRAME_OWNER, SR_OWNER_GENERATOR);
     move_anchor_to_top(model, frame.block.address, SR_BUG(ANCHOR_STAYS_ON_CREATE));
-    sr_frame_pop(model, &frame); /* while it is still the current frame */
+    sr_frame_end(model, &frame); /* while it is still the current frame */
+    bool owes_limit = sr_datastack_pop(model, frame.block.address, model->traits->pop_after_create);
     sr_chain_publish(model);
+    if (owes_limit)
+        sr_datastack_put_limit(model);
     sr_operation_end(model);
 }
 
@@ -182,6 +186,9 @@ void sr_generator_yield(struct sr_model *model) {
 }
 
 void sr_generator_free(struct sr_model *model, struct sr_model_generator *generator) {
+    if (!generator->frame.code->awaits)
+        sr_note_action(model, SR_DO_DROP_GENERATOR, (size_t)(generator->frame.code - model->codes),
+                       0);
     if (generator->delegator != NULL)
         generator->delegator->delegate = NULL;
     sr_put(model, generator->block.address, SR_OBJECT_REFCOUNT, 0);
@@ -229,12 +236,12 @@ void sr_generator_link_for_throw(struct sr_model *model, struct sr_model_generat
     sr_operation_end(model);
 }
 
-void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method) {
+void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method, bool runs_next) {
     bool linked = sr_level(model, 0)->kind == SR_LEVEL_LINKED;
     sr_operation_begin(model);
     struct sr_model_generator *generator = sr_level_pop(model).generator;
     enum sr_generator_state state =
-        generator->delegate == NULL ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
+        generator->delegate == NULL && !through_method ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
     if (!model->traits->generator_state_is_lock)
         sr_generator_set_state(model, generator, state);
     move_anchor_to_top(model, generator->frame.block.address,
@@ -244,7 +251,7 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
         sr_chain_publish(model);
         put_previous(model, generator, 0);
     }
-    if (model->traits->generator_state_is_lock)
+    if (model->traits->generator_state_is_lock && !runs_next)
         sr_generator_set_state(model, generator, state);
     sr_operation_end(model);
 }

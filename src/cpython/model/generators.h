@@ -17,7 +17,7 @@ void sr_generator_finish(struct sr_model *model, uint64_t frame_object);
 
 /* throw() links a delegating generator without running it, and unlinks it afterwards. */
 void sr_generator_link_for_throw(struct sr_model *model, struct sr_model_generator *generator);
-void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method);
+void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method, bool runs_next);
 
 /* Clears and frees a generator that is not on any chain. */
 void sr_generator_discard(struct sr_model *model, struct sr_model_generator *generator);

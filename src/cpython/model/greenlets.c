@@ -169,6 +169,7 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
         return "only thread 1 has greenlets, and it must switch to another";
     if (!has_room_for_frame_objects(model))
         return "its frame objects would pass the model's limit on memory";
+    sr_note_action(model, SR_DO_GREENLET, target + 1, !async->greenlets[target].exists);
     sr_instant began = sr_timeline_end(model->timeline);
     sr_operation_begin(model);
     sr_frame_go_to(model, SR_AT_C_CALL);

@@ -231,6 +231,7 @@ const char *sr_step_trim(struct sr_model *model, const struct sr_step *step) {
         kept++;
     if (kept == heap->pools.count)
         return "no arena of pymalloc is empty";
+    sr_note_action(model, SR_DO_TRIM, 0, 0);
     for (size_t i = 0; i < heap->bins.count; i++)
         if (is_pymalloc(model, &heap->bins.items[i]))
             forget_empty_pools(heap, &heap->bins.items[i]);

@@ -91,6 +91,8 @@ static void forget_last_run(struct sr_model *model) {
     model->next_tid = SR_MODEL_FIRST_TID;
     model->next_activation = 1;
     sr_model_heap_reset(model);
+    if (model->options.actions != NULL)
+        model->options.actions->count = 0;
 }
 
 static const char *run_step(struct sr_model *model, const struct sr_step *step) {
@@ -122,9 +124,12 @@ static void run_pass(struct sr_model *model, const struct sr_case *test_case,
 
     for (size_t i = 0; i < test_case->steps.count; i++) {
         *SR_PUSH(timeline->step_starts) = sr_timeline_end(timeline);
+        model->step = (uint32_t)i;
         if (model->skip_reasons.items[i] == NULL)
             model->skip_reasons.items[i] = run_step(model, &test_case->steps.items[i]);
     }
+    model->step = (uint32_t)test_case->steps.count;
+    sr_note_action(model, SR_DO_STOP, 0, 0);
 }
 
 void sr_model_run(struct sr_model *model, const struct sr_case *test_case,

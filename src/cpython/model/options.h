@@ -4,6 +4,8 @@
 
 #include <stackrace/adapter.h>
 
+#include "cpython/model/action.h"
+
 /* The target's addresses lie in SR_MODEL_SPAN bytes from a base. The default base is one that no
  * sanitizer maps, so following a target's pointer faults. */
 #define SR_MODEL_BASE UINT64_C(0x4eed00000000)
@@ -18,6 +20,7 @@ struct sr_model_options {
     uint64_t base;                   /* page-aligned */
     const struct sr_symbol *symbols; /* as in sr_adapter */
     uint32_t max_events;             /* steps past it are skipped; a fuzzer sets it low */
+    struct sr_actions *actions;      /* optional; each run replaces them */
 };
 
 #endif

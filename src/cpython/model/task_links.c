@@ -175,6 +175,15 @@ static void release_children(struct sr_model *model, struct sr_model_task *task,
     }
 }
 
+bool sr_link_has_pending(const struct sr_model *model, const struct sr_model_task *task,
+                         bool grouped) {
+    const struct sr_model_task *tasks = model->async->tasks;
+    for (size_t i = 0; task->children > 0 && i < model->async->task_slots_used; i++)
+        if (is_child(&tasks[i], task, grouped) && tasks[i].phase != SR_TASK_DONE)
+            return true;
+    return false;
+}
+
 void sr_link_wake(struct sr_model *model, struct sr_model_task *task) {
     if (task->wait[ITERATOR].address != 0)
         release_children(model, task, false);
@@ -183,6 +192,8 @@ void sr_link_wake(struct sr_model *model, struct sr_model_task *task) {
 }
 
 void sr_link_release_group(struct sr_model *model, struct sr_model_task *task) {
+    if (sr_link_has_pending(model, task, true))
+        sr_note_action(model, SR_DO_LEAVE_GROUP, 0, 0);
     release_children(model, task, true);
 }
 
@@ -202,6 +213,7 @@ void sr_link_free_if_unused(struct sr_model *model, struct sr_model_task *task) 
         put_unlinked(model, task);
         forget_link(model, task);
     }
+    sr_note_action(model, SR_DO_DROP_TASK, (size_t)(task - model->async->tasks) + 1, 0);
     sr_put(model, task->block.address, SR_OBJECT_REFCOUNT, 0);
     if (task->weakref.address != 0)
         sr_registry_remove(model, task);

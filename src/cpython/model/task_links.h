@@ -27,4 +27,8 @@ void sr_link_drop_coroutine(struct sr_model *model, struct sr_model_task *task);
 /* Frees a finished task, unless its parent still refers to it. */
 void sr_link_free_if_unused(struct sr_model *model, struct sr_model_task *task);
 
+/* Whether a task that it awaits, or one in its TaskGroup, has not finished. */
+bool sr_link_has_pending(const struct sr_model *model, const struct sr_model_task *task,
+                         bool grouped);
+
 #endif

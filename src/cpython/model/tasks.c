@@ -59,6 +59,7 @@ static const char *start_loop(struct sr_model *model, enum sr_loop_kind kind) {
         return "thread 1 switches greenlets in this case, so it cannot run an event loop";
     if (!code->exists)
         sr_code_make_loop(model, code, names[kind], files[kind]);
+    sr_note_action(model, SR_DO_LOOP, kind, 0);
     sr_call(model, code, SR_CALL_INLINE);
     sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_LOOP, model->async->loop_object);
     return NULL;
@@ -139,9 +140,13 @@ const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
         if (task_in_slot(model, slot)->phase != SR_TASK_ABSENT)
             return "this task already exists";
     const char *obstacle = runs_loop(model) ? NULL : start_loop(model, SR_LOOP_ASYNCIO);
-    for (size_t slot = first; slot < end && obstacle == NULL; slot++)
+    if (obstacle != NULL)
+        return obstacle;
+    sr_code_need(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE]);
+    sr_note_action(model, SR_DO_TASK, first + 1, end - first);
+    for (size_t slot = first; slot < end; slot++)
         make_task(model, task_in_slot(model, slot), operands);
-    return obstacle;
+    return NULL;
 }
 
 const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
@@ -159,6 +164,8 @@ const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
         obstacle = start_loop(model, SR_LOOP_ASYNCIO);
     }
     if (obstacle == NULL) {
+        sr_note_action(model, SR_DO_RUN, step->operands[SR_RUN_TASK],
+                       sr_link_has_pending(model, task, false));
         sr_link_wake(model, task);
         sr_task_enter(model, task);
     }
@@ -176,6 +183,8 @@ const char *sr_step_await(struct sr_model *model, const struct sr_step *step) {
     if (!can_afford(model, slot, step->operands[SR_AWAIT_TIMES]))
         return too_many;
     for (uint64_t i = 0; i < step->operands[SR_AWAIT_TIMES]; i++) {
+        sr_code_need(model, slot);
+        sr_note_action(model, SR_DO_AWAIT, slot, 0);
         struct sr_model_generator *inner = make_coroutine(model, slot);
         /* An async generator is driven through an asend object, which is C. */
         if (slot == ASYNC_GENERATOR_SLOT)
@@ -202,6 +211,7 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
             return "it can wait only for parked tasks of this thread that have no parent";
     }
     struct sr_model_task *task = *sr_running_task(model), *children = &model->async->tasks[first];
+    sr_note_action(model, SR_DO_SUSPEND, first + 1, count);
     sr_generator_set_awaited(model, sr_link_prepare_wait(model, task, on, children, count));
     sr_control_yield(model);
     task->phase = SR_TASK_PARKED;

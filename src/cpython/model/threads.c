@@ -244,9 +244,16 @@ static void free_state(struct sr_model *model, struct sr_model_thread *thread) {
     thread->exists = false;
 }
 
-static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
+static void switch_thread(struct sr_model *model, struct sr_model_thread *thread) {
+    if (thread != model->thread && model->thread->exists)
+        sr_note_action(model, SR_DO_SWITCH_THREAD, sr_thread_number(model, thread), 0);
     model->thread = thread;
+}
+
+static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
+    switch_thread(model, thread);
     sr_control_unwind_thread(model);
+    sr_note_action(model, SR_DO_END_THREAD, 0, 0);
     sr_operation_begin(model);
     sr_list_operation_begin(model);
     if (model->traits->thread_status_bits)
@@ -268,11 +275,13 @@ const char *sr_step_thread(struct sr_model *model, const struct sr_step *step) {
     for (; model->thread_slots_used <= slot; model->thread_slots_used++)
         model->threads[model->thread_slots_used].exists = false;
     if (!model->threads[slot].exists) {
+        sr_note_action(model, SR_DO_START_THREAD, model->next_tid - SR_MODEL_FIRST_TID + 1,
+                       interpreter->exists ? interpreter->id : model->next_interpreter_id);
         if (!interpreter->exists)
             start_interpreter(model, interpreter);
         start_thread(model, &model->threads[slot], interpreter);
     }
-    model->thread = &model->threads[slot];
+    switch_thread(model, &model->threads[slot]);
     return NULL;
 }
 
@@ -297,6 +306,7 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
     while (interpreter->newest_thread != NULL)
         end_thread(model, interpreter->newest_thread);
     model->thread = survivor;
+    sr_note_action(model, SR_DO_END_INTERPRETER, interpreter->id, 0);
 
     struct sr_model_interpreter *newer = NULL;
     for (struct sr_model_interpreter *other = model->newest_interpreter; other != interpreter;

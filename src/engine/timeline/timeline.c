@@ -5,10 +5,14 @@
 
 #include "base/copy.h"
 
-void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *layout) {
+void sr_timeline_renew(struct sr_timeline *timeline) {
     /* Unique in the process, so a cache cannot mistake a new timeline at an old address. */
     static atomic_uint_fast64_t revisions;
     timeline->revision = atomic_fetch_add_explicit(&revisions, 1, memory_order_relaxed) + 1;
+}
+
+void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *layout) {
+    sr_timeline_renew(timeline);
     timeline->layout = *layout;
     timeline->runtime = 0;
     timeline->corrupt = false;

@@ -67,7 +67,7 @@ struct sr_recording;
 
 /* All zeros is an empty timeline. */
 struct sr_timeline {
-    uint64_t revision; /* differs after each sr_timeline_clear */
+    uint64_t revision; /* differs after each sr_timeline_renew or _clear */
     struct sr_layout layout;
     uint64_t runtime; /* the address of _PyRuntime */
     bool corrupt;     /* bytes were poked, so the truth does not hold and only safety is judged */
@@ -88,6 +88,8 @@ struct sr_timeline {
     const struct sr_recording *recording;
 };
 
+/* Gives it a new revision, after a change to events that others may have seen. */
+void sr_timeline_renew(struct sr_timeline *timeline);
 /* Empties the timeline and keeps its room. */
 void sr_timeline_clear(struct sr_timeline *timeline, const struct sr_layout *layout);
 void sr_timeline_release(struct sr_timeline *timeline);

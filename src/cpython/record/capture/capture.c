@@ -69,7 +69,7 @@ bool sr_capture_run_to_window(struct sr_capture *capture, bool at_start, struct 
 static struct sr_window_limits choose_limits(const struct sr_record_options *options,
                                              bool is_fast) {
     struct sr_window_limits limits = {options->instructions, .timeout = options->timeout,
-                                      .whole = options->whole};
+                                      .whole = options->whole, .long_turns = options->long_turns};
     if (options->instructions == 0 && options->whole) {
         limits.instructions = INT64_MAX;
     } else if (options->instructions == 0) {

@@ -24,6 +24,9 @@ struct sr_record_options {
     double timeout; /* seconds to wait for the window to open, or for any thread to wake */
     /* The window opens with the interpreter, or at `after`, and lasts until the program exits. */
     bool whole;
+    /* Under Valgrind a thread runs until it reads, sleeps or waits for a lock, so threads that hand
+     * over in those ways give the same stores every time. One that waits otherwise stops all. */
+    bool long_turns;
     bool quiet; /* the program's standard output goes to standard error */
     /* Optional. Once it is true a whole window closes, and any other recording fails. */
     bool (*interrupted)(void);

@@ -86,11 +86,12 @@ static bool await_parent(struct sr_warm_python *python, struct sr_error *error) 
     return true;
 }
 
-/* The parent may stop while it reads, so a long program must not block us. */
+/* The first byte makes the parent fork. Both stop on their way, so a long program must not block
+ * us. */
 static void send_program(struct sr_warm_python *python, const char *name, struct sr_slice program) {
     struct sr_tracee *tracee = &python->capture.tracee;
     struct sr_text request = {0};
-    sr_text_printf(&request, "%zu\n%s%c", strlen(name) + 1 + program.length, name, '\0');
+    sr_text_printf(&request, ".%zu\n%s%c", strlen(name) + 1 + program.length, name, '\0');
     sr_text_append(&request, program.bytes, program.length);
     for (size_t done = 0; done < request.length;) {
         ssize_t sent = send(python->socket, request.bytes + done, request.length - done,

@@ -11,29 +11,26 @@ import sys
 socket, whole = int(sys.argv[1]), sys.argv[2] == "whole"
 exec(sys.argv[3], {})
 _signal.raise_signal(_signal.SIGSTOP)
-with open(socket, "rb") as requests:
-    while True:
-        os.write(socket, b".")
-        name, _, text = requests.read(int(requests.readline())).partition(b"\0")
-        path = os.fsdecode(name)
-        folder = os.path.dirname(os.path.realpath(path))
-        try:  # here, where the compiler has run before
-            code = compile(text, path, "exec")
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            sys.excepthook(*sys.exc_info())
-        else:
-            child = os.fork()
-            if child == 0:
-                break
-            os.waitpid(child, 0)
-        _signal.raise_signal(_signal.SIGSTOP)
+# The child reads the program, so that this process is the same for every one.
+while os.write(socket, b".") and os.read(socket, 1) and os.fork():
+    os.wait()
+    _signal.raise_signal(_signal.SIGSTOP)
+
+with open(socket, "rb") as request:
+    name, _, text = request.read(int(request.readline())).partition(b"\0")
+path = os.fsdecode(name)
+try:
+    code = compile(text, path, "exec")
+except (SyntaxError, ValueError, RecursionError, MemoryError):
+    sys.excepthook(*sys.exc_info())
+    os._exit(1)
 
 driver = sys.modules["__main__"]  # which must outlive its place there
 main = sys.modules["__main__"] = type(sys)("__main__")
 main.__file__ = path
 sys.argv[:] = [path]
 if not sys.flags.safe_path:
-    sys.path[0] = folder
+    sys.path[0] = os.path.dirname(os.path.realpath(path))
 if whole:
     _signal.raise_signal(_signal.SIGSTOP)
 exec(code, vars(main))

@@ -16,6 +16,7 @@ struct sr_window_limits {
     double timeout; /* seconds for which every thread may sleep */
     /* It lasts until the program exits or the user interrupts: through forks, SIGSTOP and sleep. */
     bool whole;
+    bool long_turns; /* as in the options */
 };
 
 #define SR_SLEPT_THROUGH_WINDOW                                                                    \

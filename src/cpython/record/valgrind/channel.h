@@ -57,10 +57,11 @@ enum sr_message {
     SR_MESSAGE_AFTER_CALL,  /* one that changes the mappings */
 };
 
-/* The recorder writes these. A forked child keeps `instrument` and the offsets, and no others. */
+/* The recorder writes these. A forked child keeps all but `limit` and `record`. */
 struct sr_channel_orders {
     uint64_t limit;
     uint32_t instrument, record;
+    uint32_t long_turns; /* a thread runs until it waits */
     /* Offsets in a thread state. All are 0 if the build has no anchor. */
     uint32_t anchor, anchor_sequence, base_frame, base_frame_storage;
 };

@@ -91,7 +91,9 @@ static void before_running(ThreadId thread, ULong blocks) {
         VG_(discard_translations)(0, 1ULL << 47, "stackrace");
         sr_turns_end_now(thread);
     }
-    if (sr_channel.orders.record)
+    if (sr_channel.orders.long_turns)
+        sr_turns_queue(thread);
+    else if (sr_channel.orders.record)
         sr_turns_limit(thread);
 }
 
@@ -137,10 +139,18 @@ static void describe_call(UInt call, const UWord *arguments) {
     VG_(memcpy)(sr_channel.status.arguments, arguments, sizeof sr_channel.status.arguments);
 }
 
+/* The calls in which a thread of Python's may wait for another. */
+static Bool may_wait(UInt call, const UWord *arguments) {
+    UWord operation = arguments[1] & ~(UWord)(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME);
+    if (call == __NR_futex)
+        return operation == VKI_FUTEX_WAIT || operation == VKI_FUTEX_WAIT_BITSET;
+    return call == __NR_read || call == __NR_clock_nanosleep || call == __NR_sched_yield;
+}
+
 static void before_call(ThreadId thread, UInt call, UWord *arguments, UInt count) {
     (void)count;
     sr_log_act_as(thread);
-    sr_turns_note(thread, SR_TURN_IN_CALL);
+    sr_turns_note(thread, may_wait(call, arguments) ? SR_TURN_WAITING : SR_TURN_IN_CALL);
     if (call == __NR_clone && !is_child)
         translate_for_children(thread);
     if (call == __NR_clone)

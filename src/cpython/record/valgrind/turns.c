@@ -67,3 +67,14 @@ void sr_turns_limit(ThreadId thread) {
     turns.last = thread;
     set_counter(thread, length);
 }
+
+void sr_turns_queue(ThreadId thread) {
+    enum sr_turn_state last = turns.states[turns.last];
+    if (thread == turns.last || last == SR_TURN_GONE || last == SR_TURN_WAITING) {
+        turns.last = thread;
+        return;
+    }
+    if (last == SR_TURN_IN_CALL)
+        nap();
+    sr_turns_end_now(thread);
+}
