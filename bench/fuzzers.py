@@ -68,7 +68,7 @@ def run_ours(bug: str, seed: int, seconds: int) -> Run:
     """A finding counts only if its case is clean with the bug off."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as output:
         search = ["fuzz", "--empty-corpus", "--bug", bug, "--seed", str(seed), "--seconds", "86400"]
-        command = [str(STACKRACE), *search, "--out", out, "--json"]
+        command = [str(STACKRACE), *search, "--no-confirm", "--out", out, "--json"]
         child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
         worst_code = 2 if _interrupt_after(child, seconds) else 1
         if child.wait() not in range(worst_code + 1):

@@ -44,10 +44,12 @@ def check(bug: str, seeds: int, runs: int, out: str) -> bool:
     steps, repeats, cleans = [], 0, 0
     for seed in range(1, seeds + 1):
         fuzz = ("fuzz", "--empty-corpus", f"--bug={bug}", f"--seed={seed}", f"--runs={runs}")
-        found = find(*fuzz, f"--out={out}")
+        found = find(*fuzz, "--no-confirm", f"--out={out}")
         if found is not None:
             steps.append(found["steps"])
-            repeats += (find(*fuzz, f"--out={out}") or {}).get("case") == found["case"]
+            repeats += (find(*fuzz, "--no-confirm", f"--out={out}") or {}).get("case") == found[
+                "case"
+            ]
             cleans += find("replay", found["case"]) is None
     print(
         f"| `{bug}` | {len(steps)} | {', '.join(map(str, steps))} | {repeats} | {cleans} |",

@@ -19,7 +19,7 @@ static void print_case(const struct sr_fuzz_target *target, const struct sr_case
 
 static void print_step(const struct sr_fuzz_target *target, struct sr_step step) {
     if (sr_target_admits(target, &step))
-        print_case(target, &(struct sr_case){sr_layout_builtin(0), {&step, 1, 1}});
+        print_case(target, &(struct sr_case){sr_layout_builtin(0), .steps = {&step, 1, 1}});
 }
 
 /* The step with each of an operand's words, or with a few sizes that CPython cares about. */

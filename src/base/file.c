@@ -195,6 +195,12 @@ bool sr_file_save_new_private(const char *directory, const char *stem, const cha
     return save_new(directory, stem, suffix, S_IRUSR | S_IWUSR, content, path, error);
 }
 
+bool sr_file_is_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool sr_file_make_directory(const char *path, struct sr_error *error) {
     char *prefix = sr_strdup(path);
     int cause = path[0] == '\0' ? ENOENT : 0;

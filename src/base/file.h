@@ -27,6 +27,8 @@ bool sr_file_save_new(const char *directory, const char *stem, const char *suffi
 bool sr_file_save_new_private(const char *directory, const char *stem, const char *suffix,
                               struct sr_slice content, struct sr_text *path,
                               struct sr_error *error);
+/* Whether both exist and are one file. */
+bool sr_file_is_same(const char *a, const char *b);
 /* Like `mkdir -p`. */
 bool sr_file_make_directory(const char *path, struct sr_error *error);
 /* Whether a file can be written there now. It leaves none. */

@@ -12,9 +12,11 @@
 #include "base/paths.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "cli/suggest.h"
 #include "cli/unwinders.h"
 #include "run/isolate/stop.h"
+#include "unwinders/profilers/profiler.h"
 
 #define SR_COMMAND(name) extern const struct sr_command sr_##name##_command;
 #include "commands.inc"
@@ -91,9 +93,14 @@ bool sr_cli_find_build(const char *sanitizer, struct sr_text *path, struct sr_er
 /* Returns only if this build is the right one, or the right one cannot start. */
 static bool switch_build(const struct sr_command *command, const struct sr_invocation *invocation,
                          struct sr_error *error) {
-    const char *wanted = command->build == SR_RUNS_SANITIZED     ? invocation->sanitizer
-                         : command->build == SR_RUNS_UNSANITIZED ? "none"
-                                                                 : SR_SANITIZER;
+    /* A profiler is another process, so a sanitizer here would only slow the recorder. */
+    bool is_elsewhere = invocation->unwinder != NULL && sr_names_profiler(invocation->unwinder) &&
+                        !invocation->names_sanitizer;
+    enum sr_build_choice build =
+        command->build == SR_RUNS_SANITIZED && is_elsewhere ? SR_RUNS_UNSANITIZED : command->build;
+    const char *wanted = build == SR_RUNS_SANITIZED     ? invocation->sanitizer
+                         : build == SR_RUNS_UNSANITIZED ? "none"
+                                                        : SR_SANITIZER;
     if (strcmp(wanted, SR_SANITIZER) == 0)
         return true;
     /* A sanitizer's build would only start this one again. */
@@ -111,7 +118,7 @@ static bool switch_build(const struct sr_command *command, const struct sr_invoc
     }
     sr_text_release(&self);
     sr_text_release(&other);
-    return command->build == SR_RUNS_UNSANITIZED;
+    return build == SR_RUNS_UNSANITIZED;
 }
 
 static enum sr_exit run_command(int argc, char **argv) {
@@ -129,6 +136,7 @@ static enum sr_exit run_command(int argc, char **argv) {
         !sr_options_resolve(command, &invocation, &error))
         return sr_print_error(&error);
     enum sr_exit code = command->run(&invocation);
+    sr_real_maker_end();
     /* Whatever a command judges, it has not judged it all. */
     if (code != SR_EXIT_CLEAN || !sr_interrupted() || (command->shared & SR_TAKES_STRICT) == 0)
         return code;

@@ -58,6 +58,7 @@ struct sr_invocation {
     const struct sr_adapter *adapter; /* what it names, or the default; null unless it is taken */
     const char *out;                  /* --out */
     const char *sanitizer;            /* "address", "none", "thread" or "memory" */
+    bool names_sanitizer;             /* so that is not merely the default */
     bool strict, json;
 };
 

@@ -4,8 +4,10 @@
 
 #include "base/paths.h"
 #include "bugs/bugs.h"
+#include "cli/confirming.h"
 #include "cli/instant_options.h"
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "cli/summary.h"
 #include "cli/unwinders.h"
 #include "engine/runner/host.h"
@@ -32,6 +34,7 @@ static const struct sr_option options[] = {
     {"corpus", "DIR", NULL, "Keep new inputs in DIR/TARGET, and start from those there.",
      .text = &corpus},
     {"keep-going", NULL, NULL, "Go on after a finding.", .flag = &keep_going},
+    SR_NO_CONFIRM_OPTION,
     SR_JUDGE_FAULTS_OPTION,
     SR_INSTANT_OPTIONS,
     SR_ACCEPT_OPTION,
@@ -53,13 +56,9 @@ static bool choose_cases(const char *name, struct sr_campaign *campaign, struct 
     campaign->target = name != NULL ? sr_target_named(name) : NULL;
     if (name == NULL ||
         (campaign->target != NULL && campaign->target != &sr_targets[SR_TARGET_ANY])) {
-        if (campaign->setup->adapter == sr_profiler_selected())
-            return sr_fail(
-                error,
-                "%s runs only on a recording: make one with 'stackrace record', and fuzz that",
-                campaign->setup->adapter->name);
-        return !sr_instant_options_given() ||
-               sr_fail(error, "--from, --to and --in need a file to fuzz");
+        if (sr_instant_options_given())
+            return sr_fail(error, "--from, --to and --in need a file to fuzz");
+        return sr_check_real_builds(campaign->setup, error);
     }
     if (access(name, F_OK) != 0 && strpbrk(name, "./") == NULL)
         return refuse_operand(name, error);
@@ -121,6 +120,10 @@ static void print_json(const struct sr_campaign *campaign,
     json_object_set_new(summary, "targets", targets);
     json_object_set_new(summary, "engine",
                         json_string(campaign->programs != NULL ? "libfuzzer" : "loop"));
+    if (result->programs + result->failed_programs > 0)
+        json_object_update_new(summary,
+                               json_pack("{sI sI}", "programs", (json_int_t)result->programs,
+                                         "failed_programs", (json_int_t)result->failed_programs));
     if (campaign->subject != NULL)
         sr_summary_add_kinds(summary, result->kinds_covered, result->kinds);
     sr_print_json(summary);
@@ -139,20 +142,43 @@ static void print_text(const struct sr_campaign *campaign,
     }
     if (campaign->subject != NULL)
         sr_summary_print_kinds("Sampled", result->kinds_covered, result->kinds);
+    if (result->programs > 0)
+        sr_print_line("Recorded %" PRIu64 " program%s on real CPython.", result->programs,
+                      sr_plural(result->programs));
     sr_print_line("%s", "");
     sr_summary_print(&result->findings, campaign->setup);
+}
+
+/* A few programs that fail cost a search little, but one that mostly fails has not been made. */
+static bool check_programs(const struct sr_campaign *campaign,
+                           const struct sr_campaign_result *result, struct sr_error *error) {
+    if (!campaign->setup->is_profiler || campaign->subject != NULL || sr_interrupted())
+        return true;
+    if (result->programs == 0 && result->failed_programs == 0)
+        return sr_fail(error, "no program ran: give it more --seconds or --runs");
+    if (result->failed_programs == 0)
+        return true;
+    sr_lack(error, "%" PRIu64 " of %" PRIu64 " programs could not be recorded, such as %s",
+            result->failed_programs, result->failed_programs + result->programs,
+            result->program_trouble.text);
+    if (result->failed_programs >= result->programs)
+        return false;
+    sr_print_error(error);
+    return true;
 }
 
 static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) {
     struct sr_campaign_result result = {0};
     struct sr_error error;
     bool completed = sr_campaign_run(campaign, &result, &error) &&
+                     check_programs(campaign, &result, &error) &&
                      (result.findings.executions > 0 || sr_interrupted() ||
                       sr_fail(&error, "no input ran: give it more --seconds")) &&
                      (campaign->subject == NULL ||
                       sr_summary_check_judged(&result.findings, campaign->subject, &error));
     enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
     if (completed || result.findings.found.count > 0) {
+        sr_confirm_findings(&result.findings, campaign->setup);
         (json ? print_json : print_text)(campaign, &result);
         code = sr_summary_exit(&result.findings);
     }
@@ -203,9 +229,11 @@ const struct sr_command sr_fuzz_command = {
     .details =
         "The targets are race, interpreter, stack_chunk, frame, code and tasks. With none\n"
         "named, all share the time. With a FILE, a recording or a case, the program stays\n"
-        "as it is and only the schedule varies. Each finding is shrunk and saved as a .case file.",
+        "as it is and only the schedule varies. Each finding is shrunk and saved as a .case file,\n"
+        "and then tried on real CPython. A released profiler is raced on real CPython throughout.",
     .example = "stackrace fuzz race --seconds 10\n"
-               "stackrace fuzz --empty-corpus --bug code-address-reuse",
+               "stackrace fuzz --empty-corpus --bug code-address-reuse\n"
+               "stackrace fuzz --unwinder py-spy --keep-going",
     .options = options,
     .shared = SR_TAKES_ALL,
     .most_operands = 1,

@@ -98,6 +98,7 @@ static bool store_value(const struct sr_option *option, const char *value, struc
     if (option->number != NULL)
         return store_number(option, value, error);
     *option->text = value;
+    shared.names_sanitizer |= option->text == &shared.sanitizer && value != option->fallback;
     return option->text != &bug_list || add_bugs(value, error);
 }
 

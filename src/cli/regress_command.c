@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "cli/junit.h"
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "cli/regress_output.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
@@ -43,6 +44,14 @@ struct gate {
     struct sr_error error;
 };
 
+/* They were chosen to cover the core, and there are twenty for each case. */
+static bool leave_out_seeds(struct gate *gate) {
+    size_t seeds = sr_corpus_drop_entries(&gate->corpus);
+    sr_print_note("Leaving out the fuzzers' %zu seeds. To run those too, give %s.", seeds,
+                  gate->directory.bytes);
+    return sr_check_real_builds(&gate->setup, &gate->error);
+}
+
 static bool prepare(struct gate *gate, const char *directory) {
     if (directory != NULL)
         sr_text_printf(&gate->directory, "%s", directory);
@@ -55,6 +64,7 @@ static bool prepare(struct gate *gate, const char *directory) {
            (baseline_path == NULL ||
             sr_baseline_load(baseline_path, &gate->baseline, &gate->error)) &&
            sr_corpus_list(&gate->corpus, gate->directory.bytes, &gate->error) &&
+           (directory != NULL || !gate->setup.is_profiler || leave_out_seeds(gate)) &&
            (gate->corpus.files.count > 0 ||
             sr_fail(&gate->error, "%s: there are no cases in it", gate->directory.bytes));
 }
@@ -180,7 +190,8 @@ const struct sr_command sr_regress_command = {
     .summary = "The gate for a change: replay every stored case, and search around each.",
     .usage = "[DIR] [OPTION...]",
     .details = "DIR holds cases and fuzzers' inputs at any depth. The default is the shipped\n"
-               "corpus. DIR/accepted.txt, if there is one, is the default for --accept.",
+               "corpus. DIR/accepted.txt, if there is one, is the default for --accept.\n"
+               "A released profiler runs each case on real CPython, with a fortieth of the effort.",
     .example = "stackrace regress --save-baseline before.json\n"
                "stackrace regress --baseline before.json --junit regress.xml",
     .options = options,

@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/debugger.h"
@@ -35,12 +34,6 @@ struct replay {
     json_t *errors, *drifted;
 };
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool check_usage(const struct sr_invocation *invocation, struct sr_error *error) {
     bool debugs = wants_gdb || stop_at != NULL;
     if (debugs && invocation->operand_count > 1)
@@ -49,7 +42,7 @@ static bool check_usage(const struct sr_invocation *invocation, struct sr_error 
     if (debugs && (invocation->json || sr_rr_choice.wanted))
         return sr_fail(error, "--gdb and --stop-at do not go with --json or --rr");
     for (int i = 0; html_path != NULL && i < invocation->operand_count; i++)
-        if (is_same_file(html_path, invocation->operands[i]))
+        if (sr_file_is_same(html_path, invocation->operands[i]))
             return sr_fail(error, "--html would overwrite %s: name another file", html_path);
     return true;
 }

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "cli/bug_matches.h"
+#include "cli/confirming.h"
 #include "cli/explain.h"
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "cli/summary.h"
 #include "cpython/record/format.h"
 #include "run/crash_log/crash_log.h"
@@ -27,6 +29,7 @@ static const struct sr_option options[] = {
     {"corpus", "DIR", NULL, "Your own cases, to try before the shipped ones.",
      .text = &corpus_path},
     {"empty-corpus", NULL, NULL, "Leave out the shipped cases.", .flag = &empty_corpus},
+    SR_NO_CONFIRM_OPTION,
     {0},
 };
 
@@ -189,7 +192,8 @@ static void print_text(const struct inquiry *inquiry) {
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct inquiry inquiry = {.invocation = invocation, .setup = sr_setup_of(invocation)};
     bool ran = read_log(&inquiry, invocation->operands[0]) && list_known_cases(&inquiry) &&
-               search(&inquiry);
+               sr_check_real_builds(&inquiry.setup, &inquiry.error) && search(&inquiry);
+    sr_confirm_findings(&inquiry.result.findings, &inquiry.setup);
     if (ran || inquiry.result.findings.found.count > 0)
         (invocation->json ? print_json : print_text)(&inquiry);
     enum sr_exit code =

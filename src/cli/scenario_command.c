@@ -201,6 +201,8 @@ static void play_all(const struct sr_invocation *invocation, const struct sr_set
 static enum sr_exit play_and_report(const struct sr_invocation *invocation,
                                     const struct sr_named_scenario *only) {
     struct sr_setup setup = sr_setup_of(invocation);
+    setup.maker = NULL; /* a scenario is played from the model */
+    setup.is_profiler = false;
     /* There is nothing to save first, so Ctrl-C simply ends the run. */
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "run/isolate/stop.h"
+#include "unwinders/profilers/profiler.h"
 
 enum { GRACE_SECONDS = 10 }; /* a few times what stopping the workers and saving a finding take */
 
@@ -27,6 +29,8 @@ struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
         .judges_faults = sr_judges_faults,
         .out = invocation->out,
         .replay_options = command.bytes + strlen("stackrace replay"),
+        .maker = sr_real_maker(invocation->adapter),
+        .is_profiler = invocation->adapter == sr_profiler_selected(),
     };
 }
 
@@ -56,6 +60,10 @@ json_t *sr_place_json(const struct sr_program_place *place) {
                      (int)place->line);
 }
 
+json_t *sr_path_json(const struct sr_text *path) {
+    return path->length > 0 ? sr_json_string(path->bytes) : json_null();
+}
+
 void sr_summary_add_kinds(json_t *summary, uint32_t covered, uint32_t kinds) {
     json_object_update_new(summary, json_pack("{sI sI}", "kinds", (json_int_t)kinds,
                                               "kinds_covered", (json_int_t)covered));
@@ -71,14 +79,21 @@ void sr_summary_print_kinds(const char *verb, uint32_t covered, uint32_t kinds) 
 static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
     struct sr_text replay = {0};
     sr_summary_append_replay(&replay, found, setup);
-    json_t *entry = json_pack(
-        "{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict], "case",
-        found->path.length > 0 ? sr_json_string(found->path.bytes) : json_null(), "reason",
-        sr_json_string(found->identity.reason), "reachable", found->needs == SR_REACHABLE, "python",
-        found->python.text, "steps", (json_int_t)found->steps, "hits", (json_int_t)found->hits,
-        "replay", sr_json_string(replay.bytes));
+    json_t *entry =
+        json_pack("{ss so so sb ss sI sI so}", "verdict", sr_verdict_names[found->identity.verdict],
+                  "case", sr_path_json(&found->path), "reason",
+                  sr_json_string(found->identity.reason), "reachable", found->needs == SR_REACHABLE,
+                  "python", found->python.text, "steps", (json_int_t)found->steps, "hits",
+                  (json_int_t)found->hits, "replay", sr_json_string(replay.bytes));
     json_object_set_new(entry, "class", json_string(sr_class_names[found->needs]));
     json_object_set_new(entry, "location", sr_place_json(&found->place));
+    json_object_set_new(entry, "confirmed",
+                        found->confirmed == SR_NOT_TRIED
+                            ? json_null()
+                            : json_boolean(found->confirmed == SR_CONFIRMED));
+    json_object_set_new(entry, "script", sr_path_json(&found->script));
+    if (found->remark.length > 0)
+        json_object_set_new(entry, "confirmation", sr_json_string(found->remark.bytes));
     if (found->trouble.length > 0)
         json_object_set_new(entry, "trouble", sr_json_string(found->trouble.bytes));
     if (found->path.length == 0)
@@ -125,6 +140,10 @@ void sr_summary_print_replay(const struct sr_found *found, const struct sr_setup
     }
     sr_summary_append_replay(&replay, found, setup);
     sr_print_line("%*s%s", indent, "", replay.bytes);
+    if (found->remark.length > 0)
+        sr_print_line("%*s%s", indent, "", found->remark.bytes);
+    if (found->script.length > 0)
+        sr_print_line("%*sAs a Python program: %s", indent, "", found->script.bytes);
     sr_text_release(&replay);
 }
 

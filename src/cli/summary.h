@@ -30,8 +30,9 @@ extern bool sr_judges_faults;
 bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error);
 
 /* A new object with `executions`, `seconds`, `verdicts` and `findings`. Each finding has
- * `verdict`, `case`, `reason`, `reachable`, `class`, `location`, `python`, `steps`, `hits` and
- * `replay`, in the order of findings->found. Add the command's own keys to it. */
+ * `verdict`, `case`, `reason`, `reachable`, `class`, `location`, `python`, `steps`, `hits`,
+ * `replay`, `confirmed` and `script`, in the order of findings->found. Add the command's own keys
+ * to it. */
 json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setup *setup);
 
 /* The same as text on standard output. */
@@ -57,6 +58,9 @@ void sr_summary_add_kinds(json_t *summary, uint32_t covered, uint32_t kinds);
 
 /* `thread`, `function`, `file` and `line`. The last three are null where there is no frame. */
 json_t *sr_place_json(const struct sr_program_place *place);
+
+/* Null for an empty one. */
+json_t *sr_path_json(const struct sr_text *path);
 
 /* "s", unless the count is 1. */
 const char *sr_plural(uint64_t count);

@@ -43,7 +43,11 @@ def expected_codes(name, rest):
     """The core is clean. A bug shows, unless it takes a search that the test cuts short."""
     if "--rr" in rest:
         return 1, 3
-    if "--bug" in rest and name in ("replay", "scenario", "shrink") and "--free" not in rest:
+    if (
+        "--bug" in rest
+        and name in ("confirm", "replay", "scenario", "shrink")
+        and "--free" not in rest
+    ):
         return (1,)
     return (0, 1) if re.search("--(bug|unwinder|strict|advances)", rest) else (0,)
 
@@ -85,8 +89,10 @@ class Manual(support.TestCase):
         """Searches are cut short."""
         path = os.pathsep.join([str(folder), os.environ["PATH"]])
         for prefix, name, rest in commands:
-            if "--seconds" in self.stackrace("help", name).stdout:
+            if name != "confirm" and "--seconds" in self.stackrace("help", name).stdout:
                 rest = " --seconds 1" + re.sub(r" --seconds[ =]\d+", "", rest)
+            if name in ("fuzz", "reproduce"):
+                rest = " --no-confirm" + rest
             if name == "regress" and "--effort" not in rest:
                 rest = " --effort 1" + rest
             if name == "scenario" and "--free" in rest and "--rr" not in rest:

@@ -107,7 +107,7 @@ static void a_skipped_step_leaves_no_trace(void **state) {
     (void)state;
     struct sr_step steps[] = {sr_step_of(SR_OP_GREENLET), sr_step_of(SR_OP_TASK)};
     steps[1].operands[SR_NEW_TASK_START] = SR_START_EAGER;
-    struct sr_case skipped = {sr_layout_named(sr_slice_of("3.11")), {steps, 2, 2}};
+    struct sr_case skipped = {sr_layout_named(sr_slice_of("3.11")), .steps = {steps, 2, 2}};
     struct sr_model *model = sr_model_new(&(struct sr_model_options){0});
     size_t events = count_events(model, &skipped);
     assert_non_null(sr_model_skip_reason(model, 0));

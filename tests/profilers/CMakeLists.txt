@@ -7,4 +7,5 @@ foreach(name sample_cache output template)
 endforeach()
 
 stackrace_python_test(profilers.interception interception_test.py)
+stackrace_python_test(profilers.modes modes_test.py)
 stackrace_python_test(profilers.released released_test.py)

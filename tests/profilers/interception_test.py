@@ -266,10 +266,11 @@ class Refusals(Recorded):
     def test_output_in_another_format(self):
         self.refuse(mock("babble"), "output of .* is not in its format: line 1", 3)
 
-    def test_a_case_of_the_model(self):
+    def test_a_case_whose_python_is_missing(self):
         case = self.temporary_directory() / "model.case"
         case.write_text("stackrace case 1\npython 3.13\ncall a\nsample\n")
-        self.refuse(mock("exit"), "only on a recording", 2, case)
+        nothing = {"PATH": "", "STACKRACE_PYTHONS": ""}
+        self.refuse(mock("exit"), "there is no Python 3.13", 3, case, env=nothing)
 
     def test_a_bad_file(self):
         self.refuse(self.write_profiler("", "omits all"), r"my\.profiler:3: unknown word 'all'", 2)

@@ -13,11 +13,6 @@ import support
 PRELUDE = "code b extra-bytes=5970; call g"
 
 
-def modelled_release(series):
-    layout = (support.SOURCE / "layouts" / f"{series}.layout").read_text()
-    return re.search(r"^# Python ([\d.]+)", layout, re.MULTILINE)[1] + "t" * series.endswith("t")
-
-
 def orders_in(path):
     """The lines of each operation, from the last time that it ran."""
     structures, stores = read_timeline(path)
@@ -51,7 +46,7 @@ class OrderTest(support.TestCase):
 
     def compare(self, series):
         # Patch releases differ, in how they close generators and cache chunks for example.
-        python = support.need_python(modelled_release(series))
+        python = support.need_python(support.modelled_release(series))
         modelled, real = self.run_model(series), self.run_interpreter(python)
         # A case cannot say, when a generator yields, that it will turn out to be delegating.
         for orders in (modelled, real):

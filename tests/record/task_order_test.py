@@ -5,7 +5,6 @@ import re
 
 import greenlet_switches
 import task_operations
-from order_test import modelled_release
 from orders import read_timeline
 
 import support
@@ -77,7 +76,7 @@ class TaskOrderTest(support.TestCase):
         self.assertTrue(modelled == real, "\n" + "\n".join(difference))
 
     def compare_tasks(self, series):
-        python = support.need_python(modelled_release(series))
+        python = support.need_python(support.modelled_release(series))
         operations = task_operations.operations_of(python.evaluate("dir(__import__('asyncio'))"))
         recording = self.record(python, task_operations)
         for (name, (steps, _)), real in zip(operations.items(), changes_in(recording), strict=True):
@@ -87,7 +86,7 @@ class TaskOrderTest(support.TestCase):
                 self.assert_same(with_frees_last(modelled), with_frees_last(real))
 
     def compare_switches(self, series):
-        python = support.need_python(modelled_release(series))
+        python = support.need_python(support.modelled_release(series))
         if not python.has_module("greenlet"):
             support.skip(f"Python {series} has no greenlet")
         real = switches_in(self.record(python, greenlet_switches), ends_with="thread.limit")

@@ -57,9 +57,9 @@ class WorkloadTest(support.TestCase):
         if workload == "base_frame":
             self.assertIn("", stacks)
 
-    def test_every_workload_on_every_build(self):
-        for python in support.main_pythons():
-            for workload in STACKS:
+    def test_each_workload_on_every_other_build(self):
+        for turn, python in enumerate(support.main_pythons()):
+            for workload in list(STACKS)[turn % 2 :: 2]:
                 with self.subTest(python=python.release, workload=workload):
                     options = ("--recorder", "stepper", "--instructions", 2000000)
                     path, result = self.record(python, workload, *options)

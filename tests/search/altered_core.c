@@ -141,6 +141,8 @@ static void sample(void *unwinder, struct sr_host *host) {
         read_ahead(host);
     sr_core_adapter.sample(unwinder, host);
     fail_on_three_frames(host);
+    if (altered(host->timeline->recording == NULL ? "fails on the model" : "fails on CPython"))
+        write_through_null();
     if (altered("probes null"))
         sr_read(host, 0, &(char){0}, 1);
     if (altered("labels"))

@@ -124,6 +124,11 @@ def main_pythons():
     return list({python.series: python for python in ordered}.values())
 
 
+def modelled_release(series):
+    layout = (SOURCE / "layouts" / f"{series}.layout").read_text()
+    return re.search(r"^# Python ([\d.]+)", layout, re.MULTILINE)[1] + "t" * series.endswith("t")
+
+
 def need_python(name):
     """By release, such as "3.14.0", or the newest of a series, such as "3.14t"."""
     matches = [python for python in all_pythons() if name in (python.series, python.release)]
@@ -132,8 +137,13 @@ def need_python(name):
     return max(matches, key=lambda python: python.version)
 
 
-def execute(*command, **options):
-    """subprocess.run, with both streams captured as text."""
+def execute(*command, confirm=False, **options):
+    """subprocess.run, with both streams captured as text.
+
+    Starting a real interpreter takes seconds, so a search confirms its findings only if asked.
+    """
+    if not confirm and command[1:2] in (("fuzz",), ("reproduce",)):
+        command = (*command[:2], "--no-confirm", *command[2:])
     defaults = {
         "stdout": subprocess.PIPE,
         "stderr": subprocess.PIPE,

@@ -120,11 +120,20 @@ static struct sr_step take_step(struct sr_slice *rest) {
 static const char release_mark[] = "\xffPython3";
 enum { MARK_SIZE = sizeof release_mark - 1, RELEASE_SIZE = MARK_SIZE + 3 };
 
+static const char real_mark[] = "\xffRealCPy";
+_Static_assert(sizeof real_mark == sizeof release_mark, "both are MARK_SIZE long");
+
+static bool take_mark(struct sr_slice *rest, const char *mark) {
+    if (rest->length < MARK_SIZE || memcmp(rest->bytes, mark, MARK_SIZE) != 0)
+        return false;
+    *rest = (struct sr_slice){rest->bytes + MARK_SIZE, rest->length - MARK_SIZE};
+    return true;
+}
+
 static const struct sr_layout *take_build(struct sr_slice *rest) {
     const struct sr_layout *numbered = sr_layout_builtin(take_byte(rest) % SR_NUMBERED_LAYOUTS);
-    if (rest->length < RELEASE_SIZE || memcmp(rest->bytes, release_mark, MARK_SIZE) != 0)
+    if (rest->length < RELEASE_SIZE || !take_mark(rest, release_mark))
         return numbered;
-    *rest = (struct sr_slice){rest->bytes + MARK_SIZE, rest->length - MARK_SIZE};
     uint32_t minor = take_byte(rest), patch = take_byte(rest);
     const struct sr_layout *named =
         sr_layout_nearest(3 << 24 | minor << 16 | patch << 8 | 0xf0, take_byte(rest) != 0);
@@ -137,6 +146,7 @@ void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
         target = sr_target_of_input(input);
     take_byte(&input);
     test_case->layout = take_build(&input);
+    test_case->real = take_mark(&input, real_mark);
     test_case->steps.count = 0;
     while (input.length > 0 && test_case->steps.count < SR_MAX_STEPS) {
         struct sr_step step = take_step(&input);
@@ -193,6 +203,8 @@ void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
     sr_text_clear(input);
     sr_text_append(input, &(uint8_t){(uint8_t)(target - sr_targets)}, 1);
     put_build(input, test_case->layout, limit);
+    if (test_case->real && input->length + MARK_SIZE <= limit)
+        sr_text_append(input, real_mark, MARK_SIZE);
     for (size_t i = 0; i < test_case->steps.count; i++) {
         uint8_t bytes[LONGEST_STEP];
         size_t length = put_step(bytes, &test_case->steps.items[i]);

@@ -1,9 +1,10 @@
 /* Cases as fuzzer inputs. Every byte string is a valid case, and a zero is the simplest choice.
  *
- *   input   = target build release? step*
+ *   input   = target build release? real? step*
  *   target  = one byte: an index in sr_targets
  *   build   = one byte: an index in the SR_NUMBERED_LAYOUTS, whose count never changes
  *   release = "\xffPython3", then bytes for minor, patch and threading: any other built-in layout
+ *   real    = "\xffRealCPy": the case is for real CPython
  *   step    = op present number*    bit N of `present` says that operand N follows
  *   number  = LEB128 of the operand less its minimum; zigzagged first for SR_SCALE_BITS
  *

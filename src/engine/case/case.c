@@ -186,11 +186,20 @@ struct sr_step sr_step_of(enum sr_op op) {
 
 void sr_case_copy(struct sr_case *copy, const struct sr_case *original) {
     copy->layout = original->layout;
+    copy->real = original->real;
     SR_RESERVE(copy->steps, original->steps.count + 1);
     copy->steps.count = original->steps.count;
     if (original->steps.count > 0)
         memcpy(copy->steps.items, original->steps.items,
                original->steps.count * sizeof(struct sr_step));
+}
+
+void sr_case_drop(struct sr_case *test_case, enum sr_op_role role) {
+    size_t kept = 0;
+    for (size_t i = 0; i < test_case->steps.count; i++)
+        if (sr_ops[test_case->steps.items[i].op].role != role)
+            test_case->steps.items[kept++] = test_case->steps.items[i];
+    test_case->steps.count = kept;
 }
 
 void sr_case_release(struct sr_case *test_case) {

@@ -151,6 +151,7 @@ struct sr_step {
 struct sr_case {
     const struct sr_layout *layout; /* borrowed; null for a recording, which has its own */
     SR_ARRAY(struct sr_step) steps;
+    bool real; /* it runs on real CPython, and `stores` counts the real interpreter's stores */
 };
 
 /* The schedule steps that inject a fault. */
@@ -158,9 +159,18 @@ static inline bool sr_op_is_fault(enum sr_op op) {
     return op == SR_OP_FAIL || op == SR_OP_CUT;
 }
 
+/* The operand that places a sample or an advance inside the next step. Null for other steps. */
+static inline uint64_t *sr_step_stores(struct sr_step *step) {
+    if (step->op == SR_OP_SAMPLE)
+        return &step->operands[SR_SAMPLE_STORES];
+    return step->op == SR_OP_ADVANCE ? &step->operands[SR_ADVANCE_STORES] : NULL;
+}
+
 /* A step with every operand at its default. */
 struct sr_step sr_step_of(enum sr_op op);
 void sr_case_copy(struct sr_case *copy, const struct sr_case *original);
+/* Drops the steps that have this role. */
+void sr_case_drop(struct sr_case *test_case, enum sr_op_role role);
 void sr_case_release(struct sr_case *test_case);
 
 #endif

@@ -65,7 +65,8 @@ void sr_schedule_from_case(struct sr_schedule *schedule, const struct sr_case *t
 
 bool sr_case_passes_recording(const struct sr_case *test_case, const struct sr_timeline *timeline) {
     struct sr_period unbounded = {timeline->start, SR_FOREVER};
-    for (size_t i = 0; timeline->recording != NULL && i < test_case->steps.count; i++)
+    for (size_t i = 0;
+         timeline->recording != NULL && !test_case->real && i < test_case->steps.count; i++)
         if (cue_of(&test_case->steps.items[i], unbounded).instant > sr_timeline_end(timeline))
             return true;
     return false;
@@ -92,6 +93,7 @@ void sr_case_with_schedule(struct sr_case *result, const struct sr_case *test_ca
     const struct sr_cue *cues = schedule->cues.items;
     size_t placed = 0;
     result->layout = test_case->layout;
+    result->real = test_case->real;
     result->steps.count = 0;
     for (size_t i = 0; i < test_case->steps.count; i++) {
         if (is_schedule_step(&test_case->steps.items[i]))

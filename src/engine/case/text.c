@@ -84,8 +84,11 @@ static bool parse_origin(struct parser *parser, struct sr_case *test_case,
     struct sr_slice line = {"", 0};
     bool present = sr_lines_next_content(&parser->lines, &line);
     struct sr_slice keyword = sr_slice_word(&line);
+    test_case->real = sr_slice_is(keyword, "real");
+    if (test_case->real)
+        keyword = sr_slice_word(&line);
     struct sr_slice name = sr_slice_trim(line);
-    bool recording = sr_slice_is(keyword, "recording");
+    bool recording = !test_case->real && sr_slice_is(keyword, "recording");
     if (!present || name.length == 0 || (!recording && !sr_slice_is(keyword, "python")))
         return sr_fail_at(parser->error, parser->source, parser->lines.number,
                           "expected 'python BUILD', 'python LAYOUT-FILE' or 'recording FILE'");
@@ -300,6 +303,8 @@ void sr_case_write(struct sr_text *text, const struct sr_case *test_case,
     sr_text_printf(text, "stackrace case %d\n", FORMAT_VERSION);
     if (comment != NULL)
         write_comment(text, comment);
+    if (test_case->real)
+        sr_text_printf(text, "real ");
     if (origin == NULL || origin->kind == SR_ORIGIN_BUILTIN) {
         sr_text_printf(text, "python %s", sr_layout_release(test_case->layout).text);
     } else {

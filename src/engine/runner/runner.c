@@ -144,16 +144,20 @@ static size_t serve_write(void *runner, uint64_t address, const void *bytes, siz
     return serve(runner, address, (void *)bytes, length, true);
 }
 
-static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement) {
+static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement,
+                        struct sr_detail detail) {
     struct sr_finding *like = outcome->findings, *end = like + outcome->finding_count;
+    if (outcome->finding_count >= SR_OUTCOME_FINDINGS / 4) /* the rest is for the reasons */
+        detail.text[0] = '\0';
     while (like < end && (like->judgement.verdict != judgement->verdict ||
-                          strcmp(like->judgement.reason, judgement->reason) != 0))
+                          strcmp(like->judgement.reason, judgement->reason) != 0 ||
+                          strcmp(like->detail.text, detail.text) != 0))
         like++;
     if (like == outcome->findings + SR_OUTCOME_FINDINGS)
         abort(); /* raise the limit: no finding may be dropped */
     if (like == end) {
-        *like = (struct sr_finding){*judgement, outcome->samples, outcome->circumstances,
-                                    outcome->needs, 0};
+        *like = (struct sr_finding){
+            *judgement, outcome->samples, outcome->circumstances, outcome->needs, 0, detail};
         outcome->finding_count++;
     }
     like->count++;
@@ -162,8 +166,10 @@ static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *j
 static void add_safety_finding(struct sr_outcome *outcome, enum sr_verdict verdict,
                                const char *reason) {
     outcome->verdicts[verdict]++;
-    add_finding(outcome, &(struct sr_judgement){verdict, SR_NO_INDEX, SR_NO_INDEX, SR_NO_INDEX,
-                                                SR_NO_INDEX, reason});
+    add_finding(
+        outcome,
+        &(struct sr_judgement){verdict, SR_NO_INDEX, SR_NO_INDEX, SR_NO_INDEX, SR_NO_INDEX, reason},
+        (struct sr_detail){""});
 }
 
 enum call { RESET, SAMPLE, PROBE, RELEASE };
@@ -227,7 +233,10 @@ static void judge_answer(struct sr_runner *runner) {
         outcome->verdicts[judgements[i].verdict]++;
         if (sr_is_breach(adapter->promises, runner->options->strict, judgements[i].verdict,
                          outcome->circumstances.advances))
-            add_finding(outcome, &judgements[i]);
+            add_finding(outcome, &judgements[i],
+                        runner->options->with_details
+                            ? sr_detail_of(&judgements[i], &outcome->answer)
+                            : (struct sr_detail){""});
     }
 }
 

@@ -3,6 +3,7 @@
 #ifndef SR_ENGINE_RUNNER_RUNNER_H
 #define SR_ENGINE_RUNNER_RUNNER_H
 
+#include "engine/oracle/detail.h"
 #include "engine/runner/host.h"
 #include "engine/runner/server.h"
 
@@ -19,13 +20,14 @@ enum sr_finding_class {
 
 extern const char *const sr_class_names[SR_CLASS_COUNT];
 
-/* The first with its verdict and reason. */
+/* The first with its verdict, reason and detail. */
 struct sr_finding {
     struct sr_judgement judgement;
     uint32_t sample; /* from 1 */
     struct sr_circumstances circumstances;
     enum sr_finding_class needs;
-    uint32_t count; /* of the judgements like it */
+    uint32_t count;          /* of the judgements like it */
+    struct sr_detail detail; /* empty without `with_details` */
 };
 
 /* Kept up to date as the run goes, and free of pointers but for constant text, so a parent that
@@ -66,6 +68,7 @@ struct sr_run_options {
     bool spares_injected; /* after an injected fault only safety is judged, as in a corrupt case */
     bool trace, digest;   /* fill those parts of the outcome, which costs time */
     bool keep_going;      /* go on after a wrong answer */
+    bool with_details;    /* tell findings with one reason apart, as in detail.h */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
      * is set, the access may lack its kind and object. */
     void (*on_access)(void *context, const struct sr_access *access, const void *buffer);

@@ -120,14 +120,21 @@ static bool has_named_step(const struct sr_acceptance *entry, const struct sr_ca
     return found;
 }
 
+/* A reason alone covers it with any detail. */
+static bool covers_reason(const struct sr_acceptance *entry, const struct sr_identity *identity) {
+    size_t length = strlen(entry->identity.reason);
+    const char *rest = identity->reason + length;
+    return strncasecmp(entry->identity.reason, identity->reason, length) == 0 &&
+           (rest[0] == '\0' || (identity->verdict != SR_CRASH && strncmp(rest, " (", 2) == 0));
+}
+
 const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
                                              const struct sr_identity *identity,
                                              struct sr_build_name python, const char *case_path,
                                              const struct sr_case *test_case) {
     for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
         struct sr_acceptance *entry = &accepted->entries.items[i];
-        if (entry->identity.verdict != identity->verdict ||
-            strcasecmp(entry->identity.reason, identity->reason) != 0)
+        if (entry->identity.verdict != identity->verdict || !covers_reason(entry, identity))
             continue;
         if (entry->python.text[0] != '\0' && strcasecmp(entry->python.text, python.text) != 0)
             continue;

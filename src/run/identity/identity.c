@@ -9,8 +9,13 @@ struct sr_identity sr_identity_of(enum sr_verdict verdict, const char *reason) {
     return identity;
 }
 
-struct sr_identity sr_identity_of_judgement(const struct sr_judgement *judgement) {
-    return sr_identity_of(judgement->verdict, judgement->reason);
+struct sr_identity sr_identity_of_finding(const struct sr_finding *finding) {
+    struct sr_identity identity =
+        sr_identity_of(finding->judgement.verdict, finding->judgement.reason);
+    if (finding->detail.text[0] != '\0')
+        (void)snprintf(identity.reason, sizeof identity.reason, "%s (%s)",
+                       finding->judgement.reason, finding->detail.text);
+    return identity;
 }
 
 struct sr_identity sr_identity_of_crash(const struct sr_crash *crash) {

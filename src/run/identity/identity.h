@@ -3,16 +3,16 @@
 #ifndef SR_RUN_IDENTITY_IDENTITY_H
 #define SR_RUN_IDENTITY_IDENTITY_H
 
-#include "engine/oracle/oracle.h"
+#include "engine/runner/runner.h"
 #include "run/identity/crash.h"
 
 struct sr_identity {
     enum sr_verdict verdict;
-    char reason[480]; /* the oracle's phrase, or a crash's kind and top frames */
+    char reason[480]; /* the oracle's phrase with any detail, or a crash's kind and top frames */
 };
 
 struct sr_identity sr_identity_of(enum sr_verdict verdict, const char *reason);
-struct sr_identity sr_identity_of_judgement(const struct sr_judgement *judgement);
+struct sr_identity sr_identity_of_finding(const struct sr_finding *finding);
 struct sr_identity sr_identity_of_crash(const struct sr_crash *crash);
 bool sr_identity_equal(const struct sr_identity *a, const struct sr_identity *b);
 

@@ -7,7 +7,9 @@
 
 /* The case that the child is to run next. */
 struct request {
-    bool has_layout;
+    bool has_layout, real;
+    bool recorded, unmade; /* the child's answer */
+    struct sr_error trouble;
     struct sr_layout layout;
     size_t step_count;
     struct sr_step steps[SR_MAX_STEPS];
@@ -26,15 +28,20 @@ static void run_request(void *context) {
     struct request *request = sandbox->request;
     struct sr_subject *subject = sandbox->subject;
     struct sr_case variant = {request->has_layout ? &request->layout : NULL,
-                              {request->steps, request->step_count, request->step_count}};
+                              {request->steps, request->step_count, request->step_count},
+                              request->real};
+    uint64_t recordings = subject->real.recordings;
     sr_subject_set_case(subject, &variant);
-    sr_worker_run(sandbox->worker, &subject->timeline, &subject->schedule, &sandbox->options);
+    request->recorded = subject->real.recordings != recordings;
+    request->unmade = !sr_subject_check_made(subject, &request->trouble);
+    if (!request->unmade)
+        sr_worker_run(sandbox->worker, &subject->timeline, &subject->schedule, &sandbox->options);
 }
 
 struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, unsigned manner) {
     struct sr_sandbox *sandbox = sr_alloc(sizeof *sandbox);
     sandbox->subject = subject;
-    sandbox->options = sr_setup_run_options(subject->setup);
+    sandbox->options = sr_subject_run_options(subject);
     sandbox->options.trace = manner & SR_RUN_TRACED;
     sandbox->options.digest = manner & SR_RUN_DIGESTED;
     sandbox->options.keep_going = manner & SR_RUN_KEEP_GOING;
@@ -62,6 +69,8 @@ static void post_request(struct sr_sandbox *sandbox, const struct sr_case *test_
     if (recording != sandbox->recording) /* only a fork can hand one over */
         sr_worker_retire(sandbox->worker);
     sandbox->recording = recording;
+    request->real = test_case->real;
+    request->recorded = request->unmade = false;
     request->has_layout = test_case->layout != NULL;
     if (request->has_layout)
         request->layout = *test_case->layout;
@@ -77,11 +86,16 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
     post_request(sandbox, variant != NULL ? variant : &sandbox->subject->test_case);
     sr_worker_do_job(sandbox->worker, &result);
     const struct sr_outcome *outcome = sr_worker_outcome(sandbox->worker);
-    *trial = (struct sr_trial){.outcome = outcome, .log = result.log};
+    *trial = (struct sr_trial){
+        .outcome = outcome, .log = result.log, .recorded = sandbox->request->recorded};
     if (result.end == SR_JOB_BROKE) {
         *error = result.error;
         return false;
     }
+    if (sandbox->request->unmade && variant == NULL)
+        *error = sandbox->request->trouble;
+    if (sandbox->request->unmade)
+        return variant != NULL;
     memcpy(trial->verdicts, outcome->verdicts, sizeof trial->verdicts);
     trial->died = result.end != SR_JOB_DONE;
     trial->found = trial->died || outcome->finding_count > 0;

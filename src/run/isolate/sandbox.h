@@ -21,6 +21,7 @@ struct sr_trial {
     struct sr_slice log;
     struct sr_identity death; /* with `died` */
     uint64_t work;            /* as in work.h */
+    bool recorded; /* it asked real CPython for another program, which `work` leaves out */
 };
 
 /* All the findings of a run with `keep_going`, in order. A crash or a spin is the last. */
@@ -46,7 +47,8 @@ void sr_sandbox_renew(struct sr_sandbox *sandbox);
 
 /* Runs `variant` as sr_subject_set_case would set it, or the subject's own case if it is null.
  * The subject is not changed. False if the fault is not the unwinder's: the harness crashed, or
- * the child could not start or lacked something. */
+ * the child could not start or lacked something. A variant that real CPython cannot run has no
+ * finding, and its outcome is not to be read. */
 bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
                     struct sr_trial *trial, struct sr_error *error);
 

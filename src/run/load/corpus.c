@@ -81,6 +81,18 @@ bool sr_corpus_list(struct sr_corpus *corpus, const char *path, struct sr_error 
     return listed;
 }
 
+size_t sr_corpus_drop_entries(struct sr_corpus *corpus) {
+    size_t before = corpus->files.count;
+    corpus->files.count = 0;
+    for (size_t i = 0; i < before; i++) {
+        if (sr_is_corpus_entry_name(corpus->files.items[i].path))
+            free(corpus->files.items[i].path);
+        else
+            corpus->files.items[corpus->files.count++] = corpus->files.items[i];
+    }
+    return before - corpus->files.count;
+}
+
 void sr_corpus_release(struct sr_corpus *corpus) {
     for (size_t i = 0; i < corpus->files.count; i++)
         free(corpus->files.items[i].path);

@@ -21,6 +21,8 @@ struct sr_corpus {
  * the suffix of another format such as ".md", are left out, but for a ".txt" that is a case. `path`
  * may also be one file. */
 bool sr_corpus_list(struct sr_corpus *corpus, const char *path, struct sr_error *error);
+/* Drops the files that are named as a fuzzer names its corpus entries, and returns how many. */
+size_t sr_corpus_drop_entries(struct sr_corpus *corpus);
 void sr_corpus_release(struct sr_corpus *corpus);
 
 /* Whether it ends in ".case". */

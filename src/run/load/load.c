@@ -93,13 +93,20 @@ static bool load_own_layout(struct sr_subject *subject, const char *path, struct
     return loaded;
 }
 
+static bool check_made(const struct loader *loader) {
+    struct sr_subject *subject = loader->subject;
+    subject->unsupported = subject->making == SR_MAKING_REFUSED;
+    return sr_subject_check_made(subject, loader->error) &&
+           check_support(loader, subject->test_case.layout);
+}
+
 static bool run_written_steps(const struct loader *loader) {
     struct sr_subject *subject = loader->subject;
     struct sr_case written = {0};
     const struct sr_layout *named = subject->test_case.layout;
     if (loader->setup->python != NULL)
         subject->test_case.layout = loader->setup->python;
-    else if (named != &subject->own_layout)
+    else if (named != &subject->own_layout && !subject->test_case.real)
         subject->test_case.layout = sr_supported_build(loader->setup->adapter, named);
     if (!check_support(loader, subject->test_case.layout))
         return false;
@@ -108,7 +115,7 @@ static bool run_written_steps(const struct loader *loader) {
     bool ran = sr_subject_ran_whole(subject, &written, loader->error);
     subject->unsupported = !ran && (loader->setup->python != NULL || written.layout != named);
     sr_case_release(&written);
-    return ran;
+    return ran && check_made(loader);
 }
 
 static bool load_origin(const struct loader *loader, const struct sr_case_origin *origin) {
@@ -169,6 +176,11 @@ static bool choose_target(const struct loader *loader, struct sr_slice input) {
         if ((i > 0 && target == own) || !decode_input(subject, input, target))
             continue;
         first = first != NULL ? first : target;
+        if (subject->test_case.real ||
+            subject->making != SR_MADE) { /* each reading would cost a recording */
+            sr_sandbox_free(sandbox);
+            return check_made(loader);
+        }
         ran = sr_sandbox_run(sandbox, NULL, &trial, loader->error);
     }
     sr_sandbox_free(sandbox);

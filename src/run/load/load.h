@@ -12,7 +12,8 @@
  *     names and then for the others, and the first that gives a finding is kept. An
  *     archive or another known format is an error, and so is more than a fuzzer would run.
  * A case for a built-in build that the adapter lacks runs on one that it has. Any other build that
- * it lacks is an error, and so is a file that has changed since a case named it. */
+ * it lacks is an error, and so is a file that has changed since a case named it. A case for
+ * real CPython needs a Python of its own series, and a program that can be recorded. */
 bool sr_subject_load(struct sr_subject *subject, const char *path, struct sr_error *error);
 
 #endif

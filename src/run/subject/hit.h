@@ -16,7 +16,7 @@ struct sr_hit {
 };
 
 static inline struct sr_hit sr_hit_of_finding(const struct sr_finding *finding) {
-    return (struct sr_hit){sr_identity_of_judgement(&finding->judgement), finding->needs,
+    return (struct sr_hit){sr_identity_of_finding(finding), finding->needs,
                            finding->judgement.strand, .window = finding->circumstances.window};
 }
 

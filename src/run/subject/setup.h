@@ -5,6 +5,7 @@
 
 #include "engine/runner/runner.h"
 #include "run/identity/accepted.h"
+#include "run/subject/maker.h"
 
 /* Everything is borrowed. */
 struct sr_setup {
@@ -19,13 +20,14 @@ struct sr_setup {
     struct sr_accepted *accepted; /* or null */
     /* Or null. Shrinking then keeps this crash's lines too, and not only its identity. */
     const struct sr_crash *same_lines_as;
+    const struct sr_maker *maker; /* or null: every case then runs on the model */
+    bool is_profiler;             /* it cannot read the model, so every case is real */
 };
 
-/* For a search. A stored schedule is judged whole: clear `spares_injected` for one. */
-static inline struct sr_run_options sr_setup_run_options(const struct sr_setup *setup) {
-    return (struct sr_run_options){.adapter = setup->adapter,
-                                   .strict = setup->strict,
-                                   .spares_injected = !setup->judges_faults};
-}
+/* Whether the unwinder reads this build, and for a profiler whether such a Python is at hand. */
+bool sr_setup_supports(const struct sr_setup *setup, const struct sr_layout *layout);
+/* `wanted`, which is built in, if it is supported; or else one that is, if there is any. */
+const struct sr_layout *sr_setup_build(const struct sr_setup *setup,
+                                       const struct sr_layout *wanted);
 
 #endif

@@ -1,22 +1,22 @@
 #include "run/subject/subject.h"
 
+#include <string.h>
+
 #include "base/paths.h"
 #include "engine/case/cues.h"
 
 static void forget_stores(struct sr_step *step) {
-    if (step->op == SR_OP_SAMPLE)
-        step->operands[SR_SAMPLE_STORES] = 0;
-    if (step->op == SR_OP_ADVANCE)
-        step->operands[SR_ADVANCE_STORES] = 0;
+    if (sr_step_stores(step) != NULL)
+        *sr_step_stores(step) = 0;
 }
 
 /* Leaves the events and the instants of the cues as they were. */
-static void drop_skipped_steps(struct sr_subject *subject) {
+static void drop_skipped_steps(struct sr_subject *subject, struct sr_timeline *timeline) {
     struct sr_step *steps = subject->test_case.steps.items;
-    sr_instant *starts = subject->timeline.step_starts.items;
+    sr_instant *starts = timeline->step_starts.items;
     size_t kept = 0;
     size_t first_cue = 0; /* of those that stand before the next program step */
-    for (size_t i = 0; i < subject->test_case.steps.count; i++) {
+    for (size_t i = 0; i < timeline->step_starts.count; i++) {
         bool is_cue = sr_ops[steps[i].op].role == SR_ROLE_SCHEDULE;
         if (is_cue || sr_model_skip_reason(subject->model, i) == NULL) {
             starts[kept] = starts[i];
@@ -28,36 +28,94 @@ static void drop_skipped_steps(struct sr_subject *subject) {
         if (!is_cue)
             first_cue = kept;
     }
-    subject->test_case.steps.count = subject->timeline.step_starts.count = kept;
+    subject->test_case.steps.count = timeline->step_starts.count = kept;
 }
 
 static void drop_program(struct sr_case *test_case) {
-    size_t kept = 0;
-    for (size_t i = 0; i < test_case->steps.count; i++)
-        if (sr_ops[test_case->steps.items[i].op].role == SR_ROLE_SCHEDULE)
-            test_case->steps.items[kept++] = test_case->steps.items[i];
-    test_case->steps.count = kept;
+    sr_case_drop(test_case, SR_ROLE_PROGRAM);
+    sr_case_drop(test_case, SR_ROLE_CORRUPTION);
     test_case->layout = NULL;
+    test_case->real = false;
 }
 
-static void run_program(struct sr_subject *subject) {
+static void run_model(struct sr_subject *subject, struct sr_timeline *timeline) {
     if (subject->model == NULL) {
         subject->model_options.symbols = subject->setup->adapter->symbols;
         subject->model = sr_model_new(&subject->model_options);
     }
-    sr_model_run(subject->model, &subject->test_case, &subject->timeline);
-    drop_skipped_steps(subject);
+    sr_model_run(subject->model, &subject->test_case, timeline);
+    drop_skipped_steps(subject, timeline);
 }
 
-void sr_subject_set_case(struct sr_subject *subject, const struct sr_case *test_case) {
+static void run_on_model(struct sr_subject *subject) {
+    if (subject->borrows_timeline)
+        subject->timeline = (struct sr_timeline){0};
+    subject->borrows_timeline = subject->test_case.real = false;
+    run_model(subject, &subject->timeline);
+}
+
+/* The model says which steps can run. Its timeline stands in for one that cannot be made. */
+static enum sr_making run_on_cpython(struct sr_subject *subject) {
+    const struct sr_maker *maker = subject->real.maker = subject->setup->maker;
+    const struct sr_layout *build = maker->find_build(subject->test_case.layout, &subject->trouble);
+    if (build != NULL)
+        subject->test_case.layout = build;
+    if (!subject->borrows_timeline)
+        sr_timeline_release(&subject->timeline);
+    subject->borrows_timeline = true;
+    run_model(subject, &subject->modelled);
+    subject->timeline = subject->modelled;
+    if (build == NULL)
+        return SR_MAKING_REFUSED;
+    if (subject->real_store_limit != 0 &&
+        sr_timeline_end(&subject->modelled) - subject->modelled.start > subject->real_store_limit) {
+        sr_fail(&subject->trouble, "the program is too long to be worth recording");
+        return SR_MAKING_REFUSED;
+    }
+    return sr_real_program_run(&subject->real, &subject->test_case, sr_subject_name(subject),
+                               &subject->timeline, &subject->trouble);
+}
+
+static void set_case_on(struct sr_subject *subject, const struct sr_case *test_case, bool real) {
     if (test_case != &subject->test_case)
         sr_case_copy(&subject->test_case, test_case);
     subject->given_steps = subject->test_case.steps.count;
+    subject->making = SR_MADE;
     if (subject->fixed)
         drop_program(&subject->test_case);
+    else if (real && subject->setup->maker != NULL)
+        subject->making = run_on_cpython(subject);
     else
-        run_program(subject);
+        run_on_model(subject);
     sr_schedule_from_case(&subject->schedule, &subject->test_case, &subject->timeline);
+}
+
+void sr_subject_set_case(struct sr_subject *subject, const struct sr_case *test_case) {
+    set_case_on(subject, test_case, test_case->real || subject->setup->is_profiler);
+}
+
+void sr_subject_set_real_case(struct sr_subject *subject, const struct sr_case *test_case) {
+    set_case_on(subject, test_case, true);
+}
+
+bool sr_subject_check_made(const struct sr_subject *subject, struct sr_error *error) {
+    const char *name = sr_subject_name(subject), *cause = subject->trouble.text;
+    if (subject->making == SR_MADE)
+        return true;
+    if (strncmp(cause, name, strlen(name)) == 0)
+        sr_fail(error, "%s", cause);
+    else
+        sr_fail(error, "%s: %s", name, cause);
+    error->code = subject->trouble.code;
+    return false;
+}
+
+struct sr_run_options sr_subject_run_options(const struct sr_subject *subject) {
+    const struct sr_setup *setup = subject->setup;
+    return (struct sr_run_options){.adapter = setup->adapter,
+                                   .strict = setup->strict,
+                                   .spares_injected = !setup->judges_faults,
+                                   .with_details = sr_subject_is_slow(subject)};
 }
 
 bool sr_subject_ran_whole(const struct sr_subject *subject, const struct sr_case *given,
@@ -89,7 +147,7 @@ void sr_subject_decode(const struct sr_subject *subject, struct sr_slice input,
     else if (setup->python != NULL)
         test_case->layout = setup->python;
     else
-        test_case->layout = sr_supported_build(setup->adapter, test_case->layout);
+        test_case->layout = sr_setup_build(setup, test_case->layout);
 }
 
 bool sr_subject_set_input(struct sr_subject *subject, struct sr_slice input,
@@ -111,6 +169,7 @@ void sr_subject_borrow(struct sr_subject *copy, const struct sr_subject *origina
     copy->setup = original->setup;
     if (original->fixed)
         sr_subject_fix_timeline(copy, &original->timeline);
+    sr_real_program_borrow(&copy->real, &original->real);
     sr_subject_set_case(copy, &original->test_case);
     sr_text_printf(&copy->path, "%s", sr_text_string(&original->path));
     copy->file = (struct sr_case_origin){original->file.kind, .checksum = original->file.checksum};
@@ -132,6 +191,8 @@ void sr_subject_release(struct sr_subject *subject) {
         sr_timeline_release(&subject->timeline);
     if (subject->process != NULL)
         subject->free_process(subject->process);
+    sr_timeline_release(&subject->modelled);
+    sr_real_program_release(&subject->real);
     SR_RELEASE(subject->schedule.cues);
     sr_text_release(&subject->path);
     sr_case_origin_release(&subject->file);

@@ -9,6 +9,7 @@ enum {
     SR_ACCESSES_PER_WORK = 200,
     SR_EVENTS_PER_WORK = 2000, /* for the model to make */
     SR_CRASH_WORK = 40,        /* a fork and a report */
+    SR_PROFILER_WORK = 40,     /* a run of a released profiler, at the least */
     SR_SPIN_WORK = 4000,       /* the watchdog's patience */
 };
 

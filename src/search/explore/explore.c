@@ -279,7 +279,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_explore_option
         options->by_use ? sr_changing_words_new(&subject->timeline) : NULL;
     plan->options = options;
     plan->changing = changing;
-    plan->run_options = sr_setup_run_options(subject->setup);
+    plan->run_options = sr_subject_run_options(subject);
     plan->run_options.keep_going = true; /* so that one finding hides no other */
     plan->run_options.digest = options->on_outcome != NULL;
     plan->tree = plan->first_look_tree =

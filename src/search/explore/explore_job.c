@@ -59,13 +59,18 @@ static bool is_same_breach(const struct sr_breach_count *breach, const struct sr
                            bool inside_read) {
     return breach->finding.judgement.verdict == finding->judgement.verdict &&
            breach->finding.needs == finding->needs && breach->inside_read == inside_read &&
-           strcmp(breach->finding.judgement.reason, finding->judgement.reason) == 0;
+           strcmp(breach->finding.judgement.reason, finding->judgement.reason) == 0 &&
+           strcmp(breach->finding.detail.text, finding->detail.text) == 0;
 }
 
 static void count_breach(struct sr_explore_job *job, const struct sr_finding *finding) {
     bool inside_read = false;
     for (uint32_t i = 1; i <= job->walk->depth; i++)
         inside_read |= sr_tree_cue_bytes(&job->walk->path[i]) > 0;
+    struct sr_finding plain = *finding;
+    plain.detail.text[0] = '\0';
+    if (job->breach_count >= SR_JOB_BREACHES / 4) /* the rest is for the reasons */
+        finding = &plain;
     for (uint32_t i = 0; i < job->breach_count; i++) {
         if (is_same_breach(&job->breaches[i], finding, inside_read)) {
             job->breaches[i].finding.count += finding->count;

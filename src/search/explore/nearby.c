@@ -128,7 +128,8 @@ bool sr_explore_nearby(struct sr_nearby *nearby, const struct sr_trial *stored,
     struct search search = {.nearby = nearby, .error = error, .stopped = nearby->work == 0};
     list_cues(&search, stored->outcome);
     move_cues(&search);
-    explore_samples(&search);
+    if (!nearby->cues_only)
+        explore_samples(&search);
     SR_RELEASE(search.cues);
     SR_RELEASE(search.schedule.cues);
     sr_case_release(&search.variant);

@@ -10,6 +10,7 @@ struct sr_nearby {
     struct sr_subject *subject;
     struct sr_sandbox *sandbox; /* on the subject, traced, and kept going */
     uint64_t work;              /* as in work.h, for each of the two parts below */
+    bool cues_only;             /* leave out the second */
     double deadline;
     void *context;
     /* May be called for one identity many times. False stops the search. */

@@ -38,6 +38,7 @@ static void describe_hit(struct sr_found *found, const struct sr_subject *subjec
     found->place = sr_program_place_at(&subject->timeline, hit->strand, hit->window);
     found->steps = subject->test_case.steps.count;
     found->python = sr_layout_series(&subject->timeline.layout);
+    found->confirmed = subject->test_case.real ? SR_CONFIRMED : SR_NOT_TRIED;
 }
 
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
@@ -103,6 +104,33 @@ static void add_trouble(struct sr_found *found, const char *trouble) {
     sr_text_printf(&found->trouble, "%s%s", found->trouble.length > 0 ? "; " : "", trouble);
 }
 
+bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *identity,
+                    const char *path, struct sr_text *saved, struct sr_error *error) {
+    const struct sr_setup *setup = subject->setup;
+    const char *stem = identity != NULL ? sr_verdict_names[identity->verdict] : "program";
+    struct sr_text comment = {0}, script = {0};
+    if (identity != NULL) {
+        sr_text_append_printable(&comment, sr_slice_of(setup->adapter->name));
+        sr_text_printf(&comment, ": %s: ", stem);
+        sr_text_append_printable(&comment, sr_slice_of(identity->reason));
+    }
+    if (subject->timeline.corrupt)
+        sr_text_printf(&comment, "\nThe case also overwrites memory, which this program does not.");
+    sr_text_clear(saved);
+    bool written = setup->maker->write_script(&subject->test_case, sr_subject_name(subject),
+                                              sr_text_string(&comment), &script, error) &&
+                   (path != NULL ? sr_file_write(path, sr_text_slice(&script), error)
+                                 : sr_file_save_new(setup->out, stem, ".py", sr_text_slice(&script),
+                                                    saved, error));
+    if (!written)
+        sr_text_clear(saved);
+    else if (path != NULL)
+        sr_text_printf(saved, "%s", path);
+    sr_text_release(&comment);
+    sr_text_release(&script);
+    return written;
+}
+
 void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry) {
     for (size_t i = 0; i < findings->accepted.count; i++)
         if (findings->accepted.items[i] == entry)
@@ -147,6 +175,10 @@ static bool shrink_and_save(struct sr_found *found, struct sr_subject *subject,
     sr_subject_release(&cut);
     /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
     bool replaces = !had_room || found->trouble.length == 0;
+    struct sr_error cause;
+    if (subject->test_case.real && out != NULL &&
+        !sr_save_script(subject, &hit->identity, NULL, &found->script, &cause))
+        add_trouble(found, cause.text);
     if (shrunk && !shrinking.recurred)
         add_trouble(found, "it did not recur in a fresh process: the unwinder may use "
                            "uninitialised memory, or keep state between cases");
@@ -186,6 +218,8 @@ void sr_findings_forget(struct sr_findings *findings) {
         sr_text_release(&findings->found.items[i].path);
         sr_text_release(&findings->found.items[i].text);
         sr_text_release(&findings->found.items[i].trouble);
+        sr_text_release(&findings->found.items[i].remark);
+        sr_text_release(&findings->found.items[i].script);
     }
     SR_RELEASE(findings->found);
 }

@@ -6,6 +6,9 @@
 #include "run/subject/subject.h"
 #include "search/instants/place.h"
 
+/* Whether real CPython has the finding. */
+enum sr_confirmed { SR_NOT_TRIED, SR_CONFIRMED, SR_NOT_CONFIRMED };
+
 struct sr_found {
     struct sr_identity identity;
     uint64_t hits;
@@ -18,6 +21,9 @@ struct sr_found {
     struct sr_text path;    /* empty if it could not be saved */
     struct sr_text text;    /* the case, for when it could not */
     struct sr_text trouble; /* why it is not where it was asked for, or may not recur; or empty */
+    enum sr_confirmed confirmed;
+    struct sr_text remark; /* on `confirmed`: the Python that ran it, or why none did; or empty */
+    struct sr_text script; /* the path of its Python program, or empty */
 };
 
 /* All zeros is empty. The search adds to the counts itself. */
@@ -46,15 +52,20 @@ void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acc
 
 /* Takes in a hit on the subject. An accepted one is only listed as such, and one that is not
  * lacking is only counted. A new one is saved in the setup's `out` at once, so that a kill cannot
- * lose it, then shrunk and saved again, with a cut of a long recording. If that directory cannot be
- * written it goes to the temporary one, and failing that stays in `text`. False only if the harness
- * broke while shrinking, and the finding is kept even then. */
+ * lose it, then shrunk and saved again, with a cut of a long recording or the program of a real
+ * case. If that directory cannot be written it goes to the temporary one, and failing that stays in
+ * `text`. False only if the harness broke while shrinking, and the finding is kept even then. */
 bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
                      const struct sr_hit *hit, struct sr_error *error);
 
 /* Lists a finding whose case is the file at `path`, without grouping, shrinking or saving it. */
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
                                   const struct sr_hit *hit, const char *path);
+
+/* Saves the subject's case as a Python program that tells of the finding, if there is one: as
+ * `path`, or with null under a new name in the setup's `out`. Replaces *saved with where. */
+bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *identity,
+                    const char *path, struct sr_text *saved, struct sr_error *error);
 
 /* Empties `found`, and keeps the counts. */
 void sr_findings_forget(struct sr_findings *findings);

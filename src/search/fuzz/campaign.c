@@ -230,6 +230,10 @@ static void count_slice(struct campaign_state *state, const struct job *job) {
     turn->granted -= unused;
     turn->seconds += sr_now() - job->started;
     turn->running--;
+    state->result->programs += tally->programs;
+    state->result->failed_programs += tally->failed_programs;
+    if (tally->failed_programs > 0)
+        state->result->program_trouble = tally->trouble;
     sr_findings_count(&state->result->findings, tally->executions, tally->verdicts);
     add_counts(&state->result->targets[job->target],
                &(struct sr_target_counts){tally->executions, tally->with_frame, tally->deepest,

@@ -22,8 +22,10 @@ struct sr_target_counts {
 struct sr_campaign_result {
     struct sr_findings findings;
     struct sr_target_counts targets[SR_TARGET_COUNT];
-    uint32_t kinds, kinds_covered; /* of instant, in a subject: all, and those with a sample */
-    bool lost_inputs;              /* the kept corpus could not be written, for this cause: */
+    uint32_t kinds, kinds_covered;      /* of instant, in a subject: all, and those with a sample */
+    uint64_t programs, failed_programs; /* that real CPython ran, and that it should have */
+    struct sr_error program_trouble;    /* with one of those */
+    bool lost_inputs;                   /* the kept corpus could not be written, for this cause: */
     struct sr_error corpus_trouble;
 };
 

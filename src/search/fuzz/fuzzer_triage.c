@@ -115,7 +115,8 @@ bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzz
         sr_subject_fix_timeline(&triage.subject, &subject->timeline);
     /* A fuzzer that has passed its limit on memory saves whichever input it has. */
     bool fits = sr_subject_set_input(&triage.subject, input,
-                                     order->program != NULL ? order->settings.target : NULL);
+                                     order->program != NULL ? order->settings.target : NULL) &&
+                triage.subject.making == SR_MADE;
     if (!fits)
         discard_evidence(&triage);
     bool done = !fits || run_alone(&triage, error);

@@ -8,6 +8,7 @@
 #include "search/mutate/features.h"
 #include "search/mutate/mutator.h"
 #include "search/mutate/operands.h"
+#include "search/mutate/sweep.h"
 
 enum {
     POOL_SIZE = 4096,
@@ -60,11 +61,14 @@ void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *t
 }
 
 void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *worker, uint64_t seed) {
+    const struct sr_setup *setup = loop->settings.setup;
     loop->worker = worker;
     loop->pool = sr_shared_new(sizeof *loop->pool);
     loop->pool->random.state = seed;
     for (size_t i = 0; i < (loop->settings.fixed != NULL ? 1 : sr_layout_main_count()); i++)
-        sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
+        if (loop->settings.fixed != NULL || !setup->is_profiler ||
+            sr_setup_supports(setup, sr_layout_main(i)))
+            sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
 }
 
 void sr_mutation_loop_release(struct sr_mutation_loop *loop) {
@@ -134,25 +138,47 @@ static void save_input(const char *folder, const struct pooled_input *input) {
     sr_text_release(&path);
 }
 
+/* Makes the latest input the last program again, under another schedule. */
+static bool reschedule(struct sr_input_pool *pool, struct sr_sweep *sweep,
+                       const struct sr_execution *execution) {
+    static struct sr_case rescheduled; /* lasts as long as the child */
+    if (!sr_sweep_next(sweep, execution, &pool->random, &rescheduled))
+        return false;
+    encode_input(&rescheduled, &pool->latest);
+    return true;
+}
+
 /* Returns whether the job may go on. */
 static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *execution) {
+    static struct sr_sweep sweep; /* these last as long as the child */
+    static bool program_is_kept;
     struct sr_input_pool *pool = loop->pool;
     struct pooled_input *kept = NULL;
-    if (pool->tried < pool->count) {
+    bool sweeping = reschedule(pool, &sweep, execution);
+    if (!sweeping && pool->tried < pool->count) {
         kept = &pool->inputs[pool->tried++];
         pool->latest = *kept;
-    } else {
+    } else if (!sweeping) {
         make_mutant(pool, execution);
     }
     sr_worker_note_progress(loop->worker);
     const struct sr_finding *finding = sr_execution_test(execution, bytes_of(&pool->latest), NULL);
-    if (execution->ran && has_new_features(pool, execution) && kept == NULL) {
+    bool fresh = execution->ran && has_new_features(pool, execution);
+    /* One schedule for each program, or the longest programs would fill the pool. */
+    program_is_kept = kept != NULL || (sweeping && program_is_kept);
+    if (fresh && !program_is_kept) {
+        program_is_kept = true;
         kept = keep_latest(pool);
         if (loop->corpus != NULL)
             save_input(loop->corpus, kept);
     }
     if (kept != NULL)
         sr_run_stats_take(&kept->stats, execution);
+    if (execution->ran && sr_subject_is_slow(&execution->subject)) {
+        if (!sweeping)
+            sr_sweep_begin(&sweep, execution);
+        sr_sweep_count(&sweep, execution, fresh);
+    }
     return finding == NULL && !sr_outcome_needs_new_process(execution->outcome);
 }
 
@@ -163,8 +189,9 @@ void sr_mutation_loop_run(struct sr_mutation_loop *loop, uint64_t work) {
         sr_execution_init(&execution, &loop->settings, sr_worker_outcome(loop->worker));
     for (uint64_t done = 0;
          done < work && tally->executions < tally->limit && run_next_input(loop, &execution);)
-        done +=
-            sr_work_of_run(execution.outcome) + sr_work_of_timeline(&execution.subject.timeline);
+        done += sr_work_of_run(execution.outcome) +
+                sr_work_of_timeline(&execution.subject.timeline) +
+                (sr_subject_is_slow(&execution.subject) ? SR_PROFILER_WORK : 0);
 }
 
 /* One crash often lies near another, but more cases of the same one would only slow the search. */

@@ -4,7 +4,8 @@ void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_sett
                        struct sr_outcome *outcome) {
     *execution = (struct sr_execution){
         .settings = *settings,
-        .subject = {settings->setup, .model_options.max_events = SR_FUZZ_EVENTS},
+        .subject = {settings->setup, .model_options.max_events = SR_FUZZ_EVENTS,
+                    .real_store_limit = SR_REAL_FUZZ_STORES},
         .runner = sr_runner_new(),
         .outcome = outcome,
     };
@@ -21,15 +22,15 @@ void sr_execution_release(struct sr_execution *execution) {
 void sr_execution_run(struct sr_execution *execution, struct sr_slice input,
                       const struct sr_fuzz_target *target) {
     struct sr_subject *subject = &execution->subject;
-    const struct sr_timeline *timeline = &subject->timeline;
-    struct sr_run_options options = sr_setup_run_options(subject->setup);
+    struct sr_run_options options = sr_subject_run_options(subject);
     options.trace = options.keep_going = true; /* an accepted finding must hide no other */
+    execution->ran = sr_subject_set_input(subject, input, target) && subject->making == SR_MADE;
+    const struct sr_timeline *modelled = sr_subject_modelled(subject);
     /* The model counts long stores against its limit too, though by less than this. */
-    execution->ran =
-        sr_subject_set_input(subject, input, target) &&
-        (subject->fixed || timeline->events.count + timeline->bytes.length / 16 < SR_FUZZ_EVENTS);
+    execution->ran &=
+        subject->fixed || modelled->events.count + modelled->bytes.length / 16 < SR_FUZZ_EVENTS;
     if (execution->ran)
-        sr_runner_run(execution->runner, timeline, &subject->schedule, &options,
+        sr_runner_run(execution->runner, &subject->timeline, &subject->schedule, &options,
                       execution->outcome);
 }
 
@@ -46,7 +47,7 @@ static void log_visits(const struct sr_fixed_timeline *fixed, const struct sr_sc
 static bool is_only_counted(const struct sr_execution *execution,
                             const struct sr_finding *finding) {
     const struct sr_subject *subject = &execution->subject;
-    struct sr_identity identity = sr_identity_of_judgement(&finding->judgement);
+    struct sr_identity identity = sr_identity_of_finding(finding);
     return execution->settings.crashes_only ||
            sr_accepted_find(subject->setup->accepted, &identity,
                             sr_layout_series(&subject->timeline.layout), NULL,
@@ -58,7 +59,15 @@ const struct sr_finding *sr_execution_test(struct sr_execution *execution, struc
     struct sr_fuzz_tally *tally = execution->settings.tally;
     const struct sr_outcome *outcome = execution->outcome;
     tally->executions++;
+    const struct sr_subject *subject = &execution->subject;
+    uint64_t recordings = subject->real.recordings;
     sr_execution_run(execution, input, target);
+    if (subject->real.recordings != recordings && subject->making == SR_MADE) {
+        tally->programs++;
+    } else if (subject->real.recordings != recordings && subject->making == SR_MAKING_FAILED) {
+        tally->failed_programs++;
+        tally->trouble = subject->trouble;
+    }
     if (!execution->ran)
         return NULL;
     tally->with_frame += outcome->deepest > 0;

@@ -8,6 +8,8 @@
 
 /* Enough for a stack past the core's depth limit, and a small part of a second. */
 enum { SR_FUZZ_EVENTS = 400000 };
+/* In the model. Real CPython then takes about as long to run the program as to start it. */
+enum { SR_REAL_FUZZ_STORES = 4000 };
 
 /* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
 struct sr_fuzz_tally {
@@ -19,6 +21,8 @@ struct sr_fuzz_tally {
     uint64_t mutations;
     uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
     uint64_t verdicts[SR_VERDICT_COUNT];
+    uint64_t programs, failed_programs; /* that real CPython ran, and that it should have */
+    struct sr_error trouble;            /* with the latest of those */
     uint32_t deepest;
     bool mutating;          /* so a crash now is ours */
     enum sr_verdict breach; /* the wrong answer that ended it, or SR_EXACT */

@@ -244,7 +244,7 @@ static void choose_build(struct sr_draft *draft, const struct sr_mutation *mutat
     }
     if (sr_one_in(&draft->random, 12))
         draft->layout = NULL;
-    while (draft->layout == NULL || !sr_adapter_supports(mutation->setup->adapter, draft->layout))
+    while (draft->layout == NULL || !sr_setup_supports(mutation->setup, draft->layout))
         /* Most layouts are of older patch releases, which differ from the main builds in little. */
         draft->layout =
             sr_one_in(&draft->random, 4)
@@ -321,6 +321,21 @@ void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,
         for (size_t left = sr_draft_pick_length(&draft); left > 0; left--)
             apply_one_change(&draft);
     finish_draft(&draft, test_case);
+}
+
+void sr_corrupt_at_end(struct sr_case *test_case, const struct sr_run_stats *stats,
+                       const struct sr_mutation *mutation) {
+    struct sr_draft draft = {.random = {mutation->seed},
+                             .target = mutation->target,
+                             .layout = test_case->layout,
+                             .stats = stats};
+    for (size_t i = 0; i < SR_MIN(test_case->steps.count, SR_FUZZ_STEPS - 1); i++)
+        if (sr_ops[test_case->steps.items[i].op].role == SR_ROLE_PROGRAM)
+            draft.steps[draft.count++].step = test_case->steps.items[i];
+    sr_draft_insert(&draft, draft.count, sr_draft_corruption(&draft));
+    test_case->steps.count = 0;
+    for (size_t i = 0; i < draft.count; i++)
+        *SR_PUSH(test_case->steps) = draft.steps[i].step;
 }
 
 void sr_cross_over(struct sr_case *test_case, const struct sr_run_stats *stats,

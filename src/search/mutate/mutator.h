@@ -17,6 +17,9 @@ struct sr_mutation {
  * build that the adapter supports. */
 void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,
                const struct sr_mutation *mutation);
+/* Keeps only the program, and adds one corrupting step of the target's, which must admit some. */
+void sr_corrupt_at_end(struct sr_case *test_case, const struct sr_run_stats *stats,
+                       const struct sr_mutation *mutation);
 /* Puts a run of `donor`'s steps into *test_case. */
 void sr_cross_over(struct sr_case *test_case, const struct sr_run_stats *stats,
                    const struct sr_case *donor, const struct sr_mutation *mutation);

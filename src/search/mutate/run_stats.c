@@ -45,7 +45,7 @@ void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *ex
     if (!execution->ran)
         return;
     const struct sr_outcome *outcome = execution->outcome;
-    const struct sr_timeline *timeline = &execution->subject.timeline;
+    const struct sr_timeline *timeline = sr_subject_modelled(&execution->subject);
     count_stores(stats, &execution->subject);
     uint64_t bytes = count_reads(stats, outcome) / 8 + timeline->bytes.length +
                      (uint64_t)outcome->answer.text_length * outcome->samples;
@@ -55,5 +55,8 @@ void sr_run_stats_take(struct sr_run_stats *stats, const struct sr_execution *ex
     /* On a fixed timeline no mutation makes a sample cheaper, so only their number counts. */
     if (execution->subject.fixed)
         cost = (uint64_t)outcome->samples * EVENTS_PER_FIXED_SAMPLE;
+    /* Nor does one make a profiler read less of the interpreter. */
+    if (execution->subject.test_case.real)
+        cost = sr_timeline_end(timeline) - timeline->start;
     stats->cost = (uint32_t)SR_MIN(cost, UINT32_MAX);
 }

@@ -18,10 +18,7 @@ size_t sr_draft_next_sample(const struct sr_draft *draft, size_t from) {
 
 /* The operand that places a sample or an advance. On a fixed timeline it counts from the start. */
 static uint64_t *stores_at(struct sr_draft *draft, size_t at) {
-    struct sr_step *step = &draft->steps[at].step;
-    if (step->op == SR_OP_SAMPLE)
-        return &step->operands[SR_SAMPLE_STORES];
-    return step->op == SR_OP_ADVANCE ? &step->operands[SR_ADVANCE_STORES] : NULL;
+    return sr_step_stores(&draft->steps[at].step);
 }
 
 /* From 1 to `most`, with each order of size as likely as another. */

@@ -4,6 +4,7 @@
 #include "engine/case/cues.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
+#include "run/subject/work.h"
 #include "search/explore/nearby.h"
 
 enum { INPUT_EFFORT_DIVISOR = 20 };
@@ -33,6 +34,7 @@ static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_fo
     listed->python = found->python;
     copy_text(&listed->path, &found->path);
     copy_text(&listed->text, &found->text);
+    copy_text(&listed->script, &found->script);
     copy_text(&listed->trouble, &found->trouble);
     return shrunk;
 }
@@ -138,6 +140,8 @@ static void run_check(struct checker *checker, uint64_t effort) {
     /* A corpus entry's faults are a search's, so they are judged as in a search. */
     bool is_entry = checker->subject.origin == SR_FROM_FUZZER_INPUT &&
                     sr_is_corpus_entry_name(check->file->path);
+    if (sr_subject_is_slow(&checker->subject))
+        effort /= SR_PROFILER_WORK;
     struct sr_nearby nearby = {
         .subject = &checker->subject,
         .sandbox = sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING |

@@ -34,7 +34,8 @@ static bool is_over(const struct crash_search *search) {
     const struct sr_reproduction *result = search->result;
     uint64_t limit = search->options->executions;
     if (result->likeness != SR_UNLIKE &&
-        count_work(&result->findings) - search->work_at_match >= WORK_AFTER_LOOSE_MATCH)
+        count_work(&result->findings) - search->work_at_match >=
+            WORK_AFTER_LOOSE_MATCH / (search->setup.is_profiler ? SR_PROFILER_WORK : 1))
         return true;
     return search->broken || result->likeness == SR_SAME_LINES ||
            (limit != 0 && result->findings.executions >= limit) ||
@@ -81,7 +82,7 @@ static void try_subject(struct crash_search *search, uint64_t nearby_work) {
     struct sr_nearby nearby = {
         .subject = &search->subject,
         .sandbox = sr_sandbox_new(&search->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING),
-        .work = nearby_work,
+        .work = nearby_work / (search->setup.is_profiler ? SR_PROFILER_WORK : 1),
         .deadline = search->options->deadline,
         .context = search,
         .on_finding = consider,
@@ -147,7 +148,8 @@ static void mutate_cases(struct crash_search *search) {
             continue;
         sr_subject_release(&search->subject);
         sr_subject_set_input(&search->subject, input, NULL);
-        try_subject(search, 0); /* in a fresh process, as a replay will be */
+        if (search->subject.making == SR_MADE)
+            try_subject(search, 0); /* in a fresh process, as a replay will be */
     }
 }
 

@@ -216,7 +216,8 @@ static bool make_cut(struct sr_subject *subject, const struct sr_hit *hit,
 static bool is_worth_cutting(const struct sr_subject *subject) {
     const struct sr_timeline *timeline = &subject->timeline;
     struct stat status;
-    return timeline->recording != NULL && timeline->gaps.count + timeline->omissions.count == 0 &&
+    return subject->fixed && timeline->recording != NULL &&
+           timeline->gaps.count + timeline->omissions.count == 0 &&
            (sr_timeline_end(timeline) - timeline->start > SR_LONG_TIMELINE_EVENTS ||
             (stat(sr_text_string(&subject->file.path), &status) == 0 &&
              status.st_size > SMALL_FILE));

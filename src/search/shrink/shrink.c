@@ -11,6 +11,9 @@
 
 enum {
     WORK_LIMIT = 60000,
+    /* These keep a real case to about ten seconds, which a search must spend on each finding. */
+    RECORDING_WORK = 1500,
+    PROFILER_RUN_WORK = 200,
     SHORT_ENOUGH = 8,         /* steps: about what a case written for a known bug has */
     HONEST_WORK = 4000,       /* about the schedules of a small case from one start */
     REJECTED_SLOTS = 1 << 16, /* above WORK_LIMIT, so the table never fills */
@@ -106,12 +109,8 @@ struct sr_step *sr_shrinker_draft(struct sr_shrinker *shrinker) {
 }
 
 void sr_shrinker_draft_without(struct sr_shrinker *shrinker, enum sr_op_role role) {
-    struct sr_step *steps = sr_shrinker_draft(shrinker);
-    size_t kept = 0;
-    for (size_t i = 0; i < shrinker->draft.steps.count; i++)
-        if (sr_ops[steps[i].op].role != role)
-            steps[kept++] = steps[i];
-    shrinker->draft.steps.count = kept;
+    sr_shrinker_draft(shrinker);
+    sr_case_drop(&shrinker->draft, role);
 }
 
 static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *test_case,
@@ -119,7 +118,9 @@ static bool keeps_finding(struct sr_shrinker *shrinker, const struct sr_case *te
     const struct sr_timeline *timeline = &shrinker->subject->timeline;
     shrinker->broken = !sr_sandbox_run(shrinker->sandbox, test_case, trial, shrinker->error);
     shrinker->runs++;
-    shrinker->work += trial->work + sr_work_of_timeline(timeline);
+    shrinker->work += trial->work + sr_work_of_timeline(timeline) +
+                      (trial->recorded ? RECORDING_WORK : 0) +
+                      (sr_subject_is_slow(shrinker->subject) ? PROFILER_RUN_WORK : 0);
     if (shrinker->subject->setup->same_lines_as != NULL && trial->crash != NULL &&
         sr_crash_compare(shrinker->subject->setup->same_lines_as, trial->crash) != SR_SAME_LINES)
         return false;
@@ -211,7 +212,7 @@ static void race_reachably(struct sr_shrinker *shrinker) {
     struct sr_exploration exploration = {0};
     struct sr_explore_options options = {
         .advances = 1,
-        .work_limit = HONEST_WORK,
+        .work_limit = HONEST_WORK / (sr_subject_is_slow(shrinker->subject) ? SR_PROFILER_WORK : 1),
         .context = &search,
         .on_finding = try_honest_schedule,
     };
@@ -229,7 +230,8 @@ static void race_reachably(struct sr_shrinker *shrinker) {
             options.instants.starts = &start;
         }
     }
-    shrinker->broken |= !sr_explore(&search.subject, &options, &exploration, shrinker->error);
+    shrinker->broken |= search.subject.making == SR_MADE &&
+                        !sr_explore(&search.subject, &options, &exploration, shrinker->error);
     sr_exploration_release(&exploration);
     sr_subject_release(&search.subject);
 }
@@ -276,6 +278,14 @@ static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
     return changed;
 }
 
+/* The child has recorded each program for itself, and so its instants are not the subject's. */
+static void find_on_own_recording(struct sr_shrinker *shrinker) {
+    struct sr_trial trial;
+    sr_sandbox_renew(shrinker->sandbox);
+    if (!shrinker->broken && keeps_finding(shrinker, NULL, &trial))
+        shrinker->hit = shrinker->latest;
+}
+
 bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_shrinking *shrinking,
                struct sr_error *error) {
     struct sr_shrinker shrinker = {
@@ -294,6 +304,8 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_s
         race_reachably(&shrinker);
         run_passes(&shrinker);
         shrinking->changed_kind = retry_with_any_kind(&shrinker);
+        if (subject->test_case.real)
+            find_on_own_recording(&shrinker);
     }
     sr_sandbox_free(shrinker.sandbox);
     sr_case_release(&shrinker.draft);

@@ -112,19 +112,12 @@ void sr_shrink_windows(struct sr_shrinker *shrinker) {
     }
 }
 
-/* The operand that places a cue inside the next step, or null. */
-static uint64_t *stores_of(struct sr_step *step) {
-    if (step->op == SR_OP_SAMPLE)
-        return &step->operands[SR_SAMPLE_STORES];
-    return step->op == SR_OP_ADVANCE ? &step->operands[SR_ADVANCE_STORES] : NULL;
-}
-
 /* Leaves the step at `from` between two others, as the step at `to`. */
 static void move_step(struct sr_case *draft, size_t from, size_t to) {
     struct sr_step *steps = draft->steps.items;
     struct sr_step moved = steps[from];
-    if (stores_of(&moved) != NULL)
-        *stores_of(&moved) = 0;
+    if (sr_step_stores(&moved) != NULL)
+        *sr_step_stores(&moved) = 0;
     if (from < to)
         memmove(&steps[from], &steps[from + 1], (to - from) * sizeof *steps);
     else
