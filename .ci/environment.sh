@@ -47,6 +47,7 @@ install_ci_packages() {
     [ "$(id -u)" -eq 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
     newest=$(list_clangs | tail -n 1)
+    command -v clippy-driver >/dev/null || missing+=(rustc rust-clippy rustfmt)
     for package in "${ci_packages[@]}" "$(list_clangs | sed -n 1p)" "$newest" \
         "libclang-rt-${newest#clang-}-dev"; do
         dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")

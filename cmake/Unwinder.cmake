@@ -89,8 +89,12 @@ endfunction()
 function(stackrace_add_unwinder name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "CASES;ACCEPT;FUZZ_RUNS"
         "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS;LIBRARIES;SANITIZERS")
-    if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    if(arg_UNPARSED_ARGUMENTS OR NOT (arg_SOURCES OR arg_LIBRARIES))
         message(FATAL_ERROR "Usage: stackrace_add_unwinder(${name} SOURCES FILE... [KEYWORD ...])")
+    endif()
+    if(NOT arg_SOURCES) # a library has it all, and CMake needs a file to compile
+        set(arg_SOURCES ${CMAKE_CURRENT_BINARY_DIR}/${name}-empty.c)
+        file(CONFIGURE OUTPUT ${arg_SOURCES} CONTENT "#include <stackrace/adapter.h>\n")
     endif()
     stackrace_add_unwinder_settings(${name}-settings)
     if(STACKRACE_FUZZ_ENGINE)

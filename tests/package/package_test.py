@@ -25,7 +25,7 @@ class Project(support.TestCase):
         if not (support.BUILD / "fuzz").is_dir():
             support.skip("the example's fuzz targets need clang with libFuzzer")
         folder = self.temporary_directory()
-        for path in source.iterdir():
+        for path in filter(Path.is_file, source.iterdir()):
             (folder / path.name).write_bytes(path.read_bytes())
         return folder
 
@@ -71,6 +71,24 @@ class Installed(Project):
         self.run_tool(support.need_program("patch"), "unwinder.cpp", "fix.patch", cwd=project)
         self.run_tool(CMAKE, "--build", "build", cwd=project)
         self.assertIn("0 tests failed out of 3", self.run_tool(*ctest, cwd=project))
+
+    def test_the_rust_example_has_coverage_and_its_panic_is_found(self):
+        support.need_program("rustc")
+        prefix = self.install()
+        project = self.copy_example(prefix / "share/stackrace/example/rust")
+        options = (f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.run_tool(CMAKE, "-Bbuild", "-GNinja", *options, cwd=project)
+        self.run_tool(CMAKE, "--build", "build", cwd=project)
+        start = support.execute(project / "build/rust-example-fuzz/code", "-runs=0")
+        self.assertRegex(start.stderr, r"\(\d{3,} inline 8-bit counters\)")
+        fuzz = ("build/rust-example", "fuzz", "code", "--runs", "3000", "--json")
+        (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
+        self.assertRegex(finding["reason"], "unwinder::Target")
+        source = project / "unwinder.rs"
+        fixed = source.read_text().replace("[0; 2]; //", "[0; 4]; //").replace("u16::", "u32::")
+        source.write_text(fixed)
+        self.run_tool(CMAKE, "--build", "build", cwd=project)
+        self.run_tool(*fuzz, cwd=project)
 
     def test_the_command_finds_its_helpers_and_data(self):
         prefix, folder = self.install(), self.temporary_directory()
