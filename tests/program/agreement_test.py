@@ -25,7 +25,7 @@ class Agreement(support.TestCase):
 
     def test_frames_in_chunks_of_their_own(self):
         support.need_valgrind()
-        for series in ("3.11", "3.14t", "3.15"):
+        for series in ("3.11", "3.13", "3.14t", "3.15"):
             with self.subTest(series):
                 self.compare(series, CHUNK_ENDS)
 

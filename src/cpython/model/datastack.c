@@ -5,10 +5,6 @@
 /* DATA_STACK_CHUNK_SIZE, and MINIMUM_OVERHEAD words beyond the frame. */
 enum { CHUNK_SIZE = 16 << 10, CHUNK_OVERHEAD = 1000 * SR_WORD };
 
-static uint64_t end_of(const struct sr_model_chunk *chunk) {
-    return chunk->block.address + chunk->block.size;
-}
-
 static uint64_t data_of(const struct sr_model *model, const struct sr_model_chunk *chunk) {
     return chunk->block.address + sr_at(model, SR_CHUNK_DATA);
 }
@@ -50,7 +46,8 @@ static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
     uint32_t size = CHUNK_SIZE;
     while (size < frame_size + CHUNK_OVERHEAD)
         size *= 2;
-    struct sr_model_chunk chunk = {obtain_chunk(model, size, old.block.address), 0};
+    struct sr_model_chunk chunk = {obtain_chunk(model, size, old.block.address), 0, 0};
+    chunk.limit = chunk.block.address + size; /* even if a cached one is larger */
     chunk.top = data_of(model, &chunk);
     if (old.block.address != 0)
         sr_put(model, old.block.address, SR_CHUNK_TOP, (old.top - data_of(model, &old)) / SR_WORD);
@@ -59,11 +56,11 @@ static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
     chunk.top += frame_size;
     *SR_PUSH(thread->chunks) = chunk;
     if (model->traits->publishes_limit_first) {
-        sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
+        sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.limit);
         put_chunk_and_top(model, &chunk);
     } else {
         sr_put(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address);
-        sr_put(model, thread->block.address, SR_THREAD_LIMIT, end_of(&chunk));
+        sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.limit);
         sr_put(model, thread->block.address, SR_THREAD_TOP, chunk.top);
     }
     return chunk.top - frame_size;
@@ -72,7 +69,7 @@ static uint64_t push_chunk(struct sr_model *model, uint32_t frame_size) {
 bool sr_datastack_has_room(const struct sr_model *model, uint32_t size) {
     const struct sr_model_thread *thread = model->thread;
     return thread->chunks.count > 0 &&
-           size < end_of(&SR_LAST(thread->chunks)) - SR_LAST(thread->chunks).top;
+           size < SR_LAST(thread->chunks).limit - SR_LAST(thread->chunks).top;
 }
 
 uint64_t sr_datastack_claim(struct sr_model *model, uint32_t size) {
@@ -89,13 +86,14 @@ uint64_t sr_datastack_push(struct sr_model *model, uint32_t size) {
 
 void sr_datastack_put_limit(struct sr_model *model) {
     sr_put(model, model->thread->block.address, SR_THREAD_LIMIT,
-           end_of(&SR_LAST(model->thread->chunks)));
+           SR_LAST(model->thread->chunks).limit);
 }
 
 static void pop_chunk(struct sr_model *model, enum sr_pop_order order) {
     struct sr_model_thread *thread = model->thread;
     struct sr_block popped = thread->chunks.items[--thread->chunks.count].block;
-    const struct sr_model_chunk *older = &SR_LAST(thread->chunks);
+    struct sr_model_chunk *older = &SR_LAST(thread->chunks);
+    older->limit = older->block.address + older->block.size;
     if (order == SR_POP_USUAL || order == SR_POP_LIMIT_LATE)
         put_chunk_and_top(model, older);
     else

@@ -240,10 +240,8 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
     bool linked = sr_level(model, 0)->kind == SR_LEVEL_LINKED;
     sr_operation_begin(model);
     struct sr_model_generator *generator = sr_level_pop(model).generator;
-    enum sr_generator_state state =
-        generator->delegate == NULL && !through_method ? SR_GEN_SUSPENDED : SR_GEN_DELEGATING;
     if (!model->traits->generator_state_is_lock)
-        sr_generator_set_state(model, generator, state);
+        sr_generator_set_state(model, generator, SR_GEN_DELEGATING);
     move_anchor_to_top(model, generator->frame.block.address,
                        through_method ? SR_BUG(ANCHOR_STAYS_ON_THROW_METHOD)
                                       : SR_BUG(ANCHOR_STAYS_ON_THROW));
@@ -252,7 +250,7 @@ void sr_generator_unlink_after_throw(struct sr_model *model, bool through_method
         put_previous(model, generator, 0);
     }
     if (model->traits->generator_state_is_lock && !runs_next)
-        sr_generator_set_state(model, generator, state);
+        sr_generator_set_state(model, generator, SR_GEN_DELEGATING);
     sr_operation_end(model);
 }
 

@@ -111,7 +111,7 @@ static void put_control(struct sr_model *model) {
            sr_level(model, 0)->current_frame);
     sr_put_pair(model, thread->block.address, SR_THREAD_CHUNK, chunk.block.address, SR_THREAD_TOP,
                 chunk.top);
-    sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.block.address + chunk.block.size);
+    sr_put(model, thread->block.address, SR_THREAD_LIMIT, chunk.limit);
 }
 
 static uint32_t build_parked_stack(struct sr_model *model, const struct sr_model_thread *control) {

@@ -115,6 +115,7 @@ struct sr_level {
 struct sr_model_chunk {
     struct sr_block block;
     uint64_t top; /* its first free byte */
+    uint64_t limit;
 };
 
 /* Where one call of the evaluation loop keeps its cframe and entry frame. */

@@ -61,7 +61,9 @@ bool sr_datastack_follow(struct sr_datastack *stack, struct sr_object_index *obj
         stack->top = top;
         stack->changed = sr_object_index_now(object_index);
     }
-    return sr_decoder_field(decoder, thread, SR_THREAD_LIMIT) == end;
+    /* A cached chunk that is used again may be given a limit for only the size that was needed. */
+    uint64_t limit = sr_decoder_field(decoder, thread, SR_THREAD_LIMIT);
+    return limit == end || (chunk < limit && limit < end && top <= limit);
 }
 
 bool sr_datastack_holds(const struct sr_datastack *stack, const struct sr_decoder *decoder,
