@@ -9,7 +9,9 @@ packages='llvm:llvm-symbolizer gcc:gcc g++:g++ cmake:cmake ninja-build:ninja pkg
     python3 python3-dev libelf-dev libjansson-dev libzstd-dev libseccomp-dev libzydis-dev
     libxxhash-dev libcmocka-dev valgrind'
 case ${CC:=clang} in
-clang | clang-[0-9]*) packages="$CC:$CC libclang-rt${CC#clang}-dev $packages" ;;
+clang) packages="clang:clang libclang-rt-dev $packages" ;;
+# Its sanitizers look for the symbolizer of their own release.
+clang-[0-9]*) packages="$CC:$CC libclang-rt${CC#clang}-dev llvm${CC#clang} $packages" ;;
 esac
 
 usage() {
