@@ -5,6 +5,7 @@
 
 #include "base/paths.h"
 #include "cpython/live/attach.h"
+#include "cpython/live/remote.h"
 #include "cpython/record/annotate.h"
 #include "cpython/record/capture/describe.h"
 #include "cpython/record/capture/mappings.h"
@@ -41,14 +42,20 @@ bool sr_capture_start(struct sr_capture *capture, const struct sr_record_options
     return sr_tracee_start(&capture->tracee, command, options->quiet, error);
 }
 
-/* It has no frame yet, since the first one needs a chunk to be mapped. */
-static bool has_interpreter(pid_t pid, const void *layout) {
+/* It has no frame yet, since the first one needs a chunk to be mapped. The links must lead back:
+ * while the loader is still mapping libpython, other bytes of the file lie where the runtime will.
+ */
+static bool has_thread(pid_t pid, const void *layout) {
     struct sr_attached process;
     struct sr_error ignored;
     if (!sr_attach(pid, layout, &process, &ignored))
         return false;
+    const int32_t *at = process.layout.at;
+    uint64_t interpreter = sr_remote_word(pid, process.runtime + at[SR_RUNTIME_INTERPRETERS]);
+    uint64_t thread = sr_remote_word(pid, interpreter + at[SR_INTERPRETER_THREADS]);
+    bool linked = sr_remote_word(pid, thread + at[SR_THREAD_INTERPRETER]) == interpreter;
     sr_attached_release(&process);
-    return true;
+    return linked;
 }
 
 bool sr_capture_run_to_window(struct sr_capture *capture, bool at_start, struct sr_error *error) {
@@ -56,7 +63,7 @@ bool sr_capture_run_to_window(struct sr_capture *capture, bool at_start, struct 
     struct sr_opening opening = {.seconds = options->after > 0 ? options->after : options->timeout,
                                  .on_time = options->after > 0,
                                  .delay = sr_valgrind_delay,
-                                 .is_ready = at_start ? has_interpreter : NULL,
+                                 .is_ready = at_start ? has_thread : NULL,
                                  .context = options->layout};
     sr_trace_release(&capture->trace);
     sr_recording_release(&capture->process);
