@@ -7,6 +7,7 @@
 #include "layout/catalog.h"
 #include "run/isolate/sandbox.h"
 #include "run/isolate/stop.h"
+#include "unwinders/profilers/adapter.h"
 #include "unwinders/profilers/profiler.h"
 
 static struct sr_real_pythons *real_pythons;

@@ -7,7 +7,6 @@
 #include "engine/runner/heap_meter.h"
 #include "run/isolate/worker.h"
 #include "unwinders/profilers/launch.h"
-#include "unwinders/profilers/profiler.h"
 #include "unwinders/profilers/session.h"
 
 static const char *const tachyon_driver[] = {

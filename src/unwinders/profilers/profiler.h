@@ -23,8 +23,5 @@ const struct sr_adapter *sr_profiler_select(const char *name, struct sr_error *e
 const struct sr_adapter *sr_profiler_selected(void);
 /* The name that selects it again, with @VERSION if it has a version. */
 const char *sr_profiler_exact_name(void);
-/* Appends the shell command that a person would type to run it on a live process of `python`, with
- * {pid} where the process's id goes. */
-void sr_profiler_live_command(const char *python, struct sr_text *text);
 
 #endif
