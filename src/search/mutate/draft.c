@@ -178,7 +178,29 @@ static struct sr_step make_smash(struct sr_draft *draft) {
     return step;
 }
 
+/* Data of variable length ends early, anywhere in what was read of it. A decoder must cope with
+ * each such end, and a random value seldom lands on one. */
+static struct sr_step make_truncation(struct sr_draft *draft) {
+    static const enum sr_field lengths[] = {SR_CHUNK_LENGTH, SR_TLBC_COUNT, SR_STRING_LENGTH,
+                                            SR_LINETABLE_LENGTH, SR_SET_MASK};
+    struct sr_random *random = &draft->random;
+    struct sr_step step = sr_step_of(SR_OP_POKE);
+    for (size_t tries = 0; tries < TRIES; tries++) {
+        enum sr_field field = lengths[sr_random_below(random, SR_COUNT_OF(lengths))];
+        uint64_t reach = draft->stats->longest_read[sr_fields[field].kind];
+        step.operands[SR_POKE_FIELD] = field;
+        if (reach == 0 || !sr_target_admits(draft->target, &step))
+            continue;
+        step.operands[SR_POKE_NTH] = 1 + sr_random_small(random);
+        step.operands[SR_POKE_ADD] = 1 + sr_random_below(random, reach >> sr_random_small(random));
+        return step;
+    }
+    return make_poke(draft);
+}
+
 struct sr_step sr_draft_corruption(struct sr_draft *draft) {
+    if (sr_one_in(&draft->random, 6))
+        return make_truncation(draft);
     return sr_one_in(&draft->random, 4) ? make_smash(draft) : make_poke(draft);
 }
 
