@@ -223,7 +223,7 @@ class Refusals(live.TestCase):
             text = (support.SOURCE / f"layouts/{series}.layout").read_text()
             layout.write_text(re.sub("version 0x03..", "version 0x0314", text))
             for command in (("dump", os.getpid()), ("regress",)):
-                self.assert_refused(*command, "--python", layout, cause="3.20, .*traits", code=3)
+                self.assert_refused(*command, "--python", layout, cause="3.20 .*traits", code=3)
 
     def test_layout_of_another_version(self):
         python = support.pythons()[0]

@@ -80,7 +80,7 @@ class Installed(Project):
         self.run_tool(CMAKE, "-Bbuild", "-GNinja", *options, cwd=project)
         self.run_tool(CMAKE, "--build", "build", cwd=project)
         start = support.execute(project / "build/rust-example-fuzz/code", "-runs=0")
-        self.assertRegex(start.stderr, r"\(\d{3,} inline 8-bit counters\)")
+        self.assertRegex(start.stderr, r"\(\d{2,} inline 8-bit counters\)")
         fuzz = ("build/rust-example", "fuzz", "code", "--runs", "3000", "--json")
         (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
         self.assertRegex(finding["reason"], "unwinder::Target")

@@ -79,7 +79,7 @@ class Interception(Recorded):
         dump = [f"{support.STACKRACE}-none", "dump", "--json", "--native", "{pid}"]
         direct = " ".join(f'"{word}"' for word in dump)
         wrapped = f"sh -c '\"$@\"; exit' sh {direct}"
-        window = ("--no-faults", "--from", 300, "--to", 330)
+        window = ("--no-faults", "--to", 200)
         verdicts = [self.explore(each, *window, code=0)["verdicts"] for each in (direct, wrapped)]
         self.assertEqual(verdicts[0], verdicts[1])
         self.assertGreater(verdicts[0]["exact"], 10)
