@@ -130,6 +130,13 @@ static void a_profilers_own_copy_function_may_be_missing(void **state) {
     assert_int_equal(sr_crash_compare(&reported, &other_copy), SR_UNLIKE);
 }
 
+static void a_sanitizers_own_frames_are_not_the_crash(void **state) {
+    (void)state;
+    struct sr_crash crash = parse("#0 handleTypeMismatchImpl\n"
+                                  "#1 __ubsan_handle_type_mismatch_v1_abort\n#2 walk\n#3 tick");
+    assert_string_equal(crash.frames[0].function, "walk");
+}
+
 static void survives_damaged_logs(void **state) {
     (void)state;
     struct sr_random random = {1};
@@ -159,6 +166,7 @@ int main(void) {
         cmocka_unit_test(finds_no_stack_in_prose),
         cmocka_unit_test(grades_how_alike_two_crashes_are),
         cmocka_unit_test(a_profilers_own_copy_function_may_be_missing),
+        cmocka_unit_test(a_sanitizers_own_frames_are_not_the_crash),
         cmocka_unit_test(survives_damaged_logs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

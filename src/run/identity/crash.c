@@ -10,7 +10,7 @@
 static const char *const harness_entries[] = {
     "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
 };
-static const char report_hook[] = "__sanitizer_on_print";
+static const char *const report_frames[] = {"__sanitizer_on_print", "__ubsan_handle_*"};
 
 static const char *const runner_frames[] = {"call_adapter", "sr_runner_run"};
 
@@ -91,7 +91,7 @@ void sr_crash_set_frames(struct sr_crash *crash, const struct sr_crash_frame *st
     for (size_t i = 0; i + 1 < depth; i++) {
         bool is_harness_entry = is_among(&stack[i], harness_entries, SR_COUNT_OF(harness_entries));
         crash->in_harness |= is_harness_entry;
-        if (is_harness_entry || strcmp(stack[i].function, report_hook) == 0 ||
+        if (is_harness_entry || is_among(&stack[i], report_frames, SR_COUNT_OF(report_frames)) ||
             (is_among(&stack[i], signal_frames, SR_COUNT_OF(signal_frames)) &&
              (i == 0 || is_among(&stack[0], runtime_frames, SR_COUNT_OF(runtime_frames)))))
             first = i + 1;

@@ -201,7 +201,7 @@ static bool is_spinning(struct watchdog *watchdog, const struct sr_supervisor *s
         watchdog->first_cpu = cpu;
     /* Naming the frames of a crash in a large program takes seconds. */
     return cpu - watchdog->first_cpu > seconds &&
-           (cpu - watchdog->first_cpu > SR_ATTACH_SPIN_SECONDS ||
+           (cpu - watchdog->first_cpu > (double)SR_ATTACH_SPIN_SECONDS ||
             !sr_exit_status_announces_crash(sr_text_slice(&supervisor->errors)));
 }
 
