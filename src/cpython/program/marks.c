@@ -100,11 +100,11 @@ static sr_instant find_statement(struct mark_finder *finder, const struct sr_out
 const struct sr_action *sr_find_marks(struct sr_real_run *run) {
     const struct sr_program *program = &run->program;
     struct mark_finder finder = {.truth = &run->recording.timeline.truth};
-    const struct sr_action *missing = NULL;
+    bool found = true;
     list_changes(&finder);
     SR_RELEASE(run->marks);
-    for (uint32_t i = 0, action = 0; i < program->outline.statements.count && missing == NULL;
-         i++) {
+    uint32_t action = 0;
+    for (uint32_t i = 0; i < program->outline.statements.count && found; i++) {
         const struct sr_statement *statement = &program->outline.statements.items[i];
         if (statement->action == SR_NO_INDEX) {
             if (i == 0) /* it sets the thread up, and the case starts after that */
@@ -116,9 +116,8 @@ const struct sr_action *sr_find_marks(struct sr_real_run *run) {
             if (program->actions.items[action].kind == SR_DO_POKE)
                 *SR_PUSH(run->marks) = (struct sr_real_mark){action, SR_NO_INDEX, instant};
         *SR_PUSH(run->marks) = (struct sr_real_mark){action, i, instant};
-        if (instant == SR_FOREVER)
-            missing = &program->actions.items[action];
+        found = instant != SR_FOREVER;
     }
     SR_RELEASE(finder.changes);
-    return missing;
+    return found ? NULL : &program->actions.items[action];
 }
