@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/bytecode.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/strings.h"

@@ -1,5 +1,6 @@
 #include "cpython/model/control.h"
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/budget.h"
 #include "cpython/model/calls.h"
 #include "cpython/model/code.h"

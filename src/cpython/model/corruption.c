@@ -1,5 +1,7 @@
 #include "cpython/model/corruption.h"
 
+#include "cpython/model/action_log.h"
+
 static const char no_object[] = "no object of that kind is alive";
 
 static const struct sr_object *find_living(const struct sr_timeline *timeline, uint64_t kind,

@@ -1,6 +1,7 @@
 #include "cpython/model/generators.h"
 
 #include "bugs/bugs.h"
+#include "cpython/model/action_log.h"
 #include "cpython/model/calls.h"
 #include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"

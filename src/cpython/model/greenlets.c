@@ -1,5 +1,6 @@
 #include "cpython/model/greenlets.h"
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/operation.h"

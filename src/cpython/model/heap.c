@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cpython/model/action_log.h"
+
 enum {
     ALIGNMENT = 16,
     LARGEST_SMALL_OBJECT = 512, /* pymalloc passes larger ones to malloc */

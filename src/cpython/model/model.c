@@ -1,5 +1,6 @@
 #include "cpython/model/model.h"
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/async.h"
 #include "cpython/model/code.h"
 #include "cpython/model/control.h"

@@ -202,12 +202,6 @@ struct sr_model {
     uint32_t step; /* the position of the one that is running */
 };
 
-/* Lists what the current frame is about to do, if the caller asked for actions. */
-void sr_note_action(struct sr_model *model, enum sr_action_kind kind, size_t subject,
-                    size_t manner);
-/* As actions count them. */
-uint32_t sr_thread_number(const struct sr_model *model, const struct sr_model_thread *thread);
-
 /* Stores a field of the structure at `address`, if this build has the field. */
 void sr_put(struct sr_model *model, uint64_t address, enum sr_field field, uint64_t value);
 /* Two words, in one store if they are neighbours, as the compiler does it. */

@@ -1,5 +1,6 @@
 #include "cpython/model/task_links.h"
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/task_registry.h"

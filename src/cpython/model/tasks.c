@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/budget.h"
 #include "cpython/model/calls.h"
 #include "cpython/model/code.h"

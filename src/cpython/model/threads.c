@@ -1,5 +1,6 @@
 #include "cpython/model/threads.h"
 
+#include "cpython/model/action_log.h"
 #include "cpython/model/control.h"
 #include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"

@@ -76,10 +76,9 @@ struct sr_outline {
     const char *departure; /* the first way in which CPython departs from the model, or null */
 };
 
-/* Fills an empty outline. False if no program can do what the case does: the error then names
- * `source` and the step's line. */
-bool sr_outline_make(struct sr_outline *outline, const struct sr_case *test_case,
-                     const struct sr_actions *actions, const char *source, struct sr_error *error);
+/* Each gives a position in `functions`. The second adds the function only if it is new. */
+uint32_t sr_outline_add_function(struct sr_outline *outline, uint32_t code, uint32_t interpreter);
+uint32_t sr_outline_function(struct sr_outline *outline, uint32_t code, uint32_t interpreter);
 void sr_outline_release(struct sr_outline *outline);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "cpython/model/model.h"
 #include "cpython/program/functions.h"
+#include "cpython/program/outliner.h"
 
 static const char *const program_template[] = {
 #include "program_template.inc"

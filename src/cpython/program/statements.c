@@ -1,7 +1,6 @@
-/* The Python for each kind of action. template.txt defines the names that it uses. */
-#include <inttypes.h>
+#include "cpython/program/statements.h"
 
-#include "cpython/program/outliner.h"
+#include <inttypes.h>
 
 enum { MODEL_SLOTS = 6 }; /* the locals and the stack of a frame with no extra bytes */
 
@@ -33,7 +32,8 @@ static void need_warm_call(struct sr_outliner *outliner, uint32_t callee, bool d
 }
 
 static const char *name_of(struct sr_outliner *outliner, uint64_t code) {
-    uint32_t function = sr_outliner_function(outliner, (uint32_t)code);
+    uint32_t function =
+        sr_outline_function(outliner->outline, (uint32_t)code, outliner->action->interpreter);
     return outliner->outline->functions.items[function].name;
 }
 
@@ -425,7 +425,8 @@ static const char *write_any_statement(struct sr_outliner *outliner) {
     case SR_DO_RESUME:
     case SR_DO_THROW:
     case SR_DO_CLOSE:
-        sr_outliner_function(outliner, outliner->action->subject);
+        sr_outline_function(outliner->outline, outliner->action->subject,
+                            outliner->action->interpreter);
         return write_generator_statement(outliner);
     case SR_DO_CREATE:
     case SR_DO_YIELD:
