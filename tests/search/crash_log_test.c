@@ -130,11 +130,14 @@ static void a_profilers_own_copy_function_may_be_missing(void **state) {
     assert_int_equal(sr_crash_compare(&reported, &other_copy), SR_UNLIKE);
 }
 
-static void a_sanitizers_own_frames_are_not_the_crash(void **state) {
+static void a_runtimes_own_frames_are_not_the_crash(void **state) {
     (void)state;
     struct sr_crash crash = parse("#0 handleTypeMismatchImpl\n"
                                   "#1 __ubsan_handle_type_mismatch_v1_abort\n#2 walk\n#3 tick");
     assert_string_equal(crash.frames[0].function, "walk");
+    crash = parse("#0 _$LT$core..ops..Range$u20$as$u20$core..Index$GT$::index::h0123456789abcdef\n"
+                  "#1 spy::text::_$u7b$$u7b$closure$u7d$$u7d$::h0123456789abcdef\n#2 spy::walk");
+    assert_string_equal(crash.frames[0].function, "spy::text");
 }
 
 static void survives_damaged_logs(void **state) {
@@ -166,7 +169,7 @@ int main(void) {
         cmocka_unit_test(finds_no_stack_in_prose),
         cmocka_unit_test(grades_how_alike_two_crashes_are),
         cmocka_unit_test(a_profilers_own_copy_function_may_be_missing),
-        cmocka_unit_test(a_sanitizers_own_frames_are_not_the_crash),
+        cmocka_unit_test(a_runtimes_own_frames_are_not_the_crash),
         cmocka_unit_test(survives_damaged_logs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -111,9 +111,13 @@ static const char *read_name(const char *at, struct sr_crash_frame *frame) {
     return at;
 }
 
-/* Rust ends a symbol with "::h" and a hash that changes with each build. */
+/* Rust ends a symbol with "::h" and a hash that changes with each build. It spells a
+ * bracket, as in {{closure}}, with dollar signs. */
 static void drop_suffixes(char *name) {
     enum { HASH_DIGITS = 16 };
+    char *bracket = strstr(name, "::_$");
+    if (bracket != NULL)
+        *bracket = '\0';
     char *colon = strrchr(name, ':');
     if (colon != NULL && colon[1] == 'h' && strspn(colon + 2, hex_digits) == HASH_DIGITS)
         *colon = '\0';

@@ -25,6 +25,10 @@ static const char *const runtime_frames[] = {
     "fuzzer::*",
     "std::*",
     "core::*",
+    "alloc::*",
+    "_$LT$core", /* Rust's <core::T as Trait>::f, as a C++ demangler leaves it */
+    "_$LT$std",
+    "_$LT$alloc",
     "\\?\\?",
     "libc.so*",
     "libc-*",
