@@ -95,6 +95,10 @@ class Manual(support.TestCase):
                 rest = " --no-confirm" + rest
             if name == "regress" and "--effort" not in rest:
                 rest = " --effort 1" + rest
+            if name == "regress" and "corpus" not in rest:
+                rest = " corpus/regressions" + rest
+            if name == "doctor":  # it takes seconds for each Python
+                prefix = "STACKRACE_PYTHONS= " + prefix
             if name == "scenario" and "--free" in rest and "--rr" not in rest:
                 rest = " --samples 10" + re.sub(r" --samples[ =]\d+", "", rest)
             if name == "dump":

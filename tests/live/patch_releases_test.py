@@ -29,7 +29,7 @@ class PatchReleases(live.TestCase):
     def check_record(self, python):
         path = self.temporary_directory() / "calls.rec"
         workload = support.SOURCE / "scenarios/workloads/calls.py"
-        options = ("-o", path, "--timeout", support.PATIENCE_SECONDS)
+        options = ("-o", path, "--recorder", "stepper", "--timeout", support.PATIENCE_SECONDS)
         self.stackrace("record", *options, "--", python.path, "-B", "-S", workload, "1")
         options = ("--advances", 0, "--no-faults", "--sanitizer", "none", "--out", path.parent)
         result = self.stackrace_json("explore", path, *options)

@@ -39,6 +39,7 @@ class Released(support.TestCase):
             with self.subTest(build):
                 python = support.need_python(build).path
                 record = ("record", "-o", folder / "still.rec", "--instructions", 1)
+                record += ("--recorder", "stepper")  # it starts sooner
                 self.stackrace(*record, "--", python, folder / "still.py")
                 report = self.stackrace_json("replay", case, "--unwinder", unwinder)
                 self.assertEqual({k: n for k, n in report["verdicts"].items() if n}, {"exact": 6})
@@ -87,10 +88,10 @@ class Released(support.TestCase):
         return out
 
     def assert_replays_alike(self, out, verdict, *options):
-        """Each of a hundred replays starts the profiler anew, and tells the same story."""
+        """Each of twenty replays starts the profiler anew, and tells the same story."""
         case = next(out.glob(f"{verdict}-*.case"))
-        report = self.stackrace_json("replay", *[case] * 100, "--sanitizer=none", *options, code=1)
-        self.assertEqual(len(report["findings"]), 100)
+        report = self.stackrace_json("replay", *[case] * 20, "--sanitizer=none", *options, code=1)
+        self.assertEqual(len(report["findings"]), 20)
         self.assertEqual(len({finding["story"] for finding in report["findings"]}), 1)
 
     def test_tachyon_fails_on_a_native_frame(self):

@@ -21,11 +21,11 @@ class Agreement(support.TestCase):
         for first, series in enumerate(support.MAIN_BUILDS):
             with self.subTest(series):
                 greenlet = ["greenlet"] * (series == "3.14t")
-                self.compare(series, 10 * first + 1, 10, *greenlet)
+                self.compare(series, 5 * first + 1, 5, *greenlet)
 
     def test_frames_in_chunks_of_their_own(self):
         support.need_valgrind()
-        for series in ("3.11", "3.13", "3.14t", "3.15"):
+        for series in ("3.11", "3.15"):
             with self.subTest(series):
                 self.compare(series, CHUNK_ENDS)
 

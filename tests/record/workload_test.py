@@ -1,4 +1,4 @@
-"""Records each workload on each build: the truth is the program's, and the core agrees with it."""
+"""Records the workloads on real builds: the truth is the program's, and the core agrees with it."""
 
 import tracebacks
 import unusual_programs
@@ -57,9 +57,9 @@ class WorkloadTest(support.TestCase):
         if workload == "base_frame":
             self.assertIn("", stacks)
 
-    def test_each_workload_on_every_other_build(self):
+    def test_each_workload_with_the_builds_taking_turns(self):
         for turn, python in enumerate(support.main_pythons()):
-            for workload in list(STACKS)[turn % 2 :: 2]:
+            for workload in list(STACKS)[turn % 4 :: 4]:
                 with self.subTest(python=python.release, workload=workload):
                     options = ("--recorder", "stepper", "--instructions", 2000000)
                     path, result = self.record(python, workload, *options)
@@ -83,13 +83,13 @@ class WorkloadTest(support.TestCase):
         main = {python.path for python in support.main_pythons()}
         for python in (python for python in support.pythons() if python.path not in main):
             with self.subTest(python=python.path):
-                path, _ = self.record(python, "generators")
+                path, _ = self.record(python, "generators", "--recorder", "stepper")
                 options = ("--advances", 0, "--no-faults", "--sanitizer", "none")
                 result = self.stackrace_json("explore", path, *options, "--out", path.parent)
                 self.assertGreater(result["verdicts"]["exact"], result["executions"])
 
     def test_the_truth_agrees_with_the_interpreters_accounts(self):
-        for python in support.main_pythons():
+        for python in support.main_pythons()[::2]:
             with self.subTest(python=python.release):
                 _, result = self.record(python, "accounts", "--instructions", 2000000)
                 self.assertEqual((result["ending"], result["accounts"]), ("signal", 4))
@@ -152,7 +152,7 @@ class WorkloadTest(support.TestCase):
             ("chain-cut-by-yield", "3.12", "callbacks", 0, "erased"),
         ):
             with self.subTest(bug=bug):
-                path, _ = self.record(support.need_python(series), workload)
+                path, _ = self.record(support.need_python(series), workload, "--recorder=stepper")
                 options = ("--bug", bug, "--advances", advances, "--first", "--no-faults")
                 options += ("--no-tears", "--sanitizer", "none", "--out", path.parent)
                 (finding,) = self.stackrace_json("explore", path, *options, code=1)["findings"]

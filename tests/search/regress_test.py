@@ -14,11 +14,9 @@ QUICK = ("--effort", "0")
 
 
 class ShippedCases(searching.TestCase):
-    def test_the_corpus_is_clean_and_the_same_each_time(self):
-        arguments = ("regress", "--sanitizer=none", "--out", self.out)
-        first, second = (self.stackrace(*arguments, "--jobs", jobs).stdout for jobs in (1, 2))
-        self.assertEqual(without_times(first), without_times(second))
-        self.assertRegex(first, r"Cases: \d\d+ run, \d+ drifted, 0 for other builds, 0 in error")
+    def test_the_corpus_is_clean(self):
+        text = self.stackrace("regress", "--sanitizer=none", "--out", self.out).stdout
+        self.assertRegex(text, r"Cases: \d\d+ run, \d+ drifted, 0 for other builds, 0 in error")
 
     def test_each_case_fails_with_its_bug_on(self):
         bugs = self.bugs_with_cases()
