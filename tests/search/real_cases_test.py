@@ -53,6 +53,12 @@ class RealCases(searching.TestCase):
         result = self.real("confirm", self.case(steps), "--sanitizer=none")
         self.assertGreater(result["executions"], 10)
 
+    def test_the_recorded_truth_has_both_digits_of_a_task_s_number(self):
+        only = os.environ | {"STACKRACE_PYTHONS": support.need_python("3.13").path, "PATH": ""}
+        case = self.write_case("task 1 name=huge\n", "input.case", "3.13")
+        result = self.search("confirm", case, "--sanitizer=none", env=only)
+        self.assertGreater(result["verdicts"]["exact"], 0)
+
     def test_real_cpython_decides_for_a_linked_unwinder(self):
         case = self.case("call a\n")
         (finding,) = self.altered("fails on the model", "confirm", case)["findings"]

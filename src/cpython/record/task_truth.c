@@ -246,8 +246,17 @@ static void end_task_strand(struct sr_task_truth *tasks, struct followed_task *t
     task->busy = false;
 }
 
+/* Two digits hold any count of tasks. Only builds with tagged ints name a task by one. */
+static uint64_t read_task_number(struct sr_decoder *decoder, uint64_t object) {
+    enum { SIGN_BITS = 3, DIGIT_BITS = 30, DIGIT_SIZE = 4 };
+    uint64_t number = sr_decoder_field(decoder, object, SR_INT_DIGITS);
+    if (sr_decoder_field(decoder, object, SR_INT_TAG) >> SIGN_BITS > 1)
+        number |= sr_decoder_field(decoder, object + DIGIT_SIZE, SR_INT_DIGITS) << DIGIT_BITS;
+    return number;
+}
+
 /* A strand has one name, so a task that is renamed becomes another. An unnamed task has only its
- * number until it is asked, and one digit covers any that a recording can reach. */
+ * number until it is asked. */
 static void follow_name(struct sr_task_truth *tasks, struct followed_task *task) {
     struct sr_truth *truth = tasks->truth;
     uint64_t object = watch_task_field(tasks, watch_of(tasks, task), task->address, SR_TASK_NAME);
@@ -256,8 +265,7 @@ static void follow_name(struct sr_task_truth *tasks, struct followed_task *task)
     task->name = object;
     struct sr_text text = {0};
     if (sr_decoder_is_a(tasks->decoder, object, "int"))
-        sr_text_printf(&text, "Task-%" PRIu64,
-                       sr_decoder_field(tasks->decoder, object, SR_INT_DIGITS));
+        sr_text_printf(&text, "Task-%" PRIu64, read_task_number(tasks->decoder, object));
     else
         sr_decoder_text(tasks->decoder, object, &text);
     struct sr_slice name = sr_text_slice(&text);
