@@ -247,7 +247,7 @@ static void end_task_strand(struct sr_task_truth *tasks, struct followed_task *t
 }
 
 /* Two digits hold any count of tasks. Only builds with tagged ints name a task by one. */
-static uint64_t read_task_number(struct sr_decoder *decoder, uint64_t object) {
+static uint64_t read_task_number(const struct sr_decoder *decoder, uint64_t object) {
     enum { SIGN_BITS = 3, DIGIT_BITS = 30, DIGIT_SIZE = 4 };
     uint64_t number = sr_decoder_field(decoder, object, SR_INT_DIGITS);
     if (sr_decoder_field(decoder, object, SR_INT_TAG) >> SIGN_BITS > 1)
