@@ -32,6 +32,7 @@ struct sr_runner {
     const struct sr_run_options *options;
     struct sr_outcome *outcome;
     struct sr_host host;
+    struct sr_dialect dialect; /* by which the last sample was judged */
     struct sr_heap_meter meter;
     uint64_t held;    /* after the last sample */
     unsigned growths; /* the samples running after which that was more */
@@ -222,13 +223,24 @@ static void summarise_answer(struct sr_outcome *outcome, bool with_digest) {
     outcome->digest = with_digest ? digest : 0;
 }
 
+/* The loop's frame is marked by an unwinder that follows tasks. One that was attached before
+ * asyncio was imported has been given no way to them, though its sample may last until they run. */
+static void choose_dialect(struct sr_runner *runner) {
+    runner->dialect = runner->options->adapter->dialect;
+    if (sr_timeline_has_tasks(runner->timeline) &&
+        sr_symbol_address(&runner->host, "asyncio.offsets") == 0 &&
+        sr_symbol_address(&runner->host, "asyncio.task_set") == 0)
+        runner->dialect.shows &= ~(uint32_t)SR_SHOWS_LOOPS;
+}
+
 static void judge_answer(struct sr_runner *runner) {
     struct sr_outcome *outcome = runner->outcome;
     const struct sr_adapter *adapter = runner->options->adapter;
     size_t count;
+    choose_dialect(runner);
     const struct sr_judgement *judgements =
         sr_oracle_judge(runner->oracle, &runner->timeline->truth, &outcome->answer,
-                        &adapter->dialect, &outcome->circumstances, &count);
+                        &runner->dialect, &outcome->circumstances, &count);
     for (size_t i = 0; i < count; i++) {
         outcome->verdicts[judgements[i].verdict]++;
         if (sr_is_breach(adapter->promises, runner->options->strict, judgements[i].verdict,
