@@ -94,8 +94,8 @@ class ProgramTest(support.TestCase):
                 self.sample(*range(0, result["stores"], 2000))
                 # One sample lasts from before the import until the loop runs.
                 found = self.stackrace_json("instants", self.output, "--in", "_run_once")
-                advance = f"advance stores={found['instants'][0]['store']}"
-                self.sample(f"0\n{advance}")
+                running = found["instants"][0]["store"]
+                self.sample(f"0\nadvance read=1 stores={running}")
 
     def test_the_kernel_writes_into_arguments_that_it_reads(self):
         support.need_valgrind()

@@ -223,14 +223,14 @@ static void summarise_answer(struct sr_outcome *outcome, bool with_digest) {
     outcome->digest = with_digest ? digest : 0;
 }
 
-/* The loop's frame is marked by an unwinder that follows tasks. One that was attached before
- * asyncio was imported has been given no way to them, though its sample may last until they run. */
+/* An unwinder that was attached before asyncio was imported has been given no way to the tasks,
+ * though its sample may last until they run. */
 static void choose_dialect(struct sr_runner *runner) {
     runner->dialect = runner->options->adapter->dialect;
     if (sr_timeline_has_tasks(runner->timeline) &&
         sr_symbol_address(&runner->host, "asyncio.offsets") == 0 &&
         sr_symbol_address(&runner->host, "asyncio.task_set") == 0)
-        runner->dialect.shows &= ~(uint32_t)SR_SHOWS_LOOPS;
+        runner->dialect.shows &= ~(uint32_t)(SR_SHOWS_TASKS | SR_SHOWS_LOOPS);
 }
 
 static void judge_answer(struct sr_runner *runner) {
