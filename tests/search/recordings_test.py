@@ -9,6 +9,8 @@ import support
 
 HERE = Path(__file__).resolve().parent
 CALLS = searching.WORKLOADS / "calls.py"
+# No two recordings are alike, so a seed does not fix the search. It takes 4,000 runs on average.
+AMPLE = 200000
 SLOT = "--bug", "frame-slot-reused"
 REUSE = "--bug", "code-address-reuse"
 # Code changes hands once, among thousands of calls. Neither is on a stack at the start or the end.
@@ -19,7 +21,7 @@ RARE_REUSE += "call c\nreturn\nfree c\ncall d\nreturn\n" + RARE_REUSE
 class Fuzzing(searching.TestCase):
     def test_both_engines_find_a_race_in_a_recording(self):
         recording = self.record(CALLS)
-        arguments = "fuzz", recording, "--runs", 20000, *SLOT
+        arguments = "fuzz", recording, "--runs", AMPLE, *SLOT
         results = self.search(*arguments, code=1), self.altered("none", *arguments, code=1)
         self.assertEqual([result["engine"] for result in results], ["libfuzzer", "loop"])
         for result in results:
@@ -96,7 +98,7 @@ class Kinds(searching.TestCase):
 
 class SavedCases(searching.TestCase):
     def find(self, recording, out):
-        arguments = "fuzz", recording, "--runs", 20000, *SLOT, "--out", out
+        arguments = "fuzz", recording, "--runs", AMPLE, *SLOT, "--out", out
         return Path(self.stackrace_json(*arguments, code=1)["findings"][0]["case"])
 
     def test_a_case_moves_with_its_recording(self):
@@ -115,7 +117,7 @@ class Cuts(searching.TestCase):
         """The case, with the recording gone."""
         support.need_valgrind()
         recording = self.record(HERE / "rare_reuse.py", python=support.need_python(python))
-        search = "fuzz", recording, "--runs", 20000, "--out", self.out
+        search = "fuzz", recording, "--runs", AMPLE, "--out", self.out
         (finding,) = self.stackrace_json(*search, *arguments, code=1)["findings"]
         (cut,) = self.out.glob("cut-*.rec")
         self.assertLess(cut.stat().st_size, recording.stat().st_size / 2)
