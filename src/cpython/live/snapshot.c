@@ -59,21 +59,43 @@ static json_t *describe_task(const struct sr_task *task, bool native) {
 struct merged {
     json_t *snapshot;
     json_t *readable; /* the latest entry with a stack, for each thread and task */
+    json_t *shared;   /* the ids that two threads have had at once */
     bool native;
     bool complete; /* so far, in this sample */
 };
 
+struct stack_key {
+    char text[48];
+};
+
+static struct stack_key key_of(uint64_t id, int64_t scope) {
+    struct stack_key key;
+    snprintf(key.text, sizeof key.text, "%" PRIu64 " %" PRId64, id, scope);
+    return key;
+}
+
 /* Takes `entry`. In place of an unreadable one it appends the last that was readable, if any. */
-static void append_best(struct merged *merged, json_t *list, json_t *entry, uint64_t id,
-                        int64_t scope, enum sr_stack_status status) {
-    char key[48];
-    snprintf(key, sizeof key, "%" PRIu64 " %" PRId64, id, scope);
+static void append_best(struct merged *merged, json_t *list, json_t *entry, struct stack_key key,
+                        enum sr_stack_status status) {
+    json_t *best = NULL;
     if (status != SR_STACK_UNREADABLE)
-        json_object_set(merged->readable, key, entry);
-    json_t *best = json_object_get(merged->readable, key);
+        json_object_set(merged->readable, key.text, best = entry);
+    else if (json_object_get(merged->shared, key.text) == NULL)
+        best = json_object_get(merged->readable, key.text);
     merged->complete &= best != NULL;
     json_array_append(list, best != NULL ? best : entry);
     json_decref(entry);
+}
+
+/* On 3.11 a new thread has its creator's id until it runs. Neither may get the other's stack. */
+static void note_shared_ids(struct merged *merged, const struct sr_sample *sample) {
+    json_t *seen = json_object();
+    for (size_t i = 0; i < sample->thread_count; i++) {
+        struct stack_key key = key_of(sample->threads[i].tid, sample->threads[i].interpreter);
+        json_object_set_new(json_object_get(seen, key.text) != NULL ? merged->shared : seen,
+                            key.text, json_true());
+    }
+    json_decref(seen);
 }
 
 /* A new list in the snapshot, or null if this one is partial and an earlier one was better. */
@@ -90,10 +112,11 @@ static json_t *start_list(struct merged *merged, const char *key, const char *pa
 
 static void add_threads(struct merged *merged, const struct sr_sample *sample) {
     json_t *list = start_list(merged, "threads", "partial", sample->partial, sample->thread_count);
+    note_shared_ids(merged, sample);
     for (size_t i = 0; list != NULL && i < sample->thread_count; i++) {
         const struct sr_thread *thread = &sample->threads[i];
-        append_best(merged, list, describe_thread(thread, merged->native), thread->tid,
-                    thread->interpreter, thread->status);
+        append_best(merged, list, describe_thread(thread, merged->native),
+                    key_of(thread->tid, thread->interpreter), thread->status);
     }
 }
 
@@ -103,14 +126,14 @@ static void add_tasks(struct merged *merged, const struct sr_sample *sample) {
         start_list(merged, "tasks", "tasks_partial", sample->tasks_partial, sample->task_count);
     for (size_t i = 0; list != NULL && i < sample->task_count; i++) {
         const struct sr_task *task = &sample->tasks[i];
-        append_best(merged, list, describe_task(task, merged->native), task->id,
-                    task->greenlet ? GREENLET_SCOPE : TASK_SCOPE, task->status);
+        append_best(merged, list, describe_task(task, merged->native),
+                    key_of(task->id, task->greenlet ? GREENLET_SCOPE : TASK_SCOPE), task->status);
     }
 }
 
 static void take_samples(struct sr_unwinder *unwinder, const struct sr_snapshot_options *options,
                          json_t *snapshot) {
-    struct merged merged = {snapshot, json_object(), options->native, false};
+    struct merged merged = {snapshot, json_object(), json_object(), options->native, false};
     double deadline = sr_now() + MOST_SECONDS;
     size_t stacks = 0;
     for (int taken = 0; !merged.complete && taken < MOST_SAMPLES; taken++) {
@@ -126,6 +149,7 @@ static void take_samples(struct sr_unwinder *unwinder, const struct sr_snapshot_
             add_tasks(&merged, sample);
     }
     json_decref(merged.readable);
+    json_decref(merged.shared);
 }
 
 size_t sr_snapshot_count(const json_t *snapshot, enum sr_stack_status status) {
