@@ -38,4 +38,6 @@ const sr_adapter sr_linked_adapter = {
     .reset = reset,
     .sample = sample,
     .release = release,
+    .built_for = PY_VERSION_HEX,
+    .max_stacks = Unwinder::max_list,
 };

@@ -44,4 +44,17 @@ inline int64_t instruction_of(const _PyInterpreterFrame &frame) {
     return static_cast<int64_t>(pointer - bytecode) / 2;
 }
 
+/* The address of what a suspended frame awaits, in its value stack. */
+inline uint64_t awaited_slot_of(const _PyInterpreterFrame &frame,
+                                [[maybe_unused]] uint64_t address) {
+#if PY_VERSION_HEX >= 0x030f0000
+    return address_of(frame.stackpointer) - 2 * sizeof(void *);
+#elif PY_VERSION_HEX >= 0x030e0000
+    return address_of(frame.stackpointer) - sizeof(void *);
+#else
+    return address + offsetof(_PyInterpreterFrame, localsplus) +
+           (static_cast<uint64_t>(frame.stacktop) - 1) * sizeof(void *);
+#endif
+}
+
 #endif

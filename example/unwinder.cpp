@@ -7,7 +7,6 @@
 namespace {
 
 constexpr Py_ssize_t max_line_table = 1 << 20;
-constexpr size_t max_list = 512; /* interpreters, or threads in one */
 
 /* Objects/locations.md in CPython describes the format. */
 class LineTable {
@@ -52,6 +51,8 @@ class LineTable {
 };
 
 void append_utf8(std::string &text, uint32_t character) {
+    if (character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+        character = 0xfffd; /* a torn read, or a byte of a path that is not UTF-8 */
     int extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
     text += static_cast<char>((extra == 0 ? 0 : 0xff80 >> extra) | character >> 6 * extra);
     while (extra-- > 0)
@@ -91,6 +92,7 @@ bool Unwinder::read_threads(uint64_t interpreter, std::vector<Stack> &stacks) {
             return false; /* a new thread, which hides the others for a moment */
         Stack &stack = stacks.emplace_back();
         stack.thread_id = thread.native_thread_id;
+        stack.pthread = thread.thread_id;
 #if PY_VERSION_HEX >= 0x030d0000
         stack.readable = read_frames(address_of(thread.current_frame), stack);
 #else
@@ -115,7 +117,7 @@ bool Unwinder::read_frames(uint64_t address, Stack &stack) {
         int64_t instruction = instruction_of(frame);
         if (frame.owner != FRAME_OWNED_BY_GENERATOR && instruction < code->first_traceable)
             continue; /* it has not started, or is a shim */
-        stack.cut = stack.frames.size() == max_frames;
+        stack.cut = stack.frames.size() == depth_;
         if (stack.cut)
             break;
         int line = LineTable(code->line_table).line_at(instruction, code->first_line);

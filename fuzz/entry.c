@@ -69,12 +69,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     const struct sr_adapter *adapter = &sr_linked_adapter;
     const struct sr_fuzz_target *target = find_own_target(&error);
     if (target == NULL ||
-        !sr_fuzz_settings_read(&settings, adapter != NULL ? adapter : &sr_core_adapter, (*argv)[0],
-                               &error)) {
+        !sr_fuzz_settings_read(&settings, adapter != NULL ? adapter : &sr_core_adapter, target,
+                               (*argv)[0], &error)) {
         fprintf(stderr, "stackrace: %s\n", error.text);
         _exit((int)error.code);
     }
-    settings.target = target;
     harness = sr_harness_new(&settings, counters);
     return 0;
 }

@@ -116,6 +116,10 @@ static void print_runtime(void) {
     print("interpreter.code_generation", offsetof(interpreter, _code_object_generation),
           SLOT(interpreter_state.code_object_generation));
 #endif
+#if FROM(14) && FREE_THREADED
+    print("interpreter.tlbc_generation", offsetof(interpreter, tlbc_indices.tlbc_generation),
+          SLOT(interpreter_state.tlbc_generation));
+#endif
     print("interpreter.thread_storage", offsetof(interpreter, _initial_thread), NO_SLOT);
 }
 

@@ -40,15 +40,15 @@ uint64_t sr_symbol_address(const struct sr_host *host, const char *name);
 /* The target's PY_VERSION_HEX. */
 uint32_t sr_python_version(const struct sr_host *host);
 bool sr_python_free_threaded(const struct sr_host *host);
-/* For a profiler that is told of threads by hooks: the ids of each thread that the target has at
- * any time in this case. False past the last. */
+/* The ids of each thread that the target has at any time in this case. False past the last. To be
+ * told of each as it starts, set `hook` in the adapter. */
 bool sr_thread_at(const struct sr_host *host, size_t index, uint64_t *thread_id,
                   uint64_t *native_thread_id);
 
 /* Starts a thread's stack. `id` is its native_thread_id or its thread_id. Any order will do. */
 void sr_report_thread(struct sr_host *host, uint64_t id);
 /* Starts the stack of an unfinished asyncio task, whose id is its address. The stack runs from its
- * leaf to its own coroutine. `parent` is the task that awaits it, or 0. */
+ * leaf to its own coroutine, unless it is stitched. `parent` is the task that awaits it, or 0. */
 void sr_report_task(struct sr_host *host, uint64_t id, uint64_t parent, const char *name,
                     size_t name_length);
 /* Starts the stack of a parked greenlet, which has no native markers. */
@@ -104,8 +104,13 @@ enum sr_extra {
     SR_SHOWS_PARENTS = 1 << 2,
     SR_SHOWS_LOOPS = 1 << 3,
     SR_NOTES_USES = 1 << 4, /* it calls sr_note_use */
-    /* It lives in its target, and so never sees that process end. `symbols` implies this. */
+    /* It lives in its target, and so never sees that process end. `symbols` and `hook` imply it. */
     SR_RUNS_IN_PROCESS = 1 << 5,
+    /* With SR_SHOWS_TASKS: a task's stack goes on through its parent's, and so on up, and then
+     * through its thread's from the innermost Handle._run down. Under uvloop that frame is
+     * Runner.run, and an idle asyncio loop gives its whole stack. A task that is a parent, and a
+     * thread that has tasks, may be left out. Native markers are not compared. */
+    SR_STITCHES_TASKS = 1 << 6,
 };
 
 /* What the unwinder leaves out by design. All zeros means nothing. */
@@ -128,11 +133,33 @@ struct sr_symbol {
     uint64_t address;
 };
 
-enum { SR_ADAPTER_ABI = 1, SR_MAX_PROMISES = 4 };
+/* What a profiler inside its target can be told. After each, the members that it sets. */
+enum sr_hook_kind {
+    SR_HOOK_THREAD_STARTED, /* It has its first frame. Until then it is listed, and not known. */
+    SR_HOOK_THREAD_ENDING,  /* It is still listed. */
+    SR_HOOK_CODE_FREED,     /* object, which is still whole. From 3.12, as for a code watcher. */
+    SR_HOOK_LOOP_SET,       /* object, which the thread's tasks have as their loop */
+    SR_HOOK_TASK_CREATED,   /* object; inner, its coroutine; name */
+    SR_HOOK_TASK_LINKED, /* object; parent, which awaits, gathers or groups it, or 0 for none now */
+    SR_HOOK_TASK_DONE,   /* object */
+    SR_HOOK_GREENLET_PARKED,  /* object, its id; parent; inner, the frame object of its top frame */
+    SR_HOOK_GREENLET_RESUMED, /* object */
+};
+
+/* Ignore a kind that you do not know: later releases may add more. */
+struct sr_hook {
+    enum sr_hook_kind kind;
+    uint64_t thread_id, native_thread_id; /* of the thread that it happens on */
+    uint64_t object, parent, inner;       /* addresses in the target */
+    const char *name;                     /* lasts until the hook returns */
+    size_t name_length;
+};
+
+enum { SR_ADAPTER_ABI = 2, SR_MAX_PROMISES = 4 };
 
 /* Members that are zero or null take their defaults. */
 struct sr_adapter {
-    uint32_t abi;       /* SR_ADAPTER_ABI */
+    uint32_t abi;       /* SR_ADAPTER_ABI, or an earlier one */
     const char *name;   /* for --unwinder */
     const char *builds; /* such as "3.12 3.13t"; null for all */
     struct sr_dialect dialect;
@@ -150,6 +177,20 @@ struct sr_adapter {
     /* The bytes that the state holds. The sanitizer's allocator is asked too, and the larger figure
      * counts. */
     size_t (*memory)(void *state);
+
+    /* From ABI 2. */
+
+    /* Called when the target has just done something. After a reset it is first told of the
+     * threads, tasks and greenlets that there already are. It may be called from inside any read of
+     * a sample. If a real hook would then wait for the sampler's lock, return false: the target
+     * waits too, and the call is made again later. It may read, and must not report. */
+    bool (*hook)(void *state, struct sr_host *host, const struct sr_hook *hook);
+    /* The PY_VERSION_HEX of the headers that it was compiled with. A story then says so if a
+     * finding comes from a field that another patch release has elsewhere. */
+    uint32_t built_for;
+    /* With more threads or greenlets than this it may stop, if it calls sr_report_partial. On the
+     * model the default is 256. */
+    uint32_t max_stacks;
 };
 
 /* Define this, and the programs that stackrace_add_unwinder builds run it by default. */

@@ -2,6 +2,7 @@
 #ifndef SR_BASE_RANDOM_H
 #define SR_BASE_RANDOM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,10 @@ static inline uint64_t sr_random_next(struct sr_random *random) {
 /* From 0 to bound - 1. A bound of 0 gives 0. */
 static inline uint64_t sr_random_below(struct sr_random *random, uint64_t bound) {
     return bound == 0 ? 0 : sr_random_next(random) % bound;
+}
+
+static inline bool sr_one_in(struct sr_random *random, uint64_t odds) {
+    return sr_random_below(random, odds) == 0;
 }
 
 /* Pass an earlier hash as `seed` to chain. Not for hostile input. */

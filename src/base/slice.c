@@ -145,6 +145,11 @@ size_t sr_utf8_sequence(struct sr_slice text, uint32_t *code_point) {
 
 bool sr_utf8_valid(struct sr_slice text) {
     uint32_t code_point;
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.length; i++) /* nearly all text is ASCII, and this is quick */
+        bits |= (uint8_t)text.bytes[i];
+    if (bits < 0x80)
+        return true;
     for (size_t length; (length = sr_utf8_sequence(text, &code_point)) > 0;)
         drop_front(&text, length);
     return text.length == 0;

@@ -2,10 +2,16 @@
 #ifndef SR_BASE_UTF8_H
 #define SR_BASE_UTF8_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SR_UTF8_LONGEST = 4 };
+enum { SR_UTF8_LONGEST = 4, SR_REPLACEMENT_CHARACTER = 0xfffd };
+
+/* A str may hold one alone, as for a byte of a path that is not UTF-8. UTF-8 has no form for it. */
+static inline bool sr_is_surrogate(uint64_t code_point) {
+    return code_point >= 0xd800 && code_point <= 0xdfff;
+}
 
 /* Writes a code point of up to U+10FFFF, and returns how many bytes that took. */
 static inline size_t sr_utf8_encode(uint32_t code_point, char *out) {

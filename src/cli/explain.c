@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "layout/catalog.h"
+#include "report/cause.h"
 #include "report/terminal.h"
 #include "run/isolate/sandbox.h"
 #include "run/load/load.h"
@@ -109,6 +111,27 @@ static void tell_trial(struct sr_story *story, const struct sr_subject *subject,
     sr_text_release(&summary);
 }
 
+/* By experiment: the release is the cause only if the case is clean on the adapter's own. */
+static void blame_release(struct sr_story *story, const struct sr_subject *subject) {
+    const struct sr_layout *layout = &subject->timeline.layout;
+    uint32_t built_for = subject->setup->adapter->built_for;
+    const struct sr_layout *own = sr_layout_nearest(built_for, layout->free_threaded);
+    if (own == NULL || !sr_layout_same_series(own, layout) || subject->fixed ||
+        subject->test_case.real || memcmp(own->at, layout->at, sizeof own->at) == 0)
+        return;
+    struct sr_subject moved = {0};
+    struct sr_trial trial;
+    struct sr_error ignored;
+    sr_subject_borrow(&moved, subject);
+    moved.test_case.layout = own;
+    sr_subject_set_case(&moved, &moved.test_case);
+    struct sr_sandbox *sandbox = sr_sandbox_new(&moved, SR_RUN_AS_STORED);
+    if (sr_sandbox_run(sandbox, NULL, &trial, &ignored) && !trial.found)
+        sr_say_release_cause(&story->cause, built_for, own, layout);
+    sr_sandbox_free(sandbox);
+    sr_subject_release(&moved);
+}
+
 bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings *findings,
                 struct sr_story *story, struct sr_error *error) {
     struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_AS_STORED);
@@ -116,6 +139,8 @@ bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings
     bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
     if (ran)
         tell_trial(story, subject, path, &trial);
+    if (ran && trial.found && subject->setup->adapter->built_for != 0)
+        blame_release(story, subject);
     if (ran && findings != NULL) {
         sr_findings_count(findings, 1, trial.verdicts);
         if (trial.found) {

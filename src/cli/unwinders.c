@@ -11,17 +11,7 @@
 /* Weak, because only a program built around a user's unwinder defines it. */
 #pragma weak sr_linked_adapter
 
-static const struct sr_adapter *check_adapter(const struct sr_adapter *adapter,
-                                              struct sr_error *error) {
-    if (adapter->abi != SR_ADAPTER_ABI)
-        sr_fail(error, "the linked adapter has abi %u: set it to SR_ADAPTER_ABI (%d) and rebuild",
-                adapter->abi, SR_ADAPTER_ABI);
-    else if (adapter->name == NULL || adapter->reset == NULL || adapter->sample == NULL)
-        sr_fail(error, "the linked adapter must set name, reset and sample");
-    else
-        return adapter;
-    return NULL;
-}
+static const struct sr_adapter *loaded; /* from sr_linked_adapter */
 
 const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *error) {
     const struct sr_adapter *const linked[] = {&sr_linked_adapter, &sr_core_adapter,
@@ -30,7 +20,7 @@ const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *err
         if (linked[i] == NULL)
             continue;
         if (name == NULL || linked[i]->name == NULL || strcasecmp(name, linked[i]->name) == 0)
-            return check_adapter(linked[i], error);
+            return i > 0 ? linked[i] : (loaded = sr_adapter_load(linked[i], error));
     }
 
     if (name != NULL && sr_names_profiler(name))
@@ -53,6 +43,6 @@ bool sr_has_linked_unwinder(void) {
 
 bool sr_check_unwinder(const struct sr_adapter *adapter, const struct sr_layout *layout,
                        struct sr_error *error) {
-    return adapter != &sr_linked_adapter || getenv("STACKRACE_SKIP_CHECK") != NULL ||
+    return adapter != loaded || getenv("STACKRACE_SKIP_CHECK") != NULL ||
            sr_check_adapter(adapter, layout, error);
 }

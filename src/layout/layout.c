@@ -128,6 +128,8 @@ static enum presence presence_of(const struct sr_layout *layout, enum sr_field f
     case SR_THREAD_ANCHOR:
     case SR_THREAD_ANCHOR_SEQ:
         return exactly_if(traits->anchors);
+    case SR_INTERPRETER_TLBC_GENERATION: /* stored layouts lack it */
+        return traits->thread_local_bytecode ? OPTIONAL : FORBIDDEN;
     case SR_INTERPRETER_MAIN_THREAD:
     case SR_THREAD_CACHED_CHUNK:
         return OPTIONAL;

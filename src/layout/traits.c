@@ -28,6 +28,7 @@
 
 #define AS_3_12 AS_3_11,                                \
     .code_versions = true,                              \
+    .code_watchers = true,                              \
     .generator_holds_code = false,                      \
     .caches_after_call = 3,                             \
     .publishes_before_link = true,                      \

@@ -35,6 +35,8 @@ struct sr_traits {
     bool cframes, debug_offsets, code_versions, code_generations, thread_local_bytecode;
     bool base_frames, anchors, task_lists, generator_holds_code;
 
+    bool code_watchers; /* a profiler can ask to be told when code is freed */
+
     /* Frames */
     bool stack_refs;               /* references are tagged, and the stack's top is a pointer */
     bool frame_holds_only_code;    /* f_code, and not f_executable */

@@ -160,6 +160,8 @@ static void say_step(const struct sr_target_view *view, struct sr_text *text,
     switch (step->op) {
     case SR_OP_CALL:
         say_change(view, text, change);
+        if (step->operands[SR_CALL_CODE] == SR_USE_NEW)
+            sr_text_printf(text, ", with new code for each call");
         if (step->operands[SR_CALL_VIA] < SR_COUNT_OF(call_manners))
             sr_text_printf(text, "%s", call_manners[step->operands[SR_CALL_VIA]]);
         break;

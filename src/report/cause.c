@@ -121,3 +121,32 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
                        access->copied, access->length);
     }
 }
+
+void sr_say_release_cause(struct sr_text *text, uint32_t built_for, const struct sr_layout *own,
+                          const struct sr_layout *target) {
+    enum { MOST_NAMED = 4 };
+    struct sr_layout headers = *own;
+    unsigned moved = 0;
+    headers.version = built_for;
+    sr_text_clear(text);
+    sr_text_printf(text,
+                   "The unwinder was built for Python %s, and this case is clean there. In %s",
+                   sr_layout_release(&headers).text, sr_layout_release(target).text);
+    /* Members before sizes, which seldom matter. */
+    for (unsigned i = 0; i < 2 * SR_FIELD_COUNT; i++) {
+        enum sr_field field = i % SR_FIELD_COUNT;
+        if ((sr_fields[field].width == 0) != (i >= SR_FIELD_COUNT) ||
+            own->at[field] == target->at[field] || !sr_layout_has(own, field) ||
+            moved++ >= MOST_NAMED)
+            continue;
+        sr_text_printf(text, "%s %s is ", moved > 1 ? "," : "", sr_fields[field].name);
+        if (sr_layout_has(target, field))
+            sr_text_printf(text, "%" PRId32 " (not %" PRId32 ")", target->at[field],
+                           own->at[field]);
+        else
+            sr_text_printf(text, "absent");
+    }
+    if (moved > MOST_NAMED)
+        sr_text_printf(text, ", and %u more differ", moved - MOST_NAMED);
+    sr_text_printf(text, "%s.", moved == 0 ? " the layout has more fields" : "");
+}

@@ -7,5 +7,9 @@
 /* Appends a sentence or two on the pair. Leaves the view anywhere. */
 void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
                   const struct sr_moments *moments, const struct sr_blame *blame);
+/* Replaces the text, for a finding on `target` that an adapter does not have on `own`, which is the
+ * layout of the release that it was built for. */
+void sr_say_release_cause(struct sr_text *text, uint32_t built_for, const struct sr_layout *own,
+                          const struct sr_layout *target);
 
 #endif

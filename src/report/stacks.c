@@ -208,7 +208,9 @@ static void tell_history(struct sr_story *story, const struct sr_target_view *vi
 /* Says why a column is empty or short, where its frames do not. */
 static void add_remarks(struct sr_story *story, const struct sr_judgement *judgement,
                         const struct sr_answer_stack *stack, const struct column *truth) {
-    const char *true_remark = judgement->strand == SR_NO_INDEX ? "(it did not exist)"
+    const char *absence =
+        judgement->verdict == SR_PHANTOM ? "(it did not exist)" : "(not compared)";
+    const char *true_remark = judgement->strand == SR_NO_INDEX ? absence
                               : truth->lines.count == 0        ? "(no frames)"
                                                                : "";
     const char *remark = judgement->verdict >= SR_CRASH ? "(the sample did not finish)"

@@ -1,6 +1,7 @@
 #include "report/story.h"
 
 #include "engine/case/cues.h"
+#include "engine/oracle/stitch.h"
 #include "report/actions.h"
 #include "report/cause.h"
 #include "report/stacks.h"
@@ -77,7 +78,7 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
     sr_story_lines_tell(story, view, moments, &blame);
     if (judgement.verdict == SR_CRASH || judgement.verdict == SR_HANG)
         choose_strand(&judgement, source, &blame);
-    if (!source->timeline->corrupt)
+    if (!source->timeline->corrupt || judgement.stack != SR_NO_INDEX)
         sr_stacks_tell(story, view, &judgement);
     if (source->death_summary != NULL)
         copy_lines(&story->error_output, sr_slice_of(source->death_summary));
@@ -101,7 +102,7 @@ static void tell_why_clean(struct sr_story *story, const struct sr_story_source 
     }
 }
 
-void sr_story_tell(struct sr_story *story, const struct sr_story_source *source) {
+static void tell_story(struct sr_story *story, const struct sr_story_source *source) {
     struct sr_judgement judgement = find_judgement(source);
     struct sr_moments moments = {0};
     struct sr_target_view view;
@@ -119,6 +120,23 @@ void sr_story_tell(struct sr_story *story, const struct sr_story_source *source)
     }
     sr_target_view_close(&view);
     SR_RELEASE(moments.list);
+}
+
+/* The story is told against the truth that the last sample was judged by. */
+void sr_story_tell(struct sr_story *story, const struct sr_story_source *source) {
+    struct sr_story_source judged = *source;
+    struct sr_adapter adapter = *source->adapter;
+    struct sr_timeline timeline = *source->timeline;
+    struct sr_stitcher stitcher = {0};
+    adapter.dialect = sr_adapter_dialect(&adapter);
+    judged.adapter = &adapter;
+    if ((adapter.dialect.shows & SR_STITCHES_TASKS) &&
+        sr_stitch(&stitcher, source->timeline, source->outcome->circumstances.window) != NULL) {
+        timeline.truth = stitcher.truth;
+        judged.timeline = &timeline;
+    }
+    tell_story(story, &judged);
+    sr_stitcher_release(&stitcher);
 }
 
 void sr_story_release(struct sr_story *story) {

@@ -99,7 +99,8 @@ static size_t memory(void *unwinder) {
 #define CORE(extras)                                                                               \
     .abi = SR_ADAPTER_ABI,                                                                         \
     .dialect = {.max_frames = SR_MAX_FRAMES, .max_string = SR_MAX_STRING, .shows = (extras)},      \
-    .promises = {{.advances = 1}}, .sample = sample, .release = release, .memory = memory
+    .max_stacks = SR_MAX_THREADS, .promises = {{.advances = 1}}, .sample = sample,                 \
+    .release = release, .memory = memory
 
 const struct sr_adapter sr_core_adapter = {
     .name = "core", .reset = reset, CORE(EXTRAS | SR_NOTES_USES)};

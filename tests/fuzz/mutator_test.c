@@ -91,7 +91,10 @@ static void only_the_adapters_builds_are_run(void **state) {
     adapter.reset = reset_on_3_12;
     struct walk walk = take_walk(SR_TARGET_RACE, &adapter, INPUT_LIMIT);
     assert_int_equal(__builtin_popcountll(walk.builds), 1);
-    assert_in_range(walk.tally.with_frame, ROUNDS / 2, ROUNDS);
+    uint64_t with_frame = 0;
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        with_frame += walk.tally.targets[i].with_frame;
+    assert_in_range(with_frame, ROUNDS / 2, ROUNDS);
 }
 
 static size_t count_events(struct sr_model *model, const struct sr_case *test_case) {

@@ -129,7 +129,7 @@ static void run_and_extend(struct brute *brute, uint32_t advances) {
                 continue;
             for (sr_instant to = last.instant + 1; to <= brute->horizon; to++) {
                 *SR_PUSH(brute->schedule.cues) =
-                    (struct sr_cue){SR_CUE_ADVANCE, to, SR_KIND_NONE, read->nth, byte};
+                    (struct sr_cue){SR_CUE_ADVANCE, to, SR_KIND_NONE, read->nth, byte, 0};
                 /* An advance before the first byte is only a later start. */
                 if (read->nth > 1 || byte > 0)
                     run_and_extend(brute, advances + 1);

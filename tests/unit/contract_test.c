@@ -96,7 +96,8 @@ static void race_at_random(struct rig *rig, struct sr_random *random) {
                                                      sr_random_below(random, 2) == 0 ? 20 : 120);
                 add_cue(rig, (struct sr_cue){action, instant, SR_KIND_NONE, nth,
                                              (uint32_t)sr_random_below(random, 2) *
-                                                 (uint32_t)sr_random_below(random, 400)});
+                                                 (uint32_t)sr_random_below(random, 400),
+                                             0});
             }
             instant += (sr_instant)sr_random_below(random, 60);
         }
@@ -127,7 +128,7 @@ static void race_when_steady(struct rig *rig, struct sr_random *random) {
             add_cue(rig, (struct sr_cue){SR_CUE_SAMPLE, .instant = start});
             add_cue(rig, (struct sr_cue){SR_CUE_ADVANCE,
                                          start + 1 + (sr_instant)sr_random_below(random, 120),
-                                         SR_KIND_NONE, nth, (uint32_t)(i % 3) * 64});
+                                         SR_KIND_NONE, nth, (uint32_t)(i % 3) * 64, 0});
             rig_expect_clean(rig);
         }
     }

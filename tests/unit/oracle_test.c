@@ -59,7 +59,7 @@ static void write_answer(struct rig *rig, const char *text) {
 static void expect(struct rig *rig, struct sr_dialect dialect, bool faulted,
                    const struct trial *trials) {
     sr_instant end = sr_timeline_end(&rig->timeline);
-    struct sr_circumstances circumstances = {{end, end}, 0, faulted};
+    struct sr_circumstances circumstances = {{end, end}, .faulted = faulted};
     if (rig->schedule.cues.count > 0)
         circumstances.window = (struct sr_period){rig->schedule.cues.items[0].instant,
                                                   SR_LAST(rig->schedule.cues).instant};

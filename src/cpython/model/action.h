@@ -16,6 +16,8 @@ enum sr_action_kind {
     SR_DO_STEP,    /* how many lines */
     SR_DO_DEFINE,  /* the code; whether the step is its own, and so has its operands */
     SR_DO_FREE,    /* the code */
+    SR_DO_KEEP,    /* the code, which lives on when new code takes its name */
+    SR_DO_CHURN,   /* how many codes */
     SR_DO_CREATE,  /* the generator's code */
     SR_DO_RESUME,  /* the generator's code; an sr_resume_via */
     SR_DO_YIELD,
@@ -35,6 +37,8 @@ enum sr_action_kind {
     SR_DO_DROP_TASK,       /* its number */
     SR_DO_GREENLET,        /* its number; whether it is new */
     SR_DO_TRIM,
+    SR_DO_ARENA,
+    SR_DO_PROCESS,
     SR_DO_POKE, /* the timeline's object, and the one whose address is added; or none */
     SR_DO_STOP, /* the last action of every case */
 };
@@ -60,7 +64,7 @@ struct sr_actions {
 
 /* Appends the name that the model gives the code of a `code` step, the `life`th time from 1. */
 void sr_model_code_name(struct sr_text *name, const uint64_t *operands, unsigned life);
-/* Appends the path of its file, without the padding. */
+/* Appends the path of its file, without the padding. A lone surrogate stands as U+FFFD. */
 void sr_model_code_file(struct sr_text *file, const uint64_t *operands);
 
 #endif

@@ -7,7 +7,5 @@
 /* Lists what the current frame is about to do, if the caller asked for actions. */
 void sr_note_action(struct sr_model *model, enum sr_action_kind kind, size_t subject,
                     size_t manner);
-/* As actions count them. */
-uint32_t sr_thread_number(const struct sr_model *model, const struct sr_model_thread *thread);
 
 #endif

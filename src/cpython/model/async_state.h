@@ -5,6 +5,16 @@
 #include "cpython/model/state.h"
 
 enum { SR_CASE_COROUTINES = 8192, SR_LINK_BLOCKS = 6 };
+enum { SR_MODEL_GREENLETS = SR_CASE_GREENLETS + SR_UNNAMED_GREENLETS };
+
+/* The event loops' functions. The first two are in the order of sr_loop_kind. */
+enum sr_loop_function {
+    SR_RUN_FOREVER,
+    SR_RUNNER_RUN,
+    SR_RUN_ONCE,
+    SR_HANDLE_RUN,
+    SR_LOOP_FUNCTIONS
+};
 
 enum sr_task_phase { SR_TASK_ABSENT, SR_TASK_PARKED, SR_TASK_RUNNING, SR_TASK_DONE };
 
@@ -62,12 +72,14 @@ struct sr_frame_copy {
 
 struct sr_model_async {
     bool has_tasks, has_greenlets;
-    struct sr_model_code loops[SR_LOOP_UVLOOP + 1];
+    struct sr_model_code loops[SR_LOOP_FUNCTIONS];
     struct sr_model_set scheduled, eager;
-    struct sr_model_task_list thread_lists[SR_CASE_THREADS],
-        interpreter_lists[SR_CASE_INTERPRETERS];
-    struct sr_model_task *running[SR_CASE_THREADS]; /* the innermost, by thread */
-    uint64_t loop_object, dummy_key;
+    struct sr_model_task_list thread_lists[SR_MODEL_THREADS],
+        interpreter_lists[SR_MODEL_INTERPRETERS];
+    struct sr_model_task *running[SR_MODEL_THREADS]; /* the innermost, by thread */
+    uint64_t own_loops[SR_MODEL_THREADS];            /* the object of a thread's loop, or 0 */
+    uint64_t loop_object;                            /* of every other loop */
+    uint64_t dummy_key;
     uint64_t tasks_made;
     size_t task_slots_used, coroutines_used;
     struct sr_model_task tasks[SR_CASE_TASKS];
@@ -77,12 +89,17 @@ struct sr_model_async {
     SR_ARRAY(const struct sr_model_task *) nest; /* those that run on a thread, innermost first */
 
     uint64_t greenlet_table;
-    size_t current_greenlet;
-    struct sr_model_greenlet greenlets[SR_CASE_GREENLETS];
+    size_t current_greenlet, greenlet_rows, greenlet_rows_used;
+    struct sr_model_greenlet greenlets[SR_MODEL_GREENLETS];
 };
 
 static inline struct sr_model_task **sr_running_task(const struct sr_model *model) {
     return &model->async->running[model->thread - model->threads];
+}
+
+static inline uint64_t sr_loop_object(const struct sr_model *model) {
+    uint64_t own = model->async->own_loops[model->thread - model->threads];
+    return own != 0 ? own : model->async->loop_object;
 }
 
 /* From 3.14 a thread says which task it runs. Null for none. */

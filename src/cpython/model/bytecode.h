@@ -18,7 +18,7 @@ int32_t sr_bytecode_line(const struct sr_model_code *code, int32_t index);
 /* Fills code->units * SR_UNIT_SIZE zeroed bytes. */
 void sr_bytecode_fill_image(const struct sr_model *model, const struct sr_model_code *code,
                             uint8_t *units);
-/* Appends co_linetable. */
-void sr_bytecode_encode_lines(const struct sr_model_code *code, struct sr_text *table);
+/* Appends co_linetable. For a variant this is what chooses the lines. */
+void sr_bytecode_encode_lines(struct sr_model_code *code, struct sr_text *table);
 
 #endif

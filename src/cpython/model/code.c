@@ -2,24 +2,38 @@
 
 #include <string.h>
 
+#include "base/random.h"
+#include "base/utf8.h"
 #include "cpython/model/action_log.h"
 #include "cpython/model/bytecode.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/strings.h"
 
 enum {
+    LOCALS = 2,
     STACK_SLOTS = 4,
     STATEMENTS = 3,
     FIRST_TLBC_SLOTS = 16,
     FUNCTION_FLAGS = 0x3, /* CO_OPTIMIZED | CO_NEWLOCALS */
 };
 
+/* What a variant chooses. Each has a number of its own, which is 0 for the plainest code. */
+enum choice { FLAGS, PRELUDE, LOCAL_COUNT, QUALNAME_HEADER, NAME_HEADER, FILE_HEADER };
+
+static uint64_t choose(const struct sr_model_code *code, enum choice choice) {
+    return code->variant == 0 ? 0 : sr_mix((uint64_t)code->variant << 8 | choice);
+}
+
 static uint32_t flags_of(const struct sr_model_code *code) {
     enum { CO_GENERATOR = 0x20, CO_COROUTINE = 0x80, CO_ASYNC_GENERATOR = 0x200 };
+    /* *args, **kwargs, nested, future annotations, has a docstring, is a method. */
+    enum { INCIDENTAL_FLAGS = 0x4 | 0x8 | 0x10 | 0x1000000 | 0x4000000 | 0x8000000 };
+    uint64_t noise = choose(code, FLAGS);
+    bool is_module = !code->generator && noise >> 61 == 7;
+    uint32_t flags = is_module ? 0 : FUNCTION_FLAGS | (noise & INCIDENTAL_FLAGS);
     if (!code->awaits)
-        return FUNCTION_FLAGS | (code->generator ? CO_GENERATOR : 0);
-    return FUNCTION_FLAGS |
-           (code->generator_type == SR_TYPE_COROUTINE ? CO_COROUTINE : CO_ASYNC_GENERATOR);
+        return flags | (code->generator ? CO_GENERATOR : 0);
+    return flags | (code->generator_type == SR_TYPE_COROUTINE ? CO_COROUTINE : CO_ASYNC_GENERATOR);
 }
 
 static struct sr_true_code *truth_of(struct sr_model *model, const struct sr_model_code *code) {
@@ -51,9 +65,26 @@ static void append_string(struct sr_text *text, const char *string) {
     sr_text_append(text, string, strlen(string));
 }
 
-static void append_padding(struct sr_text *text, uint64_t length) {
+static void append_character(struct sr_text *text, uint64_t character) {
+    char bytes[SR_UTF8_LONGEST];
+    if (sr_is_surrogate(character))
+        character = SR_REPLACEMENT_CHARACTER;
+    if (character != 0)
+        sr_text_append(text, bytes, sr_utf8_encode((uint32_t)character, bytes));
+}
+
+/* Only a path can hold a lone surrogate. */
+static uint64_t character_of_name(const uint64_t *operands) {
+    return sr_is_surrogate(operands[SR_DEFINE_CHARACTER]) ? 0 : operands[SR_DEFINE_CHARACTER];
+}
+
+/* With a character it is made of that, so any limit in bytes can fall inside one. */
+static void append_padding(struct sr_text *text, const uint64_t *operands) {
     static const char letters[] =
         "Loooooooooooooooooooooooooooooooooooooooooooooooooooooooooooooong";
+    uint64_t length = operands[SR_DEFINE_PADDING], character = character_of_name(operands);
+    for (; character != 0 && length > 1; length--)
+        append_character(text, character);
     for (uint64_t done = 0; done < length; done += sizeof letters - 1)
         sr_text_append(text, letters, SR_MIN(length - done, sizeof letters - 1));
 }
@@ -63,48 +94,60 @@ static const char *const text_marks[] = {"", "\u00e9", "\u03bb", "\U0001d4b3", "
 void sr_model_code_name(struct sr_text *name, const uint64_t *operands, unsigned life) {
     append_string(name, sr_ops[SR_OP_CODE].operands[SR_DEFINE_CODE].word(operands[SR_DEFINE_CODE]));
     append_string(name, text_marks[operands[SR_DEFINE_TEXT]]);
+    append_character(name, character_of_name(operands));
     if (life > 1)
         sr_text_printf(name, "_%u", life);
 }
 
 void sr_model_code_file(struct sr_text *file, const uint64_t *operands) {
     static const char *const files[] = {"app.py", "lib.py", "util.py", "main.py"};
-    const char *mark = text_marks[operands[SR_DEFINE_TEXT]];
-    append_string(file, mark);
-    append_string(file, operands[SR_DEFINE_PADDING] > 0 || *mark != '\0' ? "/" : "");
+    size_t start = file->length;
+    append_string(file, text_marks[operands[SR_DEFINE_TEXT]]);
+    append_character(file, operands[SR_DEFINE_CHARACTER]);
+    append_string(file, operands[SR_DEFINE_PADDING] > 0 || file->length > start ? "/" : "");
     append_string(file, files[operands[SR_DEFINE_FILE] - 1]);
 }
 
+static struct sr_block make_string(struct sr_model *model, struct sr_model_code *code,
+                                   struct sr_true_text text, enum choice choice,
+                                   const uint64_t *operands) {
+    struct sr_string_form form = {.noise = choose(code, choice)};
+    if (operands != NULL && operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT)
+        form.data = &code->text_data[FILE_HEADER - choice];
+    if (operands != NULL && sr_is_surrogate(operands[SR_DEFINE_CHARACTER]))
+        form.surrogate = (uint32_t)operands[SR_DEFINE_CHARACTER];
+    return sr_model_make_string(model, sr_truth_text(&model->timeline->truth, text), code->truth,
+                                form);
+}
+
 /* The strings are made in the reverse of the order that frees them, so that the next code's
- * strings take exactly these addresses. */
+ * strings take exactly these addresses. `operands` may be null. */
 static void make_strings(struct sr_model *model, struct sr_model_code *code,
                          const uint64_t *operands) {
-    struct sr_block *data =
-        operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT ? code->text_data : NULL;
+    const struct sr_true_code *known = truth_of(model, code);
+    if (known->qualname.length > known->name.length)
+        code->qualname = make_string(model, code, known->qualname, QUALNAME_HEADER, operands);
+    code->name = make_string(model, code, known->name, NAME_HEADER, operands);
+    code->file = make_string(model, code, known->file, FILE_HEADER, operands);
+}
+
+static void name_code(struct sr_model *model, struct sr_model_code *code,
+                      const uint64_t *operands) {
     struct sr_truth *truth = &model->timeline->truth;
+    struct sr_true_code *known = truth_of(model, code);
     struct sr_text *text = &model->text;
-
     sr_text_clear(text);
-    append_padding(text, operands[SR_DEFINE_PADDING]);
-    append_string(text, text->length > 0 ? "." : "");
-    size_t qualifier = text->length;
+    append_padding(text, operands);
+    size_t padding = text->length;
+    append_string(text, padding > 0 ? "." : "");
+    uint32_t qualifier = (uint32_t)text->length;
     sr_model_code_name(text, operands, code->lives);
-    struct sr_true_text qualname = sr_truth_add_text(truth, sr_text_slice(text));
-    struct sr_true_text name = {qualname.offset + (uint32_t)qualifier,
-                                qualname.length - (uint32_t)qualifier};
-    if (qualifier > 0)
-        code->qualname = sr_model_make_string(model, sr_truth_text(truth, qualname), code->truth,
-                                              data == NULL ? NULL : data + 2);
-    code->name = sr_model_make_string(model, sr_truth_text(truth, name), code->truth,
-                                      data == NULL ? NULL : data + 1);
-
-    sr_text_clear(text);
-    append_padding(text, operands[SR_DEFINE_PADDING]);
+    known->qualname = sr_truth_add_text(truth, sr_text_slice(text));
+    known->name = (struct sr_true_text){known->qualname.offset + qualifier,
+                                        known->qualname.length - qualifier};
+    text->length = padding;
     sr_model_code_file(text, operands);
-    code->file = sr_model_make_string(model, sr_text_slice(text), code->truth, data);
-    *truth_of(model, code) =
-        (struct sr_true_code){qualname, name, sr_truth_add_text(truth, sr_text_slice(text)),
-                              .life = truth_of(model, code)->life};
+    known->file = sr_truth_add_text(truth, sr_text_slice(text));
 }
 
 static void make_tlbc_array(struct sr_model *model, struct sr_model_code *code, size_t slots) {
@@ -150,9 +193,11 @@ static void make_code_object(struct sr_model *model, struct sr_model_code *code,
 }
 
 static void define(struct sr_model *model, const uint64_t *operands) {
+    enum { MOST_CELLS = 5, SLOTS_FOR_AN_AWAIT = 3 };
     size_t slot = operands[SR_DEFINE_CODE];
-    struct sr_model_code *code = &model->codes[slot];
+    struct sr_model_code *code = model->codes[slot];
     begin_life(model, code);
+    code->variant = (uint32_t)operands[SR_DEFINE_VARIANT];
     code->generator = slot >= SR_FUNCTIONS;
     code->awaits = slot >= SR_FIRST_COROUTINE;
     code->generator_type = slot == SR_CODES - 1 ? SR_TYPE_ASYNC_GENERATOR
@@ -160,19 +205,38 @@ static void define(struct sr_model *model, const uint64_t *operands) {
                                                 : SR_TYPE_GENERATOR;
     /* A generator function starts with RETURN_GENERATOR and POP_TOP. Every other plain function
      * starts with a MAKE_CELL. */
-    code->first_traceable = code->generator ? 2 : (int32_t)(slot % 2);
+    code->first_traceable =
+        code->generator ? 2 : (int32_t)(slot % 2 + choose(code, PRELUDE) % (MOST_CELLS + 1));
     code->first_line = (int32_t)operands[SR_DEFINE_FIRST_LINE];
     code->statements = STATEMENTS + (uint32_t)operands[SR_DEFINE_EXTRA_LINES];
     code->units = (uint32_t)code->first_traceable + 1 + code->statements * SR_STATEMENT_UNITS;
+    uint32_t slots = LOCALS + STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD);
+    code->locals =
+        (uint32_t)((LOCALS + (choose(code, LOCAL_COUNT) >> 1)) % (slots - SLOTS_FOR_AN_AWAIT + 1));
     make_linetable(model, code);
+    name_code(model, code, operands);
     make_strings(model, code, operands);
-    make_code_object(model, code, SR_MODEL_LOCALS,
-                     STACK_SLOTS + (uint32_t)(operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD),
+    make_code_object(model, code, code->locals, slots - code->locals,
                      ++model->thread->interpreter->next_code_version);
 }
 
+static struct sr_model_code *take_from_pool(struct sr_model *model, uint32_t slot) {
+    if (model->codes_used == model->code_pool.count)
+        *SR_PUSH(model->code_pool) = sr_alloc(sizeof(struct sr_model_code));
+    struct sr_model_code *code = model->code_pool.items[model->codes_used++];
+    sr_code_clear(code, slot);
+    return code;
+}
+
+void sr_codes_reset(struct sr_model *model) {
+    model->codes_used = 0;
+    for (uint32_t slot = 0; slot < SR_CODES; slot++)
+        model->codes[slot] = take_from_pool(model, slot);
+    model->trampoline = model->init_shim = (struct sr_model_code){0};
+}
+
 struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
-    if (!model->codes[slot].exists) {
+    if (!model->codes[slot]->exists) {
         struct sr_step step = sr_step_of(SR_OP_CODE);
         step.operands[SR_DEFINE_CODE] = slot;
         if (sr_level(model, 0)->kind != SR_LEVEL_LINKED &&
@@ -180,7 +244,17 @@ struct sr_model_code *sr_code_need(struct sr_model *model, size_t slot) {
             sr_note_action(model, SR_DO_DEFINE, slot, false); /* throw() has noted its own */
         define(model, step.operands);
     }
-    return &model->codes[slot];
+    return model->codes[slot];
+}
+
+struct sr_model_code *sr_code_need_new(struct sr_model *model, size_t slot) {
+    unsigned lives = model->codes[slot]->lives;
+    if (model->codes[slot]->exists) {
+        sr_note_action(model, SR_DO_KEEP, slot, 0);
+        model->codes[slot] = take_from_pool(model, (uint32_t)slot);
+        model->codes[slot]->lives = lives;
+    }
+    return sr_code_need(model, slot);
 }
 
 void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, const char *name) {
@@ -189,29 +263,27 @@ void sr_code_make_hidden(struct sr_model *model, struct sr_model_code *code, con
     *truth_of(model, code) = (struct sr_true_code){text, text, text, .life = {0, SR_FOREVER}};
     code->units = 3;
     code->first_traceable = 4;
+    code->locals = LOCALS; /* the values are on its stack */
     make_linetable(model, code);
-    code->name = sr_model_make_string(model, sr_slice_of(name), code->truth, NULL);
-    make_code_object(model, code, 0, SR_MODEL_LOCALS, 0); /* the values are on its stack */
+    code->name = make_string(model, code, text, NAME_HEADER, NULL);
+    make_code_object(model, code, 0, LOCALS, 0);
 }
 
-void sr_code_make_loop(struct sr_model *model, struct sr_model_code *code, const char *name,
-                       const char *file) {
+void sr_code_make_library(struct sr_model *model, struct sr_model_code *code, const char *name,
+                          const char *file) {
     struct sr_truth *truth = &model->timeline->truth;
     begin_life(model, code);
     struct sr_true_code *known = truth_of(model, code);
     known->qualname = sr_truth_add_text(truth, sr_slice_of(name));
     known->name = sr_truth_add_text(truth, sr_slice_of(strchr(name, '.') + 1));
     known->file = sr_truth_add_text(truth, sr_slice_of(file));
-    known->loop = true;
     code->first_line = 1;
     code->statements = STATEMENTS;
     code->units = 1 + STATEMENTS * SR_STATEMENT_UNITS;
+    code->locals = LOCALS;
     make_linetable(model, code);
-    code->qualname =
-        sr_model_make_string(model, sr_truth_text(truth, known->qualname), code->truth, NULL);
-    code->name = sr_model_make_string(model, sr_truth_text(truth, known->name), code->truth, NULL);
-    code->file = sr_model_make_string(model, sr_truth_text(truth, known->file), code->truth, NULL);
-    make_code_object(model, code, SR_MODEL_LOCALS, STACK_SLOTS,
+    make_strings(model, code, NULL);
+    make_code_object(model, code, LOCALS, STACK_SLOTS,
                      ++model->thread->interpreter->next_code_version);
 }
 
@@ -265,7 +337,7 @@ static void free_code(struct sr_model *model, struct sr_model_code *code) {
 }
 
 const char *sr_step_free(struct sr_model *model, const struct sr_step *step) {
-    struct sr_model_code *code = &model->codes[step->operands[SR_FREE_CODE]];
+    struct sr_model_code *code = model->codes[step->operands[SR_FREE_CODE]];
     if (!code->exists)
         return "there is no such code";
     if (code->users > 0)
@@ -276,11 +348,25 @@ const char *sr_step_free(struct sr_model *model, const struct sr_step *step) {
 }
 
 const char *sr_step_code(struct sr_model *model, const struct sr_step *step) {
+    if (step->operands[SR_DEFINE_CHARACTER] - 1 < 0x7f)
+        return "its character must not be ASCII";
     const char *obstacle =
-        model->codes[step->operands[SR_DEFINE_CODE]].exists ? sr_step_free(model, step) : NULL;
+        model->codes[step->operands[SR_DEFINE_CODE]]->exists ? sr_step_free(model, step) : NULL;
     if (obstacle != NULL)
         return obstacle;
     sr_note_action(model, SR_DO_DEFINE, step->operands[SR_DEFINE_CODE], true);
     define(model, step->operands);
+    return NULL;
+}
+
+/* Each would take the address of the one before, so nothing is left of them but the counts. */
+const char *sr_step_churn(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_interpreter *interpreter = model->thread->interpreter;
+    uint64_t times = step->operands[SR_CHURN_TIMES];
+    sr_note_action(model, SR_DO_CHURN, times, 0);
+    interpreter->next_code_version += (uint32_t)times;
+    interpreter->code_generation += times;
+    sr_put(model, interpreter->block.address, SR_INTERPRETER_CODE_GENERATION,
+           interpreter->code_generation);
     return NULL;
 }

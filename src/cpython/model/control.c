@@ -8,6 +8,7 @@
 #include "cpython/model/frames.h"
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/loop.h"
 #include "cpython/model/operation.h"
 #include "cpython/model/running_task.h"
 
@@ -26,6 +27,8 @@ static void leave_levels_without_python(struct sr_model *model, enum departure d
             sr_operation_end(model);
         } else if (top.kind == SR_LEVEL_SHIM) {
             sr_call_return(model, 0, NULL);
+        } else if (top.frame.passive) {
+            sr_loop_end(model);
         } else if (top.kind == SR_LEVEL_DYING) {
             sr_call_end_frame(model);
         } else if (top.kind == SR_LEVEL_LINKED || top.kind == SR_LEVEL_MARKED) {
@@ -77,7 +80,7 @@ void sr_control_unwind_thread(struct sr_model *model) {
 /* A task keeps an exception, a finalizer's is only printed, and a throw method's goes elsewhere. */
 static bool passes_exception_on(const struct sr_model *model) {
     const struct sr_level *top = sr_level(model, 0), *below = top - 1;
-    while (below->kind == SR_LEVEL_ENTRY || below->kind == SR_LEVEL_SHIM)
+    while (below->kind == SR_LEVEL_ENTRY || below->kind == SR_LEVEL_SHIM || below->frame.passive)
         below--;
     if (top->kind == SR_LEVEL_GENERATOR)
         return !top->generator->held_by_task && below->kind != SR_LEVEL_BASE;
@@ -89,15 +92,24 @@ static size_t slot_of_generator(const struct sr_model *model,
     return SR_FUNCTIONS + (size_t)(generator - model->generators);
 }
 
+void sr_control_call_for_many(struct sr_model *model, const uint64_t *operands) {
+    struct sr_step call = sr_step_of(SR_OP_CALL);
+    call.operands[SR_CALL_FUNCTION] = operands[SR_MANY_FUNCTION];
+    call.operands[SR_CALL_TIMES] = 1 + operands[SR_MANY_DEPTH];
+    call.operands[SR_CALL_CODE] = operands[SR_MANY_CODE];
+    sr_step_call(model, &call);
+}
+
 const char *sr_step_call(struct sr_model *model, const struct sr_step *step) {
     /* A call may need a shim and a slot on the C stack. */
     enum { MOST_EVENTS = 40, MOST_EXTRA_BYTES = 1024 };
     size_t slot = step->operands[SR_CALL_FUNCTION];
     uint64_t times = step->operands[SR_CALL_TIMES];
-    if (!sr_can_afford(model, times, MOST_EVENTS, &model->codes[slot], MOST_EXTRA_BYTES))
+    bool renews = step->operands[SR_CALL_CODE] == SR_USE_NEW;
+    if (!sr_can_afford(model, times, MOST_EVENTS, model->codes[slot], MOST_EXTRA_BYTES))
         return "these calls would pass the model's limit on stores or memory";
-    struct sr_model_code *code = sr_code_need(model, slot);
-    for (uint64_t i = 0; i < times; i++) {
+    for (uint64_t i = 0; i < times && !(renews && sr_model_is_full(model)); i++) {
+        struct sr_model_code *code = (renews ? sr_code_need_new : sr_code_need)(model, slot);
         sr_note_action(model, SR_DO_CALL, slot, step->operands[SR_CALL_VIA]);
         sr_call(model, code, (enum sr_call_via)step->operands[SR_CALL_VIA]);
     }
@@ -214,7 +226,7 @@ static void note_throw(struct sr_model *model, const struct sr_model_generator *
     const struct sr_model_generator *last = generator;
     while (last->delegate != NULL)
         last = last->delegate;
-    if (method != 0 && !model->codes[method - 1].exists)
+    if (method != 0 && !model->codes[method - 1]->exists)
         sr_note_action(model, SR_DO_DEFINE, method - 1, false);
     sr_note_action(model, SR_DO_THROW, slot_of_generator(model, generator),
                    slot_of_generator(model, last));

@@ -20,5 +20,7 @@ const char *sr_step_close(struct sr_model *model, const struct sr_step *step);
 void sr_control_yield(struct sr_model *model);
 /* Returns from every frame of the current thread. */
 void sr_control_unwind_thread(struct sr_model *model);
+/* Makes the calls of one thread or greenlet of a `threads` or `greenlets` step. */
+void sr_control_call_for_many(struct sr_model *model, const uint64_t *operands);
 
 #endif

@@ -26,15 +26,15 @@ static void fill(struct sr_model *model, const struct sr_model_frame *frame, uin
     sr_put(model, address, SR_FRAME_BUILTINS, model->globals);
     sr_put(model, address, SR_FRAME_LOCALS, 0);
     sr_put(model, address, SR_FRAME_FRAME_OBJ, 0);
-    sr_put(model, address, SR_FRAME_STACKTOP, SR_MODEL_LOCALS);
-    sr_put(model, address, SR_FRAME_STACKPOINTER, locals + (uint64_t)SR_MODEL_LOCALS * SR_WORD);
+    sr_put(model, address, SR_FRAME_STACKTOP, frame->code->locals);
+    sr_put(model, address, SR_FRAME_STACKPOINTER, locals + (uint64_t)frame->code->locals * SR_WORD);
     sr_put(model, address, SR_FRAME_INSTRUCTION, instruction_of(model, frame));
     sr_put(model, address, SR_FRAME_TLBC_INDEX, frame->copy);
     sr_put(model, address, SR_FRAME_RETURN_OFFSET, 0);
     sr_put(model, address, SR_FRAME_IS_ENTRY, 0);
     sr_put(model, address, SR_FRAME_OWNER, SR_OWNER_THREAD);
-    uint64_t values[SR_MODEL_LOCALS] = {sr_frame_reference(model, model->none, true),
-                                        model->traits->stack_refs ? NULL_REFERENCE : 0};
+    uint64_t values[] = {sr_frame_reference(model, model->none, true),
+                         model->traits->stack_refs ? NULL_REFERENCE : 0};
     sr_put_bytes(model, locals, values, sizeof values);
 }
 

@@ -85,8 +85,9 @@ static void link_inline(struct sr_model *model, struct sr_model_generator *gener
 }
 
 /* What it awaits is the first value above the locals. 3.15 keeps an index above that. */
-static uint64_t depth_at_await(const struct sr_model *model) {
-    return SR_MODEL_LOCALS + model->traits->awaited_from_top;
+static uint64_t depth_at_await(const struct sr_model *model,
+                               const struct sr_model_generator *generator) {
+    return generator->frame.code->locals + model->traits->awaited_from_top;
 }
 
 static uint64_t slot_of(const struct sr_model *model, const struct sr_model_generator *generator,
@@ -104,8 +105,9 @@ static void put_depth(struct sr_model *model, const struct sr_model_generator *g
 /* Until its state changes, the coroutine seems to await None. */
 static void push_sent_value(struct sr_model *model, const struct sr_model_generator *generator) {
     uint64_t none = sr_frame_reference(model, model->none, true);
-    sr_put_bytes(model, slot_of(model, generator, depth_at_await(model)), &none, SR_WORD);
-    put_depth(model, generator, depth_at_await(model) + 1);
+    sr_put_bytes(model, slot_of(model, generator, depth_at_await(model, generator)), &none,
+                 SR_WORD);
+    put_depth(model, generator, depth_at_await(model, generator) + 1);
 }
 
 static void resume_one(struct sr_model *model, struct sr_model_generator *generator, bool from_c) {
@@ -131,20 +133,20 @@ static void resume_one(struct sr_model *model, struct sr_model_generator *genera
 void sr_generator_set_awaited(struct sr_model *model, uint64_t object) {
     struct sr_model_generator *generator = sr_level(model, 0)->generator;
     if (generator->awaited.address == 0)
-        generator->awaited =
-            sr_block_begin(model, SR_KIND_AWAITED, slot_of(model, generator, SR_MODEL_LOCALS),
-                           SR_WORD, generator->frame.code->truth);
+        generator->awaited = sr_block_begin(
+            model, SR_KIND_AWAITED, slot_of(model, generator, generator->frame.code->locals),
+            SR_WORD, generator->frame.code->truth);
     sr_put(model, generator->awaited.address, SR_AWAITED_OBJECT, object);
-    put_depth(model, generator, depth_at_await(model));
+    put_depth(model, generator, depth_at_await(model, generator));
 }
 
 /* Up to 3.13 a running frame's depth is -1, and the true one is saved after the state. */
 static void suspend_coroutine(struct sr_model *model, struct sr_model_generator *coroutine) {
     bool saves_late = sr_has(model, SR_FRAME_STACKTOP);
-    put_depth(model, coroutine, saves_late ? UINT64_MAX : depth_at_await(model));
+    put_depth(model, coroutine, saves_late ? UINT64_MAX : depth_at_await(model, coroutine));
     sr_generator_set_state(model, coroutine, SR_GEN_DELEGATING);
     if (saves_late)
-        put_depth(model, coroutine, depth_at_await(model));
+        put_depth(model, coroutine, depth_at_await(model, coroutine));
 }
 
 void sr_generator_resume(struct sr_model *model, struct sr_model_generator *generator,
@@ -188,8 +190,7 @@ void sr_generator_yield(struct sr_model *model) {
 
 void sr_generator_free(struct sr_model *model, struct sr_model_generator *generator) {
     if (!generator->frame.code->awaits)
-        sr_note_action(model, SR_DO_DROP_GENERATOR, (size_t)(generator->frame.code - model->codes),
-                       0);
+        sr_note_action(model, SR_DO_DROP_GENERATOR, generator->frame.code->slot, 0);
     if (generator->delegator != NULL)
         generator->delegator->delegate = NULL;
     sr_put(model, generator->block.address, SR_OBJECT_REFCOUNT, 0);

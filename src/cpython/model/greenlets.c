@@ -1,6 +1,8 @@
 #include "cpython/model/greenlets.h"
 
 #include "cpython/model/action_log.h"
+#include "cpython/model/budget.h"
+#include "cpython/model/control.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/heap.h"
 #include "cpython/model/operation.h"
@@ -22,12 +24,13 @@ static void make_greenlet(struct sr_model *model, size_t number, uint64_t parent
 
 void sr_greenlets_make_table(struct sr_model *model) {
     struct sr_model_async *async = model->async;
-    uint64_t count = SR_CASE_GREENLETS;
+    uint64_t count = async->greenlet_rows;
     async->greenlet_table = sr_model_map(model, SR_WORD + count * sr_at(model, SR_GREENLET_SIZE));
     sr_put_bytes(model, async->greenlet_table, &count, sizeof count);
     sr_timeline_add_symbol(model->timeline, "greenlets", async->greenlet_table);
-    for (size_t i = 0; i < SR_CASE_GREENLETS; i++)
+    for (size_t i = 0; i < count; i++)
         async->greenlets[i].exists = false;
+    async->greenlet_rows_used = SR_CASE_GREENLETS;
     async->current_greenlet = 0;
     make_greenlet(model, 0, 0);
 }
@@ -162,14 +165,17 @@ static void unpark(struct sr_model *model, size_t number, sr_instant switch_bega
     }
 }
 
-const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step) {
-    struct sr_model_async *async = model->async;
-    size_t origin = async->current_greenlet;
-    size_t target = step->operands[SR_SWITCH_GREENLET] - 1;
-    if (model->thread != &model->threads[0] || target == origin)
+static const char *why_not_switch(const struct sr_model *model, size_t target) {
+    if (model->thread != &model->threads[0] || target == model->async->current_greenlet)
         return "only thread 1 has greenlets, and it must switch to another";
     if (!has_room_for_frame_objects(model))
         return "its frame objects would pass the model's limit on memory";
+    return NULL;
+}
+
+static void switch_greenlet(struct sr_model *model, size_t target) {
+    struct sr_model_async *async = model->async;
+    size_t origin = async->current_greenlet;
     sr_note_action(model, SR_DO_GREENLET, target + 1, !async->greenlets[target].exists);
     sr_instant began = sr_timeline_end(model->timeline);
     sr_operation_begin(model);
@@ -186,5 +192,27 @@ const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step)
     sr_operation_end(model);
     park(model, origin);
     unpark(model, target, began);
-    return NULL;
+}
+
+const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step) {
+    size_t target = step->operands[SR_SWITCH_GREENLET] - 1;
+    const char *obstacle = why_not_switch(model, target);
+    if (obstacle == NULL)
+        switch_greenlet(model, target);
+    return obstacle;
+}
+
+const char *sr_step_greenlets(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_async *async = model->async;
+    size_t origin = async->current_greenlet;
+    size_t end = async->greenlet_rows_used + step->operands[SR_MANY_TIMES];
+    const char *obstacle = end > async->greenlet_rows
+                               ? "this would pass the model's limit on greenlets"
+                               : why_not_switch(model, async->greenlet_rows_used);
+    while (obstacle == NULL && async->greenlet_rows_used < end && !sr_model_is_full(model)) {
+        switch_greenlet(model, async->greenlet_rows_used++);
+        sr_control_call_for_many(model, step->operands);
+        switch_greenlet(model, origin);
+    }
+    return obstacle;
 }

@@ -8,5 +8,6 @@ void sr_greenlets_make_table(struct sr_model *model);
 
 /* Returns why it cannot run, or null. */
 const char *sr_step_greenlet(struct sr_model *model, const struct sr_step *step);
+const char *sr_step_greenlets(struct sr_model *model, const struct sr_step *step);
 
 #endif

@@ -11,7 +11,11 @@ enum {
     POOL_HEADER = 48,
     MMAP_THRESHOLD = 64 << 10, /* low enough that every interpreter state is mapped */
     GC_HEADER = 16,            /* before a container, on builds with the GIL */
+    FIRST_OBJECTS = 448 << 10,
 };
+
+/* Not 4 GiB, which would bring a pool just above that down to the null page. */
+#define FAR_ARENA_BIT (UINT64_C(1) << 33)
 
 static uint64_t round_up(uint64_t size, uint64_t unit) {
     return (size + unit - 1) / unit * unit;
@@ -19,8 +23,20 @@ static uint64_t round_up(uint64_t size, uint64_t unit) {
 
 void sr_model_heap_reset(struct sr_model *model) {
     struct sr_model_heap *heap = &model->heap;
-    heap->high_water = model->options.base;
-    heap->lowest_stack = model->options.base + SR_MODEL_SPAN;
+    /* A program that is not position-independent has its heap low, and it may grow past 2 or 4
+     * GiB. Those two bases cross that line after about the first thread's own objects. */
+    static const uint64_t bases[] = {
+        [SR_ADDRESSES_MIDDLE] = SR_MODEL_BASE,
+        [SR_ADDRESSES_LOW] = UINT64_C(1) << 29,
+        [SR_ADDRESSES_2G] = (UINT64_C(1) << 31) - FIRST_OBJECTS,
+        [SR_ADDRESSES_4G] = (UINT64_C(1) << 32) - FIRST_OBJECTS,
+        [SR_ADDRESSES_HIGH] = UINT64_C(0x7e00e0000000),
+    };
+    heap->high_water = model->options.base != 0
+                           ? model->options.base
+                           : bases[model->process.operands[SR_PROCESS_ADDRESSES]];
+    heap->lowest_stack = heap->high_water + SR_MODEL_SPAN;
+    heap->has_far_arena = false;
     heap->holes.count = heap->bins.count = heap->freed.count = heap->pools.count =
         heap->idle_stacks.count = 0;
 }
@@ -136,7 +152,17 @@ static void count_block(struct sr_model_heap *heap, uint64_t address) {
     heap->pools.items[at].blocks++;
 }
 
+static void move_to_far_arena(struct sr_model *model, struct sr_bin *bin) {
+    uint64_t pool = bin->first_pool ^ FAR_ARENA_BIT;
+    sr_put_event(model, (struct sr_event){pool, .size = POOL_SIZE, .kind = SR_EVENT_MAP});
+    bin->fresh = (struct sr_range){pool + POOL_HEADER, POOL_SIZE - POOL_HEADER};
+    bin->newest_freed = SR_NO_INDEX;
+    bin->first_pool = 0;
+}
+
 static uint64_t take_from_bin(struct sr_model *model, struct sr_bin *bin) {
+    if (model->heap.has_far_arena && bin->first_pool != 0)
+        move_to_far_arena(model, bin);
     if (bin->newest_freed != SR_NO_INDEX) {
         struct sr_freed_block freed = model->heap.freed.items[bin->newest_freed];
         bin->newest_freed = freed.older;
@@ -145,6 +171,8 @@ static uint64_t take_from_bin(struct sr_model *model, struct sr_bin *bin) {
     if (bin->fresh.size < bin->size) {
         uint64_t size = round_up(POOL_HEADER + bin->size, POOL_SIZE);
         bin->fresh = (struct sr_range){sr_model_map(model, size) + POOL_HEADER, size - POOL_HEADER};
+        if (bin->first_pool == 0 && !model->heap.has_far_arena && !bin->raw && size == POOL_SIZE)
+            bin->first_pool = bin->fresh.address - POOL_HEADER;
     }
     uint64_t address = bin->fresh.address;
     bin->fresh = (struct sr_range){address + bin->size, bin->fresh.size - bin->size};
@@ -214,6 +242,8 @@ static bool is_in_empty_pool(const struct sr_model_heap *heap, uint64_t address)
 }
 
 static void forget_empty_pools(struct sr_model_heap *heap, struct sr_bin *bin) {
+    if (bin->first_pool != 0 && is_in_empty_pool(heap, bin->first_pool))
+        bin->first_pool = 0;
     if (bin->fresh.size > 0 && is_in_empty_pool(heap, bin->fresh.address))
         bin->fresh.size = 0;
     for (uint32_t *link = &bin->newest_freed; *link != SR_NO_INDEX;) {
@@ -244,5 +274,14 @@ const char *sr_step_trim(struct sr_model *model, const struct sr_step *step) {
             sr_model_unmap(model, heap->pools.items[i].address, POOL_SIZE);
     }
     heap->pools.count = kept;
+    return NULL;
+}
+
+const char *sr_step_arena(struct sr_model *model, const struct sr_step *step) {
+    (void)step;
+    if (model->heap.has_far_arena || model->options.base != 0)
+        return "a case has at most one far arena, and a threaded scenario none";
+    sr_note_action(model, SR_DO_ARENA, 0, 0);
+    model->heap.has_far_arena = true;
     return NULL;
 }

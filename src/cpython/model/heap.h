@@ -28,5 +28,7 @@ struct sr_block sr_model_make_object(struct sr_model *model, enum sr_model_type 
 /* A step: unmaps each pool of small objects that has none left, as pymalloc does an empty arena.
  * Returns why it cannot run, or null. */
 const char *sr_step_trim(struct sr_model *model, const struct sr_step *step);
+/* A step: the next objects of each size lie where the first ones do, but for one high bit. */
+const char *sr_step_arena(struct sr_model *model, const struct sr_step *step);
 
 #endif

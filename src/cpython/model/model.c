@@ -2,21 +2,18 @@
 
 #include "cpython/model/action_log.h"
 #include "cpython/model/async.h"
+#include "cpython/model/budget.h"
 #include "cpython/model/code.h"
 #include "cpython/model/control.h"
 #include "cpython/model/corruption.h"
 #include "cpython/model/greenlets.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/loop.h"
 #include "cpython/model/statics.h"
 #include "cpython/model/tasks.h"
 #include "cpython/model/threads.h"
 
-enum {
-    /* More than any one step maps, but for the repeated ones, which check for themselves. */
-    ROOM_FOR_A_STEP = 16 << 20,
-    /* For the limit, this many bytes of long stores weigh as much as one event. */
-    BYTES_PER_EVENT = 64,
-};
+static const char *step_process(struct sr_model *model, const struct sr_step *step);
 
 /* Schedule steps have no entry: they do nothing to the target. */
 static const char *(*const handlers[SR_OP_COUNT])(struct sr_model *, const struct sr_step *) = {
@@ -44,14 +41,17 @@ static const char *(*const handlers[SR_OP_COUNT])(struct sr_model *, const struc
     [SR_OP_SUSPEND] = sr_step_suspend,
     [SR_OP_GREENLET] = sr_step_greenlet,
     [SR_OP_TRIM] = sr_step_trim,
+    [SR_OP_PROCESS] = step_process,
+    [SR_OP_THREADS] = sr_step_threads,
+    [SR_OP_GREENLETS] = sr_step_greenlets,
+    [SR_OP_CHURN] = sr_step_churn,
+    [SR_OP_ARENA] = sr_step_arena,
 };
 
 struct sr_model *sr_model_new(const struct sr_model_options *options) {
     struct sr_model *model = sr_alloc(sizeof *model);
     model->options = *options;
     model->async = sr_async_new();
-    if (options->base == 0)
-        model->options.base = SR_MODEL_BASE;
     if (options->max_events == 0)
         model->options.max_events = SR_MODEL_MAX_EVENTS;
     return model;
@@ -60,12 +60,17 @@ struct sr_model *sr_model_new(const struct sr_model_options *options) {
 void sr_model_free(struct sr_model *model) {
     if (model == NULL)
         return;
-    for (size_t i = 0; i < SR_CASE_THREADS; i++)
+    for (size_t i = 0; i < SR_MODEL_THREADS; i++)
         sr_thread_release(&model->threads[i]);
     sr_async_free(model->async);
-    for (size_t i = 0; i < SR_CODES; i++)
-        SR_RELEASE(model->codes[i].copies);
+    for (size_t i = 0; i < model->code_pool.count; i++) {
+        sr_code_release(model->code_pool.items[i]);
+        free(model->code_pool.items[i]);
+    }
     sr_model_heap_release(&model->heap);
+    SR_RELEASE(model->code_pool);
+    SR_RELEASE(model->taken_indexes);
+    SR_RELEASE(model->idle_pthreads);
     SR_RELEASE(model->skip_reasons);
     sr_text_release(&model->image);
     sr_text_release(&model->text);
@@ -73,37 +78,39 @@ void sr_model_free(struct sr_model *model) {
 }
 
 static void forget_last_run(struct sr_model *model) {
-    for (size_t i = 0; i < SR_CODES; i++)
-        model->codes[i] = (struct sr_model_code){.copies = model->codes[i].copies};
-    model->trampoline = model->init_shim = (struct sr_model_code){0};
+    sr_codes_reset(model);
+    sr_threads_reset(model);
     for (size_t i = 0; i < SR_GENERATORS; i++)
         model->generators[i].exists = false;
-    for (size_t i = 0; i < SR_CASE_INTERPRETERS; i++)
-        model->interpreters[i].exists = false;
-    model->newest_interpreter = NULL;
-    model->thread = NULL;
-    for (size_t i = 0; i < model->thread_slots_used; i++) {
-        SR_SHED(model->threads[i].levels);
-        SR_SHED(model->threads[i].chunks);
-        SR_SHED(model->threads[i].c_slots);
-    }
-    model->thread_slots_used = 0;
-    model->next_interpreter_id = 0;
-    model->next_tid = SR_MODEL_FIRST_TID;
     model->next_activation = 1;
     sr_model_heap_reset(model);
     if (model->options.actions != NULL)
         model->options.actions->count = 0;
 }
 
+/* It acts before the process starts, so its handler has nothing left to do. */
+static void choose_process(struct sr_model *model, const struct sr_case *test_case) {
+    model->process = sr_step_of(SR_OP_PROCESS);
+    model->process_step = 0;
+    while (model->process_step < test_case->steps.count &&
+           test_case->steps.items[model->process_step].op != SR_OP_PROCESS)
+        model->process_step++;
+    if (model->process_step < test_case->steps.count)
+        model->process = test_case->steps.items[model->process_step];
+}
+
+static const char *step_process(struct sr_model *model, const struct sr_step *step) {
+    (void)step;
+    if (model->step != model->process_step)
+        return "a case has only one process";
+    sr_note_action(model, SR_DO_PROCESS, 0, 0);
+    return NULL;
+}
+
 static const char *run_step(struct sr_model *model, const struct sr_step *step) {
-    const struct sr_timeline *timeline = model->timeline;
     if (handlers[step->op] == NULL)
         return NULL;
-    if (SR_MAX(timeline->events.count, timeline->truth.frames.count) +
-                timeline->bytes.length / BYTES_PER_EVENT >
-            model->options.max_events ||
-        sr_model_heap_room(model) < ROOM_FOR_A_STEP)
+    if (step->op != SR_OP_PROCESS && sr_model_is_full(model))
         return "the program has passed the model's limit on stores or memory";
     return handlers[step->op](model, step);
 }
@@ -136,8 +143,10 @@ static void run_pass(struct sr_model *model, const struct sr_case *test_case,
 void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
                   struct sr_timeline *timeline) {
     model->skip_reasons.count = 0;
+    model->met_limit = false;
     for (size_t i = 0; i < test_case->steps.count; i++)
         *SR_PUSH(model->skip_reasons) = NULL;
+    choose_process(model, test_case);
     sr_async_choose(model, test_case);
     /* A skipped step must leave no trace, not even the tables that were made in advance for it. */
     do
@@ -147,4 +156,8 @@ void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
 
 const char *sr_model_skip_reason(const struct sr_model *model, size_t step) {
     return step < model->skip_reasons.count ? model->skip_reasons.items[step] : NULL;
+}
+
+bool sr_model_met_limit(const struct sr_model *model) {
+    return model->met_limit;
 }

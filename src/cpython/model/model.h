@@ -20,5 +20,7 @@ void sr_model_run(struct sr_model *model, const struct sr_case *test_case,
 /* Why the last run skipped that step, or null if it did not. Removing the skipped steps leaves
  * the events as they were. */
 const char *sr_model_skip_reason(const struct sr_model *model, size_t step);
+/* Whether `max_events` stopped a step of the last run, which a higher one might let run. */
+bool sr_model_met_limit(const struct sr_model *model);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/loop.h"
 #include "cpython/model/task_links.h"
 #include "cpython/model/task_registry.h"
 
@@ -38,4 +39,5 @@ void sr_task_finished(struct sr_model *model) {
     if (task->is_starting)
         sr_link_drop_coroutine(model, task);
     sr_link_free_if_unused(model, task);
+    sr_loop_leave_handle(model);
 }

@@ -81,6 +81,17 @@ void sr_thread_release(struct sr_model_thread *thread) {
     SR_RELEASE(thread->c_slots);
 }
 
+void sr_code_release(struct sr_model_code *code) {
+    SR_RELEASE(code->copies);
+    SR_RELEASE(code->lines);
+}
+
+void sr_code_clear(struct sr_model_code *code, uint32_t slot) {
+    SR_SHED(code->copies);
+    SR_SHED(code->lines);
+    *code = (struct sr_model_code){slot, .lines = code->lines, .copies = code->copies};
+}
+
 void sr_list_operation_begin(struct sr_model *model) {
     *SR_PUSH(model->timeline->truth.list_operations) =
         (struct sr_period){sr_timeline_end(model->timeline), SR_FOREVER};

@@ -7,7 +7,10 @@
 #include "engine/case/case.h"
 #include "engine/timeline/timeline.h"
 
-enum { SR_MODEL_LOCALS = 2 /* in every frame */ };
+enum {
+    SR_MODEL_THREADS = SR_CASE_THREADS + SR_UNNAMED_THREADS,
+    SR_MODEL_INTERPRETERS = SR_CASE_INTERPRETERS + SR_UNNAMED_INTERPRETERS,
+};
 
 enum sr_model_type {
     SR_TYPE_TYPE,
@@ -45,6 +48,8 @@ struct sr_block {
 };
 
 struct sr_model_code {
+    uint32_t slot;    /* or SR_LOOP_CODE, for any function of the event loop */
+    uint32_t variant; /* chooses the values that its step does not state; 0 is the plainest */
     bool exists;
     bool generator; /* or a coroutine, or an async generator */
     bool awaits;    /* one of those two */
@@ -55,7 +60,8 @@ struct sr_model_code {
     struct sr_block block, name, qualname, file, linetable;
     struct sr_block text_data[3]; /* of non-compact strings */
     int32_t first_line, first_traceable;
-    uint32_t statements, units, frame_size;
+    uint32_t statements, units, locals, frame_size;
+    SR_ARRAY(int32_t) lines;          /* of a variant: by unit, from its first statement on */
     struct sr_block tlbc;             /* free-threaded 3.14: the array of copies */
     SR_ARRAY(struct sr_block) copies; /* by thread index; the first is unused */
 };
@@ -68,6 +74,7 @@ struct sr_model_frame {
     uint32_t statement;
     int32_t index; /* of its instruction */
     uint32_t copy; /* the thread index whose bytecode it runs */
+    bool passive;  /* it returns as soon as its callee has */
 };
 
 enum sr_generator_state {
@@ -128,7 +135,7 @@ struct sr_c_slot {
 struct sr_model_interpreter {
     bool exists, storage_in_use;
     struct sr_block block;
-    uint64_t id, next_thread_id, code_generation;
+    uint64_t id, next_thread_id, code_generation, tlbc_generation;
     uint32_t next_code_version;
     struct sr_model_interpreter *older;
     struct sr_model_thread *newest_thread;
@@ -139,7 +146,8 @@ struct sr_model_thread {
     struct sr_block block;
     uint32_t inner_object; /* the root cframe or the base frame, if it has one */
     uint32_t strand;
-    uint32_t index; /* the lowest that was free when it started */
+    uint32_t number; /* from 1, in the order that threads start */
+    uint32_t index;  /* the lowest that was free when it started */
     struct sr_model_interpreter *interpreter;
     struct sr_model_thread *older, *newer;
     SR_ARRAY(struct sr_level) levels;
@@ -154,6 +162,7 @@ struct sr_bin {
     uint32_t size;
     bool raw;
     struct sr_range fresh;
+    uint64_t first_pool;   /* or 0, once an `arena` step has no more use for it */
     uint32_t newest_freed; /* an index into `freed`, or SR_NO_INDEX */
 };
 
@@ -169,6 +178,7 @@ struct sr_pool {
 
 struct sr_model_heap {
     uint64_t high_water;
+    bool has_far_arena;
     SR_ARRAY(struct sr_range) holes; /* unmapped, by address */
     SR_ARRAY(struct sr_bin) bins;
     SR_ARRAY(struct sr_freed_block) freed;
@@ -191,14 +201,22 @@ struct sr_model {
     uint64_t entry_instruction; /* from 3.13 */
     struct sr_model_code trampoline, init_shim;
 
-    struct sr_model_code codes[SR_CODES];
+    struct sr_model_code *codes[SR_CODES];      /* the latest of each name */
+    SR_ARRAY(struct sr_model_code *) code_pool; /* each is allocated alone, so frames can point */
+    size_t codes_used;
     struct sr_model_generator generators[SR_GENERATORS];
-    struct sr_model_interpreter interpreters[SR_CASE_INTERPRETERS], *newest_interpreter;
-    struct sr_model_thread threads[SR_CASE_THREADS], *thread;
+    struct sr_model_interpreter interpreters[SR_MODEL_INTERPRETERS], *newest_interpreter;
+    struct sr_model_thread threads[SR_MODEL_THREADS], *thread;
     struct sr_model_async *async;
-    size_t thread_slots_used;
-    uint64_t next_interpreter_id, next_tid;
+    size_t thread_slots_used, interpreter_slots_used;
+    SR_ARRAY(bool) taken_indexes; /* of threads */
+    SR_ARRAY(uint64_t) idle_pthreads;
+    struct sr_step process; /* the case's `process` step, or the default one */
+    size_t process_step;    /* its position */
+    uint64_t next_interpreter_id;
+    uint32_t threads_started;
     uint32_t next_activation;
+    bool met_limit;
     uint32_t step; /* the position of the one that is running */
 };
 
@@ -222,6 +240,9 @@ struct sr_block sr_block_begin(struct sr_model *model, enum sr_kind kind, uint64
 void sr_object_end(struct sr_model *model, uint32_t object);
 
 void sr_thread_release(struct sr_model_thread *thread);
+void sr_code_release(struct sr_model_code *code);
+/* Makes it a code that does not exist, and keeps its room. */
+void sr_code_clear(struct sr_model_code *code, uint32_t slot);
 
 /* An operation on the lists of interpreters, threads or tasks. */
 void sr_list_operation_begin(struct sr_model *model);

@@ -94,7 +94,7 @@ uint64_t sr_link_prepare_wait(struct sr_model *model, struct sr_model_task *task
     if (on != SR_ON_TASK)
         wait[FUTURE] =
             sr_model_make_object(model, SR_TYPE_FUTURE, sr_at(model, SR_TASK_WAITER),
-                                 sr_at(model, SR_TASK_LOOP), &model->async->loop_object, 1);
+                                 sr_at(model, SR_TASK_LOOP), &(uint64_t){sr_loop_object(model)}, 1);
     if (on == SR_ON_GATHER)
         gather(model, task, children, count);
     uint64_t future = on == SR_ON_TASK ? children->block.address : wait[FUTURE].address;

@@ -126,6 +126,7 @@ void sr_registry_start_interpreter(struct sr_model *model,
 
 void sr_registry_start_thread(struct sr_model *model) {
     *sr_running_task(model) = NULL;
+    model->async->own_loops[model->thread - model->threads] = 0;
     if (has_lists(model))
         start_list(model, &model->async->thread_lists[model->thread - model->threads],
                    model->thread->block.address + sr_at(model, SR_THREAD_TASKS));

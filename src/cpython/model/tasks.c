@@ -4,12 +4,12 @@
 
 #include "cpython/model/action_log.h"
 #include "cpython/model/budget.h"
-#include "cpython/model/calls.h"
 #include "cpython/model/code.h"
 #include "cpython/model/control.h"
 #include "cpython/model/frames.h"
 #include "cpython/model/generators.h"
 #include "cpython/model/heap.h"
+#include "cpython/model/loop.h"
 #include "cpython/model/running_task.h"
 #include "cpython/model/strings.h"
 #include "cpython/model/task_links.h"
@@ -37,38 +37,9 @@ static struct sr_model_task *task_in_slot(struct sr_model *model, size_t slot) {
     return &async->tasks[slot];
 }
 
-static bool can_afford(const struct sr_model *model, size_t code_slot, uint64_t times) {
+static bool can_afford(struct sr_model *model, size_t code_slot, uint64_t times) {
     return model->async->coroutines_used + times <= SR_CASE_COROUTINES &&
-           sr_can_afford(model, times, MOST_EVENTS, &model->codes[code_slot], MOST_EXTRA_BYTES);
-}
-
-static bool runs_loop(const struct sr_model *model) {
-    for (size_t depth = 0; depth < model->thread->levels.count; depth++) {
-        const struct sr_level *level = sr_level(model, depth);
-        if (level->kind == SR_LEVEL_FUNCTION &&
-            model->timeline->truth.codes.items[level->frame.code->truth].loop)
-            return true;
-    }
-    return false;
-}
-
-static const char *start_loop(struct sr_model *model, enum sr_loop_kind kind) {
-    static const char *const names[] = {"BaseEventLoop.run_forever", "Runner.run"};
-    static const char *const files[] = {"asyncio/base_events.py", "asyncio/runners.py"};
-    struct sr_model_code *code = &model->async->loops[kind];
-    if (model->async->has_greenlets && model->thread == &model->threads[0])
-        return "thread 1 switches greenlets in this case, so it cannot run an event loop";
-    if (!code->exists)
-        sr_code_make_loop(model, code, names[kind], files[kind]);
-    sr_note_action(model, SR_DO_LOOP, kind, 0);
-    sr_call(model, code, SR_CALL_INLINE);
-    sr_put(model, model->thread->block.address, SR_THREAD_RUNNING_LOOP, model->async->loop_object);
-    return NULL;
-}
-
-const char *sr_step_loop(struct sr_model *model, const struct sr_step *step) {
-    return runs_loop(model) ? "this thread already runs an event loop"
-                            : start_loop(model, (enum sr_loop_kind)step->operands[SR_LOOP_KIND]);
+           sr_can_afford(model, times, MOST_EVENTS, model->codes[code_slot], MOST_EXTRA_BYTES);
 }
 
 static struct sr_model_generator *make_coroutine(struct sr_model *model, size_t code_slot) {
@@ -96,7 +67,8 @@ static struct sr_block make_name(struct sr_model *model, enum sr_task_name style
     sr_text_printf(&model->text, style == SR_NAME_TEXT ? "job-%" PRIu64 : "Task-%" PRIu64, number);
     if (style != SR_NAME_TEXT && model->traits->numbered_tasks)
         return make_int(model, number);
-    return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX, NULL);
+    return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX,
+                                (struct sr_string_form){0});
 }
 
 static void make_task(struct sr_model *model, struct sr_model_task *task,
@@ -109,7 +81,7 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     task->name = make_name(model, (enum sr_task_name)operands[SR_NEW_TASK_NAME]);
     sr_task_add_strand(model, task, sr_text_slice(&model->text));
     sr_image_start_object(model, task->block.size, SR_TYPE_TASK);
-    sr_image_set(model, SR_TASK_LOOP, model->async->loop_object);
+    sr_image_set(model, SR_TASK_LOOP, sr_loop_object(model));
     sr_image_set(model, SR_TASK_IS_TASK, 1);
     sr_image_set(model, SR_TASK_COROUTINE, task->coroutine->block.address);
     sr_image_set(model, SR_TASK_NAME, task->name.address);
@@ -140,11 +112,14 @@ const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
     for (size_t slot = first; slot < end; slot++)
         if (task_in_slot(model, slot)->phase != SR_TASK_ABSENT)
             return "this task already exists";
-    const char *obstacle = runs_loop(model) ? NULL : start_loop(model, SR_LOOP_ASYNCIO);
+    bool needs_handle = eager && *sr_running_task(model) == NULL;
+    const char *obstacle = sr_loop_need(model, needs_handle);
     if (obstacle != NULL)
         return obstacle;
     sr_code_need(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE]);
     sr_note_action(model, SR_DO_TASK, first + 1, end - first);
+    if (needs_handle)
+        sr_loop_enter_handle(model);
     for (size_t slot = first; slot < end; slot++)
         make_task(model, task_in_slot(model, slot), operands);
     return NULL;
@@ -155,18 +130,21 @@ const char *sr_step_run(struct sr_model *model, const struct sr_step *step) {
     const char *obstacle = NULL;
     if (*sr_running_task(model) != NULL)
         return "a task is already running on this thread";
+    if (!sr_loop_can_run_handle(model))
+        return SR_LOOP_IS_BUSY;
     if (task->phase == SR_TASK_ABSENT) {
         struct sr_step make = sr_step_of(SR_OP_TASK);
         make.operands[SR_NEW_TASK] = step->operands[SR_RUN_TASK];
         obstacle = sr_step_task(model, &make);
     } else if (task->phase != SR_TASK_PARKED || task->thread != model->thread) {
         obstacle = "this task is not waiting on this thread";
-    } else if (!runs_loop(model)) {
-        obstacle = start_loop(model, SR_LOOP_ASYNCIO);
+    } else {
+        obstacle = sr_loop_need(model, true);
     }
     if (obstacle == NULL) {
         sr_note_action(model, SR_DO_RUN, step->operands[SR_RUN_TASK],
                        sr_link_has_pending(model, task, false));
+        sr_loop_enter_handle(model);
         sr_link_wake(model, task);
         sr_task_enter(model, task);
     }
@@ -229,6 +207,7 @@ const char *sr_step_suspend(struct sr_model *model, const struct sr_step *step) 
     if (task->is_starting && task->joins_group)
         sr_link_to_group(model, task, task->outer);
     task->is_starting = false;
+    sr_loop_leave_handle(model);
     return NULL;
 }
 

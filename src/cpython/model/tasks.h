@@ -4,7 +4,6 @@
 
 #include "cpython/model/state.h"
 
-const char *sr_step_loop(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_task(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_run(struct sr_model *model, const struct sr_step *step);
 const char *sr_step_await(struct sr_model *model, const struct sr_step *step);

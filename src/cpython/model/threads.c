@@ -1,6 +1,9 @@
 #include "cpython/model/threads.h"
 
+#include <string.h>
+
 #include "cpython/model/action_log.h"
+#include "cpython/model/budget.h"
 #include "cpython/model/control.h"
 #include "cpython/model/datastack.h"
 #include "cpython/model/entry.h"
@@ -68,15 +71,52 @@ static void start_interpreter(struct sr_model *model, struct sr_model_interprete
     sr_list_operation_end(model);
 }
 
-static uint32_t lowest_free_index(const struct sr_model *model) {
-    bool taken[SR_CASE_THREADS + 1] = {false};
-    for (size_t i = 0; i < model->thread_slots_used; i++)
-        if (model->threads[i].exists)
-            taken[model->threads[i].index] = true;
-    uint32_t index = 0;
-    while (taken[index])
-        index++;
-    return index;
+void sr_threads_reset(struct sr_model *model) {
+    for (size_t i = 0; i < model->thread_slots_used; i++) {
+        SR_SHED(model->threads[i].levels);
+        SR_SHED(model->threads[i].chunks);
+        SR_SHED(model->threads[i].c_slots);
+    }
+    for (size_t i = 0; i < SR_CASE_INTERPRETERS; i++)
+        model->interpreters[i].exists = false;
+    model->interpreter_slots_used = SR_CASE_INTERPRETERS;
+    model->newest_interpreter = NULL;
+    model->thread = NULL;
+    model->thread_slots_used = model->taken_indexes.count = model->idle_pthreads.count = 0;
+    model->next_interpreter_id = model->threads_started = 0;
+}
+
+/* The lowest that is free. Readers drop what they know of threads' bytecode when one is taken or
+ * given back, and learn of that from the generation. */
+static uint32_t take_index(struct sr_model *model, struct sr_model_interpreter *interpreter) {
+    *SR_PUSH(model->taken_indexes) = false;
+    bool *index = memchr(model->taken_indexes.items, false, model->taken_indexes.count);
+    *index = true;
+    sr_put(model, interpreter->block.address, SR_INTERPRETER_TLBC_GENERATION,
+           ++interpreter->tlbc_generation);
+    return (uint32_t)(index - model->taken_indexes.items);
+}
+
+static void give_index_back(struct sr_model *model, const struct sr_model_thread *thread) {
+    model->taken_indexes.items[thread->index] = false;
+    sr_put(model, thread->interpreter->block.address, SR_INTERPRETER_TLBC_GENERATION,
+           ++thread->interpreter->tlbc_generation);
+}
+
+/* Past its limit the kernel starts again, above the ids that it reserves. */
+static uint64_t tid_of(const struct sr_model *model, uint32_t number) {
+    enum { PID_MAX_LIMIT = 1 << 22, RESERVED_PIDS = 300 };
+    uint64_t first = model->process.operands[SR_PROCESS_FIRST_TID];
+    uint64_t tid = (first != 0 ? first : SR_MODEL_FIRST_TID) + number - 1;
+    return tid < PID_MAX_LIMIT ? tid : tid - PID_MAX_LIMIT + RESERVED_PIDS;
+}
+
+/* glibc gives a new thread the stack of one that has ended, and so its pthread_t. */
+static uint64_t take_pthread(struct sr_model *model, uint32_t number) {
+    if (model->process.operands[SR_PROCESS_PTHREADS] == SR_PTHREADS_REUSED &&
+        model->idle_pthreads.count > 0)
+        return model->idle_pthreads.items[--model->idle_pthreads.count];
+    return FIRST_PTHREAD + (number - 1) * PTHREAD_STRIDE;
 }
 
 static void allocate_state(struct sr_model *model, struct sr_model_thread *thread) {
@@ -180,9 +220,8 @@ static uint32_t fill_and_link_state(struct sr_model *model, struct sr_model_thre
 static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
                          struct sr_model_interpreter *interpreter) {
     struct sr_truth *truth = &model->timeline->truth;
-    uint64_t tid = model->next_tid++;
-    uint64_t pthread = FIRST_PTHREAD + (tid - SR_MODEL_FIRST_TID) * PTHREAD_STRIDE;
-    thread->index = lowest_free_index(model);
+    thread->number = ++model->threads_started;
+    uint64_t tid = tid_of(model, thread->number), pthread = take_pthread(model, thread->number);
     thread->exists = true;
     thread->interpreter = interpreter;
     thread->older = interpreter->newest_thread;
@@ -199,6 +238,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     sr_operation_begin(model);
     sr_list_operation_begin(model);
     allocate_state(model, thread);
+    thread->index = take_index(model, interpreter);
     sr_registry_start_thread(model);
     uint32_t lent = fill_and_link_state(model, thread, creator);
     sr_entry_make_stack(model);
@@ -208,7 +248,7 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
         sr_strand_end_and_vanish(&truth->strands.items[lent], sr_timeline_end(model->timeline));
     if (model->traits->thread_status_bits)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | ACTIVE);
-    if (tid == SR_MODEL_FIRST_TID)
+    if (thread->number == 1)
         sr_put(model, interpreter->block.address, SR_INTERPRETER_MAIN_THREAD,
                thread->block.address);
     sr_list_operation_end(model);
@@ -247,7 +287,7 @@ static void free_state(struct sr_model *model, struct sr_model_thread *thread) {
 
 static void switch_thread(struct sr_model *model, struct sr_model_thread *thread) {
     if (thread != model->thread && model->thread->exists)
-        sr_note_action(model, SR_DO_SWITCH_THREAD, sr_thread_number(model, thread), 0);
+        sr_note_action(model, SR_DO_SWITCH_THREAD, thread->number, 0);
     model->thread = thread;
 }
 
@@ -260,6 +300,8 @@ static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
     if (model->traits->thread_status_bits)
         sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | CLEARED);
     sr_registry_end_thread(model);
+    give_index_back(model, thread);
+    *SR_PUSH(model->idle_pthreads) = model->timeline->truth.strands.items[thread->strand].alias;
     unlink_state(model, thread);
     sr_datastack_destroy(model);
     free_state(model, thread);
@@ -269,20 +311,24 @@ static void end_thread(struct sr_model *model, struct sr_model_thread *thread) {
                              sr_timeline_end(model->timeline));
 }
 
-const char *sr_step_thread(struct sr_model *model, const struct sr_step *step) {
-    size_t slot = step->operands[SR_SWITCH_THREAD] - 1;
-    struct sr_model_interpreter *interpreter =
-        &model->interpreters[step->operands[SR_SWITCH_INTERPRETER]];
+/* Starts it if it does not exist, and its interpreter too. */
+static void enter_thread(struct sr_model *model, size_t slot,
+                         struct sr_model_interpreter *interpreter) {
     for (; model->thread_slots_used <= slot; model->thread_slots_used++)
         model->threads[model->thread_slots_used].exists = false;
     if (!model->threads[slot].exists) {
-        sr_note_action(model, SR_DO_START_THREAD, model->next_tid - SR_MODEL_FIRST_TID + 1,
+        sr_note_action(model, SR_DO_START_THREAD, model->threads_started + 1,
                        interpreter->exists ? interpreter->id : model->next_interpreter_id);
         if (!interpreter->exists)
             start_interpreter(model, interpreter);
         start_thread(model, &model->threads[slot], interpreter);
     }
     switch_thread(model, &model->threads[slot]);
+}
+
+const char *sr_step_thread(struct sr_model *model, const struct sr_step *step) {
+    enter_thread(model, step->operands[SR_SWITCH_THREAD] - 1,
+                 &model->interpreters[step->operands[SR_SWITCH_INTERPRETER]]);
     return NULL;
 }
 
@@ -295,15 +341,8 @@ const char *sr_step_exit(struct sr_model *model, const struct sr_step *step) {
     return NULL;
 }
 
-const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step *step) {
-    struct sr_model_interpreter *interpreter =
-        &model->interpreters[step->operands[SR_END_INTERPRETER_NUMBER]];
-    if (!interpreter->exists)
-        return "there is no such interpreter";
-    if (sr_interpreter_holds_tasks(model, interpreter))
-        return "this interpreter still has tasks";
-    struct sr_model_thread *survivor =
-        model->thread->interpreter == interpreter ? &model->threads[0] : model->thread;
+static void end_interpreter(struct sr_model *model, struct sr_model_interpreter *interpreter,
+                            struct sr_model_thread *survivor) {
     while (interpreter->newest_thread != NULL)
         end_thread(model, interpreter->newest_thread);
     model->thread = survivor;
@@ -326,5 +365,45 @@ const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step
     sr_model_deallocate(model, &interpreter->block);
     sr_list_operation_end(model);
     interpreter->exists = false;
+}
+
+const char *sr_step_end_interpreter(struct sr_model *model, const struct sr_step *step) {
+    struct sr_model_interpreter *interpreter =
+        &model->interpreters[step->operands[SR_END_INTERPRETER_NUMBER]];
+    if (!interpreter->exists)
+        return "there is no such interpreter";
+    if (sr_interpreter_holds_tasks(model, interpreter))
+        return "this interpreter still has tasks";
+    end_interpreter(model, interpreter,
+                    model->thread->interpreter == interpreter ? &model->threads[0] : model->thread);
+    return NULL;
+}
+
+const char *sr_step_threads(struct sr_model *model, const struct sr_step *step) {
+    const uint64_t *operands = step->operands;
+    struct sr_model_thread *starter = model->thread;
+    bool stay = operands[SR_MANY_THEN] == SR_THEN_STAY,
+         apart = operands[SR_MANY_INTERPRETERS] == SR_USE_NEW;
+    size_t slot = SR_MAX(model->thread_slots_used, (size_t)SR_CASE_THREADS);
+    size_t slots = stay ? operands[SR_MANY_TIMES] : 1;
+    if (slot + slots > SR_MODEL_THREADS ||
+        (apart && model->interpreter_slots_used + slots > SR_MODEL_INTERPRETERS))
+        return "this would pass the model's limit on threads or interpreters";
+    for (uint64_t i = 0; i < operands[SR_MANY_TIMES] && !sr_model_is_full(model); i++) {
+        struct sr_model_interpreter *interpreter = starter->interpreter;
+        if (apart) {
+            interpreter = &model->interpreters[model->interpreter_slots_used];
+            interpreter->exists = false;
+            model->interpreter_slots_used += stay;
+        }
+        enter_thread(model, slot, interpreter);
+        sr_control_call_for_many(model, operands);
+        slot += stay;
+        if (!stay && apart)
+            end_interpreter(model, interpreter, starter);
+        else if (!stay)
+            end_thread(model, model->thread);
+        switch_thread(model, starter);
+    }
     return NULL;
 }

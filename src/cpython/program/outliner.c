@@ -5,7 +5,7 @@
 #include "cpython/program/statements.h"
 
 /* Each thread takes two descriptors. A longer program takes Python too long to compile. */
-enum { MOST_THREADS = 400, MOST_ACTIONS = 200000 };
+enum { MOST_THREADS = 400, MOST_INTERPRETERS = 16, MOST_ACTIONS = 200000 };
 enum { MOST_LINES = 100 }; /* of one step; the model wraps round too */
 
 static void note_call(struct sr_outline *outline, const struct sr_action *action,
@@ -31,6 +31,8 @@ static void survey_actions(struct sr_outliner *outliner, const struct sr_actions
         any_freed |= action->kind == SR_DO_FREE;
         if (action->kind == SR_DO_FREE || action->kind == SR_DO_DEFINE)
             outline->uses[action->subject].is_fresh |= any_freed;
+        if (action->kind == SR_DO_KEEP)
+            outline->uses[action->subject].is_fresh = true;
         if (action->kind == SR_DO_LOOP)
             outline->needs |= SR_NEEDS_TASKS;
         if (action->kind == SR_DO_GREENLET)
@@ -64,7 +66,7 @@ static uint32_t add_statement(struct sr_outline *outline, uint32_t body, const c
 }
 
 static uint64_t key_of_base(uint32_t thread, uint32_t greenlet) {
-    return (uint64_t)thread << 40 | (uint64_t)greenlet << 32;
+    return (uint64_t)thread << 48 | (uint64_t)greenlet << 32;
 }
 
 static uint32_t add_body(struct sr_outliner *outliner) {
@@ -134,8 +136,9 @@ static const char *take_action(struct sr_outliner *outliner, uint32_t index,
         note_drop(outliner);
         return NULL;
     }
-    if (action->thread > MOST_THREADS || index > MOST_ACTIONS)
-        return "a program may have at most 400 threads and 200,000 statements";
+    if (action->thread > MOST_THREADS || action->interpreter > MOST_INTERPRETERS ||
+        index > MOST_ACTIONS)
+        return "a program may have at most 400 threads, 16 subinterpreters and 200,000 statements";
     while (outline->alive.count <= action->thread)
         *SR_PUSH(outline->alive) = true;
     outline->alive.items[action->thread] = action->kind != SR_DO_END_THREAD;

@@ -1,8 +1,6 @@
 #include "cpython/program/statements.h"
 
-#include <inttypes.h>
-
-enum { MODEL_SLOTS = 6 }; /* the locals and the stack of a frame with no extra bytes */
+#include "cpython/program/make_arguments.h"
 
 #define SAY(outliner, ...) sr_text_printf(&(outliner)->text, __VA_ARGS__)
 
@@ -108,41 +106,6 @@ static void write_raise(struct sr_outliner *outliner) {
     SAY(outliner, "%s", outliner->unwinding ? "raise Unwind" : "return");
 }
 
-static void append_text_argument(struct sr_text *arguments, const uint64_t *operands,
-                                 uint64_t padding, const char *text) {
-    bool apart = operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT;
-    sr_text_printf(arguments, "%s", apart ? "Text(" : "");
-    if (padding > 0)
-        sr_text_printf(arguments, "\"o\" * %" PRIu64 " + ", padding);
-    sr_text_printf(arguments, "\"%s\"%s", text, apart ? ")" : "");
-}
-
-static void append_make_arguments(struct sr_text *arguments, const uint64_t *operands,
-                                  const char *name) {
-    uint64_t padding = operands[SR_DEFINE_PADDING];
-    struct sr_text text = {0};
-    append_text_argument(arguments, operands, 0, name);
-    if (operands[SR_DEFINE_EXTRA_BYTES] >= SR_WORD)
-        sr_text_printf(arguments, ", slots=%" PRIu64,
-                       MODEL_SLOTS + operands[SR_DEFINE_EXTRA_BYTES] / SR_WORD);
-    if (operands[SR_DEFINE_EXTRA_LINES] > 0)
-        sr_text_printf(arguments, ", lines=%" PRIu64, operands[SR_DEFINE_EXTRA_LINES]);
-    if (operands[SR_DEFINE_FIRST_LINE] > 1)
-        sr_text_printf(arguments, ", co_firstlineno=%" PRIu64, operands[SR_DEFINE_FIRST_LINE]);
-    if (padding > 0) {
-        sr_text_printf(&text, ".%s", name);
-        sr_text_printf(arguments, ", co_qualname=");
-        append_text_argument(arguments, operands, padding, text.bytes);
-    }
-    if (padding > 0 || operands[SR_DEFINE_TEXT] != SR_TEXT_ASCII || operands[SR_DEFINE_FILE] > 1) {
-        sr_text_clear(&text);
-        sr_model_code_file(&text, operands);
-        sr_text_printf(arguments, ", co_filename=");
-        append_text_argument(arguments, operands, padding, text.bytes);
-    }
-    sr_text_release(&text);
-}
-
 /* In the model, most codes are of one size, so any can take another's address. */
 static void say_common_size(struct sr_outliner *outliner) {
     unsigned fresh = 0;
@@ -168,14 +131,16 @@ static void write_define(struct sr_outliner *outliner) {
     sr_model_code_name(&life->name, operands, ++outliner->lives[code]);
     outline->needs |= operands[SR_DEFINE_TEXT] == SR_TEXT_NON_COMPACT ? SR_NEEDS_TEXTS : 0;
     outline->needs |= operands[SR_DEFINE_EXTRA_LINES] > 0 ? SR_NEEDS_PADDING : 0;
+    if (operands[SR_DEFINE_VARIANT] != 0)
+        depart(outliner, "a variant's line table and flags are the model's, and not a compiler's");
     if (!use->is_fresh) {
-        append_make_arguments(&use->make, operands, life->name.bytes);
+        sr_append_make_arguments(&use->make, operands, life->name.bytes);
         return;
     }
     outline->needs |= SR_NEEDS_NAMES;
     say_function(outliner, code);
     SAY(outliner, " = make(%s, ", name_of(outliner, code));
-    append_make_arguments(&outliner->text, operands, life->name.bytes);
+    sr_append_make_arguments(&outliner->text, operands, life->name.bytes);
     say_common_size(outliner);
     SAY(outliner, ")");
 }
@@ -422,6 +387,15 @@ static const char *write_any_statement(struct sr_outliner *outliner) {
     case SR_DO_FREE:
         write_free(outliner);
         break;
+    case SR_DO_KEEP:
+        SAY(outliner, "live.kept_%u = ", outliner->outline->uses[outliner->action->subject].life);
+        say_function(outliner, outliner->action->subject);
+        break;
+    case SR_DO_CHURN:
+        SAY(outliner,
+            "sum(map(bool, map(call, [MAKER.replace] * %u)))  # code that is freed at once",
+            outliner->action->subject);
+        break;
     case SR_DO_RESUME:
     case SR_DO_THROW:
     case SR_DO_CLOSE:
@@ -448,6 +422,10 @@ static const char *write_any_statement(struct sr_outliner *outliner) {
         return "a task does not finish before those in its TaskGroup";
     case SR_DO_TRIM:
         depart(outliner, "a program cannot make pymalloc release an arena");
+        break;
+    case SR_DO_ARENA:
+    case SR_DO_PROCESS:
+        depart(outliner, "a program cannot choose its addresses or its threads' ids");
         break;
     case SR_DO_POKE:
     case SR_DO_DROP_GENERATOR:

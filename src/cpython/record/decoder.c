@@ -1,5 +1,7 @@
 #include "cpython/record/decoder.h"
 
+#include "base/utf8.h"
+
 enum {
     CODE_UNIT = 2,
     LONGEST_TEXT = 16 << 20, /* code points; far past any real name, and quick to give up on */
@@ -181,7 +183,7 @@ uint32_t sr_decoder_text(const struct sr_decoder *decoder, uint64_t string, stru
                             : sr_decoder_field(decoder, string, SR_STRING_DATA_POINTER);
     for (uint64_t i = 0; i < length; i++) {
         uint32_t point = (uint32_t)sr_memory_number(decoder->memory, data + i * unit, unit);
-        sr_text_append_code_point(text, point >= 0xd800 && point <= 0xdfff ? 0xfffd : point);
+        sr_text_append_code_point(text, sr_is_surrogate(point) ? SR_REPLACEMENT_CHARACTER : point);
     }
     return (uint32_t)(compact ? data + (length + 1) * unit - string : (uint64_t)at[SR_STRING_SIZE]);
 }

@@ -6,18 +6,18 @@
 #include "layout/catalog.h"
 
 _Static_assert(SR_OP_COUNT <= 64 && SR_KIND_COUNT <= 64, "a target has one bit for each");
-_Static_assert(SR_MAX_OPERANDS <= 8, "one byte says which operands are present");
 
 #define OP(name) (UINT64_C(1) << SR_OP_##name)
 #define KIND(name) (UINT64_C(1) << SR_KIND_##name)
 
 #define SCHEDULE (OP(SAMPLE) | OP(ADVANCE) | OP(FAIL) | OP(CUT) | OP(KILL))
-#define FREEING (OP(FREE) | OP(TRIM))
-#define CALLS (OP(CALL) | OP(RETURN) | OP(CODE))
-#define THREADS (OP(THREAD) | OP(EXIT) | OP(END_INTERPRETER))
+#define FREEING (OP(FREE) | OP(TRIM) | OP(CHURN) | OP(ARENA))
+#define CALLS (OP(PROCESS) | OP(CALL) | OP(RETURN) | OP(CODE))
+#define THREADS (OP(THREAD) | OP(THREADS) | OP(EXIT) | OP(END_INTERPRETER))
 #define GENERATORS (OP(CREATE) | OP(RESUME) | OP(YIELD) | OP(THROW) | OP(CLOSE))
 #define FRAMES (CALLS | GENERATORS | OP(STEP) | OP(RAISE) | OP(MISCALL))
-#define TASKS (OP(LOOP) | OP(TASK) | OP(RUN) | OP(AWAIT) | OP(SUSPEND) | OP(GREENLET))
+#define TASKS                                                                                      \
+    (OP(LOOP) | OP(TASK) | OP(RUN) | OP(AWAIT) | OP(SUSPEND) | OP(GREENLET) | OP(GREENLETS))
 #define CORRUPTION (OP(POKE) | OP(SMASH))
 
 const struct sr_fuzz_target sr_targets[SR_TARGET_COUNT] = {
@@ -90,29 +90,60 @@ const struct sr_fuzz_target *sr_target_of_input(struct sr_slice input) {
     return &sr_targets[take_byte(&input) % SR_TARGET_COUNT];
 }
 
-static uint64_t take_operand(struct sr_slice *rest, const struct sr_operand_info *info) {
+/* An operand's greatest value in an input without the `wide` mark. Its least one, if it is new. */
+static uint64_t narrow_max(enum sr_op op, size_t operand) {
+    static const struct {
+        enum sr_op op;
+        size_t operand;
+        uint64_t max;
+    } widened[] = {
+        {SR_OP_CALL, SR_CALL_CODE, 0},
+        {SR_OP_SAMPLE, SR_SAMPLE_REPEATS, 0},
+        {SR_OP_CODE, SR_DEFINE_PADDING, 5000},
+        {SR_OP_CODE, SR_DEFINE_FIRST_LINE, 1000000},
+        {SR_OP_CODE, SR_DEFINE_CHARACTER, 0},
+        {SR_OP_CODE, SR_DEFINE_VARIANT, 0},
+        {SR_OP_POKE, SR_POKE_FIELD, SR_GREENLET_FRAME},
+        {SR_OP_LOOP, SR_LOOP_FRAMES, 0},
+    };
+    for (size_t i = 0; i < SR_COUNT_OF(widened); i++)
+        if (widened[i].op == op && widened[i].operand == operand)
+            return widened[i].max;
+    return sr_ops[op].operands[operand].max;
+}
+
+enum { NARROW_OPS = SR_OP_TRIM + 1, WRAPPING_OPS = SR_OP_GREENLET + 1 };
+
+static uint64_t take_number(struct sr_slice *rest) {
     uint64_t number = 0;
     uint8_t byte = 0x80;
     for (unsigned shift = 0; shift < 64 && byte >= 0x80; shift += 7) {
         byte = take_byte(rest);
         number |= (uint64_t)(byte & 0x7f) << shift;
     }
+    return number;
+}
+
+static uint64_t take_operand(struct sr_slice *rest, const struct sr_operand_info *info,
+                             uint64_t max) {
+    if (max == info->min)
+        return max;
+    uint64_t number = take_number(rest), span = max - info->min;
     if (info->scale == SR_SCALE_BITS)
         number = (number >> 1) ^ (0 - (number & 1));
-    uint64_t span = info->max - info->min;
     return info->min + (number <= span ? number : number % (span + 1));
 }
 
-static struct sr_step take_step(struct sr_slice *rest) {
-    /* The first release's count, so that adding an operation moves no other wrapped byte. */
-    enum { WRAPPING_OPS = SR_OP_GREENLET + 1 };
+static struct sr_step take_step(struct sr_slice *rest, bool wide) {
     uint8_t op = take_byte(rest);
-    struct sr_step step = sr_step_of(op < SR_OP_COUNT ? op : op % WRAPPING_OPS);
+    struct sr_step step =
+        sr_step_of(op < (wide ? SR_OP_COUNT : NARROW_OPS) ? op : op % WRAPPING_OPS);
     const struct sr_operand_info *operands = sr_ops[step.op].operands;
-    uint8_t present = take_byte(rest);
+    uint64_t present = wide ? take_number(rest) : take_byte(rest);
     for (size_t i = 0; operands[i].key != NULL; i++)
         if (present >> i & 1)
-            step.operands[i] = take_operand(rest, &operands[i]);
+            step.operands[i] =
+                take_operand(rest, &operands[i], wide ? operands[i].max : narrow_max(step.op, i));
     return step;
 }
 
@@ -120,8 +151,8 @@ static struct sr_step take_step(struct sr_slice *rest) {
 static const char release_mark[] = "\xffPython3";
 enum { MARK_SIZE = sizeof release_mark - 1, RELEASE_SIZE = MARK_SIZE + 3 };
 
-static const char real_mark[] = "\xffRealCPy";
-_Static_assert(sizeof real_mark == sizeof release_mark, "both are MARK_SIZE long");
+static const char real_mark[] = "\xffRealCPy", wide_mark[] = "\xffSteps/2";
+_Static_assert(sizeof real_mark == MARK_SIZE + 1 && sizeof wide_mark == MARK_SIZE + 1, "one size");
 
 static bool take_mark(struct sr_slice *rest, const char *mark) {
     if (rest->length < MARK_SIZE || memcmp(rest->bytes, mark, MARK_SIZE) != 0)
@@ -147,18 +178,16 @@ void sr_case_decode(struct sr_case *test_case, struct sr_slice input,
     take_byte(&input);
     test_case->layout = take_build(&input);
     test_case->real = take_mark(&input, real_mark);
+    bool wide = take_mark(&input, wide_mark);
     test_case->steps.count = 0;
     while (input.length > 0 && test_case->steps.count < SR_MAX_STEPS) {
-        struct sr_step step = take_step(&input);
+        struct sr_step step = take_step(&input, wide);
         if (sr_target_admits(target, &step))
             *SR_PUSH(test_case->steps) = step;
     }
 }
 
-static uint8_t *put_operand(uint8_t *at, const struct sr_operand_info *info, uint64_t value) {
-    uint64_t number = value - info->min;
-    if (info->scale == SR_SCALE_BITS)
-        number = (number << 1) ^ (0 - (number >> 63));
+static uint8_t *put_number(uint8_t *at, uint64_t number) {
     for (; number >= 0x80; number >>= 7)
         *at++ = (uint8_t)(number | 0x80);
     *at++ = (uint8_t)number;
@@ -166,20 +195,32 @@ static uint8_t *put_operand(uint8_t *at, const struct sr_operand_info *info, uin
 }
 
 /* A number takes at most ten bytes. */
-enum { LONGEST_STEP = 2 + 10 * SR_MAX_OPERANDS };
+enum { LONGEST_STEP = 3 + 10 * SR_MAX_OPERANDS };
 
+/* A narrow step has at most seven operands, so its bytes are the same with the mark and without. */
 static size_t put_step(uint8_t bytes[LONGEST_STEP], const struct sr_step *step) {
     const struct sr_operand_info *operands = sr_ops[step->op].operands;
-    uint8_t *at = bytes + 2;
+    uint64_t present = 0;
+    for (size_t i = 0; operands[i].key != NULL; i++)
+        present |= (uint64_t)(step->operands[i] != operands[i].min) << i;
     bytes[0] = (uint8_t)step->op;
-    bytes[1] = 0;
+    uint8_t *at = put_number(bytes + 1, present);
     for (size_t i = 0; operands[i].key != NULL; i++) {
-        if (step->operands[i] == operands[i].min)
-            continue;
-        bytes[1] |= (uint8_t)(1U << i);
-        at = put_operand(at, &operands[i], step->operands[i]);
+        uint64_t number = step->operands[i] - operands[i].min;
+        if (operands[i].scale == SR_SCALE_BITS)
+            number = (number << 1) ^ (0 - (number >> 63));
+        if (present >> i & 1)
+            at = put_number(at, number);
     }
     return (size_t)(at - bytes);
+}
+
+static bool is_wide(const struct sr_step *step) {
+    const struct sr_operand_info *operands = sr_ops[step->op].operands;
+    for (size_t i = 0; operands[i].key != NULL; i++)
+        if (step->operands[i] != operands[i].min && step->operands[i] > narrow_max(step->op, i))
+            return true;
+    return (int)step->op >= NARROW_OPS;
 }
 
 static void put_build(struct sr_text *input, const struct sr_layout *layout, size_t limit) {
@@ -205,6 +246,13 @@ void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
     put_build(input, test_case->layout, limit);
     if (test_case->real && input->length + MARK_SIZE <= limit)
         sr_text_append(input, real_mark, MARK_SIZE);
+    bool wide = false;
+    for (size_t i = 0; i < test_case->steps.count && !wide; i++)
+        wide = is_wide(&test_case->steps.items[i]);
+    if (wide && input->length + MARK_SIZE > limit)
+        return;
+    if (wide)
+        sr_text_append(input, wide_mark, MARK_SIZE);
     for (size_t i = 0; i < test_case->steps.count; i++) {
         uint8_t bytes[LONGEST_STEP];
         size_t length = put_step(bytes, &test_case->steps.items[i]);

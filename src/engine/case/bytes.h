@@ -1,16 +1,18 @@
 /* Cases as fuzzer inputs. Every byte string is a valid case, and a zero is the simplest choice.
  *
- *   input   = target build release? real? step*
+ *   input   = target build release? real? wide? step*
  *   target  = one byte: an index in sr_targets
  *   build   = one byte: an index in the SR_NUMBERED_LAYOUTS, whose count never changes
  *   release = "\xffPython3", then bytes for minor, patch and threading: any other built-in layout
  *   real    = "\xffRealCPy": the case is for real CPython
+ *   wide    = "\xffSteps/2": the steps may use more than the first release's tables had
  *   step    = op present number*    bit N of `present` says that operand N follows
+ *   present = one byte, or after `wide` a LEB128
  *   number  = LEB128 of the operand less its minimum; zigzagged first for SR_SCALE_BITS
  *
  * A value past its range wraps round, and an input that ends early goes on in zeros. What we write
- * never wraps, so it keeps its meaning when anything is appended to those tables. The target's
- * number is also the format's version: another encoding would take new numbers. */
+ * never wraps, so it keeps its meaning when anything is appended to those tables. What an engine
+ * made from raw bytes may wrap, so without `wide` the ranges stay the first release's. */
 #ifndef SR_ENGINE_CASE_BYTES_H
 #define SR_ENGINE_CASE_BYTES_H
 
@@ -34,8 +36,9 @@ enum { SR_TARGET_EXTRA_FIELDS = 6 };
 /* The part of all cases that one fuzzer searches. A target may grow, but never shrink. */
 struct sr_fuzz_target {
     const char *name;
-    /* Its part of a campaign's time. In a corrupt case only safety is judged, and most bugs give a
-     * wrong stack with no crash, so a target with a larger share also corrupts less often. */
+    /* Its weight, where a search of all targets picks one. In a corrupt case only safety is judged,
+     * and most bugs give a wrong stack with no crash, so a target with a larger share also corrupts
+     * less often. */
     unsigned share;
     uint64_t ops;   /* a bit for each enum sr_op */
     uint64_t kinds; /* a bit for each enum sr_kind that it may smash, or poke a field of */

@@ -60,6 +60,27 @@ static const char *suspend_on_word(uint64_t value) {
     return words[value];
 }
 
+static const char *loop_frames_word(uint64_t value) {
+    return value == SR_LOOP_ONE_FRAME ? "one" : "all";
+}
+
+static const char *sharing_word(uint64_t value) {
+    return value == SR_USE_SAME ? "same" : "new";
+}
+
+static const char *then_word(uint64_t value) {
+    return value == SR_THEN_STAY ? "stay" : "exit";
+}
+
+static const char *pthreads_word(uint64_t value) {
+    return value == SR_PTHREADS_NEW ? "new" : "reused";
+}
+
+static const char *addresses_word(uint64_t value) {
+    static const char *const words[] = {"middle", "low", "2g", "4g", "high"};
+    return words[value];
+}
+
 static const char *kind_word(uint64_t value) {
     return sr_kind_names[value];
 }
@@ -78,6 +99,8 @@ static const char *poke_base_word(uint64_t value) {
     { key, min, max, SR_SCALE_CHOICE, word }
 #define COUNT(key, min, max)                                                                       \
     { key, min, max, SR_SCALE_COUNT, NULL }
+#define NUMBER(key, min, max)                                                                      \
+    { key, min, max, SR_SCALE_NUMBER, NULL }
 #define BYTES(key, max)                                                                            \
     { key, 0, max, SR_SCALE_BYTES, NULL }
 #define BITS(key)                                                                                  \
@@ -91,6 +114,10 @@ static const char *poke_base_word(uint64_t value) {
 #define READ COUNT("read", 1, UINT32_MAX), WORDS("of", 0, SR_KIND_COUNT - 1, kind_word)
 #define STORES COUNT("stores", 0, UINT32_MAX - 1)
 #define NTH(key) COUNT(key, 1, 256)
+#define SHARING(key) WORDS(key, 0, SR_USE_NEW, sharing_word)
+#define MANY(most) COUNT("times", 1, most), FUNCTION, COUNT("depth", 0, 1100), SHARING("code")
+
+enum { LAST_CODE_POINT = 0x10ffff, PID_MAX_LIMIT = 1 << 22 };
 
 /* docs/case-format.md says what each one does. */
 const struct sr_op_info sr_ops[SR_OP_COUNT] = {
@@ -98,27 +125,29 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                     SR_ROLE_PROGRAM,
                     true,
                     {FUNCTION, WORDS("via", 0, SR_CALL_CONSTRUCTOR, call_via_word),
-                     COUNT("times", 1, 20000)}},
+                     COUNT("times", 1, 20000), SHARING("code")}},
     [SR_OP_RETURN] = {"return",
                       SR_ROLE_PROGRAM,
                       false,
                       {COUNT("times", 1, 20000), OPTIONAL_FUNCTION("finalizer")}},
-    [SR_OP_SAMPLE] = {"sample", SR_ROLE_SCHEDULE, false, {STORES}},
+    [SR_OP_SAMPLE] = {"sample", SR_ROLE_SCHEDULE, false, {STORES, COUNT("repeats", 0, 1100)}},
     [SR_OP_ADVANCE] = {"advance",
                        SR_ROLE_SCHEDULE,
                        false,
                        {READ, STORES, BYTES("byte", UINT32_MAX)}},
     [SR_OP_FAIL] = {"fail", SR_ROLE_SCHEDULE, false, {READ}},
     [SR_OP_CUT] = {"cut", SR_ROLE_SCHEDULE, false, {READ, BYTES("bytes", UINT32_MAX)}},
-    [SR_OP_STEP] = {"step", SR_ROLE_PROGRAM, false, {COUNT("lines", 1, 20000)}},
+    [SR_OP_STEP] = {"step", SR_ROLE_PROGRAM, false, {NUMBER("lines", 1, 20000)}},
     [SR_OP_RAISE] = {"raise", SR_ROLE_PROGRAM, false, {COUNT("frames", 1, 256)}},
     [SR_OP_MISCALL] = {"miscall", SR_ROLE_PROGRAM, true, {FUNCTION}},
     [SR_OP_CODE] = {"code",
                     SR_ROLE_PROGRAM,
                     true,
                     {CODE, WORDS("text", 0, SR_TEXT_NON_COMPACT, text_form_word),
-                     BYTES("padding", 5000), COUNT("file", 1, 4), COUNT("first-line", 1, 1000000),
-                     COUNT("extra-lines", 0, 20000), BYTES("extra-bytes", 200000)}},
+                     BYTES("padding", 70000), COUNT("file", 1, 4), NUMBER("first-line", 1, 1100000),
+                     COUNT("extra-lines", 0, 20000), BYTES("extra-bytes", 200000),
+                     NUMBER("character", 0, LAST_CODE_POINT),
+                     WORDS("variant", 0, UINT16_MAX, NULL)}},
     [SR_OP_FREE] = {"free", SR_ROLE_PROGRAM, true, {CODE}},
     [SR_OP_CREATE] = {"create", SR_ROLE_PROGRAM, true, {GENERATOR}},
     [SR_OP_RESUME] = {"resume",
@@ -149,7 +178,11 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                      true,
                      {WORDS("kind", 1, SR_KIND_COUNT - 1, kind_word), NTH("nth"),
                       BYTES("offset", UINT32_MAX), BITS("value"), COUNT("bytes", 1, 8)}},
-    [SR_OP_LOOP] = {"loop", SR_ROLE_PROGRAM, true, {WORDS("kind", 0, SR_LOOP_UVLOOP, loop_word)}},
+    [SR_OP_LOOP] = {"loop",
+                    SR_ROLE_PROGRAM,
+                    true,
+                    {WORDS("kind", 0, SR_LOOP_UVLOOP, loop_word),
+                     WORDS("frames", 0, SR_LOOP_ALL_FRAMES, loop_frames_word)}},
     [SR_OP_TASK] = {"task",
                     SR_ROLE_PROGRAM,
                     true,
@@ -175,6 +208,20 @@ const struct sr_op_info sr_ops[SR_OP_COUNT] = {
                         {COUNT("greenlet", 1, SR_CASE_GREENLETS)}},
     [SR_OP_KILL] = {"kill", SR_ROLE_SCHEDULE, false, {READ}},
     [SR_OP_TRIM] = {"trim", SR_ROLE_PROGRAM, false, {{0}}},
+    [SR_OP_PROCESS] = {"process",
+                       SR_ROLE_PROGRAM,
+                       false,
+                       {WORDS("addresses", 0, SR_ADDRESSES_HIGH, addresses_word),
+                        NUMBER("first-tid", 0, PID_MAX_LIMIT - 1),
+                        WORDS("pthreads", 0, SR_PTHREADS_REUSED, pthreads_word)}},
+    [SR_OP_THREADS] = {"threads",
+                       SR_ROLE_PROGRAM,
+                       false,
+                       {MANY(SR_UNNAMED_THREADS), SHARING("interpreters"),
+                        WORDS("then", 0, SR_THEN_EXIT, then_word)}},
+    [SR_OP_GREENLETS] = {"greenlets", SR_ROLE_PROGRAM, false, {MANY(SR_UNNAMED_GREENLETS)}},
+    [SR_OP_CHURN] = {"churn", SR_ROLE_PROGRAM, false, {NUMBER("times", 1, 70000)}},
+    [SR_OP_ARENA] = {"arena", SR_ROLE_PROGRAM, false, {{0}}},
 };
 
 struct sr_step sr_step_of(enum sr_op op) {

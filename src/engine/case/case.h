@@ -37,13 +37,18 @@ enum sr_op {
     SR_OP_GREENLET,
     SR_OP_KILL,
     SR_OP_TRIM,
+    SR_OP_PROCESS,
+    SR_OP_THREADS,
+    SR_OP_GREENLETS,
+    SR_OP_CHURN,
+    SR_OP_ARENA,
     SR_OP_COUNT
 };
 
 /* Each operation's operands, as indexes into sr_step.operands. */
-enum { SR_CALL_FUNCTION, SR_CALL_VIA, SR_CALL_TIMES };
+enum { SR_CALL_FUNCTION, SR_CALL_VIA, SR_CALL_TIMES, SR_CALL_CODE };
 enum { SR_RETURN_TIMES, SR_RETURN_FINALIZER };
-enum { SR_SAMPLE_STORES };
+enum { SR_SAMPLE_STORES, SR_SAMPLE_REPEATS };
 enum { SR_ADVANCE_READ, SR_ADVANCE_OF, SR_ADVANCE_STORES, SR_ADVANCE_BYTE };
 enum { SR_FAIL_READ, SR_FAIL_OF };
 enum { SR_CUT_READ, SR_CUT_OF, SR_CUT_BYTES };
@@ -57,7 +62,9 @@ enum {
     SR_DEFINE_FILE,
     SR_DEFINE_FIRST_LINE,
     SR_DEFINE_EXTRA_LINES,
-    SR_DEFINE_EXTRA_BYTES
+    SR_DEFINE_EXTRA_BYTES,
+    SR_DEFINE_CHARACTER,
+    SR_DEFINE_VARIANT
 };
 enum { SR_FREE_CODE };
 enum { SR_CREATE_GENERATOR };
@@ -68,7 +75,7 @@ enum { SR_SWITCH_THREAD, SR_SWITCH_INTERPRETER };
 enum { SR_END_INTERPRETER_NUMBER };
 enum { SR_POKE_FIELD, SR_POKE_NTH, SR_POKE_BASE, SR_POKE_BASE_NTH, SR_POKE_ADD };
 enum { SR_SMASH_KIND, SR_SMASH_NTH, SR_SMASH_OFFSET, SR_SMASH_VALUE, SR_SMASH_BYTES };
-enum { SR_LOOP_KIND };
+enum { SR_LOOP_KIND, SR_LOOP_FRAMES };
 enum {
     SR_NEW_TASK,
     SR_NEW_TASK_COROUTINE,
@@ -81,8 +88,30 @@ enum { SR_RUN_TASK };
 enum { SR_AWAIT_COROUTINE, SR_AWAIT_TIMES };
 enum { SR_SUSPEND_ON, SR_SUSPEND_TASK, SR_SUSPEND_TIMES };
 enum { SR_SWITCH_GREENLET };
+enum { SR_PROCESS_ADDRESSES, SR_PROCESS_FIRST_TID, SR_PROCESS_PTHREADS };
+/* Of `threads`. `greenlets` has the first four. */
+enum {
+    SR_MANY_TIMES,
+    SR_MANY_FUNCTION,
+    SR_MANY_DEPTH,
+    SR_MANY_CODE,
+    SR_MANY_INTERPRETERS,
+    SR_MANY_THEN
+};
+enum { SR_CHURN_TIMES };
 
 enum sr_loop_kind { SR_LOOP_ASYNCIO, SR_LOOP_UVLOOP };
+enum sr_loop_frames { SR_LOOP_ONE_FRAME, SR_LOOP_ALL_FRAMES };
+enum sr_sharing { SR_USE_SAME, SR_USE_NEW };
+enum sr_then { SR_THEN_STAY, SR_THEN_EXIT };
+enum sr_pthreads { SR_PTHREADS_NEW, SR_PTHREADS_REUSED };
+enum sr_addresses {
+    SR_ADDRESSES_MIDDLE,
+    SR_ADDRESSES_LOW,
+    SR_ADDRESSES_2G,
+    SR_ADDRESSES_4G,
+    SR_ADDRESSES_HIGH
+};
 enum sr_task_name { SR_NAME_COUNTED, SR_NAME_TEXT, SR_NAME_HUGE };
 enum sr_task_start { SR_START_LATER, SR_START_EAGER };
 enum sr_task_parent { SR_PARENT_NONE, SR_PARENT_GROUP };
@@ -111,7 +140,11 @@ enum {
     SR_CASE_GREENLETS = 8,
     SR_CASE_THREADS = 256,
     SR_CASE_INTERPRETERS = 4,
-    SR_MAX_OPERANDS = 7,
+    /* Beside those with numbers, which steps can name: */
+    SR_UNNAMED_THREADS = 4200,
+    SR_UNNAMED_INTERPRETERS = 300,
+    SR_UNNAMED_GREENLETS = 1100,
+    SR_MAX_OPERANDS = 9,
     SR_MAX_STEPS = 100000,
 };
 
@@ -119,6 +152,7 @@ enum {
 enum sr_operand_scale {
     SR_SCALE_CHOICE, /* every value is as good as another */
     SR_SCALE_COUNT,  /* mostly small, sometimes near the maximum */
+    SR_SCALE_NUMBER, /* like a count, but a large one costs nothing: near powers of two */
     SR_SCALE_BYTES,  /* a size or an offset: near multiples of words, pages and chunks */
     SR_SCALE_BITS,   /* anything, above all near powers of two */
 };

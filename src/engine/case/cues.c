@@ -42,6 +42,7 @@ static struct sr_cue cue_of(const struct sr_step *step, struct sr_period next_st
         break;
     default:
         stores = operands[SR_SAMPLE_STORES];
+        cue.repeats = (uint32_t)operands[SR_SAMPLE_REPEATS];
     }
     cue.instant = (sr_instant)SR_MIN(next_step.first + stores, next_step.last);
     return cue;
@@ -84,7 +85,7 @@ static struct sr_step step_of(const struct sr_cue *cue, sr_instant next_step_sta
     case SR_CUE_CUT:
         return (struct sr_step){SR_OP_CUT, 0, {cue->nth, cue->kind, cue->bytes}};
     default:
-        return (struct sr_step){SR_OP_SAMPLE, 0, {stores}};
+        return (struct sr_step){SR_OP_SAMPLE, 0, {stores, cue->repeats}};
     }
 }
 

@@ -5,7 +5,7 @@
 #include "base/random.h"
 
 void sr_answer_clear(struct sr_answer *answer) {
-    answer->partial = answer->overflowed = false;
+    answer->partial = answer->overflowed = answer->has_invalid_text = false;
     answer->stack_count = answer->frame_count = answer->text_length = 0;
     answer->sample++;
     answer->remark[0] = '\0';
@@ -55,6 +55,7 @@ static struct sr_answer_text keep_text(struct sr_answer *answer, struct sr_slice
     struct sr_answer_text kept = {answer->text_length, (uint32_t)text.length};
     memcpy(answer->text + kept.offset, text.bytes, text.length);
     answer->text_length += kept.length;
+    answer->has_invalid_text |= !sr_utf8_valid(sr_answer_slice(answer, kept));
     if (slot != NULL)
         *slot = (struct sr_answer_text_slot){kept, answer->sample};
     return kept;

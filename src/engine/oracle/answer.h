@@ -36,7 +36,8 @@ struct sr_answer_stack {
 
 struct sr_answer {
     bool partial;
-    bool overflowed; /* more was reported than fits, so it cannot be judged */
+    bool overflowed;       /* more was reported than fits, so it cannot be judged */
+    bool has_invalid_text; /* somewhere, perhaps in a stack that was then declined */
     /* What a profiler said of a sample that failed, for stories; or empty. It is not judged. */
     char remark[240];
     uint32_t stack_count, frame_count, text_length;

@@ -1,5 +1,7 @@
 #include "engine/oracle/compare.h"
 
+#include <string.h>
+
 static bool omits(const struct sr_comparison *comparison, enum sr_omission omission) {
     return (comparison->dialect->omits & omission) != 0;
 }
@@ -37,9 +39,12 @@ uint32_t sr_shown_true_frame(const struct sr_comparison *comparison, uint32_t fr
 }
 
 struct sr_slice sr_promised_text(const struct sr_comparison *comparison, struct sr_slice text) {
-    if (comparison->dialect->max_string != 0)
-        text.length = SR_MIN(text.length, comparison->dialect->max_string);
-    return text;
+    size_t limit = comparison->dialect->max_string;
+    if (limit == 0 || text.length <= limit)
+        return text;
+    while (limit > 0 && ((uint8_t)text.bytes[limit] & 0xc0) == 0x80) /* inside a character */
+        limit--;
+    return (struct sr_slice){text.bytes, limit};
 }
 
 struct sr_slice sr_true_name(const struct sr_comparison *comparison,
@@ -53,11 +58,31 @@ bool sr_lines_agree(const struct sr_comparison *comparison, int32_t reported, in
            (reported <= 0 && true_line <= 0);
 }
 
+/* The truth has U+FFFD for a lone surrogate. UTF-8 has no right form for one, so a profiler may put
+ * any text in its place, such as "?" or an escape. */
+static bool agrees_around_surrogates(const struct sr_comparison *comparison,
+                                     struct sr_slice reported, struct sr_slice true_text) {
+    static const char mark[] = "\ufffd";
+    const char *end = true_text.bytes + true_text.length, *tail = NULL;
+    const char *first = memmem(true_text.bytes, true_text.length, mark, strlen(mark));
+    if (first == NULL)
+        return false;
+    for (const char *at = first; at != NULL;
+         at = memmem(tail, (size_t)(end - tail), mark, strlen(mark)))
+        tail = at + strlen(mark);
+    bool may_be_cut = sr_promised_text(comparison, true_text).length < true_text.length;
+    size_t head = (size_t)(first - true_text.bytes), rest = may_be_cut ? 0 : (size_t)(end - tail);
+    return reported.length >= head + rest && memcmp(reported.bytes, true_text.bytes, head) == 0 &&
+           memcmp(reported.bytes + reported.length - rest, tail, rest) == 0 &&
+           sr_utf8_valid(reported);
+}
+
 bool sr_texts_agree(const struct sr_comparison *comparison, struct sr_answer_text reported,
                     struct sr_slice true_text) {
-    if (reported.length >= sr_promised_text(comparison, true_text).length)
-        true_text.length = SR_MIN(true_text.length, reported.length);
-    return sr_slice_equal(sr_answer_slice(comparison->answer, reported), true_text);
+    struct sr_slice text = sr_answer_slice(comparison->answer, reported), expected = true_text;
+    if (text.length >= sr_promised_text(comparison, true_text).length)
+        expected.length = SR_MIN(expected.length, text.length);
+    return sr_slice_equal(text, expected) || agrees_around_surrogates(comparison, text, true_text);
 }
 
 bool sr_loop_marks_agree(const struct sr_comparison *comparison, bool reported, bool truly) {

@@ -199,7 +199,7 @@ static bool blame_text(const struct sr_comparison *comparison, const struct sr_a
         return rule(judgement, SR_STALE, "a name or a file from code that had been freed");
     if (!sr_utf8_valid(sr_answer_slice(comparison->answer, frame->name)) ||
         !sr_utf8_valid(sr_answer_slice(comparison->answer, frame->file)))
-        return rule(judgement, SR_GARBLED, "text that is not UTF-8");
+        return rule(judgement, SR_GARBLED, SR_NOT_UTF8);
     return rule(judgement, SR_GARBLED, of_name == ALIVE ? "a wrong file" : "a wrong name");
 }
 

@@ -4,6 +4,8 @@
 
 #include <stackrace/adapter.h>
 
+#define SR_NOT_UTF8 "text that is not UTF-8" /* a reason */
+
 struct sr_judgement {
     enum sr_verdict verdict;
     uint32_t strand;    /* in the truth, or SR_NO_INDEX if there is no such strand */

@@ -13,6 +13,7 @@ struct sr_oracle {
     struct sr_diagnosis diagnosis;
     bool faulted;
     bool lists_changing;
+    uint32_t max_stacks;
     bool moves_forward; /* sr_oracle_restart has been called */
     struct sr_living_strands living;
     size_t cursor;         /* the strand matched last; unwinders list them newest first */
@@ -280,7 +281,7 @@ static void judge_all_with(struct sr_oracle *oracle, enum detail detail) {
 static bool may_be_left_out(const struct sr_comparison *comparison,
                             const struct sr_strand *strand) {
     uint32_t omits = comparison->dialect->omits;
-    if (!is_shown(comparison->dialect, strand->kind) ||
+    if (!is_shown(comparison->dialect, strand->kind) || strand->optional ||
         comparison->stacks[0].period.first > comparison->window.first ||
         comparison->stacks[comparison->stack_count - 1].period.last < comparison->window.last ||
         is_in_omitted_interpreter(comparison, strand))
@@ -301,6 +302,15 @@ static bool has_cause_to_decline_any(struct sr_oracle *oracle) {
     return false;
 }
 
+static bool stopped_at_its_limit(const struct sr_oracle *oracle) {
+    const struct sr_comparison *comparison = &oracle->comparison;
+    size_t stacks = 0;
+    for (size_t i = 0; comparison->answer->partial && i < oracle->living.list.count; i++)
+        stacks +=
+            comparison->truth->strands.items[oracle->living.list.items[i]].kind != SR_STRAND_TASK;
+    return oracle->max_stacks != 0 && stacks > oracle->max_stacks;
+}
+
 /* An unwinder that chooses its stacks owes none in particular. If it fails, though, one of them
  * must have given it cause. */
 static void judge_unreported(struct sr_oracle *oracle) {
@@ -308,6 +318,7 @@ static void judge_unreported(struct sr_oracle *oracle) {
     bool chooses = (comparison->dialect->omits & SR_OMITS_OTHER_STACKS) != 0;
     if (chooses && (!comparison->answer->partial || oracle->judgements.count > 0))
         return;
+    oracle->faulted |= stopped_at_its_limit(oracle);
     bool excused = chooses && has_cause_to_decline_any(oracle);
     for (size_t i = 0; i < oracle->living.list.count; i++) {
         uint32_t strand = oracle->living.list.items[i];
@@ -331,6 +342,7 @@ const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struc
     *comparison = (struct sr_comparison){truth, answer, dialect, circumstances->window,
                                          .frames = comparison->frames};
     oracle->faulted = circumstances->faulted;
+    oracle->max_stacks = circumstances->max_stacks;
     oracle->lists_changing = sr_operations_touch(
         truth->list_operations.items, truth->list_operations.count, circumstances->window);
     oracle->cursor = 0;
@@ -347,6 +359,27 @@ const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struc
     judge_unreported(oracle);
     *count = oracle->judgements.count;
     return oracle->judgements.items;
+}
+
+static bool is_valid(const struct sr_answer *answer, struct sr_answer_text text) {
+    return sr_utf8_valid(sr_answer_slice(answer, text));
+}
+
+bool sr_find_invalid_text(const struct sr_answer *answer, struct sr_judgement *judgement) {
+    *judgement = (struct sr_judgement){SR_GARBLED, SR_NO_INDEX, 0, 0, SR_NO_INDEX, SR_NOT_UTF8};
+    for (; answer->has_invalid_text && judgement->stack < answer->stack_count; judgement->stack++) {
+        const struct sr_answer_stack *stack = &answer->stacks[judgement->stack];
+        const struct sr_answer_frame *frames = &answer->frames[stack->first_frame];
+        for (uint32_t i = 0; i < stack->frame_count && !stack->declined; i++) {
+            judgement->frame = i;
+            if (!is_valid(answer, frames[i].name) || !is_valid(answer, frames[i].file))
+                return true;
+        }
+        judgement->frame = SR_NO_INDEX;
+        if (!is_valid(answer, stack->name))
+            return true;
+    }
+    return false;
 }
 
 bool sr_is_breach(const struct sr_promise promises[SR_MAX_PROMISES], bool strict,

@@ -15,6 +15,7 @@ struct sr_circumstances {
     struct sr_period window; /* from its first access to its last */
     uint32_t advances;       /* the times that the target moved inside the window */
     bool faulted;            /* the schedule failed an access or cut it short */
+    uint32_t max_stacks;     /* as in sr_adapter; 0 for no limit */
 };
 
 struct sr_oracle;
@@ -34,6 +35,10 @@ const struct sr_judgement *sr_oracle_judge(struct sr_oracle *oracle, const struc
                                            const struct sr_dialect *dialect,
                                            const struct sr_circumstances *circumstances,
                                            size_t *count);
+
+/* What must hold whatever the target does or holds: all reported text is UTF-8. False if it is, and
+ * otherwise sets *judgement, which names no strand. */
+bool sr_find_invalid_text(const struct sr_answer *answer, struct sr_judgement *judgement);
 
 /* Whether a verdict breaks the contract. With `strict`, all but exact and declined do. */
 bool sr_is_breach(const struct sr_promise promises[SR_MAX_PROMISES], bool strict,

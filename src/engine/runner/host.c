@@ -1,10 +1,36 @@
 #include "engine/runner/host.h"
+
+#include <string.h>
+
 #include "layout/catalog.h"
 
 static _Thread_local struct sr_host *current_host;
 
 void sr_host_make_current(struct sr_host *host) {
     current_host = host;
+}
+
+const struct sr_adapter *sr_adapter_load(const struct sr_adapter *linked, struct sr_error *error) {
+    static const size_t sizes[SR_ADAPTER_ABI + 1] = {0, offsetof(struct sr_adapter, hook),
+                                                     sizeof(struct sr_adapter)};
+    static struct sr_adapter adapter;
+    if (linked->abi == 0 || linked->abi > SR_ADAPTER_ABI) {
+        sr_fail(error, "the linked adapter has abi %u: set it to SR_ADAPTER_ABI (%d) and rebuild",
+                linked->abi, SR_ADAPTER_ABI);
+        return NULL;
+    }
+    memcpy(&adapter, linked, sizes[linked->abi]);
+    if (adapter.name != NULL && adapter.reset != NULL && adapter.sample != NULL)
+        return &adapter;
+    sr_fail(error, "the linked adapter must set name, reset and sample");
+    return NULL;
+}
+
+struct sr_dialect sr_adapter_dialect(const struct sr_adapter *adapter) {
+    struct sr_dialect dialect = adapter->dialect;
+    if (dialect.shows & SR_STITCHES_TASKS)
+        dialect.omits |= SR_OMITS_NATIVE;
+    return dialect;
 }
 
 bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layout *layout) {
@@ -37,7 +63,8 @@ const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
 }
 
 bool sr_adapter_is_in_process(const struct sr_adapter *adapter) {
-    return (adapter->dialect.shows & SR_RUNS_IN_PROCESS) != 0 || adapter->symbols != NULL;
+    return (adapter->dialect.shows & SR_RUNS_IN_PROCESS) != 0 || adapter->symbols != NULL ||
+           adapter->hook != NULL;
 }
 
 size_t sr_read_some(struct sr_host *host, uint64_t address, void *buffer, size_t length) {

@@ -25,13 +25,18 @@ struct sr_host {
 /* Sets the host that sr_read_current uses on this thread. */
 void sr_host_make_current(struct sr_host *host);
 
+/* The user's adapter as today's ABI has it, in a copy that lasts. Null if it is not usable. */
+const struct sr_adapter *sr_adapter_load(const struct sr_adapter *linked, struct sr_error *error);
+/* The dialect that it is judged by, with all that its declarations imply. */
+struct sr_dialect sr_adapter_dialect(const struct sr_adapter *adapter);
+
 /* Whether the adapter's `builds` include this layout's series. */
 bool sr_adapter_supports(const struct sr_adapter *adapter, const struct sr_layout *layout);
 
 /* The built-in build `wanted`, or the next that the adapter has. `wanted` again if it has none. */
 const struct sr_layout *sr_supported_build(const struct sr_adapter *adapter,
                                            const struct sr_layout *wanted);
-/* Whether it says so, or shares symbols with its target. */
+/* Whether it says so, shares symbols with its target, or has a hook. */
 bool sr_adapter_is_in_process(const struct sr_adapter *adapter);
 
 /* Reports that the whole sample failed, with the unwinder's own words for the story. */

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "engine/oracle/stitch.h"
 #include "engine/runner/heap_meter.h"
+#include "engine/runner/hooks.h"
 #include "engine/timeline/playback.h"
 
 enum {
@@ -12,13 +14,17 @@ enum {
      * thousand frames spends on a ring, and still takes only milliseconds to reach. */
     BASE_ACCESSES = 100000,
     ACCESSES_PER_OBJECT = 32,
+    KNOWN_HANG_ACCESSES = 2000,
     /* Twice what the core allows itself. */
     MEMORY_BUDGET = 256 << 20,
     /* Memory that grew in this many samples running is watched on the still target, where a cache
      * soon stops growing and a leak does not. */
     SUSPECT_GROWTHS = 3,
     GROWTH_PROBES = 16,
+    DEFAULT_MAX_STACKS = 256, /* all that a case could have when ABI 1 was made */
 };
+
+enum abandonment { OUT_OF_BUDGET = 1, HOOK_REFUSED };
 
 const char *const sr_class_names[SR_CLASS_COUNT] = {"reachable", "injected", "corrupt"};
 
@@ -26,20 +32,24 @@ struct sr_runner {
     struct sr_playback *playback;
     struct sr_server server;
     struct sr_oracle *oracle;
+    struct sr_stitcher stitcher;
+    struct sr_hooks hooks;
 
     /* Of the run in progress: */
     const struct sr_timeline *timeline;
     const struct sr_run_options *options;
     struct sr_outcome *outcome;
     struct sr_host host;
-    struct sr_dialect dialect; /* by which the last sample was judged */
+    struct sr_dialect dialect; /* by which samples are judged */
     struct sr_heap_meter meter;
     uint64_t held;    /* after the last sample */
     unsigned growths; /* the samples running after which that was more */
     void *state;
-    bool sampling; /* false during a reset, a probe and a release */
+    const struct sr_schedule *schedule;
+    size_t cue;    /* of the next sample */
+    bool sampling; /* false during a reset, a hook, a probe and a release */
     uint64_t budget;
-    jmp_buf out_of_budget;
+    jmp_buf abandon;
 };
 
 uint64_t sr_access_budget(const struct sr_timeline *timeline) {
@@ -54,21 +64,51 @@ void sr_outcome_free(struct sr_outcome *outcome) {
     sr_shared_free(outcome, sizeof *outcome);
 }
 
-static size_t copy_played(void *playback, uint64_t address, void *buffer, size_t length,
-                          bool write) {
+static size_t copy_played(void *runner, uint64_t address, void *buffer, size_t length, bool write) {
+    struct sr_playback *playback = ((struct sr_runner *)runner)->playback;
     return write ? sr_playback_write(playback, address, buffer, length)
                  : sr_playback_read(playback, address, buffer, length);
 }
 
-static sr_instant move_playback(void *playback, sr_instant instant) {
-    sr_playback_advance(playback, instant);
-    return sr_playback_instant(playback);
+/* A hook's reads are not the sample's, and have a budget of their own. */
+static bool call_hook(struct sr_runner *runner) {
+    bool sampling = runner->sampling, serving = runner->outcome->serving;
+    uint64_t budget = runner->budget;
+    runner->sampling = runner->outcome->serving = false;
+    runner->budget = sr_access_budget(runner->timeline);
+    struct sr_heap_meter *meter = sr_heap_meter_switch(&runner->meter);
+    bool taken =
+        sr_hooks_call(&runner->hooks, runner->options->adapter, runner->state, &runner->host);
+    sr_heap_meter_switch(meter);
+    runner->budget = budget;
+    runner->sampling = sampling;
+    runner->outcome->serving = serving;
+    return taken;
+}
+
+/* The target stops at a hook that says "not now". With no sample under way it would never go on. */
+static sr_instant move_playback(void *context, sr_instant instant) {
+    struct sr_runner *runner = context;
+    struct sr_heap_meter *meter = sr_heap_meter_switch(NULL);
+    instant = SR_MIN(instant, sr_timeline_end(runner->timeline));
+    while (runner->options->adapter->hook != NULL && sr_hooks_next(&runner->hooks) <= instant) {
+        sr_playback_advance(runner->playback, sr_hooks_next(&runner->hooks));
+        if (call_hook(runner))
+            continue;
+        if (!runner->sampling)
+            longjmp(runner->abandon, HOOK_REFUSED);
+        instant = sr_playback_instant(runner->playback);
+        break;
+    }
+    sr_playback_advance(runner->playback, instant);
+    sr_heap_meter_switch(meter);
+    return sr_playback_instant(runner->playback);
 }
 
 struct sr_runner *sr_runner_new(void) {
     struct sr_runner *runner = sr_alloc(sizeof *runner);
     runner->playback = sr_playback_new();
-    runner->server.memory = (struct sr_target_memory){runner->playback, copy_played, move_playback};
+    runner->server.memory = (struct sr_target_memory){runner, copy_played, move_playback};
     runner->oracle = sr_oracle_new();
     return runner;
 }
@@ -79,6 +119,8 @@ void sr_runner_free(struct sr_runner *runner) {
     sr_playback_free(runner->playback);
     sr_server_release(&runner->server);
     sr_oracle_free(runner->oracle);
+    sr_stitcher_release(&runner->stitcher);
+    sr_hooks_release(&runner->hooks);
     free(runner);
 }
 
@@ -127,11 +169,11 @@ static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, si
     if (write)
         memcpy(&access.written, buffer, SR_MIN(length, sizeof access.written));
     if (runner->budget-- == 0)
-        longjmp(runner->out_of_budget, 1);
+        longjmp(runner->abandon, OUT_OF_BUDGET);
     struct sr_heap_meter *meter = sr_heap_meter_switch(NULL);
     runner->outcome->serving = true;
     size_t done = runner->sampling ? serve_in_sample(runner, &access, buffer, length)
-                                   : copy_played(runner->playback, address, buffer, length, write);
+                                   : copy_played(runner, address, buffer, length, write);
     runner->outcome->serving = false;
     sr_heap_meter_switch(meter);
     return done;
@@ -173,21 +215,38 @@ static void add_safety_finding(struct sr_outcome *outcome, enum sr_verdict verdi
         (struct sr_detail){""});
 }
 
-enum call { RESET, SAMPLE, PROBE, RELEASE };
+static bool abandon_run(struct sr_runner *runner, const char *reason) {
+    leave_unwinder(runner);
+    runner->outcome->serving = false;
+    add_safety_finding(runner->outcome, SR_HANG, reason);
+    return false;
+}
 
-/* False if the adapter ran out of its budget. */
+/* A MOVE brings the target to the start of a sample, and calls only the hook. */
+enum call { RESET, MOVE, SAMPLE, PROBE, RELEASE };
+
+/* False if the adapter hung. */
 static bool call_adapter(struct sr_runner *runner, enum call call) {
     const struct sr_adapter *adapter = runner->options->adapter;
     runner->budget = sr_access_budget(runner->timeline);
+    if (runner->options->known_to_hang)
+        runner->budget -= BASE_ACCESSES - KNOWN_HANG_ACCESSES;
     runner->sampling = call == SAMPLE;
-    if (setjmp(runner->out_of_budget) != 0) {
-        leave_unwinder(runner);
-        add_safety_finding(runner->outcome, SR_HANG, "it passed its budget of reads");
-        return false;
+    switch (setjmp(runner->abandon)) {
+    case OUT_OF_BUDGET:
+        return abandon_run(runner, SR_OUT_OF_BUDGET);
+    case HOOK_REFUSED:
+        return abandon_run(runner, "its hook said to wait while no sample was under way");
+    default:
+        break;
     }
-    enter_unwinder(runner);
+    if (call != MOVE || adapter->hook != NULL)
+        enter_unwinder(runner);
     if (call == RESET)
         runner->state = adapter->reset(&runner->host);
+    else if (call == MOVE)
+        sr_server_start_sample(&runner->server, runner->schedule, runner->cue,
+                               &runner->outcome->circumstances);
     else if (call != RELEASE)
         adapter->sample(runner->state, &runner->host);
     else if (adapter->release != NULL)
@@ -223,24 +282,22 @@ static void summarise_answer(struct sr_outcome *outcome, bool with_digest) {
     outcome->digest = with_digest ? digest : 0;
 }
 
-/* An unwinder that was attached before asyncio was imported has been given no way to the tasks,
- * though its sample may last until they run. */
-static void choose_dialect(struct sr_runner *runner) {
-    runner->dialect = runner->options->adapter->dialect;
-    if (sr_timeline_has_tasks(runner->timeline) &&
-        sr_symbol_address(&runner->host, "asyncio.offsets") == 0 &&
-        sr_symbol_address(&runner->host, "asyncio.task_set") == 0)
-        runner->dialect.shows &= ~(uint32_t)(SR_SHOWS_TASKS | SR_SHOWS_LOOPS);
-}
-
 static void judge_answer(struct sr_runner *runner) {
     struct sr_outcome *outcome = runner->outcome;
     const struct sr_adapter *adapter = runner->options->adapter;
+    const struct sr_truth *truth = &runner->timeline->truth;
+    if (runner->dialect.shows & SR_STITCHES_TASKS) {
+        truth = sr_stitch(&runner->stitcher, runner->timeline, outcome->circumstances.window);
+        if (truth == NULL)
+            return;
+        sr_oracle_restart(runner->oracle, truth);
+    }
+    outcome->circumstances.max_stacks = adapter->max_stacks;
+    if (adapter->max_stacks == 0 && runner->timeline->recording == NULL)
+        outcome->circumstances.max_stacks = DEFAULT_MAX_STACKS;
     size_t count;
-    choose_dialect(runner);
-    const struct sr_judgement *judgements =
-        sr_oracle_judge(runner->oracle, &runner->timeline->truth, &outcome->answer,
-                        &runner->dialect, &outcome->circumstances, &count);
+    const struct sr_judgement *judgements = sr_oracle_judge(
+        runner->oracle, truth, &outcome->answer, &runner->dialect, &outcome->circumstances, &count);
     for (size_t i = 0; i < count; i++) {
         outcome->verdicts[judgements[i].verdict]++;
         if (sr_is_breach(adapter->promises, runner->options->strict, judgements[i].verdict,
@@ -250,6 +307,19 @@ static void judge_answer(struct sr_runner *runner) {
                             ? sr_detail_of(&judgements[i], &outcome->answer)
                             : (struct sr_detail){""});
     }
+}
+
+/* Unless the oracle has just said the same. */
+static void judge_text(struct sr_outcome *outcome, bool was_judged) {
+    struct sr_judgement judgement;
+    if (!sr_find_invalid_text(&outcome->answer, &judgement))
+        return;
+    for (uint32_t i = 0; i < outcome->finding_count; i++)
+        if (outcome->findings[i].sample == outcome->samples &&
+            strcmp(outcome->findings[i].judgement.reason, judgement.reason) == 0)
+            return;
+    outcome->verdicts[judgement.verdict] += !was_judged;
+    add_finding(outcome, &judgement, (struct sr_detail){""});
 }
 
 static void note_growth(struct sr_runner *runner) {
@@ -286,21 +356,35 @@ static bool is_within_memory(struct sr_runner *runner) {
     return held <= MEMORY_BUDGET && !runner->outcome->answer.overflowed;
 }
 
-/* Returns whether the run should go on. */
+/* Each of these two returns whether the run should go on. */
+
 static bool take_sample(struct sr_runner *runner, const struct sr_schedule *schedule, size_t cue) {
     struct sr_outcome *outcome = runner->outcome;
     struct sr_server *server = &runner->server;
     outcome->samples++;
     sr_answer_clear(&outcome->answer);
-    sr_server_start_sample(server, schedule, cue, &outcome->circumstances);
+    runner->schedule = schedule;
+    runner->cue = cue;
+    if (!call_adapter(runner, MOVE))
+        return false;
     runner->host.began = server->now;
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
     outcome->missed_cues += (uint32_t)(server->cue_count - server->fired);
     summarise_answer(outcome, runner->options->digest);
-    if (outcome->needs < (runner->options->spares_injected ? SR_INJECTED : SR_CORRUPT))
+    bool judged = outcome->needs < (runner->options->spares_injected ? SR_INJECTED : SR_CORRUPT);
+    if (judged)
         judge_answer(runner);
+    judge_text(outcome, judged);
     return !server->ended && (runner->options->keep_going || outcome->finding_count == 0);
+}
+
+static bool take_sample_with_repeats(struct sr_runner *runner, const struct sr_schedule *schedule,
+                                     size_t cue) {
+    for (uint32_t i = 0; cue < schedule->cues.count && i < schedule->cues.items[cue].repeats; i++)
+        if (!take_sample(runner, &(struct sr_schedule){{&schedule->cues.items[cue], 1, 1}}, 0))
+            return false;
+    return take_sample(runner, schedule, cue);
 }
 
 static bool is_safe_so_far(const struct sr_outcome *outcome) {
@@ -314,6 +398,22 @@ static bool is_safe_so_far(const struct sr_outcome *outcome) {
 static bool may_judge_memory(const struct sr_runner *runner) {
     return runner->options->keep_going ? is_safe_so_far(runner->outcome)
                                        : runner->outcome->finding_count == 0;
+}
+
+/* An unwinder that is attached before asyncio is imported has been given no way to the tasks,
+ * though its sample may last until they run. False if it hung. */
+static bool attach(struct sr_runner *runner) {
+    const struct sr_adapter *adapter = runner->options->adapter;
+    runner->host.attached = sr_playback_instant(runner->playback);
+    runner->held = runner->growths = 0;
+    runner->dialect = sr_adapter_dialect(adapter);
+    if (sr_timeline_has_tasks(runner->timeline) &&
+        sr_symbol_address(&runner->host, "asyncio.offsets") == 0 &&
+        sr_symbol_address(&runner->host, "asyncio.task_set") == 0)
+        runner->dialect.shows &= ~(uint32_t)(SR_SHOWS_TASKS | SR_SHOWS_LOOPS);
+    if (adapter->hook != NULL)
+        sr_hooks_restart(&runner->hooks, runner->timeline, runner->host.attached);
+    return call_adapter(runner, RESET);
 }
 
 /* An adapter looks symbols up when it is reset. So where a recording saw one come or go, as
@@ -330,10 +430,8 @@ static bool follow_symbols(struct sr_runner *runner, sr_instant next) {
         return true;
     if (!call_adapter(runner, RELEASE))
         return false;
-    runner->host.attached = next;
     sr_playback_advance(runner->playback, next);
-    runner->held = runner->growths = 0;
-    return call_adapter(runner, RESET);
+    return attach(runner);
 }
 
 static void run_once(struct sr_runner *runner, const struct sr_schedule *schedule) {
@@ -345,15 +443,14 @@ static void run_once(struct sr_runner *runner, const struct sr_schedule *schedul
     sr_oracle_restart(runner->oracle, &runner->timeline->truth);
     sr_answer_clear(&runner->outcome->answer);
     runner->meter = (struct sr_heap_meter){0};
-    runner->held = runner->growths = 0;
     sr_playback_restart(runner->playback, runner->timeline,
                         cue < schedule->cues.count ? schedule->cues.items[cue].instant
                                                    : SR_FOREVER);
     sr_server_restart(&runner->server, runner->timeline, sr_playback_instant(runner->playback));
-    runner->host.attached = runner->server.now;
-    if (!call_adapter(runner, RESET))
+    runner->server.waits_for_hooks = runner->options->adapter->hook != NULL;
+    if (!attach(runner))
         return;
-    while (take_sample(runner, schedule, cue) && cue < schedule->cues.count) {
+    while (take_sample_with_repeats(runner, schedule, cue) && cue < schedule->cues.count) {
         cue = sr_schedule_next_sample(schedule, cue + 1);
         if (!follow_symbols(runner, cue < schedule->cues.count ? schedule->cues.items[cue].instant
                                                                : SR_FOREVER))

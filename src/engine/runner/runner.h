@@ -67,6 +67,7 @@ struct sr_run_options {
     bool strict;
     bool spares_injected; /* after an injected fault only safety is judged, as in a corrupt case */
     bool trace, digest;   /* fill those parts of the outcome, which costs time */
+    bool known_to_hang;   /* a hang would be no news, so it gets a small budget of accesses */
     bool keep_going;      /* go on after a wrong answer */
     bool with_details;    /* tell findings with one reason apart, as in detail.h */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
@@ -77,7 +78,8 @@ struct sr_run_options {
     void *context;
 };
 
-/* A sample with more accesses than this is a hang. */
+/* A sample with more accesses than this is a hang, for this reason. */
+#define SR_OUT_OF_BUDGET "it passed its budget of reads"
 uint64_t sr_access_budget(const struct sr_timeline *timeline);
 
 struct sr_runner;

@@ -223,7 +223,8 @@ static size_t follow_moves(struct sr_server *server, struct sr_access *access, u
 size_t sr_server_copy(struct sr_server *server, struct sr_access *access, void *buffer) {
     size_t next = 0;
     for (; next < server->moves.count && server->moves.items[next].offset == 0; next++)
-        move_target(server, server->moves.items[next].instant, access->nth > 1);
+        move_target(server, server->moves.items[next].instant,
+                    access->nth > 1 || server->waits_for_hooks);
     access->served.first = server->now;
     size_t held = copy_part(server, access, buffer, 0, server->allowed);
     if (access->faulted && !access->ended && held == server->allowed)

@@ -50,6 +50,9 @@ struct sr_server {
     struct sr_target_memory memory;
     const struct sr_timeline *timeline;
     sr_instant now;
+    /* The sampler may hold a lock from before its first access, so a move there is inside the
+     * sample. */
+    bool waits_for_hooks;
     bool ended;    /* the process has gone */
     bool injected; /* an access was denied bytes that the kernel would have given it */
 

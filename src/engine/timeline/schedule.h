@@ -24,7 +24,8 @@ struct sr_cue {
      * Naming a kind keeps a cue in place when the unwinder's other reads change. */
     enum sr_kind kind;
     uint32_t nth;
-    uint32_t bytes; /* an advance is moved back to a word boundary: aligned words do not tear */
+    uint32_t bytes;   /* an advance is moved back to a word boundary: aligned words do not tear */
+    uint32_t repeats; /* of a sample: this many others, with no cues, come first at its instant */
 };
 
 /* Cues before the first sample are ignored. Unless the process is killed, a run ends with one more

@@ -70,6 +70,16 @@ uint32_t sr_timeline_add_object(struct sr_timeline *timeline, enum sr_kind kind,
     return (uint32_t)timeline->objects.count - 1;
 }
 
+uint32_t sr_timeline_thread_before(const struct sr_timeline *timeline, sr_instant instant) {
+    if (instant <= timeline->start || instant > sr_timeline_end(timeline))
+        return SR_NO_INDEX;
+    uint32_t strand = timeline->events.items[instant - 1].strand;
+    return strand < timeline->truth.strands.count &&
+                   timeline->truth.strands.items[strand].kind == SR_STRAND_THREAD
+               ? strand
+               : SR_NO_INDEX;
+}
+
 void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address) {
     struct sr_timeline_symbol *symbol = SR_PUSH(timeline->symbols);
     size_t length = strnlen(name, sizeof symbol->name - 1);

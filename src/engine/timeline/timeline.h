@@ -109,6 +109,10 @@ const void *sr_event_bytes(const struct sr_timeline *timeline, const struct sr_e
 uint32_t sr_timeline_add_object(struct sr_timeline *timeline, enum sr_kind kind, uint64_t address,
                                 size_t size, uint32_t code);
 
+/* The strand of the thread that made the store before this instant. SR_NO_INDEX if that only set
+ * the scene. */
+uint32_t sr_timeline_thread_before(const struct sr_timeline *timeline, sr_instant instant);
+
 void sr_timeline_add_symbol(struct sr_timeline *timeline, const char *name, uint64_t address);
 /* Null and 0 if there is no such symbol. */
 const struct sr_timeline_symbol *sr_timeline_find_symbol(const struct sr_timeline *timeline,

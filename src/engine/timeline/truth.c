@@ -117,6 +117,14 @@ const struct sr_true_stack *sr_strand_stacks_in(const struct sr_strand *strand,
     return *count == 0 ? NULL : &stacks[low];
 }
 
+uint32_t sr_truth_find_loop(const struct sr_truth *truth, uint32_t leaf) {
+    const struct sr_true_frame *frames = truth->frames.items;
+    while (leaf != SR_NO_INDEX &&
+           (frames[leaf].code == SR_NO_INDEX || !truth->codes.items[frames[leaf].code].loop))
+        leaf = frames[leaf].caller;
+    return leaf;
+}
+
 bool sr_operations_touch(const struct sr_period *operations, size_t count,
                          struct sr_period window) {
     size_t low = 0;

@@ -69,6 +69,7 @@ struct sr_strand {
     uint64_t alias; /* thread_id */
     int64_t interpreter;
     struct sr_true_text name; /* of a task */
+    bool optional;            /* in a stitched truth: an unwinder need not report it */
     uint64_t parent;          /* for the stacks that are set from now on */
     /* It exists wherever it has a stack. Both ends of the periods only ever rise. */
     SR_ARRAY(struct sr_true_stack) stacks;
@@ -111,6 +112,8 @@ void sr_strand_end_and_vanish(struct sr_strand *strand, sr_instant now);
 /* The stacks that are true somewhere in `window` are the *count from the returned one on. */
 const struct sr_true_stack *sr_strand_stacks_in(const struct sr_strand *strand,
                                                 struct sr_period window, size_t *count);
+/* The innermost frame of an event loop's own function, from `leaf` down, or SR_NO_INDEX. */
+uint32_t sr_truth_find_loop(const struct sr_truth *truth, uint32_t leaf);
 /* Whether `window` holds a store of one of these operations, or lies inside one. */
 bool sr_operations_touch(const struct sr_period *operations, size_t count, struct sr_period window);
 

@@ -151,6 +151,8 @@ bool sr_check_adapter(const struct sr_adapter *adapter, const struct sr_layout *
                       struct sr_error *error) {
     struct sr_setup setup = {.adapter = adapter};
     struct check check = {.adapter = adapter, .subject.setup = &setup, .error = error};
+    if (layout == NULL && adapter->built_for != 0)
+        layout = sr_layout_nearest(adapter->built_for, false);
     if (layout == NULL || !sr_adapter_supports(adapter, layout))
         layout = sr_supported_build(adapter, sr_layout_builtin(0));
     if (!sr_adapter_supports(adapter, layout))

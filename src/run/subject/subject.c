@@ -40,7 +40,10 @@ static void drop_program(struct sr_case *test_case) {
 
 static void run_model(struct sr_subject *subject, struct sr_timeline *timeline) {
     if (subject->model == NULL) {
-        subject->model_options.symbols = subject->setup->adapter->symbols;
+        const struct sr_adapter *adapter = subject->setup->adapter;
+        subject->model_options.symbols = adapter->symbols;
+        subject->model_options.all_loop_frames =
+            adapter->hook != NULL || (adapter->dialect.shows & SR_STITCHES_TASKS) != 0;
         subject->model = sr_model_new(&subject->model_options);
     }
     sr_model_run(subject->model, &subject->test_case, timeline);

@@ -18,7 +18,7 @@ enum { SR_FUZZ_STEPS = 128 };
 /* Set `setup`, and zero the rest. It points into itself, so do not copy or move one. */
 struct sr_subject {
     const struct sr_setup *setup;
-    struct sr_model_options model_options; /* may be set too, but for the symbols */
+    struct sr_model_options model_options; /* may be set too, but for what the adapter decides */
     uint32_t real_store_limit; /* may be set: a program with more in the model is not recorded */
     enum sr_origin origin;
     const char *target;       /* for a fuzzer input, the fuzz target that it was decoded for */

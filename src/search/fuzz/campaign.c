@@ -11,30 +11,15 @@
 #include "search/fuzz/corpus_folders.h"
 #include "search/fuzz/fuzzer_triage.h"
 
-enum {
-    /* Each slice runs the corpus again, and a first one makes a corpus of a few hundred inputs. */
-    FIRST_SLICE = 1500,
-    MOST_DOUBLINGS = 4, /* several seconds, so that the last round is not unfair by more */
-};
-
 static const double PROGRESS_SECONDS = 5;
 
 #define OWN_SCHEDULE "own" /* in the temporary folder: a subject's, as a seed */
 
-struct turn {
-    uint64_t slices, granted;
-    double seconds;
-    unsigned running;
-    bool drops_seeds; /* one of them crashes, and would end every slice */
-};
-
 struct job {
     struct sr_fuzzer fuzzer;
-    enum sr_target_id target;
     uint64_t granted;
-    double started;
     bool running;
-    struct sr_text program, corpus, kept_seeds, seeds, known; /* of its order */
+    struct sr_text known; /* of its order */
 };
 
 struct campaign_state {
@@ -43,7 +28,9 @@ struct campaign_state {
     struct sr_corpus_folders folders;
     struct sr_fixed_timeline fixed;
     int timeline_file;
-    struct turn turns[SR_TARGET_COUNT];
+    struct sr_text program;
+    struct sr_words seeds;
+    uint64_t slices;
     struct job *jobs;
     uint64_t granted; /* executions done, and those that running jobs may yet do */
     double started, deadline, shown;
@@ -64,54 +51,12 @@ static void fail(struct campaign_state *state, const struct sr_error *error) {
     stop_jobs(state);
 }
 
-static unsigned count_shares(void) {
-    unsigned total = 0;
-    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
-        total += sr_targets[i].share;
-    return total;
-}
-
-/* Counted work must not depend on the clock. */
-static double claim_of(const struct campaign_state *state, enum sr_target_id id) {
-    const struct turn *turn = &state->turns[id];
-    double used = state->campaign->executions != 0 ? (double)turn->granted : turn->seconds;
-    return used / sr_targets[id].share;
-}
-
-static bool is_owed_more(const struct campaign_state *state, enum sr_target_id a,
-                         enum sr_target_id b) {
-    if (state->turns[a].running != state->turns[b].running)
-        return state->turns[a].running < state->turns[b].running;
-    double claim_a = claim_of(state, a), claim_b = claim_of(state, b);
-    return claim_a != claim_b ? claim_a < claim_b : sr_targets[a].share > sr_targets[b].share;
-}
-
-static enum sr_target_id choose_target(const struct campaign_state *state) {
-    if (state->campaign->target != NULL)
-        return (enum sr_target_id)(state->campaign->target - sr_targets);
-    enum sr_target_id chosen = SR_TARGET_ANY + 1;
-    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++)
-        if (is_owed_more(state, id, chosen))
-            chosen = id;
-    return chosen;
-}
-
-static uint64_t size_slice(const struct campaign_state *state, enum sr_target_id target) {
+static uint64_t size_slice(const struct campaign_state *state) {
     const struct sr_campaign *campaign = state->campaign;
-    const struct turn *turn = &state->turns[target];
-    uint64_t left = campaign->executions != 0 ? campaign->executions - state->granted : UINT64_MAX;
-    if (campaign->target != NULL && campaign->executions == 0)
+    if (campaign->executions == 0)
         return UINT64_MAX;
-    if (campaign->target != NULL)
-        return SR_MIN(left, 1 + (campaign->executions - 1) / campaign->jobs);
-    uint64_t slice = (uint64_t)FIRST_SLICE * sr_targets[target].share
-                     << SR_MIN(turn->slices, MOST_DOUBLINGS);
-    if (campaign->executions != 0) {
-        uint64_t share =
-            (1 + (campaign->executions - 1) / count_shares()) * sr_targets[target].share;
-        slice = SR_MIN(slice, share > turn->granted ? share - turn->granted : share);
-    }
-    return SR_MIN(slice, left);
+    return SR_MIN(campaign->executions - state->granted,
+                  1 + (campaign->executions - 1) / campaign->jobs);
 }
 
 static size_t count_known(const struct sr_findings *findings) {
@@ -151,37 +96,20 @@ const char *sr_campaign_target_name(const struct sr_campaign *campaign, enum sr_
     return campaign->subject != NULL ? "schedules" : sr_targets[target].name;
 }
 
-static const char *if_readable(const struct sr_text *path) {
-    return access(sr_text_string(path), R_OK) == 0 ? path->bytes : NULL;
-}
-
 static bool order_slice(struct campaign_state *state, struct job *job, struct sr_error *error) {
     const struct sr_campaign *campaign = state->campaign;
-    const struct turn *turn = &state->turns[job->target];
-    const char *name = sr_campaign_target_name(campaign, job->target);
-    sr_text_clear(&job->program);
-    sr_text_clear(&job->seeds);
     sr_text_clear(&job->known);
-    if (campaign->programs != NULL)
-        sr_text_printf(&job->program, "%s/%s", campaign->programs, sr_targets[job->target].name);
-    if (campaign->subject != NULL && !turn->drops_seeds)
-        sr_text_printf(&job->seeds, "%s/" OWN_SCHEDULE, sr_text_string(&state->folders.scratch));
-    else if (campaign->seeds != NULL && !turn->drops_seeds)
-        sr_text_printf(&job->seeds, "%s/%s", campaign->seeds, name);
     list_known(state, &job->known);
-    if (!sr_corpus_folders_choose(&state->folders, name, &job->corpus, &job->kept_seeds, error))
-        return false;
     struct sr_fuzzer_order order = {
-        .settings = {campaign->setup, &sr_targets[job->target],
+        .settings = {campaign->setup, campaign->target,
                      .fixed = campaign->subject != NULL ? &state->fixed : NULL},
         .accepted = sr_text_slice(&job->known),
-        .program = job->program.bytes,
-        .corpus = job->corpus.bytes,
-        .seeds = {turn->drops_seeds ? NULL : if_readable(&job->kept_seeds),
-                  if_readable(&job->seeds)},
-        .shares_corpus = campaign->jobs > (campaign->target != NULL ? 1 : SR_TARGET_COUNT - 1),
-        .seed = sr_mix(sr_mix(campaign->seed) + (turn->slices << 8 | job->target)),
-        .executions = size_slice(state, job->target),
+        .program = state->program.bytes,
+        .corpus = state->folders.written.bytes,
+        .seeds = &state->seeds,
+        .shares_corpus = campaign->jobs > 1,
+        .seed = sr_mix(sr_mix(campaign->seed) + state->slices++),
+        .executions = size_slice(state),
         .bugs = campaign->bugs,
         .python = campaign->python,
         .timeline_file = state->timeline_file,
@@ -197,19 +125,13 @@ static bool start_job(void *context, size_t index) {
     if (state->stopping || sr_should_stop(state->deadline) ||
         (executions != 0 && state->granted >= executions))
         return false;
-    job->target = choose_target(state);
     if (!order_slice(state, job, &error)) {
         fail(state, &error);
         return false;
     }
-    struct turn *turn = &state->turns[job->target];
-    job->started = sr_now();
     job->running = true;
     job->granted = executions != 0 ? job->fuzzer.order.executions : 0;
     state->granted += job->granted;
-    turn->granted += job->granted;
-    turn->slices++;
-    turn->running++;
     return true;
 }
 
@@ -221,23 +143,32 @@ static void add_counts(struct sr_target_counts *sum, const struct sr_target_coun
     sum->peak_bytes = SR_MAX(sum->peak_bytes, more->peak_bytes);
 }
 
+/* The fuzzer's whole time is shared out as its runs' was. */
+static void count_targets(struct sr_campaign_result *result, const struct sr_fuzzer *fuzzer) {
+    const double least = 1e-6; /* a run that crashed has no time of its own */
+    const struct sr_target_counts *targets = fuzzer->tally->targets;
+    double total = 0;
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++)
+        total += targets[i].executions > 0 ? targets[i].cpu_seconds + least : 0;
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++) {
+        struct sr_target_counts counts = targets[i];
+        if (counts.executions == 0)
+            continue;
+        counts.cpu_seconds = fuzzer->result->cpu_seconds * (counts.cpu_seconds + least) / total;
+        counts.peak_bytes = fuzzer->result->peak_bytes;
+        add_counts(&result->targets[i], &counts);
+    }
+}
+
 static void count_slice(struct campaign_state *state, const struct job *job) {
-    const struct sr_fuzzer_result *slice = job->fuzzer.result;
     const struct sr_fuzz_tally *tally = job->fuzzer.tally;
-    struct turn *turn = &state->turns[job->target];
-    uint64_t unused = job->granted - SR_MIN(job->granted, tally->executions);
-    state->granted -= unused;
-    turn->granted -= unused;
-    turn->seconds += sr_now() - job->started;
-    turn->running--;
+    state->granted -= job->granted - SR_MIN(job->granted, tally->executions);
     state->result->programs += tally->programs;
     state->result->failed_programs += tally->failed_programs;
     if (tally->failed_programs > 0)
         state->result->program_trouble = tally->trouble;
     sr_findings_count(&state->result->findings, tally->executions, tally->verdicts);
-    add_counts(&state->result->targets[job->target],
-               &(struct sr_target_counts){tally->executions, tally->with_frame, tally->deepest,
-                                          slice->cpu_seconds, slice->peak_bytes});
+    count_targets(state->result, &job->fuzzer);
 }
 
 static void finish_job(void *context, size_t index, const struct sr_job_result *result) {
@@ -253,21 +184,12 @@ static void finish_job(void *context, size_t index, const struct sr_job_result *
         fine =
             sr_fuzzer_triage(findings, &job->fuzzer, result->log, state->campaign->subject, &error);
         if (job->fuzzer.tally->mutations == 0 && count_known(findings) == known)
-            state->turns[job->target].drops_seeds = true;
+            sr_words_release(&state->seeds); /* one of them crashes, and would end every slice */
     }
     if (!fine)
         fail(state, &error);
     if (findings->found.count > 0 && !state->campaign->keep_going)
         stop_jobs(state);
-}
-
-/* In a short run or with a slow unwinder, one slice could take the time of all the targets. */
-static bool has_overstayed(const struct campaign_state *state, const struct job *job) {
-    const struct sr_campaign *campaign = state->campaign;
-    double share = (double)sr_targets[job->target].share / count_shares();
-    return campaign->target == NULL && campaign->seconds != 0 && campaign->executions == 0 &&
-           job->fuzzer.tally->executions > 0 &&
-           sr_now() - job->started > (double)campaign->seconds * campaign->jobs * share;
 }
 
 static void watch_jobs(void *context) {
@@ -277,11 +199,12 @@ static void watch_jobs(void *context) {
     for (size_t i = 0; i < state->campaign->jobs; i++) {
         struct job *job = &state->jobs[i];
         executions += job->running ? job->fuzzer.tally->executions : 0;
-        if (job->running && (sr_should_stop(state->deadline) || has_overstayed(state, job)))
+        if (job->running && sr_should_stop(state->deadline))
             sr_fuzzer_stop(&job->fuzzer);
     }
     if (sr_now() - state->shown >= PROGRESS_SECONDS) {
         state->shown = sr_now();
+        sr_corpus_folders_keep(&state->folders);
         state->campaign->on_progress(state->shown - state->started, executions,
                                      findings->found.count);
     }
@@ -302,11 +225,8 @@ static void run_jobs(struct campaign_state *state) {
         sr_pool_run(workers, count,
                     &(struct sr_pool_owner){state, start_job, finish_job, watch_jobs});
     for (struct job *job = state->jobs; job < state->jobs + count; job++) {
-        struct sr_text *texts[] = {&job->program, &job->corpus, &job->kept_seeds, &job->seeds,
-                                   &job->known};
         sr_fuzzer_release(&job->fuzzer);
-        for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
-            sr_text_release(texts[i]);
+        sr_text_release(&job->known);
     }
     free(state->jobs);
 }
@@ -342,18 +262,51 @@ static bool share_timeline(struct campaign_state *state) {
     return true;
 }
 
+static void offer_seeds(struct campaign_state *state, const char *parent, const char *name) {
+    struct sr_text folder = {0};
+    if (parent != NULL)
+        sr_corpus_folder_name(&folder, parent, name);
+    if (parent != NULL && access(folder.bytes, R_OK) == 0 &&
+        !sr_file_is_same(folder.bytes, state->folders.written.bytes))
+        sr_words_add(&state->seeds, folder.bytes);
+    sr_text_release(&folder);
+}
+
+static bool choose_folders(struct campaign_state *state) {
+    const struct sr_campaign *campaign = state->campaign;
+    enum sr_target_id named = campaign->target != NULL
+                                  ? (enum sr_target_id)(campaign->target - sr_targets)
+                                  : SR_TARGET_ANY;
+    if (campaign->programs != NULL)
+        sr_text_printf(&state->program, "%s/%s", campaign->programs,
+                       sr_targets[named != SR_TARGET_ANY ? named : SR_TARGET_RACE].name);
+    if (!sr_corpus_folders_choose(
+            &state->folders,
+            named != SR_TARGET_ANY ? sr_campaign_target_name(campaign, named) : NULL, state->error))
+        return false;
+    for (enum sr_target_id id = SR_TARGET_ANY + 1; id < SR_TARGET_COUNT; id++) {
+        if (named != SR_TARGET_ANY && id != named)
+            continue;
+        offer_seeds(state, campaign->corpus, sr_campaign_target_name(campaign, id));
+        offer_seeds(state, campaign->seeds, sr_campaign_target_name(campaign, id));
+    }
+    if (campaign->subject != NULL)
+        offer_seeds(state, state->folders.scratch.bytes, OWN_SCHEDULE);
+    return true;
+}
+
 bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
                      struct sr_error *error) {
     struct campaign_state state = {
         campaign, result, {.kept = campaign->corpus}, .timeline_file = -1, .error = error};
     state.started = state.shown = sr_now();
     state.failed = !sr_corpus_folders_open(&state.folders, error) ||
-                   (campaign->subject != NULL && !share_timeline(&state));
+                   (campaign->subject != NULL && !share_timeline(&state)) ||
+                   !choose_folders(&state);
     if (!state.failed)
         run_jobs(&state);
-    for (enum sr_target_id id = 0; id < SR_TARGET_COUNT; id++)
-        if (result->targets[id].executions > 0)
-            sr_corpus_folders_check(&state.folders, sr_campaign_target_name(campaign, id));
+    sr_corpus_folders_keep(&state.folders);
+    sr_corpus_folders_check(&state.folders);
     result->lost_inputs = state.folders.lost_inputs;
     result->corpus_trouble = state.folders.trouble;
     result->kinds = (uint32_t)state.fixed.instants.kinds.count;
@@ -361,6 +314,8 @@ bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_resu
         result->kinds_covered += state.fixed.log->covered[i];
     result->findings.seconds = sr_now() - state.started;
     sr_corpus_folders_close(&state.folders);
+    sr_text_release(&state.program);
+    sr_words_release(&state.seeds);
     if (state.timeline_file >= 0)
         close(state.timeline_file);
     return !state.failed;

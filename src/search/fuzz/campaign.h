@@ -1,22 +1,14 @@
-/* Shares time among fuzz targets, and turns what ends a fuzzer into findings.
+/* Runs fuzzers side by side, turns what ends one into findings, and starts it again.
  *
- * Targets take turns in slices that start short and double, so a bug that any one of them finds
- * fast is found fast. Slices are counted in executions: with one job and a limit on
- * executions, a seed gives each target the same inputs on every run. */
+ * With no target named, each fuzzer searches them all with one corpus, so no bug waits for its
+ * target's turn. With one job and a limit on executions, a seed gives the same inputs on every run.
+ */
 #ifndef SR_SEARCH_FUZZ_CAMPAIGN_H
 #define SR_SEARCH_FUZZ_CAMPAIGN_H
 
-#include "engine/case/bytes.h"
 #include "search/findings/findings.h"
 #include "search/instants/instants.h"
-
-struct sr_target_counts {
-    uint64_t executions;
-    uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
-    uint32_t deepest;
-    double cpu_seconds;
-    uint64_t peak_bytes;
-};
+#include "search/mutate/execution.h"
 
 /* All zeros is empty. */
 struct sr_campaign_result {

@@ -60,11 +60,14 @@ static bool offer_folder(struct sr_fuzzer *fuzzer, const char *folder, struct sr
     struct sr_corpus corpus = {0};
     struct sr_text input = {0};
     struct sr_case test_case = {0};
-    bool read = folder == NULL || sr_corpus_list(&corpus, folder, error);
+    bool read = sr_corpus_list(&corpus, folder, error);
     for (size_t i = 0; read && i < corpus.files.count; i++) {
         read = sr_file_read(corpus.files.items[i].path, SR_SAVED_INPUT_LIMIT, &input, error);
-        sr_case_decode(&test_case, sr_text_slice(&input), fuzzer->order.settings.target);
-        sr_mutation_loop_add(&fuzzer->loop, &test_case);
+        const struct sr_fuzz_target *target = fuzzer->order.settings.target;
+        if (target == NULL)
+            target = sr_target_of_input(sr_text_slice(&input));
+        sr_case_decode(&test_case, sr_text_slice(&input), target);
+        sr_mutation_loop_add(&fuzzer->loop, &test_case, target);
     }
     sr_case_release(&test_case);
     sr_text_release(&input);
@@ -75,8 +78,7 @@ static bool offer_folder(struct sr_fuzzer *fuzzer, const char *folder, struct sr
 /* The child stays for as long as its order does, since a profiler is slow to start. */
 static bool prepare_loop(struct sr_fuzzer *fuzzer, struct sr_error *error) {
     const struct sr_fuzzer_order *order = &fuzzer->order;
-    uint64_t target = UINT64_C(1) << (order->settings.target - sr_targets);
-    uint64_t hash = sr_hash(target, order->accepted.bytes, order->accepted.length);
+    uint64_t hash = sr_hash(0, order->accepted.bytes, order->accepted.length);
     if (hash != fuzzer->loop_order_hash)
         sr_worker_retire(fuzzer->worker);
     fuzzer->loop_order_hash = hash;
@@ -85,13 +87,13 @@ static bool prepare_loop(struct sr_fuzzer *fuzzer, struct sr_error *error) {
     fuzzer->loop.settings = order->settings;
     fuzzer->loop.settings.setup = &fuzzer->loop_setup;
     fuzzer->loop.corpus = order->corpus;
-    if (fuzzer->loop.pool == NULL)
+    bool offered = true;
+    if (fuzzer->loop.pool == NULL) {
         sr_mutation_loop_init(&fuzzer->loop, fuzzer->worker, order->seed);
-    bool offered =
-        (fuzzer->offered & target) != 0 || (offer_folder(fuzzer, order->corpus, error) &&
-                                            offer_folder(fuzzer, order->seeds[0], error) &&
-                                            offer_folder(fuzzer, order->seeds[1], error));
-    fuzzer->offered |= target;
+        offered = offer_folder(fuzzer, order->corpus, error);
+        for (size_t i = 0; offered && i < order->seeds->count; i++)
+            offered = offer_folder(fuzzer, order->seeds->items[i], error);
+    }
     return offered &&
            sr_accepted_parse(order->accepted, "the known findings", &fuzzer->loop_accepted, error);
 }

@@ -17,7 +17,6 @@ struct sr_fuzzer {
     struct sr_setup loop_setup;
     struct sr_accepted loop_accepted;
     uint64_t loop_order_hash; /* of what the loop's child was forked with */
-    uint64_t offered;         /* a bit for each target whose folders the loop has read */
 };
 
 /* Release it even after a failure. */

@@ -2,17 +2,18 @@
 #ifndef SR_SEARCH_FUZZ_FUZZER_ORDER_H
 #define SR_SEARCH_FUZZ_FUZZER_ORDER_H
 
+#include "base/process.h"
 #include "search/mutate/execution.h"
 
 /* Everything is borrowed, until the slice has ended. */
 struct sr_fuzzer_order {
     /* The setup's accepted findings are not used: `accepted` stands in for them. */
     struct sr_fuzz_settings settings;
-    struct sr_slice accepted; /* the findings that it only counts, as in accepted.h */
-    const char *program;      /* a libFuzzer program, or null for the mutation loop */
-    const char *corpus;       /* the folder that it reads and adds to */
-    const char *seeds[2];     /* folders that it only reads, or null */
-    bool shares_corpus;       /* with another fuzzer that runs now */
+    struct sr_slice accepted;     /* the findings that it only counts, as in accepted.h */
+    const char *program;          /* a libFuzzer program, or null for the mutation loop */
+    const char *corpus;           /* the folder that it reads and adds to */
+    const struct sr_words *seeds; /* folders that it only reads */
+    bool shares_corpus;           /* with another fuzzer that runs now */
     uint64_t seed, executions;
     /* What a program must be told, since it shares no memory. */
     const char *bugs, *python; /* as for --bug and --python, or null */

@@ -62,9 +62,8 @@ static void add_arguments(struct sr_words *words, const struct sr_fuzzer_order *
                    MEMORY_LIMIT_MB + (fixed != NULL ? 8 * fixed->size >> 20 : 0));
     move_word(words, &word);
     sr_words_add(words, order->corpus);
-    for (size_t i = 0; i < SR_COUNT_OF(order->seeds); i++)
-        if (order->seeds[i] != NULL)
-            sr_words_add(words, order->seeds[i]);
+    for (size_t i = 0; i < order->seeds->count; i++)
+        sr_words_add(words, order->seeds->items[i]);
     sr_text_release(&word);
 }
 
@@ -90,6 +89,8 @@ static void add_settings(struct sr_words *words, const struct sr_fuzzer_order *o
     sr_words_add(words, setup->strict ? SR_ENV_STRICT "=1" : SR_ENV_STRICT "=");
     sr_words_add(words, setup->judges_faults ? SR_ENV_JUDGE_FAULTS "=1" : SR_ENV_JUDGE_FAULTS "=");
     sr_words_add(words, SR_ENV_EDGES_ONLY "=");
+    sr_words_add(words,
+                 order->settings.target == NULL ? SR_ENV_ALL_TARGETS "=1" : SR_ENV_ALL_TARGETS "=");
     for (size_t i = 0; i < SR_COUNT_OF(sanitizer_options); i++) {
         const char *name = sanitizer_options[i][0], *own = getenv(name);
         sr_text_printf(&word, "%s=%s:%s", name, sanitizer_options[i][1], own != NULL ? own : "");

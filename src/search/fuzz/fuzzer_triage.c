@@ -19,8 +19,10 @@ struct triage {
 static void save_evidence(struct triage *triage, struct sr_slice input, struct sr_slice log) {
     const char *out = triage->subject.setup->out;
     struct sr_error ignored; /* the finding has other places to go */
-    char stem[64];           /* with the pid, so that the files removed below are no other run's */
-    snprintf(stem, sizeof stem, "%s-%d", triage->fuzzer->order.settings.target->name, getpid());
+    const struct sr_fuzz_target *target = triage->fuzzer->order.settings.target;
+    char stem[64]; /* with the pid, so that the files removed below are no other run's */
+    snprintf(stem, sizeof stem, "%s-%d",
+             (target != NULL ? target : sr_target_of_input(input))->name, getpid());
     if (!sr_file_save_new(out, stem, ".input", input, &triage->input_copy, &ignored))
         sr_text_clear(&triage->input_copy);
     if (!sr_file_save_new(out, stem, ".log", log, &triage->log_copy, &ignored))
@@ -114,8 +116,7 @@ bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzz
     if (subject != NULL)
         sr_subject_fix_timeline(&triage.subject, &subject->timeline);
     /* A fuzzer that has passed its limit on memory saves whichever input it has. */
-    bool fits = sr_subject_set_input(&triage.subject, input,
-                                     order->program != NULL ? order->settings.target : NULL) &&
+    bool fits = sr_subject_set_input(&triage.subject, input, order->settings.target) &&
                 triage.subject.making == SR_MADE;
     if (!fits)
         discard_evidence(&triage);

@@ -40,9 +40,10 @@ static struct sr_slice bytes_of(const struct pooled_input *input) {
     return (struct sr_slice){input->bytes, input->length};
 }
 
-static void encode_input(const struct sr_case *test_case, struct pooled_input *input) {
+static void encode_input(const struct sr_case *test_case, const struct sr_fuzz_target *target,
+                         struct pooled_input *input) {
     struct sr_text encoded = {0};
-    sr_case_encode(&encoded, test_case, &sr_targets[SR_TARGET_ANY], POOL_INPUT_LIMIT);
+    sr_case_encode(&encoded, test_case, target, POOL_INPUT_LIMIT);
     *input = (struct pooled_input){.length = (uint32_t)encoded.length};
     memcpy(input->bytes, encoded.bytes, input->length);
     sr_text_release(&encoded);
@@ -54,10 +55,11 @@ static struct pooled_input *find_room(struct sr_input_pool *pool) {
     return &pool->inputs[pool->count++];
 }
 
-void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case) {
+void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case,
+                          const struct sr_fuzz_target *target) {
     if ((test_case->layout != NULL || loop->settings.fixed != NULL) &&
         test_case->steps.count <= SR_FUZZ_STEPS)
-        encode_input(test_case, find_room(loop->pool));
+        encode_input(test_case, target, find_room(loop->pool));
 }
 
 void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *worker, uint64_t seed) {
@@ -68,7 +70,8 @@ void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *work
     for (size_t i = 0; i < (loop->settings.fixed != NULL ? 1 : sr_layout_main_count()); i++)
         if (loop->settings.fixed != NULL || !setup->is_profiler ||
             sr_setup_supports(setup, sr_layout_main(i)))
-            sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)});
+            sr_mutation_loop_add(loop, &(struct sr_case){.layout = sr_layout_main(i)},
+                                 &sr_targets[SR_TARGET_RACE]);
 }
 
 void sr_mutation_loop_release(struct sr_mutation_loop *loop) {
@@ -99,7 +102,7 @@ static void make_mutant(struct sr_input_pool *pool, const struct sr_execution *e
     const struct pooled_input *parent = choose_parent(pool);
     struct sr_mutation mutation = {settings->target, settings->setup, settings->fixed, 0};
     if (mutation.target == NULL)
-        mutation.target = &sr_targets[sr_random_below(&pool->random, SR_TARGET_COUNT)];
+        mutation.target = sr_pick_target(bytes_of(parent), sr_random_next(&pool->random));
     sr_subject_decode(&execution->subject, bytes_of(parent), NULL, &mutant);
     /* A second mutation could replace a visit before it had run. */
     uint64_t count =
@@ -109,7 +112,7 @@ static void make_mutant(struct sr_input_pool *pool, const struct sr_execution *e
         sr_mutate(&mutant, &parent->stats, &mutation);
     }
     settings->tally->mutations++;
-    encode_input(&mutant, &pool->latest);
+    encode_input(&mutant, mutation.target, &pool->latest);
 }
 
 static bool has_new_features(struct sr_input_pool *pool, struct sr_execution *execution) {
@@ -144,7 +147,7 @@ static bool reschedule(struct sr_input_pool *pool, struct sr_sweep *sweep,
     static struct sr_case rescheduled; /* lasts as long as the child */
     if (!sr_sweep_next(sweep, execution, &pool->random, &rescheduled))
         return false;
-    encode_input(&rescheduled, &pool->latest);
+    encode_input(&rescheduled, execution->target, &pool->latest);
     return true;
 }
 
@@ -162,7 +165,7 @@ static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *e
         make_mutant(pool, execution);
     }
     sr_worker_note_progress(loop->worker);
-    const struct sr_finding *finding = sr_execution_test(execution, bytes_of(&pool->latest), NULL);
+    const struct sr_finding *finding = sr_execution_test(execution, bytes_of(&pool->latest));
     bool fresh = execution->ran && has_new_features(pool, execution);
     /* One schedule for each program, or the longest programs would fill the pool. */
     program_is_kept = kept != NULL || (sweeping && program_is_kept);

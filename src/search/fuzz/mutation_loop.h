@@ -22,7 +22,8 @@ void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *work
 void sr_mutation_loop_release(struct sr_mutation_loop *loop);
 
 /* Offers a case to mutate. It first runs as it is. */
-void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case);
+void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case,
+                          const struct sr_fuzz_target *target);
 
 /* In the worker's child: runs inputs for this much work, as in work.h, or up to the tally's limit,
  * or until one has a finding. */

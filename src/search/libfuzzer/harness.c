@@ -43,8 +43,7 @@ void sr_harness_free(struct sr_harness *harness) {
 const struct sr_finding *sr_harness_test(struct sr_harness *harness, struct sr_slice input) {
     struct sr_execution *execution = &harness->execution;
     harness->latest_hash = sr_hash(0, input.bytes, input.length);
-    const struct sr_finding *finding =
-        sr_execution_test(execution, input, execution->settings.target);
+    const struct sr_finding *finding = sr_execution_test(execution, input);
     if (execution->ran && !execution->settings.edges_only)
         sr_features_note(harness->counters, execution);
     return finding;
@@ -69,7 +68,7 @@ static const struct sr_run_stats *stats_of(struct sr_harness *harness, struct sr
     }
     if (hash != kept->hash) {
         harness->latest_hash = hash;
-        sr_execution_run(&harness->execution, input, harness->execution.settings.target);
+        sr_execution_run(&harness->execution, input);
         sr_run_stats_take(&kept->stats, &harness->execution);
         kept->hash = hash;
     }
@@ -81,11 +80,14 @@ static struct sr_mutation begin_mutation(struct sr_harness *harness, struct sr_s
     const struct sr_fuzz_settings *settings = &harness->execution.settings;
     settings->tally->mutations++;
     sr_subject_decode(&harness->execution.subject, input, settings->target, &harness->mutant);
-    return (struct sr_mutation){settings->target, settings->setup, settings->fixed, seed};
+    const struct sr_fuzz_target *target =
+        settings->target != NULL ? settings->target : sr_pick_target(input, seed);
+    return (struct sr_mutation){target, settings->setup, settings->fixed, seed};
 }
 
-static struct sr_slice encode_mutant(struct sr_harness *harness, size_t limit) {
-    sr_case_encode(&harness->output, &harness->mutant, harness->execution.settings.target, limit);
+static struct sr_slice encode_mutant(struct sr_harness *harness, const struct sr_mutation *mutation,
+                                     size_t limit) {
+    sr_case_encode(&harness->output, &harness->mutant, mutation->target, limit);
     harness->execution.settings.tally->mutating = false;
     return (struct sr_slice){harness->output.bytes, SR_MIN(harness->output.length, limit)};
 }
@@ -96,7 +98,7 @@ struct sr_slice sr_harness_mutate(struct sr_harness *harness, struct sr_slice in
     const struct sr_run_stats *stats = stats_of(harness, input);
     harness->execution.settings.tally->mutating = true;
     sr_mutate(&harness->mutant, stats, &mutation);
-    return encode_mutant(harness, limit);
+    return encode_mutant(harness, &mutation, limit);
 }
 
 struct sr_slice sr_harness_cross_over(struct sr_harness *harness, struct sr_slice input,
@@ -108,8 +110,8 @@ struct sr_slice sr_harness_cross_over(struct sr_harness *harness, struct sr_slic
     if (sr_mix(seed) % 8 != 0 || mutation.fixed != NULL) {
         sr_mutate(&harness->mutant, stats, &mutation);
     } else {
-        sr_case_decode(&harness->donor, donor, harness->execution.settings.target);
+        sr_case_decode(&harness->donor, donor, mutation.target);
         sr_cross_over(&harness->mutant, stats, &harness->donor, &mutation);
     }
-    return encode_mutant(harness, limit);
+    return encode_mutant(harness, &mutation, limit);
 }

@@ -95,22 +95,23 @@ static bool map_shared_files(struct sr_fuzz_settings *settings, struct sr_error 
 }
 
 bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_adapter *adapter,
-                           const char *program, struct sr_error *error) {
-    if (adapter == &sr_core_adapter &&
-        strcmp(variable(SR_ENV_UNWINDER), sr_batched_core_adapter.name) == 0)
+                           const struct sr_fuzz_target *target, const char *program,
+                           struct sr_error *error) {
+    if (adapter != &sr_core_adapter)
+        adapter = sr_adapter_load(adapter, error);
+    else if (strcmp(variable(SR_ENV_UNWINDER), sr_batched_core_adapter.name) == 0)
         adapter = &sr_batched_core_adapter;
-    if (is_set(SR_ENV_UNWINDER) && adapter->name != NULL &&
-        strcmp(variable(SR_ENV_UNWINDER), adapter->name) != 0)
+    if (adapter == NULL)
+        return false;
+    if (is_set(SR_ENV_UNWINDER) && strcmp(variable(SR_ENV_UNWINDER), adapter->name) != 0)
         return sr_fail(error, SR_ENV_UNWINDER ": this program has %s, not %s", adapter->name,
                        variable(SR_ENV_UNWINDER));
     static struct sr_setup setup;
     setup = (struct sr_setup){.adapter = adapter,
                               .strict = is_set(SR_ENV_STRICT),
                               .judges_faults = is_set(SR_ENV_JUDGE_FAULTS)};
-    *settings = (struct sr_fuzz_settings){&setup, .edges_only = is_set(SR_ENV_EDGES_ONLY)};
-    if (adapter->abi != SR_ADAPTER_ABI || adapter->name == NULL || adapter->reset == NULL ||
-        adapter->sample == NULL)
-        return sr_fail(error, "the adapter must set abi to SR_ADAPTER_ABI, name, reset and sample");
+    *settings = (struct sr_fuzz_settings){&setup, is_set(SR_ENV_ALL_TARGETS) ? NULL : target,
+                                          .edges_only = is_set(SR_ENV_EDGES_ONLY)};
     return turn_bugs_on(error) && find_python(&setup, error) &&
            load_accepted(&setup, program, error) && map_shared_files(settings, error) &&
            (settings->fixed != NULL || check_builds(&setup, error));

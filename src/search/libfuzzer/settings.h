@@ -4,9 +4,10 @@
 
 #include "search/mutate/execution.h"
 
-/* Fills all but the target, and turns the named bugs on. `program` is argv[0].
+/* Fills them, and turns the named bugs on. `program` is argv[0].
  * What *settings points to lives as long as the process. */
 bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_adapter *adapter,
-                           const char *program, struct sr_error *error);
+                           const struct sr_fuzz_target *target, const char *program,
+                           struct sr_error *error);
 
 #endif

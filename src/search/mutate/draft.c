@@ -43,6 +43,9 @@ void sr_draft_choose_mix(struct sr_draft *draft) {
         if (step->op == SR_OP_CODE && step->operands[SR_DEFINE_EXTRA_BYTES] >= SR_PAGE)
             draft->large_frames |= sr_one_in(&draft->random, 2);
     }
+    /* These have mutations of their own, and are seldom wanted twice. */
+    mix &= ~(UINT64_C(1) << SR_OP_PROCESS | UINT64_C(1) << SR_OP_THREADS |
+             UINT64_C(1) << SR_OP_GREENLETS);
     /* The steps of tasks do little without one another. */
     if (!sr_one_in(&draft->random, 4))
         mix |= UINT64_C(1) << SR_OP_TASK | UINT64_C(1) << SR_OP_RUN | UINT64_C(1) << SR_OP_SUSPEND;
@@ -67,6 +70,8 @@ static uint64_t pick_name(struct sr_draft *draft, const struct sr_operand_info *
 }
 
 uint64_t sr_draft_operand(struct sr_draft *draft, const struct sr_operand_info *info) {
+    if (info == &sr_ops[SR_OP_CODE].operands[SR_DEFINE_CHARACTER])
+        return sr_operand_pick_character(&draft->random);
     if (info->word != NULL && sr_one_in(&draft->random, 2))
         return pick_name(draft, info);
     return sr_operand_pick(&draft->random, info);
@@ -79,7 +84,7 @@ struct sr_step sr_draft_step(struct sr_draft *draft, enum sr_op op) {
         bool is_subject = i == 0 && sr_ops[op].names_subject;
         if (is_subject && operands[i].word != NULL)
             step.operands[i] = pick_name(draft, &operands[i]);
-        else if (op == SR_OP_CODE && sr_one_in(&draft->random, 16)) /* large code is cheap */
+        else if (op == SR_OP_CODE && i < SR_DEFINE_CHARACTER && sr_one_in(&draft->random, 24))
             step.operands[i] = sr_operand_pick_large(&draft->random, &operands[i]);
         else if (is_subject || sr_one_in(&draft->random, operands[i].word != NULL ? 2 : 3))
             step.operands[i] = sr_draft_operand(draft, &operands[i]);

@@ -11,6 +11,14 @@ enum { SR_FUZZ_EVENTS = 400000 };
 /* In the model. Real CPython then takes about as long to run the program as to start it. */
 enum { SR_REAL_FUZZ_STORES = 4000 };
 
+struct sr_target_counts {
+    uint64_t executions;
+    uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
+    uint32_t deepest;
+    double cpu_seconds; /* in a tally: the time of the runs alone, by the clock */
+    uint64_t peak_bytes;
+};
+
 /* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
 struct sr_fuzz_tally {
     /* The fuzzer ends in place of the execution after this one. Lower it to stop the fuzzer between
@@ -19,19 +27,18 @@ struct sr_fuzz_tally {
     _Atomic uint64_t executions;
     /* Read the rest only after the fuzzer has ended. */
     uint64_t mutations;
-    uint64_t with_frame; /* executions in which the unwinder reported a whole Python frame */
+    struct sr_target_counts targets[SR_TARGET_COUNT];
     uint64_t verdicts[SR_VERDICT_COUNT];
     uint64_t programs, failed_programs; /* that real CPython ran, and that it should have */
     struct sr_error trouble;            /* with the latest of those */
-    uint32_t deepest;
-    bool mutating;          /* so a crash now is ours */
-    enum sr_verdict breach; /* the wrong answer that ended it, or SR_EXACT */
+    bool mutating;                      /* so a crash now is ours */
+    enum sr_verdict breach;             /* the wrong answer that ended it, or SR_EXACT */
 };
 
 /* Everything is borrowed. */
 struct sr_fuzz_settings {
     const struct sr_setup *setup;          /* wrong answers that it accepts are only counted */
-    const struct sr_fuzz_target *target;   /* null for a random one in each mutation */
+    const struct sr_fuzz_target *target;   /* null for all: each input then names its own */
     const struct sr_fixed_timeline *fixed; /* or null, to make programs too */
     struct sr_fuzz_tally *tally;
     bool crashes_only; /* every wrong answer is only counted */
@@ -41,6 +48,7 @@ struct sr_fuzz_settings {
 struct sr_execution {
     struct sr_fuzz_settings settings;
     struct sr_subject subject;
+    const struct sr_fuzz_target *target; /* of the latest input */
     struct sr_runner *runner;
     struct sr_outcome *outcome;  /* with its trace */
     struct sr_segments segments; /* room for those of a program */
@@ -52,12 +60,10 @@ void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_sett
                        struct sr_outcome *outcome);
 void sr_execution_release(struct sr_execution *execution);
 
-/* Runs the steps that `target` admits, uncounted. An input past SR_FUZZ_STEPS or SR_FUZZ_EVENTS is
- * refused, not cut short, so that it means the same here as in a replay. */
-void sr_execution_run(struct sr_execution *execution, struct sr_slice input,
-                      const struct sr_fuzz_target *target);
+/* Runs the steps that its target admits, uncounted. An input past SR_FUZZ_STEPS or SR_FUZZ_EVENTS
+ * is refused, not cut short, so that it means the same here as in a replay. */
+void sr_execution_run(struct sr_execution *execution, struct sr_slice input);
 /* The same, counted. Returns its first finding that is not accepted, or null. */
-const struct sr_finding *sr_execution_test(struct sr_execution *execution, struct sr_slice input,
-                                           const struct sr_fuzz_target *target);
+const struct sr_finding *sr_execution_test(struct sr_execution *execution, struct sr_slice input);
 
 #endif

@@ -198,6 +198,8 @@ void sr_features_note(uint8_t counters[SR_FEATURE_COUNTERS], struct sr_execution
             note(&notes, VERDICT, verdict, notes.build, 0);
     note(&notes, DEPTH, magnitude(outcome->deepest), 0, 0);
     note(&notes, BREADTH, magnitude(outcome->answer.stack_count), 0, 0);
+    for (enum sr_kind kind = SR_KIND_INTERPRETER; kind < SR_KIND_COUNT; kind++)
+        note(&notes, BREADTH, magnitude(notes.timeline->object_counts[kind]) / 2, kind, 0);
 }
 
 void sr_features_note_behaviour(uint8_t counters[SR_FEATURE_COUNTERS],

@@ -127,10 +127,24 @@ static void repeat_differently(struct sr_draft *draft) {
     repeat_after(draft, sample);
 }
 
+static void vary_process(struct sr_draft *draft) {
+    if (draft->count > 0 && sr_draft_op(draft, 0) == SR_OP_PROCESS)
+        sr_draft_remove(draft, 0);
+    sr_draft_insert(draft, 0, sr_draft_step(draft, SR_OP_PROCESS));
+}
+
+static void widen(struct sr_draft *draft) {
+    size_t at = sr_one_in(&draft->random, 2) ? sr_draft_next_sample(draft, pick_place(draft))
+                                             : pick_place(draft);
+    sr_sequence_widen(draft, at);
+}
+
 static void start_afresh(struct sr_draft *draft) {
     struct sr_random *random = &draft->random;
     draft->count = 0;
     sr_draft_choose_mix(draft);
+    if (sr_one_in(random, 4))
+        vary_process(draft);
     for (size_t left = sr_draft_pick_length(draft); left > 0; left--) {
         if (sr_draft_mixes(draft, SR_OP_THREAD))
             sr_draft_insert(draft, draft->count, sr_draft_step(draft, SR_OP_THREAD));
@@ -162,6 +176,8 @@ static const struct {
     {sr_change_warm_earlier, 0, 8, false},
     {start_afresh, 6, 0, false},
     {deepen, 6, 0, false},
+    {widen, 4, 0, false},
+    {vary_process, 2, 0, false},
     {repeat_differently, 16, 0, false},
     {add_corruption, 60, 0, true},
     {corrupt_between_reads, 20, 0, true},
@@ -191,7 +207,8 @@ static bool lower_operand(struct sr_draft *draft, const struct sr_operand_info *
     bool is_size = info->scale == SR_SCALE_BYTES;
     uint64_t modest = is_size ? MODEST_BYTES : MODEST_COUNT;
     /* A large size is cheap beside a large count, so it is mostly spared. */
-    if (info->word != NULL || *value <= modest || (is_size && !sr_one_in(&draft->random, 3)))
+    if (info->scale == SR_SCALE_CHOICE || info->scale == SR_SCALE_NUMBER || *value <= modest ||
+        (is_size && !sr_one_in(&draft->random, 3)))
         return false;
     *value = info->min + sr_random_below(&draft->random, modest / 2);
     return true;
@@ -202,6 +219,8 @@ static bool lower_operands(struct sr_draft *draft) {
     for (size_t i = 0; i < draft->count; i++) {
         struct sr_step *step = &draft->steps[i].step;
         const struct sr_op_info *op = &sr_ops[step->op];
+        if (step->op == SR_OP_SAMPLE)
+            step->operands[SR_SAMPLE_REPEATS] = 0;
         if (op->role != SR_ROLE_PROGRAM)
             continue;
         for (size_t j = op->names_subject; op->operands[j].key != NULL; j++)
@@ -309,6 +328,21 @@ static bool is_time_to_visit(struct sr_draft *draft) {
            (draft->count == 0 ||
             draft->fixed->log->next_visit < draft->fixed->instants.kinds.count ||
             sr_one_in(&draft->random, 2));
+}
+
+/* Mostly its parent's, whose steps it then keeps. */
+const struct sr_fuzz_target *sr_pick_target(struct sr_slice parent, uint64_t seed) {
+    struct sr_random random = {~seed};
+    const struct sr_fuzz_target *target = sr_target_of_input(parent);
+    if (target->share != 0 && !sr_one_in(&random, 4))
+        return target;
+    unsigned shares = 0;
+    for (size_t i = 0; i < SR_TARGET_COUNT; i++) {
+        shares += sr_targets[i].share;
+        if (sr_random_below(&random, shares) < sr_targets[i].share)
+            target = &sr_targets[i];
+    }
+    return target;
 }
 
 void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,

@@ -13,6 +13,9 @@ struct sr_mutation {
     uint64_t seed;
 };
 
+/* For a search of all targets: the one that a mutant of this input should have. */
+const struct sr_fuzz_target *sr_pick_target(struct sr_slice parent, uint64_t seed);
+
 /* Changes *test_case, of which `stats` was taken. The result is within SR_FUZZ_STEPS, and on a
  * build that the adapter supports. */
 void sr_mutate(struct sr_case *test_case, const struct sr_run_stats *stats,

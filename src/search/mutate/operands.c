@@ -6,6 +6,7 @@ enum {
     CHUNK = 16384, /* CPython's smallest stack chunk */
     /* How far below a boundary a size may fall, so that a header or a few frames reach it. */
     APPROACH = 512,
+    SMALLEST_CAPACITY = 8,
     CHEAP_COUNT = 200, /* about the frames in one chunk */
 };
 
@@ -44,6 +45,27 @@ static uint64_t pick_count(struct sr_random *random, uint64_t span) {
         count = pick_any_count(random, span);
     while (count > span || sr_random_below(random, count) > CHEAP_COUNT);
     return count;
+}
+
+/* At a power of two, or just to one side of it. The sizes of the integer types are favoured. */
+static uint64_t pick_edge(struct sr_random *random, uint64_t span) {
+    static const unsigned type_bits[] = {7, 8, 8, 15, 16, 16};
+    uint64_t power = UINT64_C(1) << type_bits[sr_random_below(random, SR_COUNT_OF(type_bits))];
+    if (power > span || sr_one_in(random, 2))
+        power = pick_power(random, span);
+    uint64_t edge = power + pick_sign(random, sr_random_small(random)) - sr_one_in(random, 2);
+    return edge <= span ? edge : power;
+}
+
+static uint64_t pick_number(struct sr_random *random, uint64_t span) {
+    switch (sr_random_below(random, 4)) {
+    case 0:
+        return sr_random_small(random);
+    case 1:
+        return pick_magnitude(random, span);
+    default:
+        return pick_edge(random, span);
+    }
 }
 
 static uint64_t pick_bytes(struct sr_random *random, uint64_t span) {
@@ -100,6 +122,8 @@ uint64_t sr_operand_pick(struct sr_random *random, const struct sr_operand_info 
     switch (info->scale) {
     case SR_SCALE_COUNT:
         return wrap(info, pick_count(random, span));
+    case SR_SCALE_NUMBER:
+        return wrap(info, pick_number(random, span));
     case SR_SCALE_BYTES:
         return wrap(info, pick_bytes(random, span));
     case SR_SCALE_BITS:
@@ -112,6 +136,28 @@ uint64_t sr_operand_pick(struct sr_random *random, const struct sr_operand_info 
 uint64_t sr_operand_pick_large(struct sr_random *random, const struct sr_operand_info *info) {
     uint64_t span = info->max - info->min;
     return info->min + ((span - sr_random_below(random, span / 2)) >> sr_random_small(random));
+}
+
+uint64_t sr_operand_pick_past_edge(struct sr_random *random, const struct sr_operand_info *info,
+                                   uint64_t cheap) {
+    uint64_t span = info->max - info->min, power;
+    do
+        power = pick_power(random, span);
+    while (power < SMALLEST_CAPACITY || sr_random_below(random, power) > cheap);
+    uint64_t beyond =
+        sr_one_in(random, 4) ? sr_random_below(random, power) : sr_random_small(random);
+    uint64_t count = power + beyond + 1 - sr_random_below(random, 3);
+    return SR_MIN(count, info->max);
+}
+
+uint64_t sr_operand_pick_character(struct sr_random *random) {
+    /* The first and last of each length in UTF-8 and each width of str, and the lone surrogates
+     * that stand for a path's undecodable bytes. */
+    static const uint32_t edges[] = {0x80,   0xff,   0x100,  0x7ff,  0x800,  0xd7ff,  0xd800,
+                                     0xdc80, 0xdcff, 0xdfff, 0xe000, 0xffff, 0x10000, 0x10ffff};
+    if (sr_one_in(random, 2))
+        return edges[sr_random_below(random, SR_COUNT_OF(edges))];
+    return 0x80 + pick_magnitude(random, 0x7ffff);
 }
 
 uint64_t sr_operand_pick_chunk_sized(struct sr_random *random) {

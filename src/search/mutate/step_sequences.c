@@ -103,6 +103,43 @@ size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth) {
     return at;
 }
 
+/* A count that steps can raise, and how far it can go before a case costs more than most. */
+static const struct width {
+    enum sr_op op;
+    size_t operand;
+    uint64_t cheap;
+} widths[] = {
+    {SR_OP_CALL, SR_CALL_TIMES, 128},     {SR_OP_CALL, SR_CALL_TIMES, 128},
+    {SR_OP_THREADS, SR_MANY_TIMES, 32},   {SR_OP_THREADS, SR_MANY_TIMES, 32},
+    {SR_OP_GREENLETS, SR_MANY_TIMES, 32}, {SR_OP_TASK, SR_NEW_TASK_TIMES, 64},
+    {SR_OP_AWAIT, SR_AWAIT_TIMES, 64},    {SR_OP_SAMPLE, SR_SAMPLE_REPEATS, 32},
+};
+
+void sr_sequence_widen(struct sr_draft *draft, size_t at) {
+    struct sr_random *random = &draft->random;
+    const struct width *width;
+    do
+        width = &widths[sr_random_below(random, SR_COUNT_OF(widths))];
+    while (!admits(draft, width->op));
+    struct sr_step step =
+        width->op == SR_OP_SAMPLE ? sr_step_of(width->op) : sr_draft_step(draft, width->op);
+    step.operands[width->operand] =
+        sr_operand_pick_past_edge(random, &sr_ops[step.op].operands[width->operand], width->cheap);
+    if (step.op == SR_OP_CALL) {
+        step.operands[SR_CALL_CODE] = sr_one_in(random, 4) ? SR_USE_SAME : SR_USE_NEW;
+    } else if (step.op == SR_OP_THREADS || step.op == SR_OP_GREENLETS) {
+        step.operands[SR_MANY_CODE] = sr_one_in(random, 2) ? SR_USE_SAME : SR_USE_NEW;
+        step.operands[SR_MANY_DEPTH] = sr_one_in(random, 6) ? sr_random_below(random, 64) : 0;
+    } else if (step.op == SR_OP_TASK) {
+        step.operands[SR_NEW_TASK_START] = SR_START_LATER;
+    } else if (step.op == SR_OP_AWAIT) {
+        at = put(draft, at, sr_draft_step(draft, SR_OP_RUN));
+    }
+    at = put(draft, at, step);
+    if (step.op == SR_OP_AWAIT && sr_one_in(random, 2))
+        put(draft, at, sr_step_of(SR_OP_SUSPEND));
+}
+
 /* A guess from the steps alone. Where it is wrong, the model skips what cannot run. */
 static void follow_step(struct stack *stack, const struct sr_step *step) {
     switch (step->op) {
@@ -155,6 +192,10 @@ static size_t enter_differently(struct sr_draft *draft, size_t at, const struct 
     switch (sr_random_below(&draft->random, 6)) {
     case 0:
     case 1: /* new code of the same name */
+        if (admits(draft, SR_OP_CHURN) && sr_one_in(&draft->random, 4))
+            at =
+                put(draft, at,
+                    sr_draft_step(draft, sr_one_in(&draft->random, 4) ? SR_OP_ARENA : SR_OP_CHURN));
         at = put(draft, at, definition_of(draft, code_run_by(entry), draft->large_frames));
         return put(draft, at, *entry);
     case 2: /* one more frame beneath it */

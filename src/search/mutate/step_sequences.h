@@ -13,5 +13,8 @@ size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth);
 /* Leaves the innermost frames, and enters them again a little differently. Whatever an unwinder
  * has remembered, or has just read, then describes addresses that hold something else. */
 size_t sr_sequence_repeat_differently(struct sr_draft *draft, size_t at);
+/* Makes one count pass a power of two: of threads, interpreters, distinct frames, tasks, greenlets,
+ * samples or freed codes. */
+void sr_sequence_widen(struct sr_draft *draft, size_t at);
 
 #endif

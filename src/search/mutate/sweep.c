@@ -25,11 +25,9 @@ void sr_sweep_begin(struct sr_sweep *sweep, const struct sr_execution *execution
     sr_run_stats_take(&sweep->stats, execution);
     sweep->allowed = fixed->timeline.corrupt ? SWEEP_SAMPLES / 4 : SWEEP_SAMPLES;
     sweep->racing = false;
-    const struct sr_fuzz_target *target = execution->settings.target;
-    sweep->pokes = target == NULL       ? SWEEP_POKES / 2
-                   : target->kinds == 0 ? 0
-                                        : SWEEP_POKES / SR_MAX(target->share, 1);
-    if (target != NULL && target->kinds != 0)
+    const struct sr_fuzz_target *target = execution->target;
+    sweep->pokes = target->kinds == 0 ? 0 : SWEEP_POKES / SR_MAX(target->share, 1);
+    if (target->kinds != 0)
         sweep->allowed /= 2;
 }
 
@@ -83,15 +81,13 @@ static void schedule_race(struct sr_sweep *sweep, const struct sr_execution *exe
 
 static bool poke_program(struct sr_sweep *sweep, const struct sr_execution *execution,
                          struct sr_random *random, struct sr_case *test_case) {
-    const struct sr_fuzz_target *target = execution->settings.target;
     if (sweep->pokes == 0)
         return false;
     sweep->pokes--;
     sweep->allowed = 0;
     sr_case_copy(test_case, &execution->subject.test_case);
     sr_corrupt_at_end(test_case, &sweep->stats,
-                      &(struct sr_mutation){target != NULL ? target : &sr_targets[SR_TARGET_ANY],
-                                            execution->settings.setup,
+                      &(struct sr_mutation){execution->target, execution->settings.setup,
                                             .seed = sr_random_next(random)});
     return true;
 }

@@ -109,7 +109,8 @@ static void try_known_cases(struct crash_search *search) {
         for (size_t i = 0; i < known->files.count && !is_over(search); i++) {
             if (sr_is_case_name(known->files.items[i].name) != written || !load_known(search, i))
                 continue;
-            sr_mutation_loop_add(&search->loop, &search->subject.test_case);
+            sr_mutation_loop_add(&search->loop, &search->subject.test_case,
+                                 &sr_targets[SR_TARGET_ANY]);
             try_subject(search, 0);
         }
     }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cpython/live/remote.h"
+#include "engine/runner/hooks.h"
 #include "search/scenario/handoff.h"
 #include "search/scenario/infer_schedule.h"
 #include "search/scenario/pause.h"
@@ -13,6 +14,7 @@ struct sampler {
     struct sr_host host;
     struct sr_oracle *oracle;
     struct sr_server server;
+    struct sr_hooks hooks;
     bool owns_state, may_write;
     uint64_t budget;
 
@@ -36,7 +38,7 @@ static void transcribe(struct sampler *sampler, enum sr_cue_action action, uint3
     /* The last cue may count a store that was begun and is still not over. */
     sr_instant last = transcript->count > 0 ? transcript->cues[transcript->count - 1].instant : 0;
     transcript->cues[transcript->count++] =
-        (struct sr_cue){action, SR_MAX(last, sampler->inferred.served), SR_KIND_NONE, nth, 0};
+        (struct sr_cue){action, SR_MAX(last, sampler->inferred.served), SR_KIND_NONE, .nth = nth};
 }
 
 /* The copy primitive. The target's stores race with it by design, and the kernel does the copying,
@@ -101,7 +103,7 @@ static size_t serve(uint64_t address, void *buffer, size_t length, bool write) {
     struct sr_scenario_run *run = sampler->shown.run;
     __atomic_fetch_add(&run->pulse->accesses, 1, __ATOMIC_RELAXED);
     if (sampler->budget-- == 0) {
-        sr_tally_fault(run->tally, SR_HANG, "it passed its budget of reads");
+        sr_tally_fault(run->tally, SR_HANG, SR_OUT_OF_BUDGET);
         sr_worker_report_spin();
     }
     if (!sampler->sampling)
@@ -159,6 +161,7 @@ void sr_sampler_free(struct sr_sampler *sampler) {
     struct sampler *whole = (struct sampler *)sampler;
     release_state(whole);
     sr_server_release(&whole->server);
+    sr_hooks_release(&whole->hooks);
     sr_oracle_free(whole->oracle);
     sr_shared_free(whole->host.answer, sizeof(struct sr_answer));
     free(whole);
@@ -169,6 +172,17 @@ void sr_sampler_reset(struct sr_sampler *sampler) {
     release_state(whole);
     sampler->state = enter(whole)->reset(&whole->host);
     whole->owns_state = true;
+    if (enter(whole)->hook != NULL)
+        sr_hooks_restart(&whole->hooks, whole->host.timeline,
+                         sr_target_thread_finished(sampler->run->target_thread));
+}
+
+/* The target thread does not wait for a hook, so its calls are made between samples. */
+static void call_hooks(struct sampler *sampler) {
+    sr_instant now = sr_target_thread_finished(sampler->shown.run->target_thread);
+    while (sr_hooks_next(&sampler->hooks) <= now &&
+           sr_hooks_call(&sampler->hooks, enter(sampler), sampler->shown.state, &sampler->host))
+        continue;
 }
 
 static void begin_sample(struct sampler *sampler, const struct sr_sample_options *options) {
@@ -188,6 +202,7 @@ uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_sample_opti
     struct sr_scenario_run *run = sampler->run;
     if (atomic_exchange(&sampler->reset_wanted, false))
         sr_sampler_reset(sampler);
+    call_hooks(whole);
     begin_sample(whole, options);
     whole->sampling = true;
     enter(whole)->sample(sampler->state, &whole->host);
@@ -196,6 +211,9 @@ uint32_t sr_sampler_take(struct sr_sampler *sampler, const struct sr_sample_opti
         pthread_join(whole->intruder, NULL);
     sr_tally_add(&run->tally->missed_cues, whole->server.cue_count - whole->server.fired);
     whole->inferred.circumstances.faulted = whole->scheduled.faulted;
+    /* The unwinder has not been told all that happened in this sample, so it promises nothing. */
+    if (sr_hooks_next(&whole->hooks) <= sr_target_thread_begun(run->target_thread))
+        whole->inferred.circumstances.advances = UINT32_MAX;
     sr_tally_judge(run->tally, whole->oracle, &run->subject, whole->host.answer,
                    &whole->inferred.circumstances);
     return whole->server.counts[SR_KIND_NONE];

@@ -76,7 +76,7 @@ static void shrink_operand(struct sr_shrinker *shrinker, size_t index, size_t op
                 try_operand(shrinker, index, operand, 0 - bit))
                 return;
     }
-    uint64_t unit = info->scale != SR_SCALE_COUNT && value % 8 == 0 ? 8 : 1;
+    uint64_t unit = info->scale >= SR_SCALE_BYTES && value % 8 == 0 ? 8 : 1;
     for (uint64_t low = info->min; low < value && value - low > unit;) {
         uint64_t middle = low + (value - low) / unit / 2 * unit;
         if (middle == low)
@@ -225,7 +225,7 @@ static bool mend_counts(struct sr_shrinker *shrinker, size_t deleted, size_t men
         const struct sr_operand_info *info = &sr_ops[step.op].operands[i];
         uint64_t value = step.operands[i];
         bool is_read = sr_ops[step.op].role == SR_ROLE_SCHEDULE && strcmp(info->key, "read") == 0;
-        if (info->scale != SR_SCALE_COUNT)
+        if (info->scale != SR_SCALE_COUNT && info->scale != SR_SCALE_NUMBER)
             continue;
         if (lost.op == step.op &&
             try_mending(shrinker, deleted, mended, i, value + lost.operands[i]))

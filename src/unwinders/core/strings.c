@@ -6,11 +6,9 @@
 /* The bits of PyASCIIObject.state, from the layout's kind bit. */
 enum { KIND_MASK = 7, COMPACT = 1 << 3, ASCII = 1 << 4 };
 
-enum { REPLACEMENT_CHARACTER = 0xfffd };
-
 static size_t encode(uint64_t code_point, char *out) {
-    if (code_point > 0x10ffff || (code_point >= 0xd800 && code_point <= 0xdfff))
-        code_point = REPLACEMENT_CHARACTER;
+    if (code_point > 0x10ffff || sr_is_surrogate(code_point))
+        code_point = SR_REPLACEMENT_CHARACTER;
     return sr_utf8_encode((uint32_t)code_point, out);
 }
 
