@@ -143,12 +143,16 @@ size_t sr_utf8_sequence(struct sr_slice text, uint32_t *code_point) {
     return length;
 }
 
+bool sr_slice_is_ascii(struct sr_slice text) {
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.length; i++)
+        bits |= (uint8_t)text.bytes[i];
+    return bits < 0x80;
+}
+
 bool sr_utf8_valid(struct sr_slice text) {
     uint32_t code_point;
-    uint8_t bits = 0;
-    for (size_t i = 0; i < text.length; i++) /* nearly all text is ASCII, and this is quick */
-        bits |= (uint8_t)text.bytes[i];
-    if (bits < 0x80)
+    if (sr_slice_is_ascii(text))
         return true;
     for (size_t length; (length = sr_utf8_sequence(text, &code_point)) > 0;)
         drop_front(&text, length);

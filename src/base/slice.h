@@ -41,6 +41,7 @@ bool sr_lines_next_content(struct sr_lines *lines, struct sr_slice *line);
 
 /* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
 size_t sr_utf8_sequence(struct sr_slice text, uint32_t *code_point);
+bool sr_slice_is_ascii(struct sr_slice text);
 bool sr_utf8_valid(struct sr_slice text);
 
 #endif

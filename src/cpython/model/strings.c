@@ -19,6 +19,10 @@ static uint32_t take_code_point(struct sr_slice *utf8, const struct sr_string_fo
 
 static void set_characters(struct sr_model *model, size_t offset, struct sr_slice utf8,
                            size_t width, const struct sr_string_form *form) {
+    if (width == 1 && sr_slice_is_ascii(utf8)) {
+        memcpy(model->image.bytes + offset, utf8.bytes, utf8.length);
+        return;
+    }
     for (; utf8.length > 0; offset += width) {
         uint32_t code_point = take_code_point(&utf8, form);
         sr_copy_own(model->image.bytes + offset, &code_point, width);
@@ -39,9 +43,9 @@ static void vary_header(struct sr_model *model, uint64_t state, uint64_t noise) 
 struct sr_block sr_model_make_string(struct sr_model *model, struct sr_slice utf8, uint32_t code,
                                      struct sr_string_form form) {
     struct sr_block *data = form.data;
-    size_t length = 0;
+    size_t length = sr_slice_is_ascii(utf8) ? utf8.length : 0;
     uint32_t bits = 0;
-    for (struct sr_slice rest = utf8; rest.length > 0; length++)
+    for (struct sr_slice rest = {utf8.bytes, utf8.length - length}; rest.length > 0; length++)
         bits |= take_code_point(&rest, &form);
     size_t width = bits <= 0xff ? 1 : bits <= 0xffff ? 2 : 4;
     size_t data_size = (length + 1) * width;

@@ -74,13 +74,25 @@ static bool is_changing(const struct sr_comparison *comparison, size_t strand) {
                                comparison->window);
 }
 
+/* A stitched task cannot be read without its thread. */
+static bool base_passes_a_limit(const struct sr_comparison *comparison, size_t strand) {
+    const struct sr_strand *strands = comparison->truth->strands.items;
+    size_t count;
+    const struct sr_true_stack *base =
+        strands[strand].base == 0
+            ? NULL
+            : sr_strand_stacks_in(&strands[strands[strand].base - 1], comparison->window, &count);
+    return base != NULL && passes_a_limit(comparison, base->leaf);
+}
+
 /* Of the selected strand. A change in the lists is cause only for an unwinder that says so:
  * one that misses a thread unawares has lost it. */
 static bool has_cause_to_decline(const struct sr_oracle *oracle, size_t strand, bool said_so) {
     const struct sr_comparison *comparison = &oracle->comparison;
     return oracle->faulted || (said_so && oracle->lists_changing) ||
            is_changing(comparison, strand) ||
-           passes_a_limit(comparison, comparison->stacks[0].leaf);
+           passes_a_limit(comparison, comparison->stacks[0].leaf) ||
+           base_passes_a_limit(comparison, strand);
 }
 
 static void judge_refusal(const struct sr_oracle *oracle, bool said_so,

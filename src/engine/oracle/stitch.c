@@ -91,6 +91,7 @@ static void graft_on_thread(struct sr_stitcher *stitcher, struct sr_stitched_tas
     size_t count;
     const struct sr_true_stack *stacks = plain_stacks(stitcher, thread, &count);
     task->changing |= moves_in_window(stitcher, thread);
+    stitcher->truth.strands.items[task - stitcher->tasks.items].base = 1 + thread;
     for (size_t i = 0; i < count && !has_parent; i++) {
         struct sr_true_stack below = stacks[i];
         if (!sr_periods_overlap(own.period, below.period))

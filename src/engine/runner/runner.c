@@ -90,7 +90,8 @@ static bool call_hook(struct sr_runner *runner) {
 static sr_instant move_playback(void *context, sr_instant instant) {
     struct sr_runner *runner = context;
     struct sr_heap_meter *meter = sr_heap_meter_switch(NULL);
-    instant = SR_MIN(instant, sr_timeline_end(runner->timeline));
+    instant = SR_MIN(SR_MAX(instant, sr_playback_instant(runner->playback)),
+                     sr_timeline_end(runner->timeline));
     while (runner->options->adapter->hook != NULL && sr_hooks_next(&runner->hooks) <= instant) {
         sr_playback_advance(runner->playback, sr_hooks_next(&runner->hooks));
         if (call_hook(runner))

@@ -69,6 +69,7 @@ struct sr_strand {
     uint64_t alias; /* thread_id */
     int64_t interpreter;
     struct sr_true_text name; /* of a task */
+    uint32_t base;            /* in a stitched truth: 1 + the thread that a task stands on */
     bool optional;            /* in a stitched truth: an unwinder need not report it */
     uint64_t parent;          /* for the stacks that are set from now on */
     /* It exists wherever it has a stack. Both ends of the periods only ever rise. */

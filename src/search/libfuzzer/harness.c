@@ -5,7 +5,7 @@
 
 /* An engine mutates either the input that it has just run or one from its corpus. The stats of
  * the second kind are kept, in a few times as many slots as a corpus has inputs. */
-enum { KEPT_STATS = 1 << 13 };
+enum { KEPT_STATS = 1 << 14, COSTLY_ACCESSES = 300 };
 
 struct kept_stats {
     uint64_t hash;
@@ -40,12 +40,22 @@ void sr_harness_free(struct sr_harness *harness) {
     free(harness);
 }
 
+static const struct sr_run_stats *keep_stats(struct sr_harness *harness) {
+    struct kept_stats *kept = &harness->kept[harness->latest_hash % KEPT_STATS];
+    sr_run_stats_take(&kept->stats, &harness->execution);
+    kept->hash = harness->latest_hash;
+    return &kept->stats;
+}
+
 const struct sr_finding *sr_harness_test(struct sr_harness *harness, struct sr_slice input) {
     struct sr_execution *execution = &harness->execution;
     harness->latest_hash = sr_hash(0, input.bytes, input.length);
     const struct sr_finding *finding = sr_execution_test(execution, input);
     if (execution->ran && !execution->settings.edges_only)
         sr_features_note(harness->counters, execution);
+    /* The engine may keep it, and it would be costly to run again. */
+    if (execution->ran && execution->outcome->accesses > COSTLY_ACCESSES)
+        keep_stats(harness);
     return finding;
 }
 
@@ -62,17 +72,15 @@ static const struct sr_run_stats *stats_of(struct sr_harness *harness, struct sr
         return &unknown;
     uint64_t hash = sr_hash(0, input.bytes, input.length);
     struct kept_stats *kept = &harness->kept[hash % KEPT_STATS];
+    if (hash == kept->hash)
+        return &kept->stats;
     if (hash == harness->latest_hash) {
         sr_run_stats_take(&harness->latest_stats, &harness->execution);
         return &harness->latest_stats;
     }
-    if (hash != kept->hash) {
-        harness->latest_hash = hash;
-        sr_execution_run(&harness->execution, input);
-        sr_run_stats_take(&kept->stats, &harness->execution);
-        kept->hash = hash;
-    }
-    return &kept->stats;
+    harness->latest_hash = hash;
+    sr_execution_run(&harness->execution, input);
+    return keep_stats(harness);
 }
 
 static struct sr_mutation begin_mutation(struct sr_harness *harness, struct sr_slice input,

@@ -6,6 +6,7 @@ enum {
     TYPICAL_STORES = 24, /* of a step that has not run yet */
     TYPICAL_READS = 24,  /* of a sample that has not run yet */
     NEAR_START = 512,    /* bytes: a header and a few frames */
+    CHEAP_TEXT = 2048,   /* characters */
     TRIES = 64,          /* to draw something that fits, before anything will do */
 };
 
@@ -72,6 +73,8 @@ static uint64_t pick_name(struct sr_draft *draft, const struct sr_operand_info *
 uint64_t sr_draft_operand(struct sr_draft *draft, const struct sr_operand_info *info) {
     if (info == &sr_ops[SR_OP_CODE].operands[SR_DEFINE_CHARACTER])
         return sr_operand_pick_character(&draft->random);
+    if (info == &sr_ops[SR_OP_CODE].operands[SR_DEFINE_PADDING])
+        return sr_operand_pick_past_edge(&draft->random, info, CHEAP_TEXT);
     if (info->word != NULL && sr_one_in(&draft->random, 2))
         return pick_name(draft, info);
     return sr_operand_pick(&draft->random, info);
@@ -84,7 +87,8 @@ struct sr_step sr_draft_step(struct sr_draft *draft, enum sr_op op) {
         bool is_subject = i == 0 && sr_ops[op].names_subject;
         if (is_subject && operands[i].word != NULL)
             step.operands[i] = pick_name(draft, &operands[i]);
-        else if (op == SR_OP_CODE && i < SR_DEFINE_CHARACTER && sr_one_in(&draft->random, 24))
+        else if (op == SR_OP_CODE && (i == SR_DEFINE_EXTRA_LINES || i == SR_DEFINE_EXTRA_BYTES) &&
+                 sr_one_in(&draft->random, 24))
             step.operands[i] = sr_operand_pick_large(&draft->random, &operands[i]);
         else if (is_subject || sr_one_in(&draft->random, operands[i].word != NULL ? 2 : 3))
             step.operands[i] = sr_draft_operand(draft, &operands[i]);
