@@ -64,20 +64,28 @@ def _interrupt_after(child: subprocess.Popen[bytes], cpu_seconds: float) -> bool
     return False
 
 
-def run_ours(bug: str, seed: int, seconds: int) -> Run:
-    """A finding counts only if its case is clean with the bug off."""
+def run_cold(fuzz: Sequence[str], original: Path, seed: int, seconds: int) -> Run:
+    """Runs a `fuzz` command from an empty corpus. A finding counts only if the program `original`
+    passes its case."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as output:
-        search = ["fuzz", "--empty-corpus", "--bug", bug, "--seed", str(seed), "--seconds", "86400"]
-        command = [str(STACKRACE), *search, "--no-confirm", "--out", out, "--json"]
-        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        search = ["--empty-corpus", "--seed", str(seed), "--seconds", "86400", "--no-confirm"]
+        command = [*fuzz, *search, "--out", out, "--json"]
+        # An adapter that fails its first check would not be fuzzed at all.
+        unchecked = os.environ | {"STACKRACE_SKIP_CHECK": "1"}
+        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=unchecked)
         worst_code = 2 if _interrupt_after(child, seconds) else 1
         if child.wait() not in range(worst_code + 1):
             raise SystemExit(f"{' '.join(command)} failed")
         output.seek(0)
         summary = json.load(output)
         cases = [finding["case"] for finding in summary["findings"]]
-        found = bool(cases) and not stackrace("replay", *cases, "--out", out)["findings"]
+        replay = [str(original), "replay", *cases, "--out", out]
+        found = bool(cases) and subprocess.run(replay, capture_output=True).returncode == 0
     return Run(found, summary["cpu_seconds"], summary["executions"], summary["whole_frame_share"])
+
+
+def run_ours(bug: str, seed: int, seconds: int, program: Path = STACKRACE) -> Run:
+    return run_cold([str(program), "fuzz", "--bug", bug], program, seed, seconds)
 
 
 def _read_stat(log: str, name: str) -> int:

@@ -29,6 +29,7 @@ static const char fixed_flags[] =
     "-timeout=10 "     /* only for a loop with no reads: those with reads are counted */
     "-detect_leaks=0 " /* the runner counts leaks, for each case */
     "-use_counters=0 " /* hit counts reward long cases, and state features cover what matters */
+    "-entropic=0 "     /* it takes a tenth of the time, and finds no bug sooner */
     "-verbosity=0 -print_funcs=0";
 
 /* The input is run again for its report, so these runs need no stacks. A small quarantine is

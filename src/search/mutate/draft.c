@@ -107,13 +107,20 @@ struct sr_step sr_draft_program_step(struct sr_draft *draft) {
     return sr_draft_step(draft, (enum sr_op)__builtin_ctzll(mix));
 }
 
+/* Mostly what the unwinder has read. It may read frames only as part of their chunk. */
+static bool is_worth_corrupting(struct sr_draft *draft, enum sr_kind kind) {
+    return draft->stats->objects[kind] > 0 &&
+           (draft->stats->longest_read[kind] > 0 || kind == SR_KIND_FRAME ||
+            sr_one_in(&draft->random, 4));
+}
+
 static enum sr_kind pick_existing_kind(struct sr_draft *draft) {
     enum sr_kind kind = SR_KIND_FRAME;
     /* A target's own kinds are the ones that point to one another. */
     uint64_t kinds = sr_one_in(&draft->random, 3) ? UINT64_MAX : draft->target->kinds;
     for (size_t tries = 0; tries < TRIES; tries++) {
         kind = (enum sr_kind)(1 + sr_random_below(&draft->random, SR_KIND_COUNT - 1));
-        if (draft->stats->objects[kind] > 0 && (kinds >> kind & 1) != 0)
+        if (is_worth_corrupting(draft, kind) && (kinds >> kind & 1) != 0)
             break;
     }
     return kind;

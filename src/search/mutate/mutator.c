@@ -170,6 +170,7 @@ static const struct {
     {change_operand, 14, 4, false},
     {sr_change_add_sample, 8, 6, false},
     {sr_change_sample_amid_step, 6, 14, false},
+    {sr_change_sample_through_step, 3, 0, false},
     {sr_change_add_advance, 14, 20, false},
     {sr_change_add_fault, 5, 2, false},
     {sr_change_aim_cue_again, 8, 16, false},

@@ -18,6 +18,7 @@ enum sr_op sr_draft_pick_failure(struct sr_draft *draft);
 
 void sr_change_add_sample(struct sr_draft *draft);
 void sr_change_sample_amid_step(struct sr_draft *draft);
+void sr_change_sample_through_step(struct sr_draft *draft); /* not on a fixed timeline */
 void sr_change_add_advance(struct sr_draft *draft);
 void sr_change_add_fault(struct sr_draft *draft);
 void sr_change_aim_cue_again(struct sr_draft *draft);
