@@ -1,5 +1,6 @@
 """Runs `stackrace fuzz` and the flat-image baseline for the benchmarks, and measures them alike."""
 
+import functools
 import json
 import os
 import platform
@@ -64,11 +65,18 @@ def _interrupt_after(child: subprocess.Popen[bytes], cpu_seconds: float) -> bool
     return False
 
 
+@functools.cache
+def _can_confirm(program: str) -> bool:
+    """The first release cannot."""
+    return "--no-confirm" in subprocess.check_output([program, "help", "fuzz"], text=True)
+
+
 def run_cold(fuzz: Sequence[str], original: Path, seed: int, seconds: int) -> Run:
     """Runs a `fuzz` command from an empty corpus. A finding counts only if the program `original`
     passes its case."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as output:
-        search = ["--empty-corpus", "--seed", str(seed), "--seconds", "86400", "--no-confirm"]
+        search = ["--empty-corpus", "--seed", str(seed), "--seconds", "86400"]
+        search += ["--no-confirm"] * _can_confirm(fuzz[0])
         command = [*fuzz, *search, "--out", out, "--json"]
         # An adapter that fails its first check would not be fuzzed at all.
         unchecked = os.environ | {"STACKRACE_SKIP_CHECK": "1"}

@@ -43,6 +43,9 @@ static struct sr_step pick_step(struct sr_random *random, uint64_t theme) {
             step.operands[i] = sr_operand_pick(random, &sr_ops[op].operands[i]);
     if (op == SR_OP_THREAD && theme != SR_NEEDS_INTERPRETERS)
         step.operands[SR_SWITCH_INTERPRETER] = 0;
+    /* New code is not specialised, so its stores could not be compared. */
+    if (op == SR_OP_CALL && !sr_one_in(random, 8))
+        step.operands[SR_CALL_CODE] = SR_USE_SAME;
     return step;
 }
 

@@ -38,3 +38,8 @@ add_executable(record_tracebacks tracebacks.c)
 stackrace_harness_code(record_tracebacks none)
 target_link_libraries(record_tracebacks PRIVATE sr_tools_none ${CMAKE_DL_LIBS})
 stackrace_python_test(record_greenlets greenlet_test.py SomeGreenlets)
+
+add_executable(record_value_ranges value_ranges.c)
+stackrace_harness_code(record_value_ranges none)
+target_link_libraries(record_value_ranges PRIVATE sr_tools_none)
+stackrace_python_test(record_values value_test.py)

@@ -185,6 +185,28 @@ static void any_bytes_survive_text_and_back(void **state) {
     sr_text_release(&text);
 }
 
+/* An engine that mutates raw bytes stores inputs whose numbers wrap round. The digest is from the
+ * first release's decoder. */
+static void raw_bytes_mean_what_they_did(void **state) {
+    (void)state;
+    enum { FIRST_OPERANDS = 7 };
+    struct sr_random random = {3};
+    struct sr_case test_case = {0};
+    uint64_t digest = 0;
+    for (size_t round = 0; round < 2000; round++) {
+        char bytes[200];
+        sr_case_decode(&test_case, fill_randomly(&random, bytes, sizeof bytes), NULL);
+        digest =
+            sr_mix(digest + (test_case.layout->version >> 16) + test_case.layout->free_threaded);
+        for (size_t i = 0; i < test_case.steps.count; i++)
+            for (size_t j = 0; j < FIRST_OPERANDS; j++)
+                digest = sr_mix(digest + test_case.steps.items[i].op +
+                                test_case.steps.items[i].operands[j]);
+    }
+    assert_int_equal(digest, UINT64_C(0x555d9822e7fd83a7));
+    sr_case_release(&test_case);
+}
+
 static void damaged_text_parses_or_names_a_line(void **state) {
     (void)state;
     static const char alphabet[] = " \t\r\n=#\"\\x-0919az.\0\xff";
@@ -250,6 +272,7 @@ int main(void) {
         cmocka_unit_test(too_many_steps_are_refused),
         cmocka_unit_test(any_path_survives),
         cmocka_unit_test(any_bytes_survive_text_and_back),
+        cmocka_unit_test(raw_bytes_mean_what_they_did),
         cmocka_unit_test(damaged_text_parses_or_names_a_line),
         cmocka_unit_test(zeros_are_the_simplest_choice),
         cmocka_unit_test(a_target_drops_what_it_does_not_admit),

@@ -1,6 +1,10 @@
 /* Damages a correct answer in every way, and expects the right verdict. */
 #include "rig.h"
 
+#include "engine/oracle/stitch.h"
+
+enum { MAX_STACKS = 8 };
+
 struct trial {
     const char *answer;
     enum sr_verdict verdict;
@@ -64,11 +68,16 @@ static void expect(struct rig *rig, struct sr_dialect dialect, bool faulted,
         circumstances.window = (struct sr_period){rig->schedule.cues.items[0].instant,
                                                   SR_LAST(rig->schedule.cues).instant};
     struct sr_oracle *oracle = sr_oracle_new();
+    struct sr_stitcher stitcher = {0};
+    const struct sr_truth *truth = &rig->timeline.truth;
+    if (dialect.shows & SR_STITCHES_TASKS)
+        truth = sr_stitch(&stitcher, &rig->timeline, circumstances.window);
+    circumstances.max_stacks = MAX_STACKS;
     for (const struct trial *trial = trials; trial->answer != NULL; trial++) {
         size_t count;
         write_answer(rig, trial->answer);
-        const struct sr_judgement *judgements = sr_oracle_judge(
-            oracle, &rig->timeline.truth, &rig->outcome->answer, &dialect, &circumstances, &count);
+        const struct sr_judgement *judgements =
+            sr_oracle_judge(oracle, truth, &rig->outcome->answer, &dialect, &circumstances, &count);
         enum sr_verdict worst = SR_EXACT;
         for (size_t i = 0; i < count; i++)
             worst = SR_MAX(worst, judgements[i].verdict);
@@ -77,6 +86,7 @@ static void expect(struct rig *rig, struct sr_dialect dialect, bool faulted,
                      sr_verdict_names[trial->verdict]);
     }
     sr_oracle_free(oracle);
+    sr_stitcher_release(&stitcher);
 }
 
 #define TRIALS(...) ((const struct trial[]){__VA_ARGS__, {NULL, SR_EXACT}})
@@ -223,6 +233,52 @@ static void only_a_broken_promise_is_a_breach(void **state) {
     assert_false(sr_is_breach(some, false, SR_STALE, 4));
 }
 
+#define IDLE                                                                                       \
+    " BaseEventLoop._run_once:2:asyncio/base_events.py"                                            \
+    " BaseEventLoop.run_forever:2:asyncio/base_events.py "
+#define BUSY " Handle._run:2:asyncio/events.py" IDLE
+
+static void a_stitched_task_stands_on_its_parents_and_its_loop(void **state) {
+    static const struct sr_dialect stitched = {SR_OMITS_NATIVE,
+                                               .shows = SR_SHOWS_TASKS | SR_STITCHES_TASKS};
+    rig_load(*state, "3.13",
+             "loop asyncio frames=all\ntask 1 coroutine=q\nrun 2\nsuspend on=task\n");
+    expect(*state, stitched, false,
+           TRIALS({"%1//Task-1 q:1 p:2" IDLE, SR_EXACT},
+                  {"@1001" IDLE "%2//Task-2 p:2" IDLE "%1//Task-1 q:1 p:2" IDLE, SR_EXACT},
+                  {"%1//Task-1 q:1" IDLE, SR_ERASED}, {"%1//Task-1 q:1 p:2", SR_ERASED},
+                  {"%1//Task-1 p:2 q:1" IDLE, SR_TORN}, {"%2//Task-2 p:2" IDLE, SR_LOST}));
+    rig_load(*state, "3.13", "loop asyncio frames=all\ntask 1 coroutine=q\nrun 2\ncall a\n");
+    expect(*state, stitched, false,
+           TRIALS({"%2//Task-2 a:2 p:2" BUSY "%1//Task-1 q:1" BUSY, SR_EXACT},
+                  {"%2//Task-2 a:2 p:2" BUSY "%1//Task-1 q:1 a:2 p:2" BUSY, SR_PHANTOM},
+                  {"%2//Task-2 a:2 p:2 p:2" BUSY "%1//Task-1 q:1" BUSY, SR_PHANTOM}));
+    rig_load(*state, "3.13", "loop uvloop frames=all\ntask 1\ncall a\n");
+    expect(*state, stitched, false,
+           TRIALS({"%1//Task-1 p:1 Runner.run:2:asyncio/runners.py", SR_EXACT}));
+}
+
+static void any_text_may_stand_for_a_lone_surrogate(void **state) {
+    rig_load(*state, "3.13", "code a character=0xdc80\ncall a\n");
+    expect(*state, plain, false,
+           TRIALS({"@1001 a:2:\ufffd/app.py", SR_EXACT}, {"@1001 a:2:\\udc80/app.py", SR_EXACT},
+                  {"@1001 a:2:\xed\xb2\x80/app.py", SR_GARBLED},
+                  {"@1001 a:2:?/lib.py", SR_GARBLED}));
+}
+
+static void text_may_be_shortened_to_a_whole_character(void **state) {
+    rig_load(*state, "3.13", "code a character=0x800 padding=3\ncall a\n");
+    expect(*state, (struct sr_dialect){.max_string = 4}, false,
+           TRIALS({"@1001 \u0800:2:\u0800", SR_EXACT}, {"@1001 a:2:\u0800", SR_GARBLED}));
+}
+
+static void only_an_unwinder_that_says_so_may_stop_at_its_limit_of_threads(void **state) {
+    rig_load(*state, "3.13", "threads times=8\n");
+    expect(*state, plain, false, TRIALS({"partial @1001", SR_DECLINED}, {"@1001", SR_LOST}));
+    rig_load(*state, "3.13", "threads times=7\n");
+    expect(*state, plain, false, TRIALS({"partial @1001", SR_LOST}));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(damage_to_a_still_stack_is_named),
@@ -233,6 +289,10 @@ int main(void) {
         RIG_TEST(damage_to_tasks_is_named),
         RIG_TEST(any_task_that_waits_is_a_true_parent),
         cmocka_unit_test(only_a_broken_promise_is_a_breach),
+        RIG_TEST(a_stitched_task_stands_on_its_parents_and_its_loop),
+        RIG_TEST(any_text_may_stand_for_a_lone_surrogate),
+        RIG_TEST(text_may_be_shortened_to_a_whole_character),
+        RIG_TEST(only_an_unwinder_that_says_so_may_stop_at_its_limit_of_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

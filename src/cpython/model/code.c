@@ -25,14 +25,19 @@ static uint64_t choose(const struct sr_model_code *code, enum choice choice) {
 }
 
 static uint32_t flags_of(const struct sr_model_code *code) {
-    enum { CO_GENERATOR = 0x20, CO_COROUTINE = 0x80, CO_ASYNC_GENERATOR = 0x200 };
-    /* *args, **kwargs, nested, future annotations, has a docstring, is a method. */
-    enum { INCIDENTAL_FLAGS = 0x4 | 0x8 | 0x10 | 0x1000000 | 0x4000000 | 0x8000000 };
+    enum {
+        CO_GENERATOR = 0x20,
+        CO_COROUTINE = 0x80,
+        CO_ITERABLE_COROUTINE = 0x100,
+        CO_ASYNC_GENERATOR = 0x200
+    };
+    /* *args, **kwargs, nested, future annotations, unmonitored, has a docstring, is a method. */
+    enum { INCIDENTAL_FLAGS = 0x4 | 0x8 | 0x10 | 0x1000000 | 0x2000000 | 0x4000000 | 0x8000000 };
     uint64_t noise = choose(code, FLAGS);
     bool is_module = !code->generator && noise >> 61 == 7;
     uint32_t flags = is_module ? 0 : FUNCTION_FLAGS | (noise & INCIDENTAL_FLAGS);
     if (!code->awaits)
-        return flags | (code->generator ? CO_GENERATOR : 0);
+        return flags | (code->generator ? CO_GENERATOR | (noise & CO_ITERABLE_COROUTINE) : 0);
     return flags | (code->generator_type == SR_TYPE_COROUTINE ? CO_COROUTINE : CO_ASYNC_GENERATOR);
 }
 

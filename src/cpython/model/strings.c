@@ -29,10 +29,10 @@ static void set_characters(struct sr_model *model, size_t offset, struct sr_slic
     }
 }
 
-/* Names are mostly interned, and so hashed. The bits above the flags are padding, which keeps what
- * the allocator left there. */
+/* Names are mostly interned, and so hashed. Above the flags that readers need are one for a static
+ * string, and padding, which keeps what the allocator left there. */
 static void vary_header(struct sr_model *model, uint64_t state, uint64_t noise) {
-    enum { FLAG_BITS = 6, INTERNED = 1 };
+    enum { FLAG_BITS = 5, INTERNED = 1 };
     uint64_t padding = (noise & 2) != 0 ? noise >> 32 << FLAG_BITS : 0;
     sr_image_set(model, SR_OBJECT_REFCOUNT, 1 + (noise >> 40 >> (noise >> 8) % 24));
     sr_image_set(model, SR_STRING_HASH, noise);

@@ -14,7 +14,7 @@
 #include "cpython/model/tasks.h"
 
 /* The bits of _status. 3.11 has only the first, as _initialized. */
-enum { INITIALIZED = 1, BOUND = 2, ACTIVE = 16, CLEARED = 64 };
+enum { INITIALIZED = 1, BOUND = 2, BOUND_GILSTATE = 1 << 3, ACTIVE = 16, CLEARED = 64 };
 
 /* A pthread_t is an address that differs from thread to thread. */
 #define FIRST_PTHREAD UINT64_C(0x7f5a00000700)
@@ -246,8 +246,10 @@ static void start_thread(struct sr_model *model, struct sr_model_thread *thread,
     sr_put(model, thread->block.address, SR_THREAD_NATIVE_ID, tid);
     if (lent != SR_NO_INDEX)
         sr_strand_end_and_vanish(&truth->strands.items[lent], sr_timeline_end(model->timeline));
-    if (model->traits->thread_status_bits)
-        sr_put(model, thread->block.address, SR_THREAD_STATUS, INITIALIZED | BOUND | ACTIVE);
+    if (model->traits->thread_status_bits) /* an unnamed thread mostly waits */
+        sr_put(model, thread->block.address, SR_THREAD_STATUS,
+               INITIALIZED | BOUND | BOUND_GILSTATE |
+                   (thread->number <= SR_CASE_THREADS ? ACTIVE : 0));
     if (thread->number == 1)
         sr_put(model, interpreter->block.address, SR_INTERPRETER_MAIN_THREAD,
                thread->block.address);

@@ -112,7 +112,7 @@ static uint64_t narrow_max(enum sr_op op, size_t operand) {
     return sr_ops[op].operands[operand].max;
 }
 
-enum { NARROW_OPS = SR_OP_TRIM + 1, WRAPPING_OPS = SR_OP_GREENLET + 1 };
+enum { NARROW_OPS = SR_OP_GREENLET + 1 };
 
 static uint64_t take_number(struct sr_slice *rest) {
     uint64_t number = 0;
@@ -135,9 +135,7 @@ static uint64_t take_operand(struct sr_slice *rest, const struct sr_operand_info
 }
 
 static struct sr_step take_step(struct sr_slice *rest, bool wide) {
-    uint8_t op = take_byte(rest);
-    struct sr_step step =
-        sr_step_of(op < (wide ? SR_OP_COUNT : NARROW_OPS) ? op : op % WRAPPING_OPS);
+    struct sr_step step = sr_step_of(take_byte(rest) % (wide ? SR_OP_COUNT : NARROW_OPS));
     const struct sr_operand_info *operands = sr_ops[step.op].operands;
     uint64_t present = wide ? take_number(rest) : take_byte(rest);
     for (size_t i = 0; operands[i].key != NULL; i++)
@@ -246,18 +244,21 @@ void sr_case_encode(struct sr_text *input, const struct sr_case *test_case,
     put_build(input, test_case->layout, limit);
     if (test_case->real && input->length + MARK_SIZE <= limit)
         sr_text_append(input, real_mark, MARK_SIZE);
+    size_t start = input->length;
     bool wide = false;
-    for (size_t i = 0; i < test_case->steps.count && !wide; i++)
-        wide = is_wide(&test_case->steps.items[i]);
-    if (wide && input->length + MARK_SIZE > limit)
-        return;
-    if (wide)
-        sr_text_append(input, wide_mark, MARK_SIZE);
     for (size_t i = 0; i < test_case->steps.count; i++) {
         uint8_t bytes[LONGEST_STEP];
         size_t length = put_step(bytes, &test_case->steps.items[i]);
-        if (input->length + length > limit)
+        bool widens = !wide && is_wide(&test_case->steps.items[i]);
+        if (input->length + length + (widens ? MARK_SIZE : 0) > limit)
             break;
+        if (widens) {
+            sr_text_append(input, wide_mark, MARK_SIZE);
+            memmove(input->bytes + start + MARK_SIZE, input->bytes + start,
+                    input->length - start - MARK_SIZE);
+            memcpy(input->bytes + start, wide_mark, MARK_SIZE);
+        }
+        wide |= widens;
         sr_text_append(input, bytes, length);
     }
 }

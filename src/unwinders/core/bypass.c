@@ -11,16 +11,18 @@ static bool view_hidden_frame(struct sr_reader *reader, uint64_t address, struct
     return false;
 }
 
-/* Outside a switch the slot is stale or uninitialized, so it must lead back into the chain. */
+/* Outside a switch the slot is stale or uninitialized, so it must lead back into the chain, and not
+ * by way of the frame itself. */
 static bool saved_link_has_entry(struct sr_reader *reader, uint64_t frame_object,
-                                 uint64_t previous) {
+                                 const struct sr_link *link) {
     uint64_t address;
     bool has_entry = false;
     if (!sr_fetch_word(reader, frame_object + reader->layout.at[SR_FRAME_OBJECT_STORAGE], &address))
         return true; /* a live frame's object can be read, so this chain is no good either */
-    for (int count = 0; address != previous; count++) {
+    for (int count = 0; address != link->previous; count++) {
         struct sr_view hidden;
-        if (count == MOST_HIDDEN_FRAMES || !view_hidden_frame(reader, address, &hidden))
+        if (count == MOST_HIDDEN_FRAMES || address == link->address ||
+            !view_hidden_frame(reader, address, &hidden))
             return false;
         has_entry |= sr_take(reader, &hidden, SR_FRAME_OWNER) == SR_OWNER_ENTRY;
         address = sr_take(reader, &hidden, SR_FRAME_PREVIOUS);
@@ -39,5 +41,5 @@ bool sr_bypass_found(struct sr_bypass_search *search, struct sr_reader *reader,
     uint64_t frame_object = sr_take(reader, frame, SR_FRAME_FRAME_OBJ);
     search->over = !search->begun && frame_object == 0;
     search->begun = true;
-    return frame_object != 0 && saved_link_has_entry(reader, frame_object, link->previous);
+    return frame_object != 0 && saved_link_has_entry(reader, frame_object, link);
 }

@@ -7,16 +7,16 @@
 
 /* Start from all zeros. */
 struct sr_cycle_guard {
-    uint64_t truth_change, steps;
+    uint64_t marked, steps;
 };
 
 /* Call it for each node, none of them null. It is true within three turns of a ring. */
 static inline bool sr_cycle_closes(struct sr_cycle_guard *guard, uint64_t node) {
-    if (node == guard->truth_change)
+    if (node == guard->marked)
         return true;
     guard->steps++;
     if ((guard->steps & (guard->steps - 1)) == 0)
-        guard->truth_change = node;
+        guard->marked = node;
     return false;
 }
 
