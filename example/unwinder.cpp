@@ -59,6 +59,14 @@ void append_utf8(std::string &text, uint32_t character) {
         text += static_cast<char>(0x80 | (character >> 6 * extra & 0x3f));
 }
 
+bool is_new(const PyThreadState &thread) {
+#if PY_VERSION_HEX < 0x030c0000
+    if (thread.cframe == nullptr) /* it already has its creator's ids */
+        return true;
+#endif
+    return thread.native_thread_id == 0;
+}
+
 } // namespace
 
 Sample Unwinder::sample() {
@@ -88,7 +96,7 @@ bool Unwinder::read_threads(uint64_t interpreter, std::vector<Stack> &stacks) {
     for (PyThreadState thread; address != 0; address = address_of(thread.next)) {
         if (!seen.insert(address).second || seen.size() > max_list || !copy(address, thread))
             return false;
-        if (thread.native_thread_id == 0)
+        if (is_new(thread))
             return false; /* a new thread, which hides the others for a moment */
         Stack &stack = stacks.emplace_back();
         stack.thread_id = thread.native_thread_id;

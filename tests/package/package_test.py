@@ -72,6 +72,23 @@ class Installed(Project):
         self.run_tool(CMAKE, "--build", "build", cwd=project)
         self.assertIn("0 tests failed out of 3", self.run_tool(*ctest, cwd=project))
 
+    def test_both_bugs_of_the_profiler_with_hooks_are_found_cold(self):
+        prefix = self.install()
+        examples = self.temporary_directory() / "example"
+        project = shutil.copytree(prefix / "share/stackrace/example", examples) / "in_process"
+        self.configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.run_tool(CMAKE, "--build", "build", cwd=project)
+        options = ("--empty-corpus", "--keep-going", "--runs", 8000, "--accept", "accepted.txt")
+        fuzz = ("build/in-process", "fuzz", "tasks", "--json", *options)
+        findings = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
+        cases = [finding["case"] for finding in findings]
+        texts = [(project / case).read_text() for case in cases]
+        self.assertTrue(any("pthreads=reused" in text for text in texts), texts)
+        self.assertTrue(any("\nrun " in text and "pthreads" not in text for text in texts), texts)
+        self.run_tool(support.need_program("patch"), "profiler.cpp", "fix.patch", cwd=project)
+        self.run_tool(CMAKE, "--build", "build", "--target", "in-process", cwd=project)
+        self.run_tool("build/in-process", "replay", *cases, cwd=project)
+
     def test_the_rust_example_has_coverage_and_its_panic_is_found(self):
         support.need_program("rustc")
         prefix = self.install()

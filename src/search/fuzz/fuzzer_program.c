@@ -26,7 +26,6 @@ struct channels {
 
 static const char fixed_flags[] =
     "-max_len=1024 "   /* about SR_FUZZ_STEPS steps */
-    "-timeout=10 "     /* only for a loop with no reads: those with reads are counted */
     "-detect_leaks=0 " /* the runner counts leaks, for each case */
     "-use_counters=0 " /* hit counts reward long cases, and state features cover what matters */
     "-entropic=0 "     /* it takes a tenth of the time, and finds no bug sooner */
@@ -52,6 +51,8 @@ static void add_arguments(struct sr_words *words, const struct sr_fuzzer_order *
     const struct sr_fixed_timeline *fixed = order->settings.fixed;
     sr_words_add(words, order->program);
     sr_words_add_split(words, fixed_flags);
+    /* Only for a loop with no reads: those with reads are counted. */
+    sr_words_add(words, fixed != NULL ? "-timeout=10" : "-timeout=2");
     sr_words_add(words, order->shares_corpus ? "-reload=1" : "-reload=0");
     /* To libFuzzer a seed is an int, and 0 asks for a random one. */
     sr_text_printf(&word, "-seed=%" PRIu64, 1 + order->seed % INT32_MAX);

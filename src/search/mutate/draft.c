@@ -37,7 +37,9 @@ void sr_draft_choose_mix(struct sr_draft *draft) {
     uint64_t mix = sr_random_next(&draft->random);
     if (!sr_one_in(&draft->random, 4))
         mix &= sr_random_next(&draft->random);
-    draft->large_frames = sr_one_in(&draft->random, 4);
+    draft->large_frames =
+        draft->target == &sr_targets[SR_TARGET_STACK_CHUNK] ||
+        sr_one_in(&draft->random, draft->target == &sr_targets[SR_TARGET_RACE] ? 3 : 10);
     for (size_t i = 0; i < draft->count; i++) {
         const struct sr_step *step = &draft->steps[i].step;
         mix |= UINT64_C(1) << step->op;
@@ -50,6 +52,10 @@ void sr_draft_choose_mix(struct sr_draft *draft) {
     /* The steps of tasks do little without one another. */
     if (!sr_one_in(&draft->random, 4))
         mix |= UINT64_C(1) << SR_OP_TASK | UINT64_C(1) << SR_OP_RUN | UINT64_C(1) << SR_OP_SUSPEND;
+    /* Most chunks are unmapped when their thread ends, and a generator's frame may then lie there.
+     */
+    if (draft->large_frames && sr_one_in(&draft->random, 2))
+        mix |= UINT64_C(1) << SR_OP_THREAD | UINT64_C(1) << SR_OP_RESUME;
     draft->mix = (mix & admitted) | UINT64_C(1) << SR_OP_CALL;
 }
 

@@ -6,7 +6,7 @@
 
 /* A case that costs N times this stays as large only once in N mutations. So large cases are
  * tried, yet cannot take over the time. A few calls and two samples cost about this much. */
-enum { FAIR_COST = 700, LARGE_COST = 5 * FAIR_COST };
+enum { FAIR_COST = 700, LARGE_COST = 5 * FAIR_COST, FAIR_STEPS = 16 };
 
 /* Above this, a count or a size is taken to be what makes a case costly. */
 enum { MODEST_COUNT = 8, MODEST_BYTES = 64 };
@@ -70,6 +70,15 @@ static void change_operand(struct sr_draft *draft) {
 static void add_corruption(struct sr_draft *draft) {
     struct sr_step corruption = sr_draft_corruption(draft);
     sr_draft_insert(draft, sr_draft_next_sample(draft, pick_place(draft)), corruption);
+}
+
+/* One more sample costs far less than one more run. */
+static void corrupt_in_turn(struct sr_draft *draft) {
+    size_t at = sr_draft_next_sample(draft, pick_place(draft));
+    for (uint64_t left = 2 + sr_random_below(&draft->random, 5); left > 0; left--) {
+        sr_draft_insert(draft, at, sr_step_of(SR_OP_SAMPLE));
+        sr_draft_insert(draft, at, sr_draft_corruption(draft));
+    }
 }
 
 /* A structure goes bad between two reads of it, or is bad at first and then mends. */
@@ -139,7 +148,7 @@ static void widen(struct sr_draft *draft) {
     sr_sequence_widen(draft, at);
 }
 
-static void start_afresh(struct sr_draft *draft) {
+static void start_stacks(struct sr_draft *draft) {
     struct sr_random *random = &draft->random;
     draft->count = 0;
     sr_draft_choose_mix(draft);
@@ -151,6 +160,25 @@ static void start_afresh(struct sr_draft *draft) {
         sr_sequence_deepen(draft, draft->count, 1 + sr_random_below(random, 4));
         sr_sequence_add_steps(draft, draft->count, sr_random_small(random));
     }
+}
+
+/* Each sample leaves something in the caches and buffers for the next, and many are raced. */
+static void repeat_many_times(struct sr_draft *draft) {
+    struct sr_random *random = &draft->random;
+    start_stacks(draft);
+    for (uint64_t left = 4 + sr_random_below(random, 6);
+         left > 0 && draft->count < SR_FUZZ_STEPS - 16; left--) {
+        size_t sample = draft->count;
+        sr_draft_insert(draft, sample, sr_step_of(SR_OP_SAMPLE));
+        size_t end = sr_sequence_repeat_differently(draft, sample + 1);
+        if (sr_one_in(random, 2))
+            sr_draft_insert_cue(draft, sample, end, SR_OP_ADVANCE);
+    }
+}
+
+static void start_afresh(struct sr_draft *draft) {
+    struct sr_random *random = &draft->random;
+    start_stacks(draft);
     sr_draft_insert(draft, draft->count, sr_step_of(SR_OP_SAMPLE));
     if (sr_one_in(random, 2))
         repeat_after(draft, draft->count - 1);
@@ -175,12 +203,14 @@ static const struct {
     {sr_change_add_fault, 5, 2, false},
     {sr_change_aim_cue_again, 8, 16, false},
     {sr_change_warm_earlier, 0, 8, false},
-    {start_afresh, 6, 0, false},
+    {start_afresh, 4, 0, false},
+    {repeat_many_times, 10, 0, false},
     {deepen, 6, 0, false},
     {widen, 4, 0, false},
     {vary_process, 2, 0, false},
     {repeat_differently, 16, 0, false},
-    {add_corruption, 60, 0, true},
+    {add_corruption, 30, 0, true},
+    {corrupt_in_turn, 30, 0, true},
     {corrupt_between_reads, 20, 0, true},
 };
 
@@ -300,6 +330,9 @@ static void begin_draft(struct sr_draft *draft, const struct sr_case *test_case,
         make_cheaper(draft);
     if (draft->fixed != NULL)
         return;
+    /* A long case is seldom the better parent, and each of its mutants would be as slow. */
+    if (sr_random_below(&draft->random, draft->count) > FAIR_STEPS)
+        draft->count = sr_random_below(&draft->random, FAIR_STEPS);
     choose_build(draft, mutation);
     if (draft->count == 0)
         start_afresh(draft);

@@ -116,10 +116,12 @@ void sr_change_sample_through_step(struct sr_draft *draft) {
 
 void sr_draft_insert_cue(struct sr_draft *draft, size_t sample, size_t at, enum sr_op op) {
     struct sr_step cue = sr_step_of(op);
-    bool crosses_chunks = draft->large_frames && sr_one_in(&draft->random, 2);
+    bool crosses_chunks = draft->large_frames && !sr_one_in(&draft->random, 3);
     at = SR_MIN(at, draft->count);
     sr_draft_aim_read(draft, sample, crosses_chunks ? SR_KIND_CHUNK : SR_KIND_NONE, &cue);
-    if (op == SR_OP_ADVANCE && sr_one_in(&draft->random, 4))
+    if (crosses_chunks && sr_one_in(&draft->random, 2))
+        cue.operands[SR_ADVANCE_READ] = 2;
+    else if (op == SR_OP_ADVANCE && sr_one_in(&draft->random, 4))
         cue.operands[SR_ADVANCE_STORES] = sr_draft_stores(draft, at);
     sr_draft_insert(draft, at, cue);
 }

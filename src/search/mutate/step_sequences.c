@@ -95,7 +95,9 @@ size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth) {
             continue;
         }
         uint64_t code = pick_any_code(draft);
-        bool large = draft->large_frames && code < SR_FUNCTIONS && !sr_one_in(&draft->random, 3);
+        /* Mostly callers are large, so that the leaf lies far into its chunk. */
+        bool large = draft->large_frames && code < SR_FUNCTIONS &&
+                     sr_random_below(&draft->random, 4) < (depth > 1 ? 3 : 1);
         if (large || sr_one_in(&draft->random, 8))
             at = put(draft, at, definition_of(draft, code, large));
         at = put(draft, at, entry_for(draft, code));
@@ -212,7 +214,8 @@ size_t sr_sequence_repeat_differently(struct sr_draft *draft, size_t at) {
     struct stack stack = {0};
     for (size_t i = 0; i < SR_MIN(at, draft->count); i++)
         follow_step(&stack, &draft->steps[i].step);
-    size_t kept = sr_random_below(random, stack.depth);
+    size_t kept = stack.depth > 0 && sr_one_in(random, 4) ? stack.depth - 1
+                                                          : sr_random_below(random, stack.depth);
     if (stack.on_other_thread && sr_one_in(random, 3)) {
         at = put(draft, at, sr_step_of(SR_OP_EXIT));
         /* What it leaves may go to a thread that stays, as well as to its successor. */
