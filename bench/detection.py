@@ -16,11 +16,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import detection_plot
-from fuzzers import BUILD, ROOT, Run, describe_machine, run_baseline, run_ours, stackrace
+from fuzzers import BUILD, ROOT, STACKRACE, Run, describe_machine, run_baseline, run_ours, stackrace
 
 # These walk PyFrameObjects under the GIL, so only an embedded interpreter shows them.
 NEED_PYTHON = {"lazy-frame-fields", "frame-ref-leak", "frame-ref-overrelease"}
-Rows = dict[str, tuple[list[Run], list[Run]]]
+Rows = dict[
+    str, tuple[list[Run], list[Run], list[Run]]
+]  # ours, the baseline's, the earlier release's
 Search = Callable[[list[str], int, int], dict[str, Run]]
 
 PAGE = """\
@@ -31,14 +33,16 @@ counts only if its input is clean with the bug off. The times are the fuzzers' C
 shrinking. Medians count a miss as endless.
 
 - **stackrace** is `stackrace fuzz --empty-corpus --bug B --seed N`, with one bug on and all targets
-  sharing the time: seeds 1 to {seeds}, stopped after {seconds} CPU seconds.
+  sharing the time: {seeds} seeds from {first_seed}, stopped after {seconds} CPU seconds.
 - **The baseline** is `bench/flat_fuzzer.c`: the same core and switches, libFuzzer's own mutators,
   the input as one frozen flat image, and crashes, timeouts and memory reports as its findings:
-  seeds 1 to {baseline_seeds}, stopped after {baseline_seconds} CPU seconds.{together}
+  the first {baseline_seeds} of those seeds, stopped after {baseline_seconds} CPU seconds.{more}
 
 `{command}` made this page on: {machine}.
 
 {table}
+
+The search was tuned on these bugs. [Mutants](fuzzing.md#mutants) are a fairer measure.
 
 ![CPU seconds to detection for each bug and seed](detection.svg)
 """
@@ -46,12 +50,17 @@ TOGETHER = """
   As in Magma, its bugs share a run: one for those that crash, hang or leak, and one for the others.
   After a find, it starts afresh without the bugs that the input needed. One switch can hide another
   from it, or open the way to one."""
+EARLIER = """
+- **The first release** is commit 0c1289a, searched as stackrace is, in the same run. It judged
+  answers after an injected fault, so it finds `chunk-short-read` without a real unmapping."""
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bugs", help="NAME,NAME:SITE,...; the default is every whole bug")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--beside", type=Path, help="the first release's program, to compare with")
     parser.add_argument("--seconds", type=int, default=60, help="the cap on each run, in CPU time")
     parser.add_argument("--baseline-seeds", type=int, help="0 leaves it out; default: --seeds")
     parser.add_argument("--baseline-seconds", type=int, help="default: --seconds")
@@ -78,8 +87,8 @@ def split_by_symptom(bugs: list[str]) -> list[list[str]]:
     return [[bug for bug in bugs if (bug in unsafe) == wanted] for wanted in (True, False)]
 
 
-def search_with_ours(bugs: list[str], seed: int, seconds: int) -> dict[str, Run]:
-    return {bug: run_ours(bug, seed, seconds) for bug in bugs}
+def search_with(program: Path) -> Search:
+    return lambda bugs, seed, seconds: {bug: run_ours(bug, seed, seconds, program) for bug in bugs}
 
 
 def search_with_baseline(bugs: list[str], seed: int, seconds: int) -> dict[str, Run]:
@@ -98,7 +107,7 @@ def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
     alone = [[bug] for bug in bugs]
     shared = split_by_symptom(bugs) if arguments.baseline_together else alone
     sides: list[tuple[str, Search, list[list[str]], int, int]] = [
-        ("run_ours", search_with_ours, alone, arguments.seeds, arguments.seconds),
+        ("run_ours", search_with(STACKRACE), alone, arguments.seeds, arguments.seconds),
         (
             "run_baseline_together" if arguments.baseline_together else "run_baseline",
             search_with_baseline,
@@ -106,7 +115,15 @@ def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
             arguments.baseline_seeds,
             arguments.baseline_seconds,
         ),
+        (
+            "run_earlier",
+            search_with(arguments.beside),
+            alone,
+            arguments.seeds if arguments.beside else 0,
+            arguments.seconds,
+        ),
     ]
+    first = arguments.first_seed
 
     def key_of(side: str, bug: str, seed: int, seconds: int) -> str:
         return f"{side} {bug} seed={seed} seconds={seconds}"
@@ -125,7 +142,7 @@ def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
         futures = [
             pool.submit(run_once, side, search, group, seed, seconds)
             for side, search, groups, seeds, seconds in sides
-            for seed in range(1, seeds + 1)
+            for seed in range(first, first + seeds)
             for group in groups
         ]
         try:
@@ -136,37 +153,52 @@ def measure(arguments: argparse.Namespace, bugs: list[str]) -> Rows:
 
     def runs_of(bug: str, side: int) -> list[Run]:
         name, _, _, seeds, seconds = sides[side]
-        return [done[key_of(name, bug, seed, seconds)] for seed in range(1, seeds + 1)]
+        return [done[key_of(name, bug, seed, seconds)] for seed in range(first, first + seeds)]
 
-    return {bug: (runs_of(bug, 0), runs_of(bug, 1)) for bug in bugs}
+    return {bug: (runs_of(bug, 0), runs_of(bug, 1), runs_of(bug, 2)) for bug in bugs}
 
 
 def median(runs: list[Run], value: Callable[[Run], float]) -> float:
     return statistics.median([value(run) if run.found else math.inf for run in runs] or [math.inf])
 
 
+def median_seconds(runs: list[Run]) -> float:
+    return median(runs, lambda run: run.cpu_seconds)
+
+
 def format_side(runs: list[Run]) -> str:
-    found = f"{sum(run.found for run in runs)}/{len(runs)}"
-    seconds = median(runs, lambda run: run.cpu_seconds)
-    if math.isinf(seconds):
-        return f"{found} | | "
-    return f"{found} | {seconds:.2f} | {median(runs, lambda run: run.executions):,.0f}"
+    seconds = median_seconds(runs)
+    found = f"{sum(run.found for run in runs)}/{len(runs)}" if runs else ""
+    return f"{found} | {seconds:.2f}" if math.isfinite(seconds) else f"{found} | "
+
+
+def summarise(name: str, medians: list[float]) -> str:
+    found = sum(map(math.isfinite, medians))
+    middle, slowest = (
+        f"{seconds:.2f}" if math.isfinite(seconds) else "past the cap"
+        for seconds in (statistics.median(medians), max(medians))
+    )
+    return f"| {name} | {found} of {len(medians)} | {middle} | {slowest} |"
 
 
 def format_table(rows: Rows) -> str:
-    whole = [sides for bug, sides in rows.items() if ":" not in bug]
-    ours, theirs = (
-        sum(math.isfinite(median(sides[side], lambda run: run.cpu_seconds)) for sides in whole)
-        for side in (0, 1)
-    )
+    names = ["stackrace", "The baseline", "The first release"]
+    whole = [sides for bug, sides in rows.items() if ":" not in bug] or list(rows.values())
     lines = [
-        f"**With a median inside its cap, stackrace finds {ours} of {len(whole)} bugs, and the "
-        f"baseline {theirs}.**",
+        "| Search | Medians inside the cap | Median bug, s | Slowest bug, s |",
+        "|---|--:|--:|--:|",
+    ]
+    lines += [
+        summarise(name, [median_seconds(sides[side]) for sides in whole])
+        for side, name in enumerate(names)
+        if whole[0][side]
+    ]
+    lines += [
         "",
-        "| Bug | Found | Median s | Median executions | Baseline: found | Median s | Executions |",
+        "| Bug | Found | Median s | Baseline: found | Median s | First release: found | Median s |",
         "|---|--:|--:|--:|--:|--:|--:|",
     ]
-    lines += [f"| `{bug}` | {format_side(a)} | {format_side(b)} |" for bug, (a, b) in rows.items()]
+    lines += [f"| `{bug}` | {' | '.join(map(format_side, sides))} |" for bug, sides in rows.items()]
     return "\n".join(lines)
 
 
@@ -176,17 +208,20 @@ def main() -> None:
     table = format_table(rows)
     print(table)
     if arguments.docs:
-        limits = ("seeds", "seconds", "baseline_seeds", "baseline_seconds")
+        limits = ("seeds", "first_seed", "seconds", "baseline_seeds", "baseline_seconds")
         values = {name: getattr(arguments, name) for name in limits}
         flags = [f"--{name.replace('_', '-')} {value}" for name, value in values.items()]
         flags += ["--baseline-together"] * arguments.baseline_together
-        values["together"] = TOGETHER * arguments.baseline_together
+        flags += ["--beside PROGRAM"] * bool(arguments.beside)
+        values["more"] = TOGETHER * arguments.baseline_together + EARLIER * bool(arguments.beside)
         command = " ".join(["bench/detection.py", *flags, "--docs"])
         command += f" --bugs {arguments.bugs}" if arguments.bugs else ""
         page = PAGE.format(table=table, machine=describe_machine(), command=command, **values)
         longest = max(arguments.seconds, arguments.baseline_seconds)
         (ROOT / "docs/detection.md").write_text(page)
-        (ROOT / "docs/detection.svg").write_text(detection_plot.draw(rows, longest))
+        (ROOT / "docs/detection.svg").write_text(
+            detection_plot.draw({bug: sides[:2] for bug, sides in rows.items()}, longest)
+        )
 
 
 if __name__ == "__main__":

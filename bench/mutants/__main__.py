@@ -34,11 +34,16 @@ class Result:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/mutants", description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(1, 1 << 30), help="default: new")
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(1, 1 << 30), help="default: new"
+    )
     parser.add_argument("--count", type=int, default=400, help="how many mistakes to draw")
     parser.add_argument("--keys", help="KEY,KEY,...: these mistakes, in place of a draw")
-    parser.add_argument("--seconds", type=int, default=60, help="the cap on each search, in CPU time")
+    parser.add_argument(
+        "--seconds", type=int, default=60, help="the cap on each search, in CPU time"
+    )
     parser.add_argument("--gate", action="store_true", help="run each mutant's gate too")
+    parser.add_argument("--list", action="store_true", help="only show the mistakes")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--runs", type=Path, default=BUILD / "mutants.jsonl", help="the raw runs")
     parser.add_argument("--resume", action="store_true", help="keep the runs that --runs has")
@@ -52,7 +57,9 @@ def read_equivalent_keys() -> set[str]:
 
 def is_settled(result: Result, arguments: argparse.Namespace) -> bool:
     searched = result.found or result.cap >= arguments.seconds
-    return not result.compiles or (searched and (result.gate_is_red is not None or not arguments.gate))
+    return not result.compiles or (
+        searched and (result.gate_is_red is not None or not arguments.gate)
+    )
 
 
 def measure(
@@ -89,13 +96,19 @@ def measure(
     return results
 
 
+def show(mistake: Mistake) -> None:
+    print(f"{mistake.key} {mistake.path.name}:{mistake.line} {mistake.kind}")
+    print(f"  - {mistake.before}\n  + {mistake.after}")
+
+
 def report(mistakes: list[Mistake], results: dict[str, Result]) -> None:
     mutants = [(each, results[each.key]) for each in mistakes if results[each.key].compiles]
     for mistake, result in mutants:
         if not result.found:
-            print(f"{mistake.key} {mistake.path.name}:{mistake.line} {mistake.kind}")
-            print(f"  - {mistake.before}\n  + {mistake.after}")
-    print("\n| Mistake | Mutants | Found cold | Median CPU s | Gate is red |\n|---|--:|--:|--:|--:|")
+            show(mistake)
+    print(
+        "\n| Mistake | Mutants | Found cold | Median CPU s | Gate is red |\n|---|--:|--:|--:|--:|"
+    )
     for kind in [*sorted({mistake.kind for mistake, _ in mutants}), "all"]:
         rows = [result for mistake, result in mutants if kind in (mistake.kind, "all")]
         times = [row.cpu_seconds for row in rows if row.found]
@@ -126,7 +139,11 @@ def main() -> None:
             f"{len(drawn) - len(mistakes)} of those are labelled equivalent. {describe_machine()}.",
             flush=True,
         )
-        report(mistakes, measure(arguments, mistakes, workplaces))
+        if arguments.list:
+            for mistake in mistakes:
+                show(mistake)
+        else:
+            report(mistakes, measure(arguments, mistakes, workplaces))
 
 
 main()

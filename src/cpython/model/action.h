@@ -66,5 +66,7 @@ struct sr_actions {
 void sr_model_code_name(struct sr_text *name, const uint64_t *operands, unsigned life);
 /* Appends the path of its file, without the padding. A lone surrogate stands as U+FFFD. */
 void sr_model_code_file(struct sr_text *file, const uint64_t *operands);
+/* The code point that a `task` step puts in a name, or 0. */
+uint32_t sr_model_task_character(const uint64_t *operands);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "cpython/model/action_log.h"
 #include "cpython/model/budget.h"
 #include "cpython/model/code.h"
@@ -37,9 +38,10 @@ static struct sr_model_task *task_in_slot(struct sr_model *model, size_t slot) {
     return &async->tasks[slot];
 }
 
-static bool can_afford(struct sr_model *model, size_t code_slot, uint64_t times) {
+static bool can_afford(struct sr_model *model, size_t code_slot, uint64_t times, uint64_t padding) {
     return model->async->coroutines_used + times <= SR_CASE_COROUTINES &&
-           sr_can_afford(model, times, MOST_EVENTS, model->codes[code_slot], MOST_EXTRA_BYTES);
+           sr_can_afford(model, times, MOST_EVENTS, model->codes[code_slot],
+                         MOST_EXTRA_BYTES + 2 * sizeof(uint32_t) * padding);
 }
 
 static struct sr_model_generator *make_coroutine(struct sr_model *model, size_t code_slot) {
@@ -60,11 +62,21 @@ static struct sr_block make_int(struct sr_model *model, uint64_t number) {
     return block;
 }
 
+uint32_t sr_model_task_character(const uint64_t *operands) {
+    uint64_t character = operands[SR_NEW_TASK_CHARACTER];
+    return character < 0x80 || sr_is_surrogate(character) ? 0 : (uint32_t)character;
+}
+
 /* From 3.12 a task that was given no name holds only its number. The text is in model->text. */
-static struct sr_block make_name(struct sr_model *model, enum sr_task_name style) {
+static struct sr_block make_name(struct sr_model *model, const uint64_t *operands) {
+    uint64_t style = operands[SR_NEW_TASK_NAME];
     uint64_t number = ++model->async->tasks_made + (style == SR_NAME_HUGE ? HUGE_NUMBER : 0);
     sr_text_clear(&model->text);
     sr_text_printf(&model->text, style == SR_NAME_TEXT ? "job-%" PRIu64 : "Task-%" PRIu64, number);
+    if (style == SR_NAME_TEXT && sr_model_task_character(operands) != 0)
+        sr_text_append_code_point(&model->text, sr_model_task_character(operands));
+    for (uint64_t i = 0; style == SR_NAME_TEXT && i < operands[SR_NEW_TASK_PADDING]; i++)
+        sr_text_append(&model->text, "_", 1);
     if (style != SR_NAME_TEXT && model->traits->numbered_tasks)
         return make_int(model, number);
     return sr_model_make_string(model, sr_text_slice(&model->text), SR_NO_INDEX,
@@ -78,7 +90,7 @@ static void make_task(struct sr_model *model, struct sr_model_task *task,
     task->coroutine->held_by_task = true;
     task->block = sr_model_allocate(model, SR_KIND_TASK, sr_at(model, SR_TASK_SIZE),
                                     task->coroutine->frame.code->truth);
-    task->name = make_name(model, (enum sr_task_name)operands[SR_NEW_TASK_NAME]);
+    task->name = make_name(model, operands);
     sr_task_add_strand(model, task, sr_text_slice(&model->text));
     sr_image_start_object(model, task->block.size, SR_TYPE_TASK);
     sr_image_set(model, SR_TASK_LOOP, sr_loop_object(model));
@@ -107,7 +119,8 @@ const char *sr_step_task(struct sr_model *model, const struct sr_step *step) {
         return "eager tasks start one at a time, from 3.12";
     if (operands[SR_NEW_TASK_PARENT] == SR_PARENT_GROUP && *sr_running_task(model) == NULL)
         return "only a running task can have a TaskGroup";
-    if (!can_afford(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE], end - first))
+    if (!can_afford(model, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE], end - first,
+                    operands[SR_NEW_TASK_PADDING]))
         return too_many;
     for (size_t slot = first; slot < end; slot++)
         if (task_in_slot(model, slot)->phase != SR_TASK_ABSENT)
@@ -159,7 +172,7 @@ const char *sr_step_await(struct sr_model *model, const struct sr_step *step) {
     size_t slot = SR_FIRST_COROUTINE + step->operands[SR_AWAIT_COROUTINE];
     if (!is_in_coroutine(model))
         return no_coroutine;
-    if (!can_afford(model, slot, step->operands[SR_AWAIT_TIMES]))
+    if (!can_afford(model, slot, step->operands[SR_AWAIT_TIMES], 0))
         return too_many;
     for (uint64_t i = 0; i < step->operands[SR_AWAIT_TIMES]; i++) {
         sr_code_need(model, slot);

@@ -240,7 +240,13 @@ static void write_task(struct sr_outliner *outliner) {
     else
         SAY(outliner, "asyncio.Task(");
     say_function(outliner, SR_FIRST_COROUTINE + operands[SR_NEW_TASK_COROUTINE]);
-    SAY(outliner, "()%s%s)", operands[SR_NEW_TASK_NAME] == SR_NAME_TEXT ? ", name=\"job\"" : "",
+    bool named = operands[SR_NEW_TASK_NAME] == SR_NAME_TEXT;
+    SAY(outliner, "()%s", named ? ", name=\"job\"" : "");
+    if (named && sr_model_task_character(operands) != 0)
+        SAY(outliner, " + chr(%#x)", sr_model_task_character(operands));
+    if (named && operands[SR_NEW_TASK_PADDING] != 0)
+        SAY(outliner, " + \"_\" * %u", (unsigned)operands[SR_NEW_TASK_PADDING]);
+    SAY(outliner, "%s)",
         eager && !grouped ? ", loop=asyncio.get_running_loop(), eager_start=True" : "");
     outliner->outline->needs |= grouped ? SR_NEEDS_GROUPS : 0;
     if (operands[SR_NEW_TASK_NAME] == SR_NAME_HUGE &&

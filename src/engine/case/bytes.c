@@ -105,6 +105,8 @@ static uint64_t narrow_max(enum sr_op op, size_t operand) {
         {SR_OP_CODE, SR_DEFINE_VARIANT, 0},
         {SR_OP_POKE, SR_POKE_FIELD, SR_GREENLET_FRAME},
         {SR_OP_LOOP, SR_LOOP_FRAMES, 0},
+        {SR_OP_TASK, SR_NEW_TASK_PADDING, 0},
+        {SR_OP_TASK, SR_NEW_TASK_CHARACTER, 0},
     };
     for (size_t i = 0; i < SR_COUNT_OF(widened); i++)
         if (widened[i].op == op && widened[i].operand == operand)

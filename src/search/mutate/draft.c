@@ -77,9 +77,9 @@ static uint64_t pick_name(struct sr_draft *draft, const struct sr_operand_info *
 }
 
 uint64_t sr_draft_operand(struct sr_draft *draft, const struct sr_operand_info *info) {
-    if (info == &sr_ops[SR_OP_CODE].operands[SR_DEFINE_CHARACTER])
+    if (strcmp(info->key, "character") == 0)
         return sr_operand_pick_character(&draft->random);
-    if (info == &sr_ops[SR_OP_CODE].operands[SR_DEFINE_PADDING])
+    if (strcmp(info->key, "padding") == 0)
         return sr_operand_pick_past_edge(&draft->random, info, CHEAP_TEXT);
     if (info->word != NULL && sr_one_in(&draft->random, 2))
         return pick_name(draft, info);
@@ -197,6 +197,10 @@ static struct sr_step make_smash(struct sr_draft *draft) {
     values[SR_SMASH_OFFSET] = sr_random_below(random, sr_one_in(random, 2) ? reach : SR_PAGE);
     values[SR_SMASH_VALUE] = sr_operand_pick(random, &sr_ops[SR_OP_SMASH].operands[SR_SMASH_VALUE]);
     values[SR_SMASH_BYTES] = UINT64_C(1) << sr_random_below(random, 4);
+    if (sr_one_in(random, 3)) { /* a run of one byte, such as a number that never ends */
+        values[SR_SMASH_VALUE] = UINT64_MAX / UINT8_MAX * (UINT8_MAX >> sr_random_small(random));
+        values[SR_SMASH_BYTES] = SR_WORD;
+    }
     return step;
 }
 

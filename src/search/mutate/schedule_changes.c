@@ -102,13 +102,13 @@ void sr_change_sample_amid_step(struct sr_draft *draft) {
 
 /* One more still sample costs far less than one more run, so several walk through a step. */
 void sr_change_sample_through_step(struct sr_draft *draft) {
-    enum { MOST_SAMPLES = 8 };
+    size_t samples = sr_one_in(&draft->random, 3) ? 24 : 8;
     size_t at = sr_draft_pick_step(draft);
     while (at < draft->count && is_schedule_at(draft, at))
         at++;
     struct sr_step sample = sr_step_of(SR_OP_SAMPLE);
     uint64_t stores = sr_draft_stores(draft, at);
-    for (size_t i = 0; i < MOST_SAMPLES && i < stores; i++) {
+    for (size_t i = 0; i < samples && i < stores; i++) {
         sample.operands[SR_SAMPLE_STORES] = stores - i;
         sr_draft_insert(draft, at, sample);
     }

@@ -60,6 +60,17 @@ static struct sr_step definition_of(struct sr_draft *draft, uint64_t code, bool 
     return step;
 }
 
+/* A long function is of use only if it runs far into its tables. */
+static size_t enter_defined(struct sr_draft *draft, size_t at, const struct sr_step *definition) {
+    struct sr_step step = sr_step_of(SR_OP_STEP);
+    uint64_t lines = definition->operands[SR_DEFINE_EXTRA_LINES];
+    at = put(draft, at, entry_for(draft, definition->operands[SR_DEFINE_CODE]));
+    if (lines == 0 && definition->operands[SR_DEFINE_VARIANT] == 0)
+        return at;
+    step.operands[SR_STEP_LINES] = SR_MAX(lines - sr_random_below(&draft->random, lines / 2), 1);
+    return put(draft, at, step);
+}
+
 size_t sr_sequence_add_steps(struct sr_draft *draft, size_t at, size_t length) {
     for (; length > 0; length--) {
         struct sr_step step = sr_draft_program_step(draft);
@@ -68,11 +79,22 @@ size_t sr_sequence_add_steps(struct sr_draft *draft, size_t at, size_t length) {
             step.operands[SR_DEFINE_CODE] = pick_any_code(draft);
         at = put(draft, at, step);
         if (runs)
-            at = put(draft, at, entry_for(draft, step.operands[SR_DEFINE_CODE]));
+            at = enter_defined(draft, at, &step);
         if (step.op == SR_OP_SUSPEND && sr_one_in(&draft->random, 2))
             at = put(draft, at, sr_draft_step(draft, SR_OP_RUN));
     }
     return at;
+}
+
+/* The running task makes some more, and waits for them. They may be the next to run. */
+static size_t add_children(struct sr_draft *draft, size_t at, uint64_t parent) {
+    struct sr_step tasks = sr_draft_step(draft, SR_OP_TASK),
+                   suspend = sr_draft_step(draft, SR_OP_SUSPEND);
+    struct sr_step run = sr_step_of(SR_OP_RUN);
+    run.operands[SR_RUN_TASK] = tasks.operands[SR_NEW_TASK] = suspend.operands[SR_SUSPEND_TASK] =
+        SR_MIN(parent + 1, SR_CASE_TASKS);
+    suspend.operands[SR_SUSPEND_TIMES] = tasks.operands[SR_NEW_TASK_TIMES];
+    return put(draft, put(draft, put(draft, at, tasks), suspend), run);
 }
 
 /* Runs a task into some awaits, and mostly parks it there. */
@@ -83,6 +105,8 @@ static size_t add_task(struct sr_draft *draft, size_t at) {
     if (sr_one_in(random, 2))
         at = put(draft, at, task);
     at = put(draft, at, run);
+    if (sr_one_in(random, 4))
+        at = add_children(draft, at, task.operands[SR_NEW_TASK]);
     for (uint64_t left = sr_random_small(random); left > 0; left--)
         at = put(draft, at, sr_draft_step(draft, SR_OP_AWAIT));
     return sr_one_in(random, 3) ? at : put(draft, at, sr_draft_step(draft, SR_OP_SUSPEND));
@@ -98,9 +122,12 @@ size_t sr_sequence_deepen(struct sr_draft *draft, size_t at, size_t depth) {
         /* Mostly callers are large, so that the leaf lies far into its chunk. */
         bool large = draft->large_frames && code < SR_FUNCTIONS &&
                      sr_random_below(&draft->random, 4) < (depth > 1 ? 3 : 1);
-        if (large || sr_one_in(&draft->random, 8))
-            at = put(draft, at, definition_of(draft, code, large));
-        at = put(draft, at, entry_for(draft, code));
+        if (large || sr_one_in(&draft->random, 8)) {
+            struct sr_step definition = definition_of(draft, code, large);
+            at = enter_defined(draft, put(draft, at, definition), &definition);
+        } else {
+            at = put(draft, at, entry_for(draft, code));
+        }
     }
     return at;
 }
@@ -115,7 +142,26 @@ static const struct width {
     {SR_OP_THREADS, SR_MANY_TIMES, 32},   {SR_OP_THREADS, SR_MANY_TIMES, 32},
     {SR_OP_GREENLETS, SR_MANY_TIMES, 32}, {SR_OP_TASK, SR_NEW_TASK_TIMES, 64},
     {SR_OP_AWAIT, SR_AWAIT_TIMES, 64},    {SR_OP_SAMPLE, SR_SAMPLE_REPEATS, 32},
+    {SR_OP_TASK, SR_NEW_TASK_TIMES, 128}, {SR_OP_CODE, SR_DEFINE_EXTRA_LINES, 4096},
 };
+
+/* With a parent or without. The parent's number follows theirs. */
+static void add_many_tasks(struct sr_draft *draft, size_t at, struct sr_step tasks) {
+    struct sr_step run = sr_step_of(SR_OP_RUN), suspend = sr_step_of(SR_OP_SUSPEND);
+    uint64_t first = tasks.operands[SR_NEW_TASK], times = tasks.operands[SR_NEW_TASK_TIMES];
+    tasks.operands[SR_NEW_TASK_START] = SR_START_LATER;
+    run.operands[SR_RUN_TASK] = SR_MIN(first + times, SR_CASE_TASKS);
+    if (tasks.operands[SR_NEW_TASK_PARENT] == SR_PARENT_NONE && sr_one_in(&draft->random, 2)) {
+        put(draft, at, tasks);
+        return;
+    }
+    if (tasks.operands[SR_NEW_TASK_PARENT] == SR_PARENT_NONE) {
+        suspend.operands[SR_SUSPEND_ON] = sr_one_in(&draft->random, 2) ? SR_ON_GATHER : SR_ON_TASK;
+        suspend.operands[SR_SUSPEND_TASK] = first;
+        suspend.operands[SR_SUSPEND_TIMES] = times;
+    }
+    put(draft, put(draft, put(draft, at, run), tasks), suspend);
+}
 
 void sr_sequence_widen(struct sr_draft *draft, size_t at) {
     struct sr_random *random = &draft->random;
@@ -133,7 +179,12 @@ void sr_sequence_widen(struct sr_draft *draft, size_t at) {
         step.operands[SR_MANY_CODE] = sr_one_in(random, 2) ? SR_USE_SAME : SR_USE_NEW;
         step.operands[SR_MANY_DEPTH] = sr_one_in(random, 6) ? sr_random_below(random, 64) : 0;
     } else if (step.op == SR_OP_TASK) {
-        step.operands[SR_NEW_TASK_START] = SR_START_LATER;
+        add_many_tasks(draft, at, step);
+        return;
+    } else if (step.op == SR_OP_CODE) {
+        step.operands[SR_DEFINE_CODE] = pick_any_code(draft);
+        enter_defined(draft, put(draft, at, step), &step);
+        return;
     } else if (step.op == SR_OP_AWAIT) {
         at = put(draft, at, sr_draft_step(draft, SR_OP_RUN));
     }
