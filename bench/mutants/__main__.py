@@ -1,7 +1,7 @@
 """Makes small mistakes in the core and in the examples, and reports how many stackrace finds.
 
 Each mutant gets a cold `fuzz`, and with --gate its project's default gate. Look at each survivor.
-If no target can show it, add it to equivalent.txt with the reason. Otherwise it is a gap.
+If no target can show it, add it to equivalent.txt under its reason. Otherwise it is a gap.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import statistics
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -50,16 +50,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def read_equivalent_keys() -> set[str]:
-    lines = Path(__file__).with_name("equivalent.txt").read_text().splitlines()
-    return {line.split()[0] for line in lines if line and not line.startswith("#")}
-
-
-def is_settled(result: Result, arguments: argparse.Namespace) -> bool:
-    searched = result.found or result.cap >= arguments.seconds
-    return not result.compiles or (
-        searched and (result.gate_is_red is not None or not arguments.gate)
-    )
+def read_keys(name: str) -> set[str]:
+    lines = Path(__file__).with_name(name).read_text().splitlines()
+    return {key for line in lines if not line.startswith("#") for key in line.split()}
 
 
 def measure(
@@ -69,24 +62,31 @@ def measure(
     lines = path.read_text().splitlines() if arguments.resume and path.exists() else []
     results = {row["key"]: Result(**row) for row in map(json.loads, lines)}
     path.write_text("".join(f"{line}\n" for line in lines))
+    for key in () if arguments.keys else read_keys("gaps.txt"):
+        results[key] = Result(key, compiles=True, cap=arguments.seconds)
     idle: queue.Queue[Workplace] = queue.Queue()
     for workplace in workplaces:
         idle.put(workplace)
 
     def try_one(mistake: Mistake) -> None:
-        if mistake.key in results and is_settled(results[mistake.key], arguments):
+        result = results.get(mistake.key, Result(mistake.key, compiles=True))
+        searches = not result.found and result.cap < arguments.seconds
+        gates = arguments.gate and result.gate_is_red is None
+        if not result.compiles or not (searches or gates):
             return
         workplace = idle.get()
         try:
-            seed = arguments.seed + int(mistake.key, 16)
-            tried = workplace.try_mutant(mistake, seed, arguments.seconds, arguments.gate)
+            with workplace.build(mistake) as mutant:
+                result = replace(result, compiles=mutant is not None)
+                if mutant is not None and searches:
+                    run = mutant.search(arguments.seed + int(mistake.key, 16), arguments.seconds)
+                    result = replace(
+                        result, found=run.found, cpu_seconds=run.cpu_seconds, cap=arguments.seconds
+                    )
+                if mutant is not None and gates:
+                    result = replace(result, gate_is_red=mutant.is_gate_red())
         finally:
             idle.put(workplace)
-        result = Result(mistake.key)
-        if tried is not None:
-            run, red = tried
-            gate = red if arguments.gate else None
-            result = Result(mistake.key, True, run.found, run.cpu_seconds, arguments.seconds, gate)
         results[mistake.key] = result
         with path.open("a") as file:
             file.write(json.dumps(asdict(result)) + "\n")
@@ -132,7 +132,7 @@ def main() -> None:
         drawn = every[: arguments.count]
         if arguments.keys:
             drawn = [each for each in every if each.key in arguments.keys.split(",")]
-        equivalent = read_equivalent_keys()
+        equivalent = set() if arguments.keys else read_keys("equivalent.txt")
         mistakes = [each for each in drawn if each.key not in equivalent]
         print(
             f"Seed {arguments.seed} draws {len(drawn)} of {len(every)} mistakes, and "

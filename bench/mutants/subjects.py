@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +54,25 @@ def install(prefix: Path) -> None:
     _require("cmake", "--install", BUILD, "--prefix", prefix, cwd=ROOT)
 
 
+@dataclass(frozen=True)
+class Mutant:
+    project: Path
+    program: str
+
+    def search(self, seed: int, seconds: int) -> Run:
+        accepted = self.project / "accepted.txt"
+        options = ["--accept", str(accepted)] if accepted.exists() else []
+        mutant, original = (self.project / name / self.program for name in ("build", "original"))
+        return run_cold([str(mutant), "fuzz", *options], original, seed, seconds)
+
+    def is_gate_red(self) -> bool:
+        command = ["ctest", "--show-only=json-v1"]
+        listing = json.loads(subprocess.check_output(command, cwd=self.project / "build"))
+        # The last is the search, which is the quickest to fail.
+        tests = reversed(listing["tests"])
+        return any(not _run(*test["command"], cwd=self.project) for test in tests)
+
+
 class Workplace:
     """Copies of the subjects, with their own planted bugs fixed. It serves one mutant at a time."""
 
@@ -89,29 +110,16 @@ class Workplace:
             shutil.copytree(project / "build", project / "original")
         return project
 
-    def try_mutant(
-        self, mistake: Mistake, seed: int, seconds: int, with_gate: bool
-    ) -> tuple[Run, bool] | None:
-        """The cold search, and whether the gate is red. None if the mutant does not compile."""
+    @contextmanager
+    def build(self, mistake: Mistake) -> Iterator[Mutant | None]:
+        """None if it does not compile."""
         subject = subject_of(mistake)
         project = self._prepare(subject)
         path = project / mistake.path.name
         source = path.read_text()
         path.write_text(mistake.source)
         try:
-            if not _run("ninja", "-Cbuild", "-j1", cwd=project):
-                return None
-            accepted = project / "accepted.txt"
-            options = ["--accept", str(accepted)] if accepted.exists() else []
-            mutant, original = (project / name / subject.program for name in ("build", "original"))
-            run = run_cold([str(mutant), "fuzz", *options], original, seed, seconds)
-            return run, with_gate and self._is_gate_red(project)
+            built = _run("ninja", "-Cbuild", "-j1", cwd=project)
+            yield Mutant(project, subject.program) if built else None
         finally:
             path.write_text(source)
-
-    @staticmethod
-    def _is_gate_red(project: Path) -> bool:
-        listing = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=project / "build")
-        # The last is the search, which is the quickest to fail.
-        tests = reversed(json.loads(listing)["tests"])
-        return any(not _run(*test["command"], cwd=project) for test in tests)
