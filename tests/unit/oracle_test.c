@@ -272,6 +272,15 @@ static void text_may_be_shortened_to_a_whole_character(void **state) {
            TRIALS({"@1001 \u0800:2:\u0800", SR_EXACT}, {"@1001 a:2:\u0800", SR_GARBLED}));
 }
 
+static void a_running_task_shares_the_limits_of_its_thread(void **state) {
+    struct sr_dialect dialect = {
+        .omits = SR_OMITS_THREADS, .max_frames = 2, .shows = SR_SHOWS_TASKS};
+    rig_load(*state, "3.14", "call a\nrun 1\n");
+    expect(*state, dialect, false, TRIALS({"%1/0/Task-1 declined", SR_DECLINED}));
+    rig_load(*state, "3.14", "call a times=2\nrun 1\nsuspend\n");
+    expect(*state, dialect, false, TRIALS({"%1/0/Task-1 declined", SR_LOST}));
+}
+
 static void only_an_unwinder_that_says_so_may_stop_at_its_limit_of_threads(void **state) {
     rig_load(*state, "3.13", "threads times=8\n");
     expect(*state, plain, false, TRIALS({"partial @1001", SR_DECLINED}, {"@1001", SR_LOST}));
@@ -292,6 +301,7 @@ int main(void) {
         RIG_TEST(a_stitched_task_stands_on_its_parents_and_its_loop),
         RIG_TEST(any_text_may_stand_for_a_lone_surrogate),
         RIG_TEST(text_may_be_shortened_to_a_whole_character),
+        RIG_TEST(a_running_task_shares_the_limits_of_its_thread),
         RIG_TEST(only_an_unwinder_that_says_so_may_stop_at_its_limit_of_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

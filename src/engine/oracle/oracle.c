@@ -74,15 +74,38 @@ static bool is_changing(const struct sr_comparison *comparison, size_t strand) {
                                comparison->window);
 }
 
-/* A stitched task cannot be read without its thread. */
-static bool base_passes_a_limit(const struct sr_comparison *comparison, size_t strand) {
-    const struct sr_strand *strands = comparison->truth->strands.items;
+/* The leaf of the thread that runs this frame of a task, or SR_NO_INDEX. */
+static uint32_t find_running_stack(const struct sr_comparison *comparison, uint32_t wanted) {
+    const struct sr_truth *truth = comparison->truth;
+    for (size_t i = 0; i < truth->strands.count && wanted != SR_NO_INDEX; i++) {
+        if (truth->strands.items[i].kind != SR_STRAND_THREAD)
+            continue;
+        size_t count = 0;
+        const struct sr_true_stack *stacks =
+            sr_strand_stacks_in(&truth->strands.items[i], comparison->window, &count);
+        for (size_t j = 0; j < count; j++)
+            for (uint32_t frame = stacks[j].leaf; frame != SR_NO_INDEX;
+                 frame = truth->frames.items[frame].caller)
+                if (truth->frames.items[frame].activation == truth->frames.items[wanted].activation)
+                    return stacks[j].leaf;
+    }
+    return SR_NO_INDEX;
+}
+
+/* Of the selected strand. A task that runs, or is stitched, cannot be read without its thread. */
+static bool task_passes_a_limit(const struct sr_comparison *comparison, size_t index) {
+    const struct sr_strand *strands = comparison->truth->strands.items, *task = &strands[index];
+    uint32_t max_string = comparison->dialect->max_string;
     size_t count;
+    if (task->kind != SR_STRAND_TASK)
+        return false;
     const struct sr_true_stack *base =
-        strands[strand].base == 0
-            ? NULL
-            : sr_strand_stacks_in(&strands[strands[strand].base - 1], comparison->window, &count);
-    return base != NULL && passes_a_limit(comparison, base->leaf);
+        task->base == 0 ? NULL
+                        : sr_strand_stacks_in(&strands[task->base - 1], comparison->window, &count);
+    return (max_string != 0 && task->name.length > max_string) ||
+           passes_a_limit(comparison, base != NULL ? base->leaf
+                                                   : find_running_stack(
+                                                         comparison, comparison->stacks[0].leaf));
 }
 
 /* Of the selected strand. A change in the lists is cause only for an unwinder that says so:
@@ -92,7 +115,7 @@ static bool has_cause_to_decline(const struct sr_oracle *oracle, size_t strand, 
     return oracle->faulted || (said_so && oracle->lists_changing) ||
            is_changing(comparison, strand) ||
            passes_a_limit(comparison, comparison->stacks[0].leaf) ||
-           base_passes_a_limit(comparison, strand);
+           task_passes_a_limit(comparison, strand);
 }
 
 static void judge_refusal(const struct sr_oracle *oracle, bool said_so,
@@ -153,23 +176,6 @@ static void judge_name_and_parent(const struct sr_oracle *oracle, struct sr_judg
     }
 }
 
-static bool is_on_a_thread(const struct sr_comparison *comparison, uint32_t activation) {
-    const struct sr_truth *truth = comparison->truth;
-    for (size_t i = 0; i < truth->strands.count; i++) {
-        if (truth->strands.items[i].kind != SR_STRAND_THREAD)
-            continue;
-        size_t count = 0;
-        const struct sr_true_stack *stacks =
-            sr_strand_stacks_in(&truth->strands.items[i], comparison->window, &count);
-        for (size_t j = 0; j < count; j++)
-            for (uint32_t frame = stacks[j].leaf; frame != SR_NO_INDEX;
-                 frame = truth->frames.items[frame].caller)
-                if (truth->frames.items[frame].activation == activation)
-                    return true;
-    }
-    return false;
-}
-
 /* Whether the dialect lets the reported stack be the root frame alone of this true one. */
 static bool is_root_of_running_task(const struct sr_comparison *comparison, uint32_t leaf) {
     if ((comparison->dialect->omits & SR_OMITS_RUNNING_TASKS) == 0 ||
@@ -181,7 +187,7 @@ static bool is_root_of_running_task(const struct sr_comparison *comparison, uint
         root = frames[root].caller;
     bool exact = false;
     sr_count_agreement(comparison, root, &exact);
-    return exact && is_on_a_thread(comparison, frames[root].activation);
+    return exact && find_running_stack(comparison, root) != SR_NO_INDEX;
 }
 
 /* Judges the loaded stack as that of the selected strand. */
