@@ -54,6 +54,7 @@ void Profiler::task_done(uint64_t task) {
 
 bool Profiler::sample(std::vector<Report> &reports) {
     locked_ = true;
+    chains_.clear();
     if (PY_VERSION_HEX < 0x030c0000) /* it has no code watchers */
         unwinder_.forget_all_code();
     Sample sample = unwinder_.sample();
@@ -89,9 +90,8 @@ bool Profiler::stitch(const Task &leaf, Frames thread, Stack &stack) {
     size_t above_loop = count_above_loop(thread);
     bool any_running = false;
     for (const Task *task = &leaf; task != nullptr && !stack.cut;) {
-        Stack chain;
-        bool running = false;
-        if (!read_await_chain(task->coroutine, chain, running) || (running && above_loop == 0))
+        const auto &[chain, running] = find_await_chain(task->coroutine);
+        if (!chain.readable || (running && above_loop == 0))
             return false;
         append(stack, running ? thread.first(above_loop) : Frames(chain.frames));
         any_running |= running;
@@ -100,6 +100,15 @@ bool Profiler::stitch(const Task &leaf, Frames thread, Stack &stack) {
     }
     append(stack, thread.subspan(any_running ? above_loop : 0));
     return true;
+}
+
+/* Many tasks may have one parent, which is read once. */
+const Profiler::Chain &Profiler::find_await_chain(uint64_t coroutine) {
+    auto [entry, is_new] = chains_.try_emplace(coroutine);
+    auto &[chain, running] = entry->second;
+    if (is_new)
+        chain.readable = read_await_chain(coroutine, chain, running);
+    return entry->second;
 }
 
 /* A suspended coroutine has what it awaits on its value stack. The chain ends at a future. */

@@ -46,10 +46,16 @@ class Profiler {
         std::string name;
     };
 
+    struct Chain {
+        Stack stack;
+        bool running = false;
+    };
+
     using Frames = std::span<const Frame>;
 
     void add_tasks(const Stack &thread, std::vector<Report> &reports);
     bool stitch(const Task &leaf, Frames thread, Stack &stack);
+    const Chain &find_await_chain(uint64_t coroutine);
     bool read_await_chain(uint64_t coroutine, Stack &chain, bool &running);
 
     Unwinder unwinder_;
@@ -57,6 +63,7 @@ class Profiler {
     bool locked_ = false;
     std::map<uint64_t, uint64_t> thread_ids_; /* by pthread_t */
     std::map<uint64_t, Task> tasks_;          /* by address */
+    std::map<uint64_t, Chain> chains_;        /* of this sample, by coroutine */
 };
 
 #endif

@@ -62,9 +62,9 @@ impl Target {
         let units = data.chunks(width).map(|unit| {
             let mut bytes = [0; 2]; // the bug: a character may have four
             bytes[..width].copy_from_slice(unit);
-            char::from_u32(u16::from_le_bytes(bytes).into())
+            char::from_u32(u16::from_le_bytes(bytes).into()).unwrap_or(char::REPLACEMENT_CHARACTER)
         });
-        units.collect()
+        Some(units.collect())
     }
 
     /// Reports the frame, unless it marks an entry from C, is a shim or has not started.

@@ -78,16 +78,15 @@ class Installed(Project):
         project = shutil.copytree(prefix / "share/stackrace/example", examples) / "in_process"
         self.configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
         self.run_tool(CMAKE, "--build", "build", cwd=project)
-        options = ("--empty-corpus", "--keep-going", "--runs", 8000, "--accept", "accepted.txt")
-        fuzz = ("build/in-process", "fuzz", "tasks", "--json", *options)
-        findings = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
-        cases = [finding["case"] for finding in findings]
-        texts = [(project / case).read_text() for case in cases]
-        self.assertTrue(any("pthreads=reused" in text for text in texts), texts)
-        self.assertTrue(any("\nrun " in text and "pthreads" not in text for text in texts), texts)
+        # The stitching is in one target alone, and threads end in the other.
+        for target, step in ("tasks", "\nrun "), ("race", "pthreads=reused"):
+            options = ("--empty-corpus", "--runs", 50_000, "--accept", "accepted.txt", "--json")
+            fuzz = ("build/in-process", "fuzz", target, *options)
+            (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
+            self.assertIn(step, (project / finding["case"]).read_text())
         self.run_tool(support.need_program("patch"), "profiler.cpp", "fix.patch", cwd=project)
         self.run_tool(CMAKE, "--build", "build", "--target", "in-process", cwd=project)
-        self.run_tool("build/in-process", "replay", *cases, cwd=project)
+        self.run_tool("build/in-process", "replay", *project.glob("findings/*"), cwd=project)
 
     def test_the_rust_example_has_coverage_and_its_panic_is_found(self):
         support.need_program("rustc")
@@ -111,7 +110,7 @@ class Installed(Project):
         prefix, folder = self.install(), self.temporary_directory()
         for arguments in (
             ("fuzz", "code", "--runs", "50"),
-            ("regress", "--effort", "0", "--sanitizer", "none"),
+            ("regress", "--effort", "0", "--sanitizer", "none", "--python", "3.13"),
             ("scenario", "lazy-frame-fields"),
         ):
             with self.subTest(arguments):

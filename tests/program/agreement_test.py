@@ -18,10 +18,10 @@ class Agreement(support.TestCase):
 
     def test_random_cases(self):
         support.need_valgrind()
-        for first, series in enumerate(support.MAIN_BUILDS):
+        for first, series in enumerate(("3.11", "3.13", "3.14t", "3.15")):
             with self.subTest(series):
                 greenlet = ["greenlet"] * (series == "3.14t")
-                self.compare(series, 5 * first + 1, 5, *greenlet)
+                self.compare(series, 8 * first + 1, 8, *greenlet)
 
     def test_frames_in_chunks_of_their_own(self):
         support.need_valgrind()

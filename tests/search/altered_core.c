@@ -134,6 +134,18 @@ static void read_at_length(struct sr_host *host) {
         sr_read(host, sr_runtime_address(host), &byte, sizeof byte);
 }
 
+/* Mistakes that only a wide case, or an unusual value, can show. */
+static void narrow_answer(struct sr_answer *answer) {
+    enum { ROOM = 32 };
+    if (altered("holds 32 stacks"))
+        answer->stack_count = SR_MIN(answer->stack_count, ROOM);
+    for (uint32_t i = 0; i < answer->stack_count; i++)
+        if (altered("narrows ids") && answer->stacks[i].kind == SR_STRAND_THREAD)
+            answer->stacks[i].id = (uint16_t)answer->stacks[i].id;
+    for (uint32_t i = ROOM; i < answer->frame_count && altered("holds 32 names"); i++)
+        answer->frames[i].name = answer->frames[i % ROOM].name;
+}
+
 static void sample(void *unwinder, struct sr_host *host) {
     if (altered("rereads"))
         read_at_length(host);
@@ -141,6 +153,9 @@ static void sample(void *unwinder, struct sr_host *host) {
         read_ahead(host);
     sr_core_adapter.sample(unwinder, host);
     fail_on_three_frames(host);
+    narrow_answer(host->answer);
+    if (altered("reports garbage") && host->timeline->corrupt)
+        sr_report_task(host, 1, 0, "\xff", 1);
     if (altered(host->timeline->recording == NULL ? "fails on the model" : "fails on CPython"))
         write_through_null();
     if (altered("probes null"))
@@ -173,4 +188,5 @@ const struct sr_adapter sr_linked_adapter = {
     .sample = sample,
     .release = release,
     .memory = memory,
+    .built_for = 0x030e00f0, /* as for the bug offsets-compiled-in */
 };

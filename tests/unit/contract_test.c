@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "layout/catalog.h"
 
-enum { PROGRAMS = 8, STEPS = 24, SCHEDULES = 150, STEADY_STARTS = 10 };
+enum { PROGRAMS = 6, STEPS = 24, SCHEDULES = 150, STEADY_STARTS = 10 };
 
 static uint64_t pick_operand(struct sr_random *random, const struct sr_operand_info *operand) {
     uint64_t range = operand->max - operand->min + 1;

@@ -258,6 +258,16 @@ static void a_stitched_task_stands_on_its_parents_and_its_loop(void **state) {
            TRIALS({"%1//Task-1 p:1 Runner.run:2:asyncio/runners.py", SR_EXACT}));
 }
 
+static void a_ring_of_tasks_has_no_stitching(void **state) {
+    struct rig *rig = *state;
+    struct sr_stitcher stitcher = {0};
+    rig_load(rig, "3.13", "task 2\nrun 1\nsuspend on=task task=2\nrun 2\nsuspend on=task task=1\n");
+    sr_instant before = rig->timeline.step_starts.items[4], end = sr_timeline_end(&rig->timeline);
+    assert_non_null(sr_stitch(&stitcher, &rig->timeline, (struct sr_period){before, before}));
+    assert_null(sr_stitch(&stitcher, &rig->timeline, (struct sr_period){end, end}));
+    sr_stitcher_release(&stitcher);
+}
+
 static void any_text_may_stand_for_a_lone_surrogate(void **state) {
     rig_load(*state, "3.13", "code a character=0xdc80\ncall a\n");
     expect(*state, plain, false,
@@ -299,6 +309,7 @@ int main(void) {
         RIG_TEST(any_task_that_waits_is_a_true_parent),
         cmocka_unit_test(only_a_broken_promise_is_a_breach),
         RIG_TEST(a_stitched_task_stands_on_its_parents_and_its_loop),
+        RIG_TEST(a_ring_of_tasks_has_no_stitching),
         RIG_TEST(any_text_may_stand_for_a_lone_surrogate),
         RIG_TEST(text_may_be_shortened_to_a_whole_character),
         RIG_TEST(a_running_task_shares_the_limits_of_its_thread),

@@ -1,6 +1,8 @@
 /* Wide cases and varied values: each step gives what it says, and the core reads it right. */
 #include "rig.h"
 
+#include "bugs/bugs.h"
+
 #include "engine/timeline/memory.h"
 
 static const char *const builds[] = {"3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"};
@@ -138,6 +140,20 @@ static void a_whole_loop_has_asyncios_frames(void **state) {
     assert_int_equal(answer->stacks[0].frame_count, 0);
 }
 
+static void a_known_hang_ends_soon(void **state) {
+    struct rig *rig = *state;
+    struct sr_slice unknown;
+    assert_true(sr_bugs_parse("thread-list-cycle", &sr_bugs_on, &unknown));
+    rig_load(rig, "3.13", "call a\npoke thread.next base=thread\n");
+    for (int known = 0; known < 2; known++) {
+        rig->options.known_to_hang = known;
+        assert_true(rig_run(rig));
+        assert_int_equal(rig->outcome->findings[0].judgement.verdict, SR_HANG);
+        assert_int_equal(rig->outcome->accesses < sr_access_budget(&rig->timeline) / 10, known);
+    }
+    sr_bugs_on = 0;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_count_passes_a_large_power_of_two),
@@ -145,6 +161,7 @@ int main(void) {
         RIG_TEST(ids_vary_and_come_again),
         RIG_TEST(addresses_vary_and_share_their_low_bits),
         RIG_TEST(counters_move),
+        RIG_TEST(a_known_hang_ends_soon),
         RIG_TEST(variants_have_every_form_of_line_table_entry),
         RIG_TEST(text_may_hold_any_character),
         RIG_TEST(a_whole_loop_has_asyncios_frames),

@@ -151,13 +151,14 @@ static void graft_on_threads(struct sr_stitcher *stitcher, uint32_t index, struc
         graft(stitcher, own, (struct sr_true_stack){own.period, SR_NO_INDEX, 0}, task->first);
 }
 
-/* Returns whether that parent has stacks. One that is still being stitched closes a ring. */
+/* Returns whether that parent has stacks. */
 static bool graft_on_parent(struct sr_stitcher *stitcher, struct sr_stitched_task *task,
                             struct sr_true_stack own) {
     uint32_t index = find_task(stitcher, own.parent, own.period);
     if (index == SR_NO_INDEX)
         return false;
     struct sr_stitched_task parent = stitcher->tasks.items[index];
+    stitcher->has_ring |= !parent.done;
     stitcher->truth.strands.items[index].optional = true;
     task->changing |= parent.changing;
     for (uint32_t i = parent.first; i < parent.first + parent.count; i++)
@@ -178,6 +179,7 @@ static void stitch_task(struct sr_stitcher *stitcher, uint32_t index) {
         graft_on_threads(stitcher, index, own, graft_on_parent(stitcher, task, own));
     }
     task->count = (uint32_t)stitcher->stacks.count - task->first;
+    task->done = true;
 }
 
 /* Parents first, and with no recursion, since a chain of tasks can be long. */
@@ -241,6 +243,7 @@ const struct sr_truth *sr_stitch(struct sr_stitcher *stitcher, const struct sr_t
                                  struct sr_period window) {
     stitcher->timeline = timeline;
     stitcher->window = window;
+    stitcher->has_ring = false;
     stitcher->operation = (struct sr_period){0, SR_FOREVER};
     copy_plain_truth(stitcher);
     survey_strands(stitcher);
@@ -258,7 +261,7 @@ const struct sr_truth *sr_stitch(struct sr_stitcher *stitcher, const struct sr_t
         strand->operations.items = &stitcher->operation;
         strand->operations.count = task->changing;
     }
-    return is_too_large(stitcher) ? NULL : &stitcher->truth;
+    return is_too_large(stitcher) || stitcher->has_ring ? NULL : &stitcher->truth;
 }
 
 void sr_stitcher_release(struct sr_stitcher *stitcher) {

@@ -9,7 +9,7 @@
 
 struct sr_stitched_task {
     uint32_t first, count; /* in `stacks` */
-    bool begun, changing;
+    bool begun, done, changing;
 };
 
 /* All zeros is empty. */
@@ -18,6 +18,7 @@ struct sr_stitcher {
     const struct sr_timeline *timeline;
     uint64_t revision;
     struct sr_period window;
+    bool has_ring;
     struct sr_living_strands living;
     SR_ARRAY(uint32_t) loop_threads;
     SR_ARRAY(struct sr_stitched_task) tasks; /* by strand */
@@ -28,7 +29,8 @@ struct sr_stitcher {
 
 /* Strands and frames keep their indexes, but a task has only its stacks in the window. The same
  * arguments give the same truth, which lasts until the next call. Null if it would be too large,
- * as where thousands of tasks stand on a thread that changes thousands of times. */
+ * as where thousands of tasks stand on a thread that changes thousands of times. Null too if tasks
+ * wait for one another in a ring, which has no one right stitching. */
 const struct sr_truth *sr_stitch(struct sr_stitcher *stitcher, const struct sr_timeline *timeline,
                                  struct sr_period window);
 void sr_stitcher_release(struct sr_stitcher *stitcher);
