@@ -45,8 +45,8 @@ bool sr_run_to_read(const struct sr_subject *subject, const char *place, bool *f
     return true;
 }
 
-bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
-                     const struct sr_story *story, struct sr_error *error) {
+bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path, uint32_t sample,
+                     uint32_t nth, struct sr_error *error) {
     /* The last two leave the harness's frames, so that the user starts in the unwinder. */
     static const char *const commands[] = {"set breakpoint pending on",
                                            "break sr_guilty_read",
@@ -65,7 +65,7 @@ bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
     sr_words_add(&words, "replay");
     sr_add_replay_options(&words, invocation);
     sr_text_clear(&text);
-    sr_text_printf(&text, "%" PRIu32 ":%" PRIu32, story->guilty_sample, story->guilty_nth);
+    sr_text_printf(&text, "%" PRIu32 ":%" PRIu32, sample, nth);
     sr_words_add_option(&words, "--stop-at", sr_text_string(&text));
     sr_words_add_option(&words, "--", path);
     fflush(stdout);

@@ -3,13 +3,12 @@
 #define SR_CLI_DEBUGGER_H
 
 #include "cli/command.h"
-#include "report/story.h"
 #include "run/subject/subject.h"
 
-/* Replaces this process with gdb, stopped at the story's guilty read of the file at `path`.
+/* Replaces this process with gdb, stopped at that read of the file at `path`.
  * Returns only on failure. */
-bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path,
-                     const struct sr_story *story, struct sr_error *error);
+bool sr_debug_in_gdb(const struct sr_invocation *invocation, const char *path, uint32_t sample,
+                     uint32_t nth, struct sr_error *error);
 
 /* Runs the subject in this very process, and calls sr_guilty_read when the read that `place` names
  * as "SAMPLE:READ" has been served. Sets *found to whether the run has a finding. */

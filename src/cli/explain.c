@@ -1,114 +1,129 @@
 #include "cli/explain.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/death_summary.h"
+#include "engine/case/cues.h"
 #include "layout/catalog.h"
 #include "report/cause.h"
 #include "report/terminal.h"
-#include "run/isolate/sandbox.h"
-#include "run/load/load.h"
+#include "run/isolate/stop.h"
+#include "run/subject/work.h"
 
-/* Enough to reach from a helper up to the unwinder's walk. */
-enum { SHOWN_FRAMES = 6 };
+enum {
+    EXPERIMENT_WORK = 2 * SR_SPIN_WORK, /* for one story */
+    PROFILER_EXPERIMENTS = 60,
+    SHOWN_CALLERS = 2,
+};
 
-/* Drops "==1234==", which differs from run to run. */
-static struct sr_slice without_pid(struct sr_slice line) {
-    if (line.length == 0 || line.bytes[0] != '=')
-        return line;
-    while (line.length > 0 && (line.bytes[0] == '=' || isdigit((unsigned char)line.bytes[0])))
-        line = (struct sr_slice){line.bytes + 1, line.length - 1};
-    return line;
+struct experimenter {
+    struct sr_subject *subject;
+    struct sr_sandbox *sandbox;
+    uint64_t work;
+};
+
+static const struct sr_outcome *run_experiment(void *context,
+                                               const struct sr_experiment *experiment, bool *died) {
+    struct experimenter *experimenter = context;
+    const struct sr_subject *subject = experimenter->subject;
+    struct sr_cue sample = {SR_CUE_SAMPLE,
+                            .instant = experiment->still != NULL ? *experiment->still : 0};
+    struct sr_case variant = {0};
+    struct sr_trial trial;
+    struct sr_error ignored;
+    if (experimenter->work >= EXPERIMENT_WORK || sr_interrupted())
+        return NULL;
+    if (experiment->still != NULL)
+        sr_case_with_schedule(&variant, &subject->test_case, &subject->timeline,
+                              &(struct sr_schedule){{&sample, 1, 1}});
+    sr_sandbox_experiment(experimenter->sandbox, experiment->sample, experiment->patch);
+    bool ran = sr_sandbox_run(experimenter->sandbox, experiment->still != NULL ? &variant : NULL,
+                              &trial, &ignored);
+    sr_case_release(&variant);
+    experimenter->work += trial.work + sr_work_of_timeline(&subject->timeline);
+    if (subject->setup->is_profiler)
+        experimenter->work += EXPERIMENT_WORK / PROFILER_EXPERIMENTS;
+    *died = trial.died;
+    return ran ? trial.outcome : NULL;
 }
 
-/* The lines of a sanitizer's report that say what went wrong, without its stacks and maps. */
-static void quote_sanitizer(struct sr_text *text, struct sr_slice log) {
-    static const char *const marks[] = {"ERROR: ",         "WARNING: ",
-                                        "runtime error: ", " of size ",
-                                        " is located ",    "The signal is caused",
-                                        ": Assertion ",    "Fatal Python error: "};
-    struct sr_lines lines = sr_lines_of(log);
-    unsigned quoted = 0;
-    for (struct sr_slice line; sr_lines_next(&lines, &line);) {
-        for (size_t i = 0; i < SR_COUNT_OF(marks); i++) {
-            if ((quoted >> i & 1) || !memmem(line.bytes, line.length, marks[i], strlen(marks[i])))
-                continue;
-            quoted |= 1U << i;
-            line = without_pid(line);
-            const char *registers = memmem(line.bytes, line.length, " pc 0x", strlen(" pc 0x"));
-            if (registers != NULL && registers - line.bytes > 3)
-                line.length = (size_t)(registers - line.bytes) - strlen(" at");
-            sr_text_append(text, line.bytes, line.length);
-            sr_text_printf(text, "\n");
-            break;
-        }
-    }
-}
-
-/* Rust gives the place, and since 1.73 the message on the next line. */
-static void quote_panic(struct sr_text *text, struct sr_slice log) {
-    static const char mark[] = "panicked at ";
-    const char *start = log.length > 0 ? memmem(log.bytes, log.length, mark, strlen(mark)) : NULL;
-    if (start == NULL)
-        return;
-    struct sr_slice rest = {start, log.length - (size_t)(start - log.bytes)};
-    struct sr_slice place = sr_slice_split(&rest, '\n');
-    sr_text_printf(text, "%.*s\n", (int)place.length, place.bytes);
-    if (place.bytes[place.length - 1] == ':') {
-        struct sr_slice message = sr_slice_split(&rest, '\n');
-        sr_text_printf(text, "%.*s\n", (int)message.length, message.bytes);
-    }
-}
-
-/* For a crash with no report and no stack, such as a profiler's. */
-static void quote_last_lines(struct sr_text *text, struct sr_slice log) {
-    enum { SHOWN_LINES = 8 };
-    struct sr_slice line;
-    struct sr_lines all = sr_lines_of(log);
-    while (sr_lines_next(&all, &line))
-        continue;
-    for (struct sr_lines lines = sr_lines_of(log); sr_lines_next(&lines, &line);)
-        if (lines.number + SHOWN_LINES > all.number)
-            sr_text_printf(text, "%.*s\n", (int)line.length, line.bytes);
-}
-
-static void summarise_death(struct sr_text *text, const struct sr_trial *trial) {
-    quote_sanitizer(text, trial->log);
-    quote_panic(text, trial->log);
-    if (text->length == 0 && trial->crash != NULL && trial->crash->frame_count == 0)
-        quote_last_lines(text, trial->log);
-    for (unsigned i = 0; trial->crash != NULL && i < trial->crash->frame_count; i++) {
-        const struct sr_crash_frame *frame = &trial->crash->frames[i];
-        if (i == SHOWN_FRAMES)
-            break;
-        sr_text_printf(text, "  #%u %s", i, frame->function);
-        if (frame->line != 0)
-            sr_text_printf(text, "  %s:%u", frame->file, frame->line);
-        sr_text_printf(text, "\n");
-    }
-}
-
-static void tell_trial(struct sr_story *story, const struct sr_subject *subject, const char *path,
-                       const struct sr_trial *trial) {
+/* `index` is that of the trial's finding to tell. */
+static void tell_trial(struct sr_story *story, struct sr_subject *subject, const char *path,
+                       const struct sr_trial *trial, size_t index) {
     struct sr_text summary = {0};
+    struct experimenter experimenter = {subject, sr_sandbox_new(subject, SR_RUN_AS_STORED), 0};
     struct sr_story_source source = {.title = path,
                                      .timeline = &subject->timeline,
                                      .test_case = &subject->test_case,
                                      .adapter = subject->setup->adapter,
-                                     .outcome = trial->outcome};
-    if (trial->died) {
-        summarise_death(&summary, trial);
-        source.death = trial->identity.verdict;
-        source.death_reason = trial->identity.reason;
+                                     .outcome = trial->outcome,
+                                     .finding = (uint32_t)index,
+                                     .experiment = run_experiment,
+                                     .context = &experimenter};
+    if (trial->died && index == trial->outcome->finding_count) {
+        sr_summarise_death(&summary, trial);
+        source.death = trial->death.verdict;
+        source.death_reason = trial->death.reason;
         source.death_summary = sr_text_string(&summary);
     }
     sr_story_tell(story, &source);
     if (subject->target != NULL)
         sr_text_printf(&story->title, " (an input of the %s target)", subject->target);
+    sr_sandbox_free(experimenter.sandbox);
     sr_text_release(&summary);
+}
+
+static void set_site(struct sr_story *story, const char *label, const struct sr_crash *calls) {
+    struct sr_text line = {0};
+    size_t first = 0; /* the optimiser leaves some code with no line */
+    while (first < calls->frame_count && calls->frames[first].line == 0)
+        first++;
+    if (first == calls->frame_count)
+        return;
+    story->site = calls->frames[first];
+    for (size_t i = first; i < SR_MIN(calls->frame_count, first + 1 + SHOWN_CALLERS); i++) {
+        sr_text_clear(&line);
+        sr_text_printf(&line, "%s ", i == first ? label : "    called from");
+        sr_crash_frame_describe(&calls->frames[i], &line);
+        sr_text_append_printable(&story->site_lines, sr_text_slice(&line));
+        sr_text_printf(&story->site_lines, "\n");
+    }
+    sr_text_release(&line);
+}
+
+/* Where it crashed, or made the marked read. If that read is only a guess, where it reported the
+ * wrong frame. This takes one more run, which looks at the unwinder's calls. */
+static void find_site(struct sr_story *story, struct sr_subject *subject,
+                      const struct sr_trial *told) {
+    const struct sr_crash *crash = story->verdict == SR_CRASH ? told->crash : NULL;
+    uint32_t last = told->outcome->samples;
+    bool by_report = !story->proven && story->wrong_frame != SR_NO_INDEX;
+    if (crash != NULL && !crash->in_harness) {
+        set_site(story, "It crashed in", crash);
+        return;
+    }
+    struct sr_call_stacks *stacks =
+        by_report ? sr_call_stacks_new(last, 0, story->wrong_frame)
+                  : sr_call_stacks_new(story->guilty_sample, story->guilty_nth, SR_NO_INDEX);
+    struct sr_sandbox *sandbox = sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_AS_STORED);
+    struct sr_crash calls = crash != NULL ? *crash : (struct sr_crash){0};
+    struct sr_trial trial;
+    struct sr_error ignored;
+    sr_sandbox_watch_calls(sandbox, stacks);
+    sr_sandbox_experiment(sandbox, last, NULL);
+    if (sr_sandbox_run(sandbox, NULL, &trial, &ignored) &&
+        (crash != NULL || sr_call_stacks_name(stacks, &calls))) {
+        sr_call_stacks_skip_wrappers(stacks, &calls);
+        set_site(story,
+                 crash != NULL ? "It crashed in"
+                 : by_report   ? "The wrong frame was reported in"
+                               : "The marked read was made in",
+                 &calls);
+    }
+    sr_sandbox_free(sandbox);
+    sr_call_stacks_free(stacks);
 }
 
 /* By experiment: the release is the cause only if the case is clean on the adapter's own. */
@@ -126,10 +141,28 @@ static void blame_release(struct sr_story *story, const struct sr_subject *subje
     moved.test_case.layout = own;
     sr_subject_set_case(&moved, &moved.test_case);
     struct sr_sandbox *sandbox = sr_sandbox_new(&moved, SR_RUN_AS_STORED);
-    if (sr_sandbox_run(sandbox, NULL, &trial, &ignored) && !trial.found)
+    if (sr_sandbox_run(sandbox, NULL, &trial, &ignored) && !trial.found) {
         sr_say_release_cause(&story->cause, built_for, own, layout);
+        story->proven = true;
+    }
     sr_sandbox_free(sandbox);
     sr_subject_release(&moved);
+}
+
+static void explain_trial(struct sr_story *story, struct sr_subject *subject, const char *path,
+                          const struct sr_trial *trial, size_t index) {
+    tell_trial(story, subject, path, trial, index);
+    if (trial->found && !subject->setup->is_profiler)
+        find_site(story, subject, trial);
+    if (trial->found && subject->setup->adapter->built_for != 0)
+        blame_release(story, subject);
+}
+
+static void note_story(struct sr_found *found, const struct sr_story *story) {
+    found->site = story->site;
+    found->proven = story->proven;
+    sr_text_clear(&found->cause);
+    sr_text_printf(&found->cause, "%s", sr_text_string(&story->cause));
 }
 
 bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings *findings,
@@ -138,18 +171,51 @@ bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings
     struct sr_trial trial;
     bool ran = sr_sandbox_run(sandbox, NULL, &trial, error);
     if (ran)
-        tell_trial(story, subject, path, &trial);
-    if (ran && trial.found && subject->setup->adapter->built_for != 0)
-        blame_release(story, subject);
+        explain_trial(story, subject, path, &trial, 0);
     if (ran && findings != NULL) {
         sr_findings_count(findings, 1, trial.verdicts);
         if (trial.found) {
             struct sr_hit hit = sr_trial_hit(&trial, 0);
-            sr_findings_note(findings, subject, &hit, path);
+            note_story(sr_findings_note(findings, subject, &hit, path), story);
         }
     }
     sr_sandbox_free(sandbox);
     return ran;
+}
+
+/* Runs the sandbox's own case. False if that does not give the finding. */
+static bool run_to_finding(struct sr_sandbox *sandbox, const struct sr_identity *identity,
+                           struct sr_trial *trial, size_t *index) {
+    struct sr_error ignored;
+    if (!sr_sandbox_run(sandbox, NULL, trial, &ignored))
+        return false;
+    for (*index = 0; *index < sr_trial_count(trial); ++*index) {
+        struct sr_hit hit = sr_trial_hit(trial, *index);
+        if (sr_identity_equal(&hit.identity, identity) ||
+            sr_identity_same_stray_access(&hit.identity, identity))
+            return true;
+    }
+    return false;
+}
+
+bool sr_explain_found(struct sr_subject *subject, struct sr_found *found, struct sr_story *story) {
+    struct sr_sandbox *sandbox =
+        sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_AS_STORED | SR_RUN_KEEP_GOING);
+    struct sr_trial trial;
+    size_t index = 0;
+    bool recurs = run_to_finding(sandbox, &found->identity, &trial, &index);
+    /* A story ends with the sample that has its finding. */
+    if (recurs && index < trial.outcome->finding_count &&
+        trial.outcome->findings[index].sample < trial.outcome->samples) {
+        sr_sandbox_experiment(sandbox, trial.outcome->findings[index].sample, NULL);
+        recurs = run_to_finding(sandbox, &found->identity, &trial, &index);
+    }
+    if (recurs) {
+        explain_trial(story, subject, found->path.bytes, &trial, index);
+        note_story(found, story);
+    }
+    sr_sandbox_free(sandbox);
+    return recurs;
 }
 
 void sr_print_story(const struct sr_story *story) {
@@ -161,18 +227,4 @@ void sr_print_story(const struct sr_story *story) {
     sr_story_write_text(story, colour, &text);
     fputs(sr_text_string(&text), stdout);
     sr_text_release(&text);
-}
-
-void sr_print_story_of_file(const char *path, const struct sr_setup *setup) {
-    struct sr_subject subject = {.setup = setup};
-    struct sr_story story;
-    struct sr_error error;
-    if (sr_subject_load(&subject, path, &error) &&
-        sr_explain(&subject, path, NULL, &story, &error)) {
-        sr_print_story(&story);
-        sr_story_release(&story);
-    } else {
-        sr_print_error(&error);
-    }
-    sr_subject_release(&subject);
 }

@@ -10,10 +10,11 @@
 bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings *findings,
                 struct sr_story *story, struct sr_error *error);
 
+/* The same for a known finding of the subject, which may follow others, and notes its cause and
+ * site there. False if it does not recur. */
+bool sr_explain_found(struct sr_subject *subject, struct sr_found *found, struct sr_story *story);
+
 /* To standard output, in colour on a terminal. */
 void sr_print_story(const struct sr_story *story);
-
-/* Loads a saved case and prints its story. A failure is only a note on standard error. */
-void sr_print_story_of_file(const char *path, const struct sr_setup *setup);
 
 #endif

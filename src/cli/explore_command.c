@@ -4,6 +4,7 @@
 
 #include "cli/instant_options.h"
 #include "cli/output.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
@@ -37,6 +38,7 @@ static const struct sr_option options[] = {
     {"by-use", NULL, NULL, "Skip what differs only in bytes that the unwinder says it ignores.",
      .flag = &by_use},
     SR_ACCEPT_OPTION,
+    SR_REPORT_OPTIONS,
     {0},
 };
 
@@ -247,6 +249,9 @@ static bool check_work_done(struct session *session) {
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct session session = {.setup = sr_setup_of(invocation)};
+    struct sr_reports reports = {0};
+    if (!sr_reports_check(invocation, &session.error))
+        return sr_print_error(&session.error);
     session.subject.setup = &session.setup;
     session.options = (struct sr_explore_options){
         .advances = (uint32_t)advances,
@@ -266,12 +271,15 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                      !choose_instants(&session);
     if (!session.broken)
         explore(&session);
+    sr_reports_add_all(&reports, &session.findings, &session.setup);
     if (!session.broken || session.findings.found.count > 0)
         (invocation->json ? print_json : print_text)(&session);
     if (!session.broken && session.findings.found.count == 0)
         session.broken = !check_work_done(&session);
     enum sr_exit code =
         session.broken ? sr_print_error(&session.error) : sr_summary_exit(&session.findings);
+    code = sr_reports_save(&reports, &session.findings, &session.setup,
+                           session.broken ? session.error.text : NULL, code);
     sr_exploration_release(&session.exploration);
     sr_findings_release(&session.findings);
     sr_subject_release(&session.subject);

@@ -8,6 +8,7 @@
 #include "cli/instant_options.h"
 #include "cli/output.h"
 #include "cli/real_maker.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "cli/unwinders.h"
 #include "engine/runner/host.h"
@@ -38,6 +39,7 @@ static const struct sr_option options[] = {
     SR_JUDGE_FAULTS_OPTION,
     SR_INSTANT_OPTIONS,
     SR_ACCEPT_OPTION,
+    SR_REPORT_OPTIONS,
     {0},
 };
 
@@ -169,6 +171,7 @@ static bool check_programs(const struct sr_campaign *campaign,
 
 static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) {
     struct sr_campaign_result result = {0};
+    struct sr_reports reports = {0};
     struct sr_error error;
     bool completed = sr_campaign_run(campaign, &result, &error) &&
                      check_programs(campaign, &result, &error) &&
@@ -179,9 +182,12 @@ static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) 
     enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
     if (completed || result.findings.found.count > 0) {
         sr_confirm_findings(&result.findings, campaign->setup);
+        sr_reports_add_all(&reports, &result.findings, campaign->setup);
         (json ? print_json : print_text)(campaign, &result);
         code = sr_summary_exit(&result.findings);
     }
+    code = sr_reports_save(&reports, &result.findings, campaign->setup,
+                           completed ? NULL : error.text, code);
     if (result.lost_inputs)
         sr_print_note("stackrace: new inputs were not kept: %s", result.corpus_trouble.text);
     sr_findings_release(&result.findings);
@@ -205,7 +211,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_text programs = {0}, seeds = {0}, bugs = {0};
     struct sr_error error;
     bool ready =
-        sr_setup_accept(&setup, &error) &&
+        sr_reports_check(invocation, &error) && sr_setup_accept(&setup, &error) &&
         choose_cases(invocation->operands[0], &campaign, &subject, &error) &&
         (empty_corpus || campaign.subject != NULL || sr_path_of_data("corpus", &seeds, &error));
     for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)

@@ -21,9 +21,17 @@ static void append_escaped(struct sr_text *xml, const char *untrusted) {
     sr_text_release(&printable);
 }
 
-static void open_test(struct sr_text *xml, const char *name, double seconds) {
+/* `site` may be null. */
+static void open_test(struct sr_text *xml, const char *name, const struct sr_crash_frame *site,
+                      double seconds) {
     sr_text_printf(xml, "    <testcase classname=\"stackrace.regress\" name=\"");
     append_escaped(xml, name);
+    if (site != NULL && site->line != 0) {
+        sr_text_printf(xml, "\" file=\"");
+        append_escaped(xml, site->folder);
+        append_escaped(xml, site->file);
+        sr_text_printf(xml, "\" line=\"%u", site->line);
+    }
     sr_text_printf(xml, "\" time=\"%.3f\">\n", seconds);
 }
 
@@ -44,7 +52,12 @@ static void append_findings(struct sr_text *xml, const struct sr_check *check,
                        sr_verdict_names[finding->identity.verdict], finding->identity.reason);
         if (finding->status == SR_NEW || finding->status == SR_UNCHANGED) {
             const struct sr_found *found = &regression->findings.found.items[finding->found];
-            sr_text_printf(&line, " (%s); see ", sr_class_names[found->needs]);
+            sr_text_printf(&line, " (%s)", sr_class_names[found->needs]);
+            if (found->site.line != 0) {
+                sr_text_printf(&line, " in ");
+                sr_crash_frame_describe(&found->site, &line);
+            }
+            sr_text_printf(&line, "; see ");
             sr_summary_append_replay(&line, found, setup);
         }
         append_escaped(xml, line.bytes);
@@ -59,7 +72,9 @@ static void append_check(struct sr_text *xml, const struct sr_check *check,
     for (size_t i = check->findings.count; i-- > 0;)
         if (check->findings.items[i].status == SR_NEW)
             first_new = &check->findings.items[i];
-    open_test(xml, check->file->name, check->seconds);
+    open_test(xml, check->file->name,
+              first_new != NULL ? &regression->findings.found.items[first_new->found].site : NULL,
+              check->seconds);
     if (first_new != NULL) {
         const char *verdict = sr_verdict_names[first_new->identity.verdict];
         sr_text_printf(xml, "      <failure type=\"%s\" message=\"%s: ", verdict, verdict);
@@ -82,7 +97,7 @@ static void append_run_test(struct sr_text *xml, const char *name, const char *e
                             const char *message) {
     if (message == NULL)
         return;
-    open_test(xml, name, 0);
+    open_test(xml, name, NULL, 0);
     append_remark(xml, element, message);
     sr_text_printf(xml, "    </testcase>\n");
 }

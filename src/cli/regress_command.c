@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/real_maker.h"
 #include "cli/regress_output.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
 #include "run/isolate/worker.h"
@@ -24,6 +25,7 @@ static const struct sr_option options[] = {
     SR_ACCEPT_OPTION,
     SR_JUDGE_FAULTS_OPTION,
     {"junit", "OUT", NULL, "Write JUnit XML.", .text = &junit_path},
+    SR_REPORT_OPTIONS,
     {"effort", "N", "2000", "About how many schedules to try around each case.", .number = &effort,
      .most = UINT32_MAX},
     {"jobs", "N", "1", "Processes that share the cases. The results are the same.", .number = &jobs,
@@ -39,6 +41,7 @@ struct gate {
     struct sr_baseline baseline;
     struct sr_regression regression;
     struct sr_repeats repeats;
+    struct sr_reports reports;
     struct sr_file_errors errors;
     struct sr_text declining; /* why the share declined fails the gate, or empty */
     struct sr_error error;
@@ -75,6 +78,10 @@ static void take_check(void *context, struct sr_check *check) {
         sr_baseline_compare(&gate->baseline, check);
     if (check->end == SR_CHECK_FAILED)
         sr_print_file_error(&gate->errors, check->file->path, &check->error);
+    for (size_t i = 0; i < check->findings.count; i++)
+        if (check->findings.items[i].status == SR_NEW)
+            sr_reports_add(&gate->reports, &gate->regression.findings,
+                           check->findings.items[i].found, &gate->setup);
     if (!gate->json)
         sr_print_check(check, &gate->regression, &gate->setup, &gate->repeats);
 }
@@ -169,12 +176,17 @@ static enum sr_exit conclude(const struct gate *gate, bool finished) {
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct gate gate = {.setup = sr_setup_of(invocation), .json = invocation->json};
+    if (!sr_reports_check(invocation, &gate.error))
+        return sr_print_error(&gate.error);
     bool ready = prepare(&gate, invocation->operands[0]);
     if (ready) {
         check_cases(&gate);
         print_results(&gate);
     }
-    enum sr_exit code = conclude(&gate, ready && finish(&gate));
+    bool finished = ready && finish(&gate);
+    enum sr_exit code =
+        sr_reports_save(&gate.reports, &gate.regression.findings, &gate.setup,
+                        finished ? NULL : gate.error.text, conclude(&gate, finished));
     sr_regression_release(&gate.regression);
     SR_RELEASE(gate.repeats.list);
     sr_baseline_release(&gate.baseline);

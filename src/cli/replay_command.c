@@ -1,22 +1,19 @@
 #include <stdio.h>
 
-#include "base/file.h"
 #include "cli/debugger.h"
-#include "cli/explain.h"
 #include "cli/output.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "cli/under_rr.h"
-#include "report/html.h"
 #include "report/terminal.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 
-static const char *html_path;
 static const char *stop_at;
 static bool wants_gdb;
 
 static const struct sr_option options[] = {
-    {"html", "OUT", NULL, "Also write the stories as one self-contained page.", .text = &html_path},
+    SR_REPORT_OPTIONS,
     {"gdb", NULL, NULL, "Then run the case in gdb, and stop at the guilty read.",
      .flag = &wants_gdb},
     {"stop-at", "SAMPLE:READ", NULL,
@@ -29,8 +26,7 @@ struct replay {
     const struct sr_invocation *invocation;
     struct sr_setup setup;
     struct sr_findings findings;
-    SR_ARRAY(struct sr_story) stories; /* of the findings in their order, or of the only file */
-    struct sr_text remarks; /* for the page: a line on each file that has no story there */
+    struct sr_reports reports; /* its stories are of the findings in order, or of the only file */
     json_t *errors, *drifted;
 };
 
@@ -41,18 +37,17 @@ static bool check_usage(const struct sr_invocation *invocation, struct sr_error 
                        invocation->operand_count);
     if (debugs && (invocation->json || sr_rr_choice.wanted))
         return sr_fail(error, "--gdb and --stop-at do not go with --json or --rr");
-    for (int i = 0; html_path != NULL && i < invocation->operand_count; i++)
-        if (sr_file_is_same(html_path, invocation->operands[i]))
-            return sr_fail(error, "--html would overwrite %s: name another file", html_path);
-    return true;
+    return sr_reports_check(invocation, error);
 }
 
 static void keep_story(struct replay *replay, const char *path, struct sr_story *story) {
     bool told = story->finding || replay->invocation->operand_count == 1;
+    if (story->finding)
+        *SR_PUSH(replay->reports.listed) = replay->findings.found.count - 1;
     if (story->drifted)
         json_array_append_new(replay->drifted, sr_json_string(path));
     if (!told)
-        sr_text_printf(&replay->remarks, "%s: clean: %s\n", sr_text_string(&story->title),
+        sr_text_printf(&replay->reports.remarks, "%s: clean: %s\n", sr_text_string(&story->title),
                        sr_text_string(&story->reason));
     if (!replay->invocation->json && told) {
         sr_print_story(story);
@@ -62,7 +57,7 @@ static void keep_story(struct replay *replay, const char *path, struct sr_story 
                       sr_text_string(&story->reason));
     }
     if (told)
-        *SR_PUSH(replay->stories) = *story;
+        *SR_PUSH(replay->reports.stories) = *story;
     else
         sr_story_release(story);
 }
@@ -80,16 +75,15 @@ static bool replay_file(struct replay *replay, const char *path, struct sr_error
 
 static void keep_error(struct replay *replay, const char *path, const struct sr_error *error) {
     json_array_append_new(replay->errors, sr_file_error_json(path, error));
-    sr_text_printf(&replay->remarks, "Not replayed: ");
-    sr_text_append_printable(&replay->remarks, sr_slice_of(error->text));
-    sr_text_printf(&replay->remarks, "\n");
+    sr_text_printf(&replay->reports.remarks, "Not replayed: ");
+    sr_text_append_printable(&replay->reports.remarks, sr_slice_of(error->text));
+    sr_text_printf(&replay->reports.remarks, "\n");
 }
 
 static void add_story(json_t *finding, const struct sr_story *story) {
     struct sr_text text = {0};
     sr_story_write_text(story, false, &text);
     json_object_set_new(finding, "story", sr_json_slice(sr_text_slice(&text)));
-    json_object_set_new(finding, "cause", sr_json_slice(sr_text_slice(&story->cause)));
     json_object_set_new(finding, "guilty_read",
                         story->guilty_sample == 0
                             ? json_null()
@@ -107,21 +101,11 @@ static void print_summary(const struct replay *replay) {
     }
     json_t *summary = sr_summary_json(&replay->findings, &replay->setup);
     json_t *findings = json_object_get(summary, "findings");
-    for (size_t i = 0; i < SR_MIN(json_array_size(findings), replay->stories.count); i++)
-        add_story(json_array_get(findings, i), &replay->stories.items[i]);
+    for (size_t i = 0; i < SR_MIN(json_array_size(findings), replay->reports.stories.count); i++)
+        add_story(json_array_get(findings, i), &replay->reports.stories.items[i]);
     json_object_set(summary, "errors", replay->errors);
     json_object_set(summary, "drifted", replay->drifted);
     sr_print_json(summary);
-}
-
-static bool write_page(const struct replay *replay, struct sr_error *error) {
-    struct sr_text page = {0};
-    sr_stories_write_html(replay->stories.items, replay->stories.count, &replay->remarks, &page);
-    bool written = sr_file_write(html_path, sr_text_slice(&page), error);
-    if (written)
-        sr_print_note("wrote %s", html_path);
-    sr_text_release(&page);
-    return written;
 }
 
 /* One bad file does not stop the others, but it decides the exit code. */
@@ -143,14 +127,17 @@ static enum sr_exit replay_files(struct replay *replay) {
         return trouble;
     replay->findings.seconds = sr_now() - start;
     print_summary(replay);
-    if (sr_interrupted())
-        sr_text_printf(&replay->remarks, "The run was interrupted.\n");
-    if (html_path != NULL && !write_page(replay, &error))
-        return sr_print_error(&error);
-    if (wants_gdb && replay->stories.items[0].guilty_sample == 0)
+    uint32_t sample = wants_gdb ? replay->reports.stories.items[0].guilty_sample : 0;
+    uint32_t nth = wants_gdb ? replay->reports.stories.items[0].guilty_nth : 0;
+    enum sr_exit unsaved =
+        sr_reports_save(&replay->reports, &replay->findings, &replay->setup,
+                        trouble != SR_EXIT_CLEAN ? error.text : NULL, SR_EXIT_CLEAN);
+    if (unsaved != SR_EXIT_CLEAN)
+        return unsaved;
+    if (wants_gdb && sample == 0)
         sr_print_note("there is no guilty read for gdb to stop at: choose one with --stop-at");
-    else if (wants_gdb && !sr_debug_in_gdb(invocation, invocation->operands[0],
-                                           &replay->stories.items[0], &error))
+    else if (wants_gdb &&
+             !sr_debug_in_gdb(invocation, invocation->operands[0], sample, nth, &error))
         return sr_print_error(&error);
     return trouble != SR_EXIT_CLEAN ? trouble : sr_summary_exit(&replay->findings);
 }
@@ -178,10 +165,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                             .errors = json_array(),
                             .drifted = json_array()};
     enum sr_exit code = stop_at != NULL ? replay_in_process(&replay) : replay_files(&replay);
-    for (size_t i = 0; i < replay.stories.count; i++)
-        sr_story_release(&replay.stories.items[i]);
-    SR_RELEASE(replay.stories);
-    sr_text_release(&replay.remarks);
+    sr_text_release(&replay.reports.remarks);
     json_decref(replay.errors);
     json_decref(replay.drifted);
     sr_findings_release(&replay.findings);

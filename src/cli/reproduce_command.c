@@ -4,9 +4,9 @@
 #include "base/paths.h"
 #include "cli/bug_matches.h"
 #include "cli/confirming.h"
-#include "cli/explain.h"
 #include "cli/output.h"
 #include "cli/real_maker.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "cpython/record/format.h"
 #include "run/crash_log/crash_log.h"
@@ -159,7 +159,8 @@ static void print_matches(const struct inquiry *inquiry) {
     sr_text_release(&command);
 }
 
-static void print_text(const struct inquiry *inquiry) {
+/* `story` is of the finding, or null. */
+static void print_text(const struct inquiry *inquiry, const struct sr_story *story) {
     static const char *const conclusions[] = {
         [SR_SAME_FRAMES] =
             "the same top frames, though the kind of crash or the copy function differs",
@@ -181,9 +182,9 @@ static void print_text(const struct inquiry *inquiry) {
                       inquiry->setup.adapter->name);
         return;
     }
-    if (result->findings.found.items[0].path.length > 0 && !sr_interrupted()) {
+    if (story != NULL) {
         sr_print_line("%s", "");
-        sr_print_story_of_file(result->findings.found.items[0].path.bytes, &inquiry->setup);
+        sr_print_story(story);
     }
     sr_print_line("Reproduced, with %s:", conclusions[result->likeness]);
     sr_summary_print_finding(&result->findings.found.items[0], &inquiry->setup);
@@ -194,8 +195,16 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     bool ran = read_log(&inquiry, invocation->operands[0]) && list_known_cases(&inquiry) &&
                sr_check_real_builds(&inquiry.setup, &inquiry.error) && search(&inquiry);
     sr_confirm_findings(&inquiry.result.findings, &inquiry.setup);
-    if (ran || inquiry.result.findings.found.count > 0)
-        (invocation->json ? print_json : print_text)(&inquiry);
+    struct sr_story story;
+    bool found = inquiry.result.findings.found.count > 0;
+    bool told =
+        found && sr_explain_saved(inquiry.result.findings.found.items, &inquiry.setup, &story);
+    if ((ran || found) && invocation->json)
+        print_json(&inquiry);
+    else if (ran || found)
+        print_text(&inquiry, told ? &story : NULL);
+    if (told)
+        sr_story_release(&story);
     enum sr_exit code =
         ran ? sr_summary_exit(&inquiry.result.findings) : sr_print_error(&inquiry.error);
     sr_reproduction_release(&inquiry.result);

@@ -1,4 +1,5 @@
 #include "cli/output.h"
+#include "cli/reports.h"
 #include "cli/summary.h"
 #include "run/isolate/sandbox.h"
 #include "run/isolate/stop.h"
@@ -44,6 +45,10 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     size_t steps_before = subject.test_case.steps.count;
     ran = ran && shrink_subject(&subject, &findings, &error);
     findings.seconds = sr_now() - start;
+    struct sr_story story;
+    if (findings.found.count > 0 && !setup.is_profiler &&
+        sr_explain_saved(findings.found.items, &setup, &story))
+        sr_story_release(&story);
     enum sr_exit code = ran ? sr_summary_exit(&findings) : sr_print_error(&error);
     if ((ran || findings.found.count > 0) && invocation->json) {
         json_t *summary = sr_summary_json(&findings, &setup);

@@ -76,6 +76,17 @@ void sr_summary_print_kinds(const char *verb, uint32_t covered, uint32_t kinds) 
         sr_print_line("%s %" PRIu32 " of %" PRIu32 " kinds of instant.", verb, covered, kinds);
 }
 
+static json_t *describe_site(const struct sr_crash_frame *site) {
+    struct sr_text path = {0};
+    if (site->line == 0)
+        return json_null();
+    sr_text_printf(&path, "%s%s", site->folder, site->file);
+    json_t *source = json_pack("{so sI so}", "file", sr_json_string(path.bytes), "line",
+                               (json_int_t)site->line, "function", sr_json_string(site->function));
+    sr_text_release(&path);
+    return source;
+}
+
 static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
     struct sr_text replay = {0};
     sr_summary_append_replay(&replay, found, setup);
@@ -92,6 +103,9 @@ static json_t *describe_finding(const struct sr_found *found, const struct sr_se
                             ? json_null()
                             : json_boolean(found->confirmed == SR_CONFIRMED));
     json_object_set_new(entry, "script", sr_path_json(&found->script));
+    json_object_set_new(entry, "source", describe_site(&found->site));
+    json_object_set_new(entry, "cause", sr_json_string(sr_text_string(&found->cause)));
+    json_object_set_new(entry, "cause_proven", json_boolean(found->proven));
     if (found->remark.length > 0)
         json_object_set_new(entry, "confirmation", sr_json_string(found->remark.bytes));
     if (found->trouble.length > 0)
@@ -130,6 +144,12 @@ const char *sr_plural(uint64_t count) {
 void sr_summary_print_replay(const struct sr_found *found, const struct sr_setup *setup,
                              int indent) {
     struct sr_text replay = {0};
+    sr_crash_frame_describe(&found->site, &replay);
+    if (found->site.line != 0)
+        sr_print_line("%*sIn %s", indent, "", replay.bytes);
+    if (found->proven)
+        sr_print_line("%*sCause: %s", indent, "", found->cause.bytes);
+    sr_text_clear(&replay);
     if (found->trouble.length > 0)
         sr_print_line("%*s%s", indent, "", found->trouble.bytes);
     if (found->path.length == 0) {

@@ -7,17 +7,6 @@
 /* Two words: a read this narrow is after particular fields. */
 enum { NARROW_READ = 16 };
 
-static bool is_text(const struct sr_object *object) {
-    return object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE;
-}
-
-static uint64_t header_size(const struct sr_layout *layout, const struct sr_object *object) {
-    enum sr_field data = object->kind == SR_KIND_STRING      ? SR_STRING_ASCII_DATA
-                         : object->kind == SR_KIND_LINETABLE ? SR_LINETABLE_DATA
-                                                             : SR_CHUNK_DATA;
-    return (uint64_t)layout->at[data];
-}
-
 /* Chunks, strings and tables are often read in two parts, and it matters which this is. */
 static void say_extent(struct sr_target_view *view, struct sr_text *text,
                        const struct sr_object *object, const struct sr_access *access) {
@@ -28,7 +17,7 @@ static void say_extent(struct sr_target_view *view, struct sr_text *text,
             sr_text_printf(text, " header");
         else
             sr_text_printf(text, " body (%" PRIu32 " bytes)", access->length);
-    } else if (is_text(object) && offset >= header_size(layout, object)) {
+    } else if (offset >= sr_contents_offset(layout, object->kind)) {
         sr_text_printf(text, ", ");
         sr_say_count(text, access->length, "byte");
         sr_text_printf(text, " from byte %" PRIu64, offset);

@@ -1,311 +1,198 @@
-/* Every store that changes a byte which a read saw makes a candidate. The best one wins. */
 #include "report/blame.h"
 
-#include "report/fields.h"
-#include "report/read_index.h"
+#include <string.h>
 
-/* Added to a field's weight. */
-enum {
-    SCORE_SAME_SAMPLE = 8,  /* outweighs any field: a race is the simplest explanation */
-    SCORE_DEAD_NAME = 16,   /* outweighs that: the answer names the very code that was replaced */
-    SCORE_DEAD_CODE = 4,    /* the code object says that more plainly than its tables do */
-    SCORE_WRONG_FRAME = 3,  /* the bytes belong to the first wrong frame, or pointed to it */
-    SCORE_LAST_WORK = 3,    /* they pointed to the kind of thing that it hung reading */
-    SCORE_SAME_STRAND = 2,  /* the store is by the strand that was misjudged */
-    SCORE_LASTS = 3,        /* the old value does not come back */
-    SCORE_NOT_REREAD = 1,   /* the unwinder never learns the new value */
-    WEIGHT_OF_CONTENTS = 5, /* a string's text or a table's entries */
-    WEIGHT_OF_UNMAP = 3,
-};
-
-/* Bound the work on a long timeline. Stores further back than this are not considered. */
-enum { MOST_EVENTS = 100000, WIDEST_STORE = 512 };
-
-struct candidate {
-    const struct sr_moment *read;
-    uint32_t event;
-    uint64_t address;
-    uint8_t seen;
-    unsigned weight;
-    uint64_t seen_word; /* the aligned word around it */
-};
-
-struct blame_search {
-    struct sr_target_view *view;
-    const struct sr_outcome *outcome;
-    const struct sr_judgement *judgement;
-    sr_instant operation_end; /* the end of whatever the target was doing when the sample ended */
-    struct sr_read_index read_index;
-    SR_ARRAY(struct candidate) candidates;
-};
-
-static sr_instant end_of_operation(const struct sr_period *operations, size_t count,
-                                   sr_instant instant) {
-    for (size_t i = 0; i < count; i++)
-        if (operations[i].first < instant && instant < operations[i].last)
-            return operations[i].last;
-    return instant;
-}
-
-static sr_instant find_operation_end(const struct sr_timeline *timeline, sr_instant end) {
-    const struct sr_truth *truth = &timeline->truth;
-    sr_instant operation_end =
-        end_of_operation(truth->list_operations.items, truth->list_operations.count, end);
-    for (size_t i = 0; i < truth->strands.count; i++) {
-        const struct sr_strand *strand = &truth->strands.items[i];
-        sr_instant own = end_of_operation(strand->operations.items, strand->operations.count, end);
-        operation_end = SR_MAX(operation_end, own);
-    }
-    return SR_MIN(operation_end, sr_timeline_end(timeline));
-}
-
-/* A byte weighs what it was when it was read. */
-static unsigned weigh(struct blame_search *search, const struct sr_moment *read, uint64_t address) {
-    const struct sr_timeline *timeline = search->view->timeline;
-    const struct sr_object *object =
-        sr_object_lookup_find(&search->view->lookup, timeline, address, read->period.first);
-    if (object == NULL || object->life.last < read->period.first)
-        return 0;
-    enum sr_field field = sr_field_at(&timeline->layout, object->kind, address - object->address);
-    if (field != SR_NO_FIELD)
-        return sr_field_notes(&timeline->layout, field).weight;
-    if (sr_is_in_list_head(&timeline->layout, object->kind, address - object->address))
-        return sr_field_notes(&timeline->layout, SR_NODE_NEXT).weight;
-    enum sr_field data = object->kind == SR_KIND_STRING ? SR_STRING_ASCII_DATA : SR_LINETABLE_DATA;
-    bool contents = (object->kind == SR_KIND_STRING || object->kind == SR_KIND_LINETABLE) &&
-                    address - object->address >= (uint64_t)timeline->layout.at[data];
-    return contents ? WEIGHT_OF_CONTENTS - (object->kind == SR_KIND_LINETABLE) : 0;
-}
-
-static uint64_t recall_word(const struct blame_search *search, uint64_t address) {
-    uint64_t word = 0;
-    for (size_t i = 0; i < sizeof word; i++)
-        sr_read_index_find(&search->read_index, address - address % sizeof word + i,
-                           (uint8_t *)&word + i);
-    return word;
-}
-
-/* The view stands just after the event. */
-static void consider_event(struct blame_search *search, uint32_t index) {
-    const struct sr_event *event = &search->view->timeline->events.items[index];
-    uint8_t seen = 0;
-    if (event->kind == SR_EVENT_UNMAP) {
-        const struct sr_moment *read =
-            sr_read_index_find(&search->read_index, event->address, &seen);
-        if (read != NULL)
-            *SR_PUSH(search->candidates) =
-                (struct candidate){read, index, event->address, seen, WEIGHT_OF_UNMAP, 0};
-    }
-    if (event->kind != SR_EVENT_STORE && event->kind != SR_EVENT_ADD)
-        return;
-    uint8_t bytes[WIDEST_STORE];
-    size_t size = sr_memory_read(search->view->memory, event->address, bytes,
-                                 SR_MIN(event->size, sizeof bytes));
-    for (size_t i = 0; i < size; i++) {
-        uint64_t address = event->address + i;
-        const struct sr_moment *read = sr_read_index_find(&search->read_index, address, &seen);
-        if (read == NULL || seen == bytes[i])
-            continue;
-        unsigned weight = weigh(search, read, address);
-        if (weight > 0)
-            *SR_PUSH(search->candidates) = (struct candidate){
-                read, index, address, seen, weight, recall_word(search, address)};
-        i += (~address) % sizeof(uint32_t); /* one candidate for each narrow field is enough */
-    }
-}
-
-static void consider_events_until(struct blame_search *search, sr_instant end) {
-    struct sr_memory *memory = search->view->memory;
-    if (search->operation_end > MOST_EVENTS)
-        sr_memory_advance(memory, SR_MIN(end, search->operation_end - MOST_EVENTS));
-    for (sr_instant i = sr_memory_instant(memory); i < end; i++) {
-        sr_memory_advance(memory, i + 1);
-        consider_event(search, i);
-    }
-}
-
-/* Whether the first wrong frame of the answer bears this code's name. */
-static bool is_named_in_answer(const struct blame_search *search, uint32_t code) {
-    const struct sr_answer *answer = &search->outcome->answer;
-    const struct sr_judgement *judgement = search->judgement;
-    const struct sr_truth *truth = &search->view->timeline->truth;
-    if (code == SR_NO_INDEX || judgement->stack >= answer->stack_count ||
-        judgement->frame >= answer->stacks[judgement->stack].frame_count)
-        return false;
-    const struct sr_answer_frame *frame =
-        &answer->frames[answer->stacks[judgement->stack].first_frame + judgement->frame];
-    struct sr_slice name = sr_answer_slice(answer, frame->name);
-    return sr_slice_equal(name, sr_truth_text(truth, truth->codes.items[code].qualname)) ||
-           sr_slice_equal(name, sr_truth_text(truth, truth->codes.items[code].name));
-}
-
-static bool hung_reading(const struct blame_search *search, enum sr_kind kind) {
-    enum { LAST_READS = 4 }; /* one turn of a loop */
-    const struct sr_outcome *outcome = search->outcome;
-    for (uint32_t i = 1; i <= SR_MIN(outcome->trace_count, LAST_READS); i++)
-        if (outcome->trace[outcome->trace_count - i].kind == kind)
-            return search->judgement->verdict == SR_HANG;
-    return false;
-}
-
-/* 0 rules the candidate out. The view stands at `operation_end`. */
-static unsigned score(struct blame_search *search, const struct candidate *candidate) {
-    const struct sr_timeline *timeline = search->view->timeline;
-    const struct sr_event *event = &timeline->events.items[candidate->event];
-    const struct sr_object *object = sr_object_lookup_find(
-        &search->view->lookup, timeline, candidate->address, candidate->read->period.first);
-    struct sr_period window = search->outcome->circumstances.window;
-    uint64_t now = 0;
-    uint8_t seen = 0;
-    bool lasts = event->kind == SR_EVENT_UNMAP ||
-                 !sr_target_view_peek(search->view, candidate->address, 1, &now) ||
-                 now != candidate->seen;
-    bool reread =
-        sr_read_index_find(&search->read_index, candidate->address, &seen) != candidate->read;
-    bool named = object != NULL && is_named_in_answer(search, object->code);
-    const struct sr_object *pointee = sr_object_lookup_find(
-        &search->view->lookup, timeline, candidate->seen_word, candidate->read->period.first);
-    bool echoed = named || (pointee != NULL && pointee->kind == SR_KIND_FRAME &&
-                            is_named_in_answer(search, pointee->code));
-    bool dead_name = named && search->judgement->verdict == SR_STALE &&
-                     timeline->truth.codes.items[object->code].life.last < window.first &&
-                     object->kind != SR_KIND_FRAME;
-    bool same_sample = candidate->read->sample == search->outcome->samples;
-    bool in_time = candidate->event < window.last;
-    if (!same_sample && !dead_name && ((reread && !echoed) || !lasts || !in_time))
-        return 0;
-    /* Any operation moves some counter or bound, so a late store to one proves nothing. */
-    if (!in_time && candidate->weight <= 1)
-        return 0;
-    return candidate->weight +
-           (pointee != NULL && hung_reading(search, pointee->kind) ? SCORE_LAST_WORK : 0) +
-           (dead_name && object->kind == SR_KIND_CODE ? SCORE_DEAD_CODE : 0) +
-           (same_sample && in_time ? SCORE_SAME_SAMPLE : 0) + (dead_name ? SCORE_DEAD_NAME : 0) +
-           (echoed ? SCORE_WRONG_FRAME : 0) +
-           (event->strand == search->judgement->strand ? SCORE_SAME_STRAND : 0) +
-           (lasts ? SCORE_LASTS : 0) + (reread ? 0 : SCORE_NOT_REREAD);
-}
-
-static struct sr_blame find_outdated_read(struct blame_search *search,
-                                          const struct sr_moments *moments) {
-    sr_target_view_rewind(search->view);
-    for (size_t i = 0; i < moments->list.count; i++) {
-        const struct sr_moment *moment = &moments->list.items[i];
-        consider_events_until(search, moment->period.last);
-        sr_target_view_pass(search->view, moment);
-        if (moment->access != NULL && !moment->access->write)
-            sr_read_index_add(&search->read_index, search->view, moment);
-    }
-    consider_events_until(search, search->operation_end);
-
-    struct sr_blame blame = {.event = SR_NO_INDEX};
-    unsigned best = 0;
-    for (size_t i = 0; i < search->candidates.count; i++) {
-        const struct candidate *candidate = &search->candidates.items[i];
-        unsigned points = score(search, candidate);
-        /* Among equals: the latest read, and the first store to outdate it. */
-        if (points == 0 || points < best || (points == best && candidate->read <= blame.read))
-            continue;
-        best = points;
-        blame = (struct sr_blame){SR_BLAME_OUTDATED, candidate->read, candidate->event,
-                                  candidate->address};
-        if (candidate->read->sample != search->outcome->samples)
-            blame.kind = SR_BLAME_CACHED;
-        else if (candidate->event >= search->outcome->circumstances.window.last)
-            blame.kind = SR_BLAME_EARLY;
-    }
-    return blame;
-}
+#include "report/misread.h"
+#include "report/suspects.h"
 
 static bool covers(const struct sr_moment *read, const struct sr_event *event) {
-    uint64_t first = read->access->address + read->from_byte;
-    uint64_t end = read->access->address + read->to_byte;
-    return event->address < end && first < event->address + event->size;
+    return read->access != NULL && !read->access->write &&
+           sr_ranges_overlap(read->access->address + read->from_byte,
+                             read->to_byte - read->from_byte, event->address, event->size);
 }
 
-/* The corruption that was read last is the one that the unwinder was working on. */
-static struct sr_blame find_poked_read(const struct sr_timeline *timeline,
-                                       const struct sr_moments *moments) {
+/* The last sample's first read of those bytes, or else the last read of them before. Or null. */
+static const struct sr_moment *find_reader(const struct sr_moments *moments,
+                                           const struct sr_moment *poke,
+                                           const struct sr_event *event) {
+    const struct sr_moment *end = moments->list.items + moments->list.count, *reader = NULL;
+    for (const struct sr_moment *read = poke + 1; read < end; read++)
+        if (covers(read, event) && (reader == NULL || reader->sample != read->sample))
+            reader = read;
+    return reader;
+}
+
+/* Of the pokes without which the finding goes, the one that was read last. */
+static struct sr_blame blame_poke(struct sr_experiments *experiments,
+                                  const struct sr_moments *moments) {
+    const struct sr_timeline *timeline = experiments->view->timeline;
     struct sr_blame blame = {.event = SR_NO_INDEX};
-    SR_ARRAY(uint32_t) pokes = {0};
     for (size_t i = 0; i < moments->list.count; i++) {
-        const struct sr_moment *moment = &moments->list.items[i];
-        if (moment->step != NULL && sr_ops[moment->step->op].role == SR_ROLE_CORRUPTION)
-            *SR_PUSH(pokes) = moment->period.first;
-        for (size_t j = 0; moment->access != NULL && j < pokes.count; j++) {
-            const struct sr_event *event = &timeline->events.items[pokes.items[j]];
-            bool repeats = blame.read != NULL && blame.read->sample == moment->sample &&
-                           blame.event == pokes.items[j] &&
-                           blame.read->access->address == moment->access->address &&
-                           blame.read->access->length == moment->access->length;
-            if (!moment->access->write && !repeats && covers(moment, event))
-                blame = (struct sr_blame){SR_BLAME_POKED, moment, pokes.items[j], event->address};
-        }
+        const struct sr_moment *poke = &moments->list.items[i];
+        if (poke->step == NULL || sr_ops[poke->step->op].role != SR_ROLE_CORRUPTION)
+            continue;
+        const struct sr_event *event = &timeline->events.items[poke->period.first];
+        const struct sr_moment *read = find_reader(moments, poke, event);
+        if (read == NULL || (blame.proven && read < blame.read))
+            continue;
+        sr_patch_from_target(experiments, (struct sr_range){event->address, event->size},
+                             poke->period.first, read->access);
+        experiments->patch.last_sample = UINT32_MAX;
+        bool proven = sr_try_patch(experiments) >= SR_DECLINES;
+        if (proven || blame.read == NULL || (!blame.proven && read > blame.read))
+            blame = (struct sr_blame){SR_BLAME_POKED, read, poke->period.first, event->address,
+                                      .proven = proven};
     }
-    SR_RELEASE(pokes);
     return blame;
 }
 
-/* The last sample's first faulted access, or failing that its last short one. Some profilers read
- * through a null pointer in every sample, so that shows nothing. */
-static const struct sr_moment *find_fault(const struct sr_moments *moments, uint32_t sample) {
-    const struct sr_moment *found = NULL;
-    for (size_t i = 0; i < moments->list.count; i++) {
-        const struct sr_moment *moment = &moments->list.items[i];
-        if (moment->access == NULL || moment->sample != sample)
-            continue;
-        if (moment->access->faulted)
-            return moment;
-        if (moment->access->copied < moment->access->length && moment->access->address >= SR_PAGE)
-            found = moment;
+/* The event that took away the page at which a read stopped, or SR_NO_INDEX. */
+static uint32_t find_unmapping(const struct sr_timeline *timeline, const struct sr_access *read) {
+    for (uint32_t i = read->served.last; i-- > timeline->start;) {
+        const struct sr_event *event = &timeline->events.items[i];
+        if (sr_event_is_mapping(event) &&
+            read->address + read->copied - event->address < event->size)
+            return event->kind == SR_EVENT_UNMAP ? i : SR_NO_INDEX;
     }
-    return found;
+    return SR_NO_INDEX;
 }
 
-/* The last read about the first wrong frame's true code, or simply the last. */
-static const struct sr_moment *find_last_read(const struct blame_search *search,
-                                              const struct sr_moments *moments) {
-    const struct sr_timeline *timeline = search->view->timeline;
-    const struct sr_true_frame *frames = timeline->truth.frames.items;
-    uint32_t frame =
-        search->judgement->frame == SR_NO_INDEX ? SR_NO_INDEX : search->judgement->true_leaf;
-    for (uint32_t i = 0; frame != SR_NO_INDEX && i < search->judgement->frame; i++)
-        frame = frames[frame].caller;
-    uint32_t code = frame == SR_NO_INDEX ? SR_NO_INDEX : frames[frame].code;
-    bool wrong_text = search->judgement->verdict == SR_GARBLED && !is_named_in_answer(search, code);
-    const struct sr_moment *last = NULL;
-    const struct sr_moment *related = NULL;
-    for (size_t i = 0; i < moments->list.count; i++) {
-        const struct sr_access *access = moments->list.items[i].access;
-        if (access == NULL || access->write)
+/* A read of the last sample that fell short, if the finding goes when it is served whole. One
+ * through a wild pointer cannot be served, and some profilers make such a read in every sample. */
+static struct sr_blame blame_fault(struct sr_experiments *experiments,
+                                   const struct sr_moments *moments) {
+    enum { MOST_FAULTS = 4 };
+    const struct sr_story_source *source = experiments->view->source;
+    struct sr_blame blame = {.event = SR_NO_INDEX};
+    for (size_t i = 0, tried = 0; i < moments->list.count && tried < MOST_FAULTS; i++) {
+        const struct sr_moment *read = &moments->list.items[i];
+        const struct sr_access *access = read->access;
+        if (access == NULL || read->sample != source->outcome->samples ||
+            access->copied == access->length)
             continue;
-        last = &moments->list.items[i];
-        if (code != SR_NO_INDEX && access->object != SR_NO_INDEX &&
-            timeline->objects.items[access->object].code == code &&
-            (!wrong_text || access->kind == SR_KIND_STRING))
-            related = last;
+        uint32_t event = access->faulted ? SR_NO_INDEX : find_unmapping(source->timeline, access);
+        if (!access->faulted && event == SR_NO_INDEX)
+            continue;
+        tried++;
+        sr_patch_from_target(experiments, (struct sr_range){access->address, access->length},
+                             access->faulted ? access->served.last : event, access);
+        /* No patch brings a process back, but the finding can be tried without the kill. */
+        bool proven = (access->ended ? sr_try_still(experiments, access->served.last)
+                                     : sr_try_patch(experiments)) >= SR_DECLINES;
+        if (proven || (access->faulted && blame.read == NULL))
+            blame =
+                (struct sr_blame){SR_BLAME_FAULT, read, event, access->address, .proven = proven};
+        if (proven)
+            break;
     }
-    return related != NULL ? related : last;
+    return blame;
+}
+
+/* The experiments on a store, from the most exact proof. */
+enum store_experiment {
+    WITHOUT_VALUE,  /* the reads after it see the value that was there before */
+    WITHOUT_ONCE,   /* only the first two do, since later ones may belong to another walk */
+    WITHOUT_OBJECT, /* they see the whole object as it was */
+    UNREAD,         /* the read before it sees zeros, and so leaves nothing to keep */
+    SOONER_VALUE,   /* that read sees it already */
+    SOONER_OBJECT,  /* and all else that the operation stores in the object */
+    STORE_EXPERIMENTS
+};
+
+static bool is_of_value(enum store_experiment kind) {
+    return kind == WITHOUT_VALUE || kind == WITHOUT_ONCE || kind == SOONER_VALUE;
+}
+
+static enum sr_effect try_store(struct sr_experiments *experiments, enum store_experiment kind,
+                                const struct sr_suspect *suspect, sr_instant operation_end) {
+    const struct sr_blame *blame = &suspect->blame;
+    struct sr_patch *patch = &experiments->patch;
+    if (kind < UNREAD ? suspect->witness == NULL
+                      : blame->kind == SR_BLAME_SEEN || (kind == UNREAD && !suspect->is_named))
+        return SR_UNTRIED;
+    sr_patch_from_target(experiments, is_of_value(kind) ? suspect->value : suspect->object,
+                         kind == SOONER_OBJECT ? operation_end
+                                               : blame->event + (kind == SOONER_VALUE),
+                         (kind < UNREAD ? suspect->witness : blame->read)->access);
+    if (kind == WITHOUT_ONCE)
+        patch->last_nth = suspect->witness->access->nth + 1;
+    if (kind == UNREAD) {
+        memset(patch->bytes, 0, patch->size);
+        patch->sample = patch->nth = 1;
+    }
+    return sr_try_patch(experiments);
+}
+
+/* With `in_operation`, only among the stores of the operation that the sample fell into. */
+static struct sr_blame blame_store(struct sr_experiments *experiments,
+                                   const struct sr_suspects *suspects, bool in_operation) {
+    enum { MOST_TRIED = 32 };
+    struct sr_blame blame = {.event = SR_NO_INDEX};
+    for (enum store_experiment kind = 0; kind < STORE_EXPERIMENTS; kind++) {
+        for (size_t i = 0, tried = 0; i < suspects->list.count && tried < MOST_TRIED; i++) {
+            const struct sr_suspect *suspect = &suspects->list.items[i];
+            if (in_operation && suspect->blame.kind != SR_BLAME_EARLY &&
+                suspect->blame.kind != SR_BLAME_SEEN)
+                continue;
+            enum sr_effect effect = try_store(experiments, kind, suspect, suspects->operation_end);
+            tried += effect != SR_UNTRIED;
+            /* A value that the target never had there may merely make the unwinder give up. */
+            if (effect == SR_GOES || (effect == SR_DECLINES && kind < UNREAD)) {
+                blame = suspect->blame;
+                blame.proven = true;
+                blame.whole_object = !is_of_value(kind);
+                return blame;
+            }
+            if (blame.read == NULL && suspect->blame.kind != SR_BLAME_SEEN)
+                blame = suspect->blame;
+        }
+    }
+    return blame;
+}
+
+static struct sr_blame find_blame(struct sr_experiments *experiments,
+                                  const struct sr_moments *moments, struct sr_suspects *suspects) {
+    struct sr_target_view *view = experiments->view;
+    sr_instant end = view->source->outcome->circumstances.window.last;
+    struct sr_blame seen = blame_poke(experiments, moments);
+    struct sr_blame blame = seen.proven ? seen : blame_fault(experiments, moments);
+    if (blame.proven)
+        return blame;
+    seen = seen.read != NULL ? seen : blame;
+
+    sr_suspects_find(suspects, view, moments, experiments->judgement);
+    bool needs_no_race = sr_try_still(experiments, end) == SR_STAYS;
+    if (!needs_no_race || (suspects->operation_end != end &&
+                           sr_try_still(experiments, suspects->operation_end) != SR_STAYS)) {
+        blame = blame_store(experiments, suspects, needs_no_race);
+        if (blame.proven)
+            return blame;
+        seen = seen.read != NULL ? seen : blame;
+    }
+    if (experiments->judgement->verdict == SR_BLOAT) /* what is held has no one read to blame */
+        return seen.kind == SR_BLAME_POKED ? seen : (struct sr_blame){.event = SR_NO_INDEX};
+    /* With no oracle, any cut link would seem to cure a crash. */
+    blame = needs_no_race && !view->timeline->corrupt
+                ? sr_blame_misread(experiments, moments)
+                : sr_blame_last_read(view, moments, experiments->judgement);
+    blame.needs_no_race = needs_no_race;
+    return blame.proven || seen.read == NULL ? blame : seen;
 }
 
 struct sr_blame sr_blame_find(struct sr_target_view *view, const struct sr_moments *moments,
                               const struct sr_judgement *judgement) {
-    const struct sr_outcome *outcome = view->source->outcome;
-    if (sr_outcome_lost_last_sample(outcome))
+    if (sr_outcome_lost_last_sample(view->source->outcome))
         return (struct sr_blame){.event = SR_NO_INDEX};
-    struct sr_blame blame = find_poked_read(view->timeline, moments);
-    if (blame.read != NULL)
-        return blame;
-    struct blame_search search = {.view = view, .outcome = outcome, .judgement = judgement};
-    search.operation_end = find_operation_end(view->timeline, outcome->circumstances.window.last);
-    blame = find_outdated_read(&search, moments);
-    sr_read_index_release(&search.read_index);
-    SR_RELEASE(search.candidates);
-
-    const struct sr_moment *fault = find_fault(moments, outcome->samples);
-    if (fault != NULL && (fault->access->faulted || blame.read == NULL))
-        return (struct sr_blame){SR_BLAME_FAULT, fault, SR_NO_INDEX, 0};
-    if (blame.read == NULL && (blame.read = find_last_read(&search, moments)) != NULL)
-        blame.kind = SR_BLAME_MISREAD;
+    struct sr_experiments *experiments = sr_alloc(sizeof *experiments);
+    struct sr_suspects suspects = {0};
+    experiments->view = view;
+    experiments->judgement = judgement;
+    struct sr_blame blame = find_blame(experiments, moments, &suspects);
+    /* A finding that comes and goes by itself would seem to prove anything. */
+    experiments->patch.size = 0;
+    if (blame.proven && sr_try_patch(experiments) > SR_STAYS)
+        blame.proven = false;
+    SR_RELEASE(suspects.list);
+    free(experiments);
     return blame;
 }

@@ -40,15 +40,20 @@ static void say_place(struct sr_target_view *view, struct sr_text *text, struct 
     }
 }
 
+static struct sr_place find_place(struct sr_target_view *view, const struct sr_blame *blame) {
+    struct sr_place place = sr_place_at(view, blame->address);
+    if (blame->whole_object)
+        place.field = SR_NO_FIELD;
+    return place;
+}
+
 static void say_what_changed(struct sr_target_view *view, struct sr_text *text,
                              const struct sr_blame *blame, struct sr_place before) {
     const struct sr_event *event = &view->timeline->events.items[blame->event];
     sr_memory_advance(view->memory, blame->event + 1);
-    struct sr_place after = sr_place_at(view, blame->address);
+    struct sr_place after = find_place(view, blame);
     sr_say_strand(view, text, event->strand);
-    if (event->kind == SR_EVENT_UNMAP) {
-        sr_text_printf(text, " unmapped it");
-    } else if (after.object != before.object) {
+    if (after.object != before.object) {
         sr_text_printf(text, " reused that address for ");
         say_place(view, text, after);
     } else if (after.field != SR_NO_FIELD) {
@@ -61,13 +66,24 @@ static void say_what_changed(struct sr_target_view *view, struct sr_text *text,
 
 static void say_pair(struct sr_target_view *view, struct sr_text *text,
                      const struct sr_blame *blame) {
-    struct sr_place before = sr_place_at(view, blame->address);
-    if (view->timeline->events.items[blame->event].kind == SR_EVENT_UNMAP)
-        before.field = SR_NO_FIELD;
+    struct sr_place before = find_place(view, blame);
     sr_text_printf(text, " saw ");
     say_place(view, text, before);
     if (blame->kind == SR_BLAME_POKED) {
         sr_text_printf(text, ", which the case had corrupted.");
+        return;
+    }
+    if (blame->kind == SR_BLAME_MISREAD) {
+        sr_text_printf(text, ", on a still target. The finding depends on %s.",
+                       before.field != SR_NO_FIELD ? "that value" : "its contents");
+        return;
+    }
+    if (blame->kind == SR_BLAME_SEEN) {
+        sr_text_printf(text, ", which ");
+        sr_say_strand(view, text, view->timeline->events.items[blame->event].strand);
+        sr_text_printf(text, blame->event < view->source->outcome->circumstances.window.first
+                                 ? " had just changed, in the middle of an operation."
+                                 : " had changed since the sample began.");
         return;
     }
     if (blame->kind == SR_BLAME_EARLY)
@@ -77,7 +93,7 @@ static void say_pair(struct sr_target_view *view, struct sr_text *text,
     say_what_changed(view, text, blame, before);
     if (blame->kind == SR_BLAME_OUTDATED)
         sr_text_printf(text, ", before the sample had ended.");
-    else if (blame->kind == SR_BLAME_CACHED)
+    else if (blame->kind == SR_BLAME_CACHED && blame->proven)
         sr_text_printf(text, ". Sample %" PRIu32 " still relies on the old contents.",
                        view->source->outcome->samples);
     else
@@ -96,12 +112,11 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
         return;
     }
     const struct sr_access *access = blame->read->access;
-    if (blame->kind == SR_BLAME_MISREAD) {
-        sr_text_printf(
-            text,
-            "No race was found: the unwinder misreads what is there%s. Start at the marked read.",
-            view->source->outcome->samples > 1 ? ", or keeps something from an earlier sample"
-                                               : "");
+    if (blame->kind == SR_BLAME_MISREAD && !blame->proven) {
+        sr_text_printf(text,
+                       blame->needs_no_race
+                           ? "No race was found: a still target gives this too, with cold caches."
+                           : "It needs a race or an earlier sample, but no one store decides it.");
         return;
     }
     say_which_read(view, text, access);
@@ -120,6 +135,8 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
                        " bytes, and left the rest of its buffer as it was.",
                        access->copied, access->length);
     }
+    if (blame->kind == SR_BLAME_FAULT && blame->event != SR_NO_INDEX)
+        sr_text_printf(text, " The target had unmapped that memory.");
 }
 
 void sr_say_release_cause(struct sr_text *text, uint32_t built_for, const struct sr_layout *own,

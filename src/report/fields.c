@@ -84,6 +84,12 @@ struct sr_field_notes sr_field_notes(const struct sr_layout *layout, enum sr_fie
     return notes;
 }
 
+uint64_t sr_contents_offset(const struct sr_layout *layout, enum sr_kind kind) {
+    return kind == SR_KIND_STRING      ? (uint64_t)layout->at[SR_STRING_ASCII_DATA]
+           : kind == SR_KIND_LINETABLE ? (uint64_t)layout->at[SR_LINETABLE_DATA]
+                                       : UINT64_MAX;
+}
+
 bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset) {
     enum sr_field head = kind == SR_KIND_THREAD ? SR_THREAD_TASKS : SR_INTERPRETER_TASKS;
     return sr_fields[head].kind == kind && sr_layout_has(layout, head) &&

@@ -22,6 +22,9 @@ struct sr_field_notes {
 /* Any field has an answer: those with no entry get their layout name and a weight of 0. */
 struct sr_field_notes sr_field_notes(const struct sr_layout *layout, enum sr_field field);
 
+/* Where the text of a string or the entries of a line table begin. UINT64_MAX for other kinds. */
+uint64_t sr_contents_offset(const struct sr_layout *layout, enum sr_kind kind);
+
 /* The head of a list of tasks lies inside its thread state or its interpreter, and is no field. */
 bool sr_is_in_list_head(const struct sr_layout *layout, enum sr_kind kind, uint64_t offset);
 

@@ -87,15 +87,22 @@ static void write_html_stacks(struct sr_text *page, const struct sr_story *story
                       &story->history, "</pre>\n");
 }
 
-static void write_story(struct sr_text *page, const struct sr_story *story) {
-    sr_text_printf(page, "<article class=\"%s\">\n<h1><span class=\"verdict\">%s</span> ",
-                   story->finding ? "finding" : "clean",
-                   story->finding ? sr_verdict_names[story->verdict] : "clean");
+static void write_story(struct sr_text *page, const struct sr_story *story, size_t number) {
+    sr_text_printf(
+        page, "<article id=\"story-%zu\" class=\"%s\">\n<h1><span class=\"verdict\">%s</span> ",
+        number, story->finding ? "finding" : "clean",
+        story->finding ? sr_verdict_names[story->verdict] : "clean");
     write_between(page, "", &story->reason, "</h1>\n");
     write_between(page, "<p class=\"setting\">", &story->title, "<br>");
     write_between(page, "", &story->setting, "</p>\n");
     if (story->cause.length > 0)
-        write_between(page, "<p class=\"cause\"><b>Likely cause:</b> ", &story->cause, "</p>\n");
+        write_between(page,
+                      story->proven ? "<p class=\"cause\"><b>Cause:</b> " : "<p><b>Seen:</b> ",
+                      &story->cause, "</p>\n");
+    if (story->site_lines.length > 0)
+        write_between(page, "<pre class=\"site\">", &story->site_lines, "</pre>\n");
+    if (story->notes.length > 0)
+        write_between(page, "<pre class=\"notes\">", &story->notes, "</pre>\n");
     sr_text_printf(page, "<table class=\"lanes\">\n"
                          "<tr><th>The target's stores</th><th>The unwinder's reads</th></tr>\n");
     for (size_t i = 0; i < story->lines.count; i++)
@@ -105,7 +112,34 @@ static void write_story(struct sr_text *page, const struct sr_story *story) {
         write_html_stacks(page, story);
     if (story->error_output.length > 0)
         write_between(page, "<h2>How the run ended</h2>\n<pre>", &story->error_output, "</pre>\n");
+    if (story->case_text.length > 0)
+        write_between(page, "<details><summary>The case</summary><pre>", &story->case_text,
+                      "</pre></details>\n");
+    if (story->program.length > 0)
+        write_between(page,
+                      "<details><summary>As a Python program</summary><pre class=\"program\">",
+                      &story->program, "</pre></details>\n");
     sr_text_printf(page, "</article>\n");
+}
+
+static void write_contents(struct sr_text *page, const struct sr_story *stories, size_t count) {
+    struct sr_text site = {0};
+    sr_text_printf(page, "<nav><ol>\n");
+    for (size_t i = 0; i < count; i++) {
+        struct sr_text name = {0};
+        sr_text_printf(page, "<li><a href=\"#story-%zu\">%s: ", i + 1,
+                       sr_verdict_names[stories[i].verdict]);
+        write_between(page, "", &stories[i].reason, "</a>");
+        sr_text_clear(&site);
+        sr_text_printf(&name, "%s:%u", stories[i].site.file, stories[i].site.line);
+        sr_text_append_printable(&site, sr_text_slice(&name));
+        if (stories[i].site.line != 0)
+            write_between(page, " at ", &site, "");
+        sr_text_printf(page, "</li>\n");
+        sr_text_release(&name);
+    }
+    sr_text_printf(page, "</ol></nav>\n");
+    sr_text_release(&site);
 }
 
 void sr_stories_write_html(const struct sr_story *stories, size_t count,
@@ -116,7 +150,9 @@ void sr_stories_write_html(const struct sr_story *stories, size_t count,
     sr_text_printf(page, "</title>\n</head>\n<body>\n");
     if (remarks->length > 0)
         write_between(page, "<pre>", remarks, "</pre>\n");
+    if (count > 1)
+        write_contents(page, stories, count);
     for (size_t i = 0; i < count; i++)
-        write_story(page, &stories[i]);
+        write_story(page, &stories[i], i + 1);
     sr_text_printf(page, "</body>\n</html>\n");
 }

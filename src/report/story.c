@@ -14,13 +14,13 @@ static struct sr_judgement find_judgement(const struct sr_story_source *source) 
                                      SR_NO_INDEX,   SR_NO_INDEX, source->death_reason};
     if (source->death != SR_EXACT)
         return judgement;
-    for (uint32_t i = 0; i < outcome->finding_count; i++)
-        if (outcome->findings[i].sample == outcome->samples)
-            return outcome->findings[i].judgement;
-    if (outcome->finding_count > 0) {
-        judgement.verdict = outcome->findings[0].judgement.verdict;
-        judgement.reason = outcome->findings[0].judgement.reason;
-    }
+    if (source->finding >= outcome->finding_count)
+        return judgement;
+    const struct sr_finding *finding = &outcome->findings[source->finding];
+    if (finding->sample == outcome->samples)
+        return finding->judgement;
+    judgement.verdict = finding->judgement.verdict;
+    judgement.reason = finding->judgement.reason;
     return judgement;
 }
 
@@ -51,7 +51,7 @@ static void tell_setting(struct sr_text *text, const struct sr_story_source *sou
         sr_text_printf(text, ". Reachable: nothing is corrupted.");
 }
 
-static void copy_lines(struct sr_text *text, struct sr_slice untrusted) {
+void sr_story_copy_lines(struct sr_text *text, struct sr_slice untrusted) {
     struct sr_lines lines = sr_lines_of(untrusted);
     for (struct sr_slice line; sr_lines_next(&lines, &line);) {
         sr_text_append_printable(text, line);
@@ -63,12 +63,12 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
                          const struct sr_moments *moments, struct sr_judgement judgement) {
     const struct sr_story_source *source = view->source;
     struct sr_blame blame = sr_blame_find(view, moments, &judgement);
-    /* What is held too long has no one read to blame. */
-    if (judgement.verdict == SR_BLOAT && blame.kind != SR_BLAME_POKED &&
-        blame.kind != SR_BLAME_OUTDATED)
-        blame = (struct sr_blame){.event = SR_NO_INDEX};
-    else
+    const struct sr_answer *answer = &source->outcome->answer;
+    const struct sr_answer_frame *wrong = sr_judged_frame(answer, &judgement);
+    if (judgement.verdict != SR_BLOAT || blame.read != NULL)
         sr_say_cause(view, &story->cause, moments, &blame);
+    story->proven = blame.proven;
+    story->wrong_frame = wrong != NULL ? (uint32_t)(wrong - answer->frames) : SR_NO_INDEX;
     if (blame.read != NULL) {
         story->guilty_sample = blame.read->access->sample;
         story->guilty_nth = blame.read->access->nth;
@@ -81,8 +81,8 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
     if (!source->timeline->corrupt || judgement.stack != SR_NO_INDEX)
         sr_stacks_tell(story, view, &judgement);
     if (source->death_summary != NULL)
-        copy_lines(&story->error_output, sr_slice_of(source->death_summary));
-    copy_lines(&story->error_output, sr_slice_of(source->outcome->answer.remark));
+        sr_story_copy_lines(&story->error_output, sr_slice_of(source->death_summary));
+    sr_story_copy_lines(&story->error_output, sr_slice_of(source->outcome->answer.remark));
 }
 
 static void tell_why_clean(struct sr_story *story, const struct sr_story_source *source) {
@@ -151,8 +151,10 @@ void sr_story_release(struct sr_story *story) {
     }
     SR_RELEASE(story->lines);
     SR_RELEASE(story->rows);
-    struct sr_text *texts[] = {&story->title,  &story->reason,  &story->setting,     &story->cause,
-                               &story->strand, &story->history, &story->error_output};
+    struct sr_text *texts[] = {&story->title,        &story->reason,     &story->setting,
+                               &story->cause,        &story->strand,     &story->history,
+                               &story->error_output, &story->site_lines, &story->notes,
+                               &story->case_text,    &story->program};
     for (size_t i = 0; i < SR_COUNT_OF(texts); i++)
         sr_text_release(texts[i]);
 }

@@ -4,6 +4,14 @@
 
 #include "engine/case/case.h"
 #include "engine/runner/runner.h"
+#include "run/identity/crash.h"
+
+/* The story's run again, with one change. */
+struct sr_experiment {
+    uint32_t sample;              /* the only one that is judged, and the last */
+    const struct sr_patch *patch; /* or null */
+    const sr_instant *still;      /* the schedule is one sample at this instant; or null */
+};
 
 struct sr_story_source {
     const char *title; /* such as the case's path */
@@ -15,6 +23,11 @@ struct sr_story_source {
     enum sr_verdict death;
     const char *death_reason;  /* a phrase; may be null */
     const char *death_summary; /* the sanitizer's, in any number of lines; may be null */
+    uint32_t finding;          /* without a death: the one to tell, of the outcome's */
+    /* The outcome lasts until the next call. Null if no more work is to be spent. */
+    const struct sr_outcome *(*experiment)(void *context, const struct sr_experiment *experiment,
+                                           bool *died);
+    void *context;
 };
 
 enum sr_lane {
@@ -46,12 +59,19 @@ struct sr_story {
     struct sr_text setting; /* the build, the unwinder, and whether the case is reachable */
     SR_ARRAY(struct sr_story_line) lines;
     struct sr_text cause; /* a sentence or two on the guilty pair */
+    bool proven;          /* by experiment; otherwise `cause` is only what was seen */
+    uint32_t wrong_frame; /* in the answer's frames, or SR_NO_INDEX */
     /* The read to stop at in a debugger, as in sr_access. Both are 0 if there is none. */
     uint32_t guilty_sample, guilty_nth;
     struct sr_text strand;              /* whose stacks the rows show */
     SR_ARRAY(struct sr_stack_row) rows; /* leaf first */
     struct sr_text history;             /* its true stacks, a line each, if it had several */
     struct sr_text error_output; /* lines: the sanitizer's summary, or a profiler's own error */
+    /* Whoever ran the unwinder adds these: */
+    struct sr_crash_frame site; /* in the unwinder's source; its line is 0 if that is unknown */
+    struct sr_text site_lines;  /* what happened there, and its callers */
+    struct sr_text notes;       /* for a page: lines on counts and commands */
+    struct sr_text case_text, program;
 };
 
 #endif

@@ -107,7 +107,7 @@ static void write_stacks(const struct page *page, const struct sr_story *story) 
 }
 
 void sr_story_write_text(const struct sr_story *story, bool colour, struct sr_text *text) {
-    static const char cause_label[] = "Likely cause: ";
+    const char *cause_label = story->proven ? "Cause: " : "Seen: ";
     struct page page = {text, colour};
     start_style(&page, story->finding ? RED : BOLD);
     sr_text_printf(text, "%s: %s: %s", sr_text_string(&story->title),
@@ -121,6 +121,8 @@ void sr_story_write_text(const struct sr_story *story, bool colour, struct sr_te
         sr_text_printf(text, "\n%s", cause_label);
         write_wrapped(&page, sr_text_slice(&story->cause), strlen(cause_label));
     }
+    if (story->site_lines.length > 0)
+        sr_text_printf(text, "\n%s", story->site_lines.bytes);
     if (story->rows.count > 0)
         write_stacks(&page, story);
     if (story->error_output.length > 0) {

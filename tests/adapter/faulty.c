@@ -25,6 +25,18 @@ static void *reset(struct sr_host *host) {
         sr_layout_nearest(sr_python_version(host), sr_python_free_threaded(host)), &target);
 }
 
+__attribute__((noinline)) static void drop_name(char *name) {
+    free(name);
+}
+
+__attribute__((noinline)) static void report_freed_name(struct sr_host *host,
+                                                        struct sr_frame frame) {
+    char *name = strndup(frame.name, frame.name_length);
+    drop_name(name);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the mistake
+    sr_report_frame(host, name, frame.name_length, frame.file, frame.file_length, frame.line);
+}
+
 static void report_frame(struct sr_host *host, struct sr_frame frame) {
     static int32_t frames_ever_reported;
     if (has_fault("left-over"))
@@ -41,6 +53,8 @@ static void report_frame(struct sr_host *host, struct sr_frame frame) {
     }
     if (frame.native)
         sr_report_native(host);
+    else if (has_fault("use-after-free") && frame.name[0] == 'h')
+        report_freed_name(host, frame);
     else
         sr_report_frame(host, frame.name, frame.name_length, frame.file, frame.file_length,
                         frame.line);

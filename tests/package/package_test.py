@@ -51,6 +51,8 @@ class Project(support.TestCase):
         story = self.run_tool("build/example", "replay", finding["case"], code=1, cwd=project)
         self.assertRegex(story, r"unwinder example\. Reachable")
         self.assertRegex(story, r"code \w+ is freed")
+        self.assertRegex(story, r"\nCause: .*\bcode\b")
+        self.assertRegex(story, r"made in \S*Unwinder::find_code at .*/unwinder\.cpp:\d+")
 
 
 class Installed(Project):

@@ -1,4 +1,5 @@
 stackrace_python_test(replay replay_test.py)
+stackrace_python_test(replay_cause cause_test.py)
 stackrace_python_test(replay_page page_test.py)
 
 add_executable(long_text_test long_text_test.c)

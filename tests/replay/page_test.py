@@ -21,6 +21,9 @@ PROBE = """<!DOCTYPE html><iframe src="story.html" width="1100" height="900"></i
     target: all("td.target").map(look), unwinder: all("td.unwinder").map(look),
     differs: all(".differs td").map(cell => cell.innerText),
     tags: [...new Set(all("*").map(element => element.localName))],
+    links: all("nav a").map(link => page.querySelector(link.hash + " h1").innerText),
+    notes: all(".notes").map(notes => notes.innerText),
+    programs: all(".program").map(program => program.textContent),
     title: page.title, unfolds: details.offsetHeight > closed,
     loads: frames[0].performance.getEntriesByType("resource").length,
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth});
@@ -66,6 +69,23 @@ class Page(support.TestCase):
         self.assertRegex(store["text"], r"(?s)guilty store.*size = 32768")
         self.assertLess(read["box"]["bottom"], store["box"]["top"])
         self.assertEqual((page["unfolds"], page["loads"], page["overflows"]), (True, 0, False))
+
+    def test_a_search_s_page_has_each_finding_with_its_count_and_program(self):
+        bugs = "code-address-reuse,non-ascii-name"
+        search = "fuzz", "--runs", "5000", "--keep-going", "--no-confirm", "--bug", bugs
+        summary = self.stackrace_json(*search, "--out", self.folder, "--html", self.page, code=1)
+        findings = summary["findings"]
+        page = self.measure()
+        self.assertGreater(len(findings), 1)
+        self.assertEqual(
+            page["links"], [f"{each['verdict']} {each['reason']}" for each in findings]
+        )
+        for finding, notes in zip(findings, page["notes"], strict=True):
+            self.assertIn(f"Seen {finding['hits']} time", notes)
+        self.assertTrue(page["programs"])
+        for program in page["programs"]:
+            compile(program, "program", "exec")
+        self.assertEqual((page["loads"], page["overflows"]), (0, False))
 
     def test_names_and_paths_stay_text(self):
         case = self.folder / "<script>&.case"

@@ -13,11 +13,11 @@ GUILTY = {
     "chunk-size-double-fetch": ("crash", r"chunk \d header.*size 16384", r"size = 32768"),
     "code-address-reuse": ("stale", r"code a$", r"code a_2"),
     "anchor-not-advanced": ("erased", r"frame of w, previous -> frame of a", r"w: previous ="),
-    "cleared-frame-as-native": ("phantom", r"current_frame -> frame of b", r"current_frame = "),
-    "chain-cut-by-yield": ("erased", r"current_frame -> frame of w", r"current_frame = "),
-    "frame-slot-reused": ("torn", r"chunk 1 body.*copied so far", r"f_executable = code b"),
+    "cleared-frame-as-native": ("phantom", r"chunk 1 body", r"b: f_executable = NULL"),
+    "chain-cut-by-yield": ("erased", r"frame of w, previous -> NULL", r"w: previous = NULL"),
+    "frame-slot-reused": ("torn", r"chunk 1 body", r"f_executable = code d"),
     "chunk-size-unbounded": ("crash", r"chunk 1 header", r"chunk 1: size = "),
-    "chunk-short-read": ("phantom", r"chunk 2 header.*size 32768", r"chunk 3: size = 16384"),
+    "chunk-short-read": ("phantom", r"STOPS after 16384", r"unmapped"),
     "non-ascii-name": ("garbled", r"name of aé", None),
 }
 
@@ -50,11 +50,11 @@ class Replay(support.TestCase):
                     self.assertEqual(marked(story, "store|too late"), [], story)
                 self.assertIn(finding["class"].capitalize(), story)
 
-    def test_a_read_of_several_objects_is_named_for_the_guilty_one(self):
+    def test_the_first_look_is_guilty_and_not_a_later_check(self):
         path = self.write_case("call a\ncall b\npoke linetable.length add=1\n")
         story = self.tell(path, "linetable-varint-overrun")["story"]
         [read] = marked(story, r"read \d+")
-        self.assertRegex(read, r"^\d+ bytes that take in line table of b, length 1$")
+        self.assertEqual(read, "line table of b, length 1")
 
     def test_a_crash_has_a_story_and_the_sanitizer_s_summary(self):
         bug = "chunk-size-double-fetch"

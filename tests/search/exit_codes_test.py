@@ -159,7 +159,7 @@ class Reports(searching.TestCase):
         self.assertIn("past the end of the trace", finding["cause"])
         self.assertIsNone(finding["guilty_read"])
         result = self.altered("probes null", "replay", self.write_case(wrong), *bug, code=1)
-        self.assertIn("No race was found", result["findings"][0]["cause"])
+        self.assertIn("name of cé, on a still target", result["findings"][0]["cause"])
 
     def test_a_binary_is_no_crash_log(self):
         path, frames = self.folder / "log", b"\n#0 0x7fa8 Frame::read\n"

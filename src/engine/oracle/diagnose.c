@@ -200,7 +200,7 @@ static bool blame_text(const struct sr_comparison *comparison, const struct sr_a
     if (!sr_utf8_valid(sr_answer_slice(comparison->answer, frame->name)) ||
         !sr_utf8_valid(sr_answer_slice(comparison->answer, frame->file)))
         return rule(judgement, SR_GARBLED, SR_NOT_UTF8);
-    return rule(judgement, SR_GARBLED, of_name == ALIVE ? "a wrong file" : "a wrong name");
+    return rule(judgement, SR_GARBLED, of_name == ALIVE ? SR_WRONG_FILE : SR_WRONG_NAME);
 }
 
 static bool blame_python_frame(struct sr_diagnosis *diagnosis,
@@ -214,8 +214,7 @@ static bool blame_python_frame(struct sr_diagnosis *diagnosis,
         return rule(judgement, SR_PHANTOM, "a frame more often than it was on the stack");
     if (!sr_loop_marks_agree(comparison, frame->loop, group.first->loop))
         return rule(judgement, SR_GARBLED, "a stack that is split at the wrong frame");
-    return !has_line(comparison, group, frame->line) &&
-           rule(judgement, SR_GARBLED, "a line that the frame was never on");
+    return !has_line(comparison, group, frame->line) && rule(judgement, SR_GARBLED, SR_WRONG_LINE);
 }
 
 static bool blame_marker(struct sr_diagnosis *diagnosis, const struct sr_comparison *comparison,

@@ -4,7 +4,13 @@
 
 #include <stackrace/adapter.h>
 
-#define SR_NOT_UTF8 "text that is not UTF-8" /* a reason */
+#include "engine/oracle/answer.h"
+
+/* The reasons that say which part of a frame is wrong. */
+#define SR_NOT_UTF8 "text that is not UTF-8"
+#define SR_WRONG_NAME "a wrong name"
+#define SR_WRONG_FILE "a wrong file"
+#define SR_WRONG_LINE "a line that the frame was never on"
 
 struct sr_judgement {
     enum sr_verdict verdict;
@@ -14,5 +20,14 @@ struct sr_judgement {
     uint32_t true_leaf; /* the true stack that is most like the reported one */
     const char *reason; /* a constant phrase; null for exact */
 };
+
+/* The frame of that answer at the judgement's place, or null. */
+static inline const struct sr_answer_frame *sr_judged_frame(const struct sr_answer *answer,
+                                                            const struct sr_judgement *judgement) {
+    if (judgement->stack >= answer->stack_count ||
+        judgement->frame >= answer->stacks[judgement->stack].frame_count)
+        return NULL;
+    return &answer->frames[answer->stacks[judgement->stack].first_frame + judgement->frame];
+}
 
 #endif

@@ -142,11 +142,15 @@ void sr_report_loop(struct sr_host *host) {
 
 void sr_report_frame(struct sr_host *host, const char *name, size_t name_length, const char *file,
                      size_t file_length, int32_t line) {
+    if (host->on_frame != NULL)
+        host->on_frame(host->use_context);
     sr_answer_add_frame(host->answer, (struct sr_slice){name, name_length},
                         (struct sr_slice){file, file_length}, line);
 }
 
 void sr_report_native(struct sr_host *host) {
+    if (host->on_frame != NULL)
+        host->on_frame(host->use_context);
     sr_answer_add_native(host->answer);
 }
 

@@ -14,9 +14,10 @@ struct sr_host {
     void *context;
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t length);
     size_t (*write)(void *context, uint64_t address, const void *bytes, size_t length);
-    /* Optional. It has a context of its own. */
+    /* Optional. These two have a context of their own. */
     void (*on_use)(void *context, const void *bytes, size_t length);
     void *use_context;
+    void (*on_frame)(void *context);
     sr_instant attached; /* of the last reset: the adapter sees the symbols that were there then */
     sr_instant began;    /* of the start of the sample that is under way */
     bool ended;          /* the last access failed because the process has gone */

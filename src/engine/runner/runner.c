@@ -157,6 +157,8 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
     size_t done = sr_server_copy(&runner->server, access, buffer);
     if (access->faulted)
         note_class(runner);
+    if (runner->options->patch != NULL)
+        done = sr_patch_apply(runner->options->patch, access, buffer, done);
     if (traced)
         outcome->trace[outcome->trace_count - 1] = *access;
     if (runner->options->on_access != NULL)
@@ -164,8 +166,8 @@ static size_t serve_in_sample(struct sr_runner *runner, struct sr_access *access
     return done;
 }
 
-static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, size_t length,
-                    bool write) {
+static size_t serve_access(struct sr_runner *runner, uint64_t address, void *buffer, size_t length,
+                           bool write) {
     struct sr_access access = {address, .write = write};
     if (write)
         memcpy(&access.written, buffer, SR_MIN(length, sizeof access.written));
@@ -181,11 +183,11 @@ static size_t serve(struct sr_runner *runner, uint64_t address, void *buffer, si
 }
 
 static size_t serve_read(void *runner, uint64_t address, void *buffer, size_t length) {
-    return serve(runner, address, buffer, length, false);
+    return serve_access(runner, address, buffer, length, false);
 }
 
 static size_t serve_write(void *runner, uint64_t address, const void *bytes, size_t length) {
-    return serve(runner, address, (void *)bytes, length, true);
+    return serve_access(runner, address, (void *)bytes, length, true);
 }
 
 static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement,
@@ -373,11 +375,14 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
         return false;
     outcome->missed_cues += (uint32_t)(server->cue_count - server->fired);
     summarise_answer(outcome, runner->options->digest);
+    if (outcome->samples < runner->options->only_sample)
+        return !server->ended;
     bool judged = outcome->needs < (runner->options->spares_injected ? SR_INJECTED : SR_CORRUPT);
     if (judged)
         judge_answer(runner);
     judge_text(outcome, judged);
-    return !server->ended && (runner->options->keep_going || outcome->finding_count == 0);
+    return !server->ended && runner->options->only_sample == 0 &&
+           (runner->options->keep_going || outcome->finding_count == 0);
 }
 
 static bool take_sample_with_repeats(struct sr_runner *runner, const struct sr_schedule *schedule,
@@ -473,9 +478,9 @@ bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
     runner->timeline = timeline;
     runner->options = options;
     runner->outcome = outcome;
-    runner->host =
-        (struct sr_host){timeline,    &outcome->answer, runner,           serve_read,
-                         serve_write, options->on_use,  options->context, .ended = false};
+    runner->host = (struct sr_host){
+        timeline,    &outcome->answer, runner,           serve_read,
+        serve_write, options->on_use,  options->context, .on_frame = options->on_frame};
     sr_host_make_current(&runner->host);
     run_once(runner, schedule);
     /* What is allocated once and kept is no leak, so a leak must show twice. */

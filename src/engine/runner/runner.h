@@ -5,7 +5,7 @@
 
 #include "engine/oracle/detail.h"
 #include "engine/runner/host.h"
-#include "engine/runner/server.h"
+#include "engine/runner/patch.h"
 
 /* The second is more than the oracle and the runner have reasons. */
 enum { SR_TRACE_ACCESSES = 1 << 17, SR_OUTCOME_FINDINGS = 64 };
@@ -75,7 +75,11 @@ struct sr_run_options {
     void (*on_access)(void *context, const struct sr_access *access, const void *buffer);
     /* Optional. Gets each sr_note_use. */
     void (*on_use)(void *context, const void *bytes, size_t length);
+    void (*on_frame)(void *context); /* Optional. Called before a reported frame is taken. */
     void *context;
+    /* For experiments: */
+    const struct sr_patch *patch; /* or null */
+    uint32_t only_sample;         /* earlier answers are not judged, and it is the last; or 0 */
 };
 
 /* A sample with more accesses than this is a hang, for this reason. */

@@ -131,6 +131,18 @@ static const char *find_base_name(const char *text, const char *end) {
     return end;
 }
 
+/* An absolute path may hold spaces. */
+static void read_folder(const char *text, const char *name, struct sr_crash_frame *frame) {
+    const char *start = strstr(text, " /");
+    if (start != NULL && start < name)
+        start++;
+    else
+        for (start = name; start > text && strchr(" (", start[-1]) == NULL;)
+            start--;
+    size_t length = (size_t)(name - start) < sizeof frame->folder ? (size_t)(name - start) : 0;
+    (void)snprintf(frame->folder, sizeof frame->folder, "%.*s", (int)length, start);
+}
+
 void sr_frame_line_locate(const char *text, struct sr_crash_frame *frame) {
     for (const char *dot = strchr(text, '.'); dot != NULL; dot = strchr(dot + 1, '.')) {
         const char *colon = dot + 1;
@@ -140,6 +152,7 @@ void sr_frame_line_locate(const char *text, struct sr_crash_frame *frame) {
             continue;
         const char *name = find_base_name(text, dot);
         (void)snprintf(frame->file, sizeof frame->file, "%.*s", (int)(colon - name), name);
+        read_folder(text, name, frame);
         frame->line = (unsigned)strtoul(colon + 1, NULL, 10);
     }
 }

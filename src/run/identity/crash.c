@@ -8,7 +8,7 @@
 /* These, and all that they call, only deliver the crash. A read into a buffer that is too small
  * faults inside the harness, and is still the fault of whoever asked for it. */
 static const char *const harness_entries[] = {
-    "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*",
+    "sr_read", "sr_read_some", "sr_read_current", "sr_write", "sr_report_*", "serve_access",
 };
 static const char *const report_frames[] = {"__sanitizer_on_print", "__ubsan_handle_*"};
 
@@ -162,6 +162,12 @@ enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct 
     if (reported->kind[0] != '\0' && strcmp(reported->kind, found->kind) != 0)
         return SR_SAME_FRAMES;
     return have_same_top(reported, found, CLOSE_FRAMES, true) ? SR_SAME_LINES : SR_SAME_KIND;
+}
+
+void sr_crash_frame_describe(const struct sr_crash_frame *frame, struct sr_text *text) {
+    sr_text_printf(text, "%s", frame->function);
+    if (frame->line != 0)
+        sr_text_printf(text, " at %s%s:%u", frame->folder, frame->file, frame->line);
 }
 
 void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text) {

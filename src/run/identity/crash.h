@@ -14,8 +14,9 @@ struct sr_crash_frame {
     /* Without arguments, template arguments or compiler suffixes. A frame with no symbol is
      * "module+0x1234", or "??". */
     char function[128];
-    char file[96]; /* the base name, or empty */
-    unsigned line; /* or 0 */
+    char file[96];    /* the base name, or empty */
+    char folder[256]; /* what stood before that, with its last slash; or empty */
+    unsigned line;    /* or 0 */
 };
 
 struct sr_crash {
@@ -44,6 +45,9 @@ enum sr_likeness {
  * So may the profiler's own copy function, where an adapter put sr_read in its place: that gives
  * SR_SAME_FRAMES at best. */
 enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found);
+
+/* Appends "Frame::read at src/frame.cc:52", or as much as is known. */
+void sr_crash_frame_describe(const struct sr_crash_frame *frame, struct sr_text *text);
 
 /* Appends "heap-buffer-overflow in f < g < h", with up to SR_SIGNATURE_FRAMES functions. */
 void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text);

@@ -11,6 +11,8 @@ struct request {
     bool recorded, unmade; /* the child's answer */
     struct sr_error trouble;
     struct sr_layout layout;
+    uint32_t only_sample;
+    struct sr_patch patch;
     size_t step_count;
     struct sr_step steps[SR_MAX_STEPS];
 };
@@ -34,6 +36,8 @@ static void run_request(void *context) {
     sr_subject_set_case(subject, &variant);
     request->recorded = subject->real.recordings != recordings;
     request->unmade = !sr_subject_check_made(subject, &request->trouble);
+    sandbox->options.only_sample = request->only_sample;
+    sandbox->options.patch = request->patch.size > 0 ? &request->patch : NULL;
     if (!request->unmade)
         sr_worker_run(sandbox->worker, &subject->timeline, &subject->schedule, &sandbox->options);
 }
@@ -57,6 +61,18 @@ void sr_sandbox_free(struct sr_sandbox *sandbox) {
     sr_worker_free(sandbox->worker);
     sr_shared_free(sandbox->request, sizeof *sandbox->request);
     free(sandbox);
+}
+
+void sr_sandbox_experiment(struct sr_sandbox *sandbox, uint32_t only_sample,
+                           const struct sr_patch *patch) {
+    sandbox->request->only_sample = only_sample;
+    sandbox->request->patch.size = 0;
+    if (patch != NULL)
+        sandbox->request->patch = *patch;
+}
+
+void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks) {
+    sr_call_stacks_watch(stacks, sr_worker_outcome(sandbox->worker), &sandbox->options);
 }
 
 void sr_sandbox_renew(struct sr_sandbox *sandbox) {

@@ -3,6 +3,7 @@
 #ifndef SR_RUN_ISOLATE_SANDBOX_H
 #define SR_RUN_ISOLATE_SANDBOX_H
 
+#include "run/isolate/call_stacks.h"
 #include "run/subject/hit.h"
 #include "run/subject/subject.h"
 
@@ -41,6 +42,12 @@ enum sr_sandbox_manner {
 /* The subject must outlive the sandbox. `manner` has sr_sandbox_manner bits. */
 struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, unsigned manner);
 void sr_sandbox_free(struct sr_sandbox *sandbox);
+
+/* For the next runs: as in sr_run_options. The patch is copied, and may be null. */
+void sr_sandbox_experiment(struct sr_sandbox *sandbox, uint32_t only_sample,
+                           const struct sr_patch *patch);
+/* Before the first run of a traced sandbox. */
+void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks);
 
 /* Gives the next run a fresh child, whose heap holds nothing from earlier runs. */
 void sr_sandbox_renew(struct sr_sandbox *sandbox);

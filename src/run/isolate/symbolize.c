@@ -8,6 +8,21 @@
 
 #include "base/array.h"
 
+struct known_address {
+    uintptr_t address;
+    struct sr_text functions; /* a line for each that is inlined there, with its place */
+};
+
+/* Code stays where it is for the life of the process, so this does too. */
+static SR_ARRAY(struct known_address) known_addresses;
+
+static struct known_address *find_address(uintptr_t address) {
+    for (size_t i = 0; i < known_addresses.count; i++)
+        if (known_addresses.items[i].address == address)
+            return &known_addresses.items[i];
+    return NULL;
+}
+
 /* Null if no module holds the address. */
 static const struct link_map *find_module(uintptr_t address) {
     Dl_info info;
@@ -39,51 +54,61 @@ static void ask_addr2line(const struct link_map *module, const uintptr_t *addres
     sr_text_release(&command);
 }
 
-/* Consumes the reply for one address, and returns how many frames it named. */
-static unsigned append_functions(struct sr_lines *reply, uintptr_t address, bool in_library,
-                                 unsigned number, struct sr_text *backtrace) {
-    struct sr_slice function;
-    struct sr_slice place;
-    unsigned named = 0;
+/* Consumes the reply for one address. */
+static void read_functions(struct sr_lines *reply, const struct link_map *module,
+                           struct known_address *known) {
+    struct sr_slice function, place;
+    bool in_library = module->l_name[0] != '\0';
     while (sr_lines_next(reply, &function) && (function.length == 0 || function.bytes[0] != '0') &&
-           sr_lines_next(reply, &place)) {
+           sr_lines_next(reply, &place))
         /* In a stripped library, the name may be only that of the nearest exported symbol. */
-        if (sr_slice_is(function, "??") || (in_library && sr_slice_is(place, "??:0")))
-            continue;
-        sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " in %.*s %.*s\n", number + named++,
-                       address, (int)function.length, function.bytes, (int)place.length,
-                       place.bytes);
-    }
-    return named;
+        if (!sr_slice_is(function, "??") && !(in_library && sr_slice_is(place, "??:0")))
+            sr_text_printf(&known->functions, "in %.*s %.*s\n", (int)function.length,
+                           function.bytes, (int)place.length, place.bytes);
+    if (known->functions.length == 0)
+        sr_text_printf(&known->functions, "(%s+0x%" PRIxPTR ")\n",
+                       in_library ? module->l_name : "program", known->address - module->l_addr);
 }
 
-static unsigned append_module(const struct link_map *module, const uintptr_t *addresses,
-                              size_t count, unsigned number, struct sr_text *backtrace) {
+/* Learns those of the addresses that lie in this module. */
+static void learn_module(const struct link_map *module, const uintptr_t *addresses, size_t count) {
+    SR_ARRAY(uintptr_t) own = {0};
     struct sr_text reply = {0};
     struct sr_slice first_address;
-    ask_addr2line(module, addresses, count, &reply);
+    for (size_t i = 0; i < count; i++) {
+        if (find_address(addresses[i]) == NULL && find_module(addresses[i]) == module) {
+            *SR_PUSH(own) = addresses[i];
+            *SR_PUSH(known_addresses) = (struct known_address){.address = addresses[i]};
+        }
+    }
+    ask_addr2line(module, own.items, own.count, &reply);
     struct sr_lines lines = sr_lines_of(sr_text_slice(&reply));
     sr_lines_next(&lines, &first_address);
-    for (size_t i = 0; i < count; i++) {
-        unsigned named =
-            append_functions(&lines, addresses[i], module->l_name[0] != '\0', number, backtrace);
-        if (named == 0)
-            sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " (%s+0x%" PRIxPTR ")\n", number,
-                           addresses[i], module->l_name[0] == '\0' ? "program" : module->l_name,
-                           addresses[i] - module->l_addr);
-        number += SR_MAX(named, 1U);
-    }
+    for (size_t i = known_addresses.count - own.count; i < known_addresses.count; i++)
+        read_functions(&lines, module, &known_addresses.items[i]);
     sr_text_release(&reply);
-    return number;
+    SR_RELEASE(own);
+}
+
+void sr_symbolize_ahead(const uintptr_t *addresses, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct link_map *module =
+            find_address(addresses[i]) == NULL ? find_module(addresses[i]) : NULL;
+        if (module != NULL)
+            learn_module(module, addresses + i, count - i);
+    }
 }
 
 void sr_symbolize(const uintptr_t *addresses, size_t count, struct sr_text *backtrace) {
     unsigned number = 0;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        const struct link_map *module = find_module(addresses[first]);
-        while (end < count && find_module(addresses[end]) == module)
-            end++;
-        if (module != NULL)
-            number = append_module(module, addresses + first, end - first, number, backtrace);
+    sr_symbolize_ahead(addresses, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct known_address *known = find_address(addresses[i]);
+        if (known == NULL)
+            continue;
+        struct sr_lines lines = sr_lines_of(sr_text_slice(&known->functions));
+        for (struct sr_slice line; sr_lines_next(&lines, &line);)
+            sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " %.*s\n", number++, addresses[i],
+                           (int)line.length, line.bytes);
     }
 }

@@ -220,6 +220,7 @@ void sr_findings_forget(struct sr_findings *findings) {
         sr_text_release(&findings->found.items[i].trouble);
         sr_text_release(&findings->found.items[i].remark);
         sr_text_release(&findings->found.items[i].script);
+        sr_text_release(&findings->found.items[i].cause);
     }
     SR_RELEASE(findings->found);
 }

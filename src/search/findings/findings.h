@@ -24,6 +24,10 @@ struct sr_found {
     enum sr_confirmed confirmed;
     struct sr_text remark; /* on `confirmed`: the Python that ran it, or why none did; or empty */
     struct sr_text script; /* the path of its Python program, or empty */
+    /* From its story, once that has been told: */
+    struct sr_crash_frame site;
+    struct sr_text cause;
+    bool proven;
 };
 
 /* All zeros is empty. The search adds to the counts itself. */
