@@ -22,7 +22,8 @@ class Reproduce(searching.TestCase):
         """Keeps the sanitizer's own report of a crash, as a CI service would show it."""
         settings = {"ALTERATION": alteration, "ASAN_OPTIONS": f"log_path='{self.folder}/asan'"}
         result = support.execute(program, "replay", "--json", *arguments, env=os.environ | settings)
-        lines = next(self.folder.glob("asan.*")).read_text().splitlines()
+        (report,) = self.folder.glob("asan.*")  # a story's experiments leave none
+        lines = report.read_text().splitlines()
         log = self.folder / "ci log.txt"
         log.write_text("".join(f"2031-03-04T05:06:07Z \x1b[31m{line}\x1b[0m\r\n" for line in lines))
         return log, identities(json.loads(result.stdout))[0]

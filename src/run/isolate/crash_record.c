@@ -97,6 +97,13 @@ void sr_crash_record_prepare(struct sr_crash_record *record,
     }
 }
 
+void sr_crash_record_ignore_log_path(void) {
+#ifdef UNDER_ASAN
+    void __sanitizer_set_report_path(const char *path);
+    __sanitizer_set_report_path("stderr");
+#endif
+}
+
 void sr_worker_set_child_group(pid_t group) {
     if (crash_record != NULL)
         crash_record->group = group;

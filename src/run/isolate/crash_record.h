@@ -36,6 +36,10 @@ struct sr_crash_record {
 void sr_crash_record_prepare(struct sr_crash_record *record,
                              bool (*is_known)(uint64_t fingerprint));
 
+/* In the child: ASan's reports go to its parent, and leave no file where the user's log_path says.
+ */
+void sr_crash_record_ignore_log_path(void);
+
 /* In the child: names the process group that it has started, or with 0 says that there is none.
  * When the child ends, its parent, which must be a subreaper, kills and reaps that group. */
 void sr_worker_set_child_group(pid_t group);

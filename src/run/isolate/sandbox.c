@@ -36,6 +36,8 @@ static void run_request(void *context) {
     sr_subject_set_case(subject, &variant);
     request->recorded = subject->real.recordings != recordings;
     request->unmade = !sr_subject_check_made(subject, &request->trouble);
+    if (request->only_sample != 0)
+        sr_crash_record_ignore_log_path();
     sandbox->options.only_sample = request->only_sample;
     sandbox->options.patch = request->patch.size > 0 ? &request->patch : NULL;
     if (!request->unmade)
