@@ -1,14 +1,14 @@
-/* Compares the values of each field in a recording with those in random cases on the model.
+/* Prints the bits that each field takes, in a recording or in random cases on the model.
  *
- *     value_ranges RECORDING
+ *     value_ranges RECORDING | BUILD
  *
- * For each field it prints "FIELD SET CLEAR" if the recording has bits set, or clear, that the
- * model never has so. Of an address only the tag bits count. The forms of line table entries count
- * as the bits of "linetable.forms". */
+ * Each line is "FIELD SET CLEAR": the bits that were ever set, and ever clear. Of an address only
+ * the tag bits count. The forms of line table entries are the bits of "linetable.forms". */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "engine/timeline/memory.h"
+#include "layout/catalog.h"
 #include "load_timeline.h"
 #include "search/mutate/mutator.h"
 
@@ -105,22 +105,21 @@ static void note_model(struct ranges *ranges, const struct sr_layout *layout) {
 
 int main(int argc, char **argv) {
     static struct sr_recording recording;
-    static struct ranges real, model;
+    static struct ranges ranges;
     struct sr_error error;
-    if (argc != 2 || !load_timeline(argv[1], &recording, &error)) {
-        fprintf(stderr, "%s\n", argc != 2 ? "usage: value_ranges RECORDING" : error.text);
+    const struct sr_layout *build = argc == 2 ? sr_layout_named(sr_slice_of(argv[1])) : NULL;
+    if (argc != 2 || (build == NULL && !load_timeline(argv[1], &recording, &error))) {
+        fprintf(stderr, "%s\n", argc != 2 ? "usage: value_ranges RECORDING | BUILD" : error.text);
         return SR_EXIT_BAD_INPUT;
     }
-    note_timeline(&real, &recording.timeline, REAL_INSTANTS, SIZE_MAX);
-    note_model(&model, &recording.timeline.layout);
-    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++) {
-        uint64_t set = real.set[field] & ~model.set[field];
-        uint64_t clear = real.clear[field] & ~model.clear[field];
-        if ((set | clear) != 0)
-            printf("%s %#" PRIx64 " %#" PRIx64 "\n", sr_fields[field].name, set, clear);
-    }
-    if ((real.forms & ~model.forms) != 0)
-        printf("linetable.forms %#" PRIx64 " 0\n", real.forms & ~model.forms);
-    printf("forms in the recording: %d\n", __builtin_popcountll(real.forms));
+    if (build != NULL)
+        note_model(&ranges, build);
+    else
+        note_timeline(&ranges, &recording.timeline, REAL_INSTANTS, SIZE_MAX);
+    for (enum sr_field field = SR_NO_FIELD + 1; field < SR_FIELD_COUNT; field++)
+        if ((ranges.set[field] | ranges.clear[field]) != 0)
+            printf("%s %#" PRIx64 " %#" PRIx64 "\n", sr_fields[field].name, ranges.set[field],
+                   ranges.clear[field]);
+    printf("linetable.forms %#" PRIx64 " 0\n", ranges.forms);
     return SR_EXIT_CLEAN;
 }

@@ -1,10 +1,16 @@
-"""Each field takes in the model all the bits that it takes in a recording of ordinary work."""
+"""Each field takes in the model all the bits that it takes in a recording of ordinary work.
+
+No two recordings are alike, so the real ranges are stored. To renew those of 3.15:
+
+    stackrace record -o work.rec --instructions 3000000 -- python3.15 -B bench/ordinary_work.py
+    record_value_ranges work.rec > tests/record/real_values/3.15.txt
+"""
 
 import support
 
 RANGES = support.BUILD / "tests/record/record_value_ranges"
-WORK = support.SOURCE / "bench/ordinary_work.py"
-LINE_TABLE_FORMS = 16
+REAL = support.SOURCE / "tests/record/real_values"
+ALL_LINE_TABLE_FORMS = 0xFFFF
 
 # By the start of a field's name.
 KNOWN_GAPS = {
@@ -19,17 +25,25 @@ KNOWN_GAPS = {
 }
 
 
+def parse(text):
+    rows = (line.split() for line in text.splitlines())
+    return {field: (int(ones, 0), int(zeros, 0)) for field, ones, zeros in rows}
+
+
 class ValueTest(support.TestCase):
     def test_ordinary_work(self):
-        support.need_valgrind()
-        for python in support.main_pythons()[::3]:
-            with self.subTest(python.series):
-                path = self.temporary_directory() / "work.rec"
-                options = ("-o", path, "--instructions", 3_000_000)
-                self.stackrace("record", *options, "--", python.path, "-B", WORK)
-                *gaps, forms = support.execute(RANGES, path, check=True).stdout.splitlines()
-                self.assertEqual(forms, f"forms in the recording: {LINE_TABLE_FORMS}")
-                self.assertEqual([gap for gap in gaps if not gap.startswith(tuple(KNOWN_GAPS))], [])
+        for build in ("3.11", "3.13t", "3.15"):
+            with self.subTest(build):
+                real = parse((REAL / f"{build}.txt").read_text())
+                model = parse(support.execute(RANGES, build, check=True).stdout)
+                self.assertEqual(real["linetable.forms"][0], ALL_LINE_TABLE_FORMS)
+                gaps = [
+                    field
+                    for field, bits in real.items()
+                    if not field.startswith(tuple(KNOWN_GAPS))
+                    and any(r & ~m for r, m in zip(bits, model.get(field, (0, 0)), strict=True))
+                ]
+                self.assertEqual(gaps, [])
 
 
 support.main()

@@ -51,6 +51,11 @@ static void past_its_limit_the_core_says_that_threads_are_missing(void **state) 
     assert_int_equal(rig->outcome->verdicts[SR_DECLINED], 4);
 }
 
+static void a_task_is_found_on_a_thread_past_that_limit(void **state) {
+    expect_exact(*state, "3.13", "run 1\nthreads times=4099\n", 4096 + 1);
+    expect_exact(*state, "3.14", "run 1\nthreads times=4099\n", 4096 + 1);
+}
+
 static void ids_vary_and_come_again(void **state) {
     struct rig *rig = *state;
     expect_exact(rig, "3.12",
@@ -158,6 +163,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_count_passes_a_large_power_of_two),
         RIG_TEST(past_its_limit_the_core_says_that_threads_are_missing),
+        RIG_TEST(a_task_is_found_on_a_thread_past_that_limit),
         RIG_TEST(ids_vary_and_come_again),
         RIG_TEST(addresses_vary_and_share_their_low_bits),
         RIG_TEST(counters_move),

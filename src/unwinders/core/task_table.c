@@ -103,8 +103,9 @@ static bool add_thread(void *context, const struct sr_interpreter *interpreter,
                        struct sr_view *view, uint64_t tid) {
     struct calling *calling = context;
     struct sr_reader *reader = calling->reader;
+    /* A task may run on a thread that is past the limit on reported threads. */
     struct sr_task_table_thread *thread =
-        calling->table->threads.count == SR_MAX_THREADS
+        calling->table->threads.count == SR_MAX_TASKS
             ? NULL
             : SR_VECTOR_PUSH(&reader->heap, calling->table->threads);
     if (thread != NULL)
