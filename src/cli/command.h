@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <stackrace/adapter.h>
 
-#include "base/error.h"
+#include "base/process.h"
 #include "layout/layout.h"
 
 /* One row of a command's option table. Set exactly one of `flag`, `number` and `text`, to the
@@ -50,6 +50,7 @@ struct sr_invocation {
     char **argv;         /* all of it, in its original order; ends with null */
     char **operands;     /* ends with null */
     int operand_count;
+    struct sr_words options; /* each that was given, as --NAME or --NAME=VALUE */
 
     uint64_t bugs;                    /* --bug, as bits; sr_bugs_on is already set to this */
     const char *python;               /* --python as typed, or null */

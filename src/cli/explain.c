@@ -161,6 +161,7 @@ static void explain_trial(struct sr_story *story, struct sr_subject *subject, co
 static void note_story(struct sr_found *found, const struct sr_story *story) {
     found->site = story->site;
     found->proven = story->proven;
+    found->field = story->field;
     sr_text_clear(&found->cause);
     sr_text_printf(&found->cause, "%s", sr_text_string(&story->cause));
 }
@@ -211,11 +212,25 @@ bool sr_explain_found(struct sr_subject *subject, struct sr_found *found, struct
         recurs = run_to_finding(sandbox, &found->identity, &trial, &index);
     }
     if (recurs) {
-        explain_trial(story, subject, found->path.bytes, &trial, index);
+        explain_trial(story, subject, sr_text_string(&found->path), &trial, index);
         note_story(found, story);
     }
     sr_sandbox_free(sandbox);
     return recurs;
+}
+
+void sr_locate_cause(struct sr_subject *subject, struct sr_cause *cause) {
+    struct sr_found found = {.identity = cause->identity};
+    struct sr_story story;
+    /* A profiler's story takes seconds, and names no function. */
+    if (subject->setup->is_profiler || sr_interrupted() ||
+        !sr_explain_found(subject, &found, &story))
+        return;
+    sr_cause_set_function(cause, found.site.function);
+    if (found.field != SR_NO_FIELD)
+        (void)snprintf(cause->field, sizeof cause->field, "%s", sr_fields[found.field].name);
+    sr_story_release(&story);
+    sr_found_release(&found);
 }
 
 void sr_print_story(const struct sr_story *story) {

@@ -14,6 +14,9 @@ bool sr_explain(struct sr_subject *subject, const char *path, struct sr_findings
  * site there. False if it does not recur. */
 bool sr_explain_found(struct sr_subject *subject, struct sr_found *found, struct sr_story *story);
 
+/* For the `locate` of sr_findings. */
+void sr_locate_cause(struct sr_subject *subject, struct sr_cause *cause);
+
 /* To standard output, in colour on a terminal. */
 void sr_print_story(const struct sr_story *story);
 

@@ -2,13 +2,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/against.h"
 #include "cli/instant_options.h"
 #include "cli/output.h"
 #include "cli/reports.h"
+#include "cli/save_accepted.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 #include "search/explore/explore.h"
+#include "search/findings/groups.h"
 
 enum { MAX_SHARDS = 65536 };
 
@@ -37,7 +40,9 @@ static const struct sr_option options[] = {
     SR_JUDGE_FAULTS_OPTION,
     {"by-use", NULL, NULL, "Skip what differs only in bytes that the unwinder says it ignores.",
      .flag = &by_use},
+    SR_AGAINST_OPTIONS,
     SR_ACCEPT_OPTION,
+    SR_SAVE_ACCEPTED_OPTION,
     SR_REPORT_OPTIONS,
     {0},
 };
@@ -93,14 +98,14 @@ static bool choose_instants(struct session *session) {
 
 static bool save_finding(void *context, const struct sr_hit *hit) {
     struct session *session = context;
-    if (sr_findings_accept(&session->findings, &session->subject, hit) ||
-        !sr_findings_lack(&session->findings, hit))
+    struct sr_found *found;
+    if (sr_findings_pass_over(&session->findings, &session->subject, hit, &found))
         return true;
     sr_print_note("Found %s: %s. Shrinking it.", sr_verdict_names[hit->identity.verdict],
                   hit->identity.reason);
     session->broken |=
-        !sr_findings_add(&session->findings, &session->subject, hit, &session->error);
-    return !session->broken && !stop_at_first;
+        !sr_findings_examine(&session->findings, &session->subject, hit, &found, &session->error);
+    return !session->broken && !(stop_at_first && found != NULL);
 }
 
 static void show_progress(void *context, const struct sr_exploration *so_far) {
@@ -127,6 +132,9 @@ static void explore(struct session *session) {
         if (found != NULL)
             found->hits = hits->count;
     }
+    bool cut_short = session->broken || (stop_at_first && session->findings.found.count > 0);
+    session->broken |= !sr_against_finish(&session->setup, cut_short, &session->error);
+    sr_findings_group(&session->findings);
 }
 
 /* The stage that says most for the search as a whole: the best of those with the most advances. */
@@ -165,6 +173,7 @@ static void print_json(const struct session *session) {
                                               "advances", (int)advances, "stages", stages));
     json_object_set_new(summary, "other_stages", others);
     sr_summary_add_kinds(summary, main_stage->kinds_covered, main_stage->kinds);
+    sr_against_add_json(summary);
     sr_print_json(summary);
 }
 
@@ -212,6 +221,7 @@ static void print_stage(const struct sr_stage_result *result) {
 static void print_text(const struct session *session) {
     const struct sr_exploration *exploration = &session->exploration;
     size_t found = session->findings.found.count;
+    sr_against_print();
     for (size_t i = 0; i < found; i++)
         sr_summary_print_finding(&session->findings.found.items[i], &session->setup);
     const struct sr_stage_result *main_stage = find_main_stage(exploration);
@@ -222,7 +232,10 @@ static void print_text(const struct session *session) {
     sr_summary_print_counts(&session->findings);
     struct sr_text line = {0};
     if (found == 0)
-        sr_text_printf(&line, "No %sbreach", session->findings.accepted.count > 0 ? "other " : "");
+        sr_text_printf(&line, "No %sbreach",
+                       sr_against_name != NULL                ? "new "
+                       : session->findings.accepted.count > 0 ? "other "
+                                                              : "");
     else
         sr_text_printf(&line, "%zu finding%s", found, sr_plural(found));
     sr_text_printf(&line, " in %s %" PRIu64 " schedules with up to %" PRIu64 " advance%s",
@@ -248,9 +261,9 @@ static bool check_work_done(struct session *session) {
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
-    struct session session = {.setup = sr_setup_of(invocation)};
+    struct session session = {.setup = sr_setup_of(invocation), .findings.locate = sr_locate_cause};
     struct sr_reports reports = {0};
-    if (!sr_reports_check(invocation, &session.error))
+    if (!sr_reports_check(invocation, &session.error) || !sr_save_accepted_check(&session.error))
         return sr_print_error(&session.error);
     session.subject.setup = &session.setup;
     session.options = (struct sr_explore_options){
@@ -268,7 +281,9 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                      !parse_caches(&session.options, &session.error) ||
                      !check_uses(session.setup.adapter, &session.error) ||
                      !sr_subject_load(&session.subject, invocation->operands[0], &session.error) ||
-                     !choose_instants(&session);
+                     !choose_instants(&session) ||
+                     !sr_against_start(invocation, &session.setup, invocation->operands[0],
+                                       invocation->operands, &session.error);
     if (!session.broken)
         explore(&session);
     sr_reports_add_all(&reports, &session.findings, &session.setup);
@@ -280,6 +295,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
         session.broken ? sr_print_error(&session.error) : sr_summary_exit(&session.findings);
     code = sr_reports_save(&reports, &session.findings, &session.setup,
                            session.broken ? session.error.text : NULL, code);
+    code = sr_save_accepted(&session.findings, session.setup.accepted, code);
     sr_exploration_release(&session.exploration);
     sr_findings_release(&session.findings);
     sr_subject_release(&session.subject);

@@ -3,18 +3,20 @@
 #include <unistd.h>
 
 #include "base/paths.h"
-#include "bugs/bugs.h"
+#include "cli/against.h"
 #include "cli/confirming.h"
 #include "cli/instant_options.h"
 #include "cli/output.h"
 #include "cli/real_maker.h"
 #include "cli/reports.h"
+#include "cli/save_accepted.h"
 #include "cli/summary.h"
 #include "cli/unwinders.h"
 #include "engine/runner/host.h"
 #include "run/isolate/stop.h"
 #include "run/isolate/worker.h"
 #include "run/load/load.h"
+#include "search/findings/groups.h"
 #include "search/fuzz/campaign.h"
 #include "unwinders/profilers/profiler.h"
 
@@ -38,7 +40,9 @@ static const struct sr_option options[] = {
     SR_NO_CONFIRM_OPTION,
     SR_JUDGE_FAULTS_OPTION,
     SR_INSTANT_OPTIONS,
+    SR_AGAINST_OPTIONS,
     SR_ACCEPT_OPTION,
+    SR_SAVE_ACCEPTED_OPTION,
     SR_REPORT_OPTIONS,
     {0},
 };
@@ -128,6 +132,7 @@ static void print_json(const struct sr_campaign *campaign,
                                          "failed_programs", (json_int_t)result->failed_programs));
     if (campaign->subject != NULL)
         sr_summary_add_kinds(summary, result->kinds_covered, result->kinds);
+    sr_against_add_json(summary);
     sr_print_json(summary);
 }
 
@@ -148,6 +153,7 @@ static void print_text(const struct sr_campaign *campaign,
         sr_print_line("Recorded %" PRIu64 " program%s on real CPython.", result->programs,
                       sr_plural(result->programs));
     sr_print_line("%s", "");
+    sr_against_print();
     sr_summary_print(&result->findings, campaign->setup);
 }
 
@@ -169,8 +175,9 @@ static bool check_programs(const struct sr_campaign *campaign,
     return true;
 }
 
-static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) {
-    struct sr_campaign_result result = {0};
+static enum sr_exit run_campaign(const struct sr_campaign *campaign, struct sr_setup *setup,
+                                 bool json) {
+    struct sr_campaign_result result = {.findings.locate = sr_locate_cause};
     struct sr_reports reports = {0};
     struct sr_error error;
     bool completed = sr_campaign_run(campaign, &result, &error) &&
@@ -179,6 +186,9 @@ static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) 
                       sr_fail(&error, "no input ran: give it more --seconds")) &&
                      (campaign->subject == NULL ||
                       sr_summary_check_judged(&result.findings, campaign->subject, &error));
+    bool cut_short = !completed || (!keep_going && result.findings.found.count > 0);
+    completed = sr_against_finish(setup, cut_short, &error) && completed;
+    sr_findings_group(&result.findings);
     enum sr_exit code = completed ? SR_EXIT_CLEAN : sr_print_error(&error);
     if (completed || result.findings.found.count > 0) {
         sr_confirm_findings(&result.findings, campaign->setup);
@@ -188,6 +198,7 @@ static enum sr_exit run_campaign(const struct sr_campaign *campaign, bool json) 
     }
     code = sr_reports_save(&reports, &result.findings, campaign->setup,
                            completed ? NULL : error.text, code);
+    code = sr_save_accepted(&result.findings, setup->accepted, code);
     if (result.lost_inputs)
         sr_print_note("stackrace: new inputs were not kept: %s", result.corpus_trouble.text);
     sr_findings_release(&result.findings);
@@ -211,16 +222,19 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_text programs = {0}, seeds = {0}, bugs = {0};
     struct sr_error error;
     bool ready =
-        sr_reports_check(invocation, &error) && sr_setup_accept(&setup, &error) &&
+        sr_reports_check(invocation, &error) && sr_save_accepted_check(&error) &&
+        sr_setup_accept(&setup, &error) &&
         choose_cases(invocation->operands[0], &campaign, &subject, &error) &&
         (empty_corpus || campaign.subject != NULL || sr_path_of_data("corpus", &seeds, &error));
-    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
-        if (invocation->bugs >> bug & 1)
-            sr_text_printf(&bugs, "%s%s", bugs.length > 0 ? "," : "", sr_bugs[bug].name);
+    char *old_words[] = {"--keep-going", "--no-confirm", "--empty-corpus", invocation->operands[0],
+                         NULL};
+    ready = ready && sr_against_start(invocation, &setup, subject.path.bytes, old_words, &error);
+    sr_append_bug_names(&bugs, invocation->bugs);
     campaign.bugs = bugs.bytes;
     campaign.programs = ready && find_programs(invocation, &programs) ? programs.bytes : NULL;
     campaign.seeds = seeds.bytes;
-    enum sr_exit code = ready ? run_campaign(&campaign, invocation->json) : sr_print_error(&error);
+    enum sr_exit code =
+        ready ? run_campaign(&campaign, &setup, invocation->json) : sr_print_error(&error);
     sr_subject_release(&subject);
     sr_text_release(&programs);
     sr_text_release(&seeds);

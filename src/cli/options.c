@@ -16,7 +16,7 @@
 #include "unwinders/profilers/profiler.h"
 
 enum {
-    MAX_OPTIONS = 32,
+    MAX_OPTIONS = 40,
     FIRST_LONG_CODE = 256, /* above every short option's letter */
 };
 
@@ -102,6 +102,15 @@ static bool store_value(const struct sr_option *option, const char *value, struc
     return option->text != &bug_list || add_bugs(value, error);
 }
 
+static void note_given(const struct sr_option *option, const char *value) {
+    struct sr_text word = {0};
+    sr_text_printf(&word, "--%s", option->name);
+    if (option->flag == NULL)
+        sr_text_printf(&word, "=%s", value);
+    sr_words_add(&shared.options, word.bytes);
+    sr_text_release(&word);
+}
+
 /* `code` is what getopt_long gives for an option. Null if it is none of the table's. */
 static const struct sr_option *find_option(const struct table *table, int code) {
     for (size_t i = 0; i < table->count; i++)
@@ -159,6 +168,7 @@ static bool read_options(const struct sr_command *command, int count, char **wor
             return refuse_option(command, &table, words[optind - 1], error);
         if (!store_value(option, optarg, error))
             return false;
+        note_given(option, optarg);
     }
     return true;
 }

@@ -79,6 +79,12 @@ void sr_print_json(json_t *object) {
     json_decref(object);
 }
 
+void sr_append_bug_names(struct sr_text *text, uint64_t bugs) {
+    for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
+        if (bugs >> bug & 1)
+            sr_text_printf(text, "%s%s", sr_bugs[bug].name, bugs >> bug > 1 ? "," : "");
+}
+
 void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *invocation) {
     for (unsigned bug = 0; bug < SR_BUG_COUNT; bug++)
         if (invocation->bugs >> bug & 1)

@@ -15,6 +15,8 @@ void sr_print_line(const char *format, ...) SR_PRINTF(1);
 /* Prints the one object of --json, and releases it. */
 void sr_print_json(json_t *object);
 
+/* As NAME,NAME. */
+void sr_append_bug_names(struct sr_text *text, uint64_t bugs);
 /* Adds the invocation's --bug, --python, --unwinder, --strict and --sanitizer: what it takes to
  * show a finding again. */
 void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *invocation);

@@ -3,14 +3,17 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "cli/against.h"
 #include "cli/junit.h"
 #include "cli/output.h"
 #include "cli/real_maker.h"
 #include "cli/regress_output.h"
 #include "cli/reports.h"
+#include "cli/save_accepted.h"
 #include "cli/summary.h"
 #include "run/isolate/stop.h"
 #include "run/isolate/worker.h"
+#include "search/findings/groups.h"
 #include "search/regress/regress_jobs.h"
 
 static const char *baseline_path, *new_baseline_path, *junit_path;
@@ -22,7 +25,9 @@ static const struct sr_option options[] = {
     {"save-baseline", "JSON", NULL, "Write this run as a baseline.", .text = &new_baseline_path},
     {"tolerance", "N", "2", "Percentage points by which the share declined may rise.",
      .number = &tolerance, .most = 100},
+    SR_AGAINST_OPTIONS,
     SR_ACCEPT_OPTION,
+    SR_SAVE_ACCEPTED_OPTION,
     SR_JUDGE_FAULTS_OPTION,
     {"junit", "OUT", NULL, "Write JUnit XML.", .text = &junit_path},
     SR_REPORT_OPTIONS,
@@ -72,6 +77,17 @@ static bool prepare(struct gate *gate, const char *directory) {
             sr_fail(&gate->error, "%s: there are no cases in it", gate->directory.bytes));
 }
 
+static bool start_old_build(struct gate *gate, const struct sr_invocation *invocation) {
+    /* The old build's own corpus may be another, but a profiler's seeds must stay left out. */
+    bool names_folder = invocation->operand_count > 0 || !gate->setup.is_profiler;
+    if (sr_against_name != NULL && (baseline_path != NULL || new_baseline_path != NULL))
+        return sr_fail(&gate->error,
+                       "--against takes the place of a baseline: give one or the other");
+    return sr_against_start(invocation, &gate->setup, NULL,
+                            (char *[]){names_folder ? gate->directory.bytes : NULL, NULL},
+                            &gate->error);
+}
+
 static void take_check(void *context, struct sr_check *check) {
     struct gate *gate = context;
     if (baseline_path != NULL)
@@ -88,6 +104,9 @@ static void take_check(void *context, struct sr_check *check) {
 
 static void check_cases(struct gate *gate) {
     double start = sr_now();
+    struct sr_findings *saved = &gate->regression.saved;
+    saved->repeats = sr_new_accepted_path != NULL ? SR_REPEATS_SHRUNK : SR_REPEATS_COUNTED;
+    saved->locate = sr_new_accepted_path != NULL || sr_accept_path != NULL ? sr_locate_cause : NULL;
     sr_regress_corpus(&gate->regression, &gate->corpus, &gate->setup,
                       &(struct sr_regress_options){effort, (unsigned)jobs, gate, take_check});
     sr_print_repeated_errors(&gate->errors);
@@ -106,10 +125,12 @@ static void print_results(const struct gate *gate) {
     if (gate->json) {
         json_t *summary = sr_regression_json(&gate->regression, baseline, &gate->setup);
         json_object_set_new(summary, "declines_more", json_boolean(gate->declining.length > 0));
+        sr_against_add_json(summary);
         sr_print_json(summary);
         return;
     }
     sr_print_repeats(&gate->repeats);
+    sr_against_print();
     sr_print_regression(&gate->regression, baseline, &gate->setup);
     if (gate->declining.length > 0)
         sr_print_line("%s", gate->declining.bytes);
@@ -176,17 +197,21 @@ static enum sr_exit conclude(const struct gate *gate, bool finished) {
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct gate gate = {.setup = sr_setup_of(invocation), .json = invocation->json};
-    if (!sr_reports_check(invocation, &gate.error))
+    if (!sr_reports_check(invocation, &gate.error) || !sr_save_accepted_check(&gate.error))
         return sr_print_error(&gate.error);
-    bool ready = prepare(&gate, invocation->operands[0]);
+    bool ready = prepare(&gate, invocation->operands[0]) && start_old_build(&gate, invocation);
     if (ready) {
         check_cases(&gate);
+        ready = sr_against_finish(&gate.setup, false, &gate.error);
         print_results(&gate);
     }
     bool finished = ready && finish(&gate);
     enum sr_exit code =
         sr_reports_save(&gate.reports, &gate.regression.findings, &gate.setup,
                         finished ? NULL : gate.error.text, conclude(&gate, finished));
+    sr_findings_group(&gate.regression.saved);
+    if (ready)
+        code = sr_save_accepted(&gate.regression.saved, gate.setup.accepted, code);
     sr_regression_release(&gate.regression);
     SR_RELEASE(gate.repeats.list);
     sr_baseline_release(&gate.baseline);

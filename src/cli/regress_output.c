@@ -1,5 +1,6 @@
 #include "cli/regress_output.h"
 
+#include "cli/against.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 
@@ -125,9 +126,10 @@ void sr_print_regression(const struct sr_regression *regression, const struct sr
     sr_print_line("Cases: %zu run, %zu drifted, %zu for other builds, %zu in error",
                   totals.ends[SR_CHECK_RAN], totals.drifted, totals.ends[SR_CHECK_SKIPPED],
                   totals.ends[SR_CHECK_FAILED]);
-    sr_print_line("Findings: %zu new, %zu unchanged, %zu fixed, %zu accepted",
-                  totals.standings[SR_NEW], totals.standings[SR_UNCHANGED],
-                  totals.standings[SR_FIXED], totals.standings[SR_ACCEPTED]);
+    sr_print_line(
+        "Findings: %zu new, %zu unchanged, %zu fixed, %zu accepted", totals.standings[SR_NEW],
+        totals.standings[SR_UNCHANGED] + sr_against_count_unchanged(),
+        totals.standings[SR_FIXED] + sr_against_count_fixed(), totals.standings[SR_ACCEPTED]);
 }
 
 static json_t *describe_rates(const struct sr_check_counts *counts) {

@@ -87,6 +87,18 @@ static json_t *describe_site(const struct sr_crash_frame *site) {
     return source;
 }
 
+static json_t *describe_symptoms(const struct sr_found *found) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < found->others.count; i++) {
+        const struct sr_symptom *other = &found->others.items[i];
+        json_array_append_new(
+            list, json_pack("{ss so sI so}", "verdict", sr_verdict_names[other->identity.verdict],
+                            "reason", sr_json_string(other->identity.reason), "hits",
+                            (json_int_t)other->hits, "case", sr_path_json(&other->path)));
+    }
+    return list;
+}
+
 static json_t *describe_finding(const struct sr_found *found, const struct sr_setup *setup) {
     struct sr_text replay = {0};
     sr_summary_append_replay(&replay, found, setup);
@@ -106,6 +118,7 @@ static json_t *describe_finding(const struct sr_found *found, const struct sr_se
     json_object_set_new(entry, "source", describe_site(&found->site));
     json_object_set_new(entry, "cause", sr_json_string(sr_text_string(&found->cause)));
     json_object_set_new(entry, "cause_proven", json_boolean(found->proven));
+    json_object_set_new(entry, "symptoms", describe_symptoms(found));
     if (found->remark.length > 0)
         json_object_set_new(entry, "confirmation", sr_json_string(found->remark.bytes));
     if (found->trouble.length > 0)
@@ -127,14 +140,16 @@ json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setu
     json_t *accepted = json_array();
     for (size_t i = 0; i < findings->accepted.count; i++) {
         const struct sr_acceptance *entry = findings->accepted.items[i];
-        json_array_append_new(accepted, json_pack("{ss so so}", "verdict",
-                                                  sr_verdict_names[entry->identity.verdict],
-                                                  "reason", sr_json_string(entry->identity.reason),
-                                                  "why", sr_json_string(entry->why)));
+        json_array_append_new(accepted,
+                              json_pack("{ss so so}", "verdict",
+                                        sr_verdict_names[entry->cause.identity.verdict], "reason",
+                                        sr_json_string(entry->cause.identity.reason), "why",
+                                        sr_json_string(entry->why)));
     }
-    return json_pack("{sI sf so so so sb}", "executions", (json_int_t)findings->executions,
+    return json_pack("{sI sf so so so sb sI}", "executions", (json_int_t)findings->executions,
                      "seconds", findings->seconds, "verdicts", verdicts, "findings", list,
-                     "accepted", accepted, "interrupted", sr_interrupted());
+                     "accepted", accepted, "interrupted", sr_interrupted(), "uncompared",
+                     (json_int_t)findings->uncompared);
 }
 
 const char *sr_plural(uint64_t count) {
@@ -178,6 +193,12 @@ void sr_summary_print_finding(const struct sr_found *found, const struct sr_setu
         sr_print_line("  %s", entry.bytes);
     sr_text_clear(&entry);
     sr_summary_print_replay(found, setup, 2);
+    for (size_t i = 0; i < found->others.count; i++) {
+        const struct sr_symptom *other = &found->others.items[i];
+        sr_print_line("  Also as %s: %s (%" PRIu64 " of those times, %s)",
+                      sr_verdict_names[other->identity.verdict], other->identity.reason,
+                      other->hits, other->path.length > 0 ? other->path.bytes : "not saved");
+    }
     sr_accepted_suggest(&entry, &found->identity, found->needs, found->python, NULL);
     if (setup->accepted != NULL)
         sr_print_line("  To accept it: %s WHY", entry.bytes);
@@ -188,9 +209,13 @@ void sr_summary_print_counts(const struct sr_findings *findings) {
     struct sr_text verdicts = {0};
     for (size_t i = 0; i < findings->accepted.count; i++) {
         const struct sr_acceptance *entry = findings->accepted.items[i];
-        sr_print_line("Accepted %s: %s (%s)", sr_verdict_names[entry->identity.verdict],
-                      entry->identity.reason, entry->why);
+        sr_print_line("Accepted %s: %s (%s)", sr_verdict_names[entry->cause.identity.verdict],
+                      entry->cause.identity.reason, entry->why);
     }
+    if (findings->uncompared > 0)
+        sr_print_line("%" PRIu64
+                      " failure%s did not recur, and so could not be tried on the old build.",
+                      findings->uncompared, sr_plural(findings->uncompared));
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         if (findings->verdicts[i] > 0)
             sr_text_printf(&verdicts, "%s %" PRIu64 " %s", verdicts.length > 0 ? "," : ":",

@@ -31,8 +31,8 @@ bool sr_setup_accept(struct sr_setup *setup, struct sr_error *error);
 
 /* A new object with `executions`, `seconds`, `verdicts` and `findings`. Each finding has
  * `verdict`, `case`, `reason`, `reachable`, `class`, `location`, `python`, `steps`, `hits`,
- * `replay`, `confirmed`, `script`, `source`, `cause` and `cause_proven`, in the order of
- * findings->found. Add the command's own keys to it. */
+ * `replay`, `confirmed`, `script`, `source`, `cause`, `cause_proven` and `symptoms`, in the order
+ * of findings->found. Add the command's own keys to it. */
 json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setup *setup);
 
 /* The same as text on standard output. */

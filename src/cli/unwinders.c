@@ -37,6 +37,12 @@ const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *err
     return NULL;
 }
 
+bool sr_names_unwinder(const char *name) {
+    return strcasecmp(name, sr_core_adapter.name) == 0 ||
+           strcasecmp(name, sr_batched_core_adapter.name) == 0 ||
+           (loaded != NULL && strcasecmp(name, loaded->name) == 0) || sr_names_profiler(name);
+}
+
 bool sr_has_linked_unwinder(void) {
     return &sr_linked_adapter != NULL;
 }

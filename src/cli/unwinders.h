@@ -11,6 +11,9 @@
  * program has one, or else the core. The adapter lives as long as the process. Null on failure. */
 const struct sr_adapter *sr_find_unwinder(const char *name, struct sr_error *error);
 
+/* Whether sr_find_unwinder knows the name. */
+bool sr_names_unwinder(const char *name);
+
 /* Whether this program is built around a user's unwinder. */
 bool sr_has_linked_unwinder(void);
 

@@ -139,6 +139,14 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
         sr_text_printf(text, " The target had unmapped that memory.");
 }
 
+enum sr_field sr_guilty_field(struct sr_target_view *view, const struct sr_moments *moments,
+                              const struct sr_blame *blame) {
+    if (!blame->proven || blame->read == NULL || blame->kind == SR_BLAME_FAULT)
+        return SR_NO_FIELD;
+    go_to(view, moments, blame->read);
+    return find_place(view, blame).field;
+}
+
 void sr_say_release_cause(struct sr_text *text, uint32_t built_for, const struct sr_layout *own,
                           const struct sr_layout *target) {
     enum { MOST_NAMED = 4 };

@@ -12,4 +12,8 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
 void sr_say_release_cause(struct sr_text *text, uint32_t built_for, const struct sr_layout *own,
                           const struct sr_layout *target);
 
+/* The field that it names, or SR_NO_FIELD. */
+enum sr_field sr_guilty_field(struct sr_target_view *view, const struct sr_moments *moments,
+                              const struct sr_blame *blame);
+
 #endif

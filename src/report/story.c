@@ -68,6 +68,7 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
     if (judgement.verdict != SR_BLOAT || blame.read != NULL)
         sr_say_cause(view, &story->cause, moments, &blame);
     story->proven = blame.proven;
+    story->field = sr_guilty_field(view, moments, &blame);
     story->wrong_frame = wrong != NULL ? (uint32_t)(wrong - answer->frames) : SR_NO_INDEX;
     if (blame.read != NULL) {
         story->guilty_sample = blame.read->access->sample;

@@ -60,6 +60,7 @@ struct sr_story {
     SR_ARRAY(struct sr_story_line) lines;
     struct sr_text cause; /* a sentence or two on the guilty pair */
     bool proven;          /* by experiment; otherwise `cause` is only what was seen */
+    enum sr_field field;  /* that a proven cause names, or SR_NO_FIELD */
     uint32_t wrong_frame; /* in the answer's frames, or SR_NO_INDEX */
     /* The read to stop at in a debugger, as in sr_access. Both are 0 if there is none. */
     uint32_t guilty_sample, guilty_nth;

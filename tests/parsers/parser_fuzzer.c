@@ -120,7 +120,7 @@ static void try_accepted(struct sr_slice input) {
     struct sr_case test_case = {.steps = {&step, 1, 1}};
     if (accepts(sr_accepted_parse(input, SOURCE, &accepted, &error)))
         for (size_t i = 0; i < accepted.entries.count; i++)
-            sr_accepted_find(&accepted, &accepted.entries.items[i].identity,
+            sr_accepted_find(&accepted, &accepted.entries.items[i].cause.identity,
                              accepted.entries.items[i].python, "a.case", &test_case);
     sr_accepted_release(&accepted);
 }

@@ -35,33 +35,54 @@ static bool parse_qualifier(const struct parser *parser, struct sr_slice word,
                             struct sr_acceptance *entry) {
     struct sr_slice value = word;
     struct sr_slice key = sr_slice_split(&value, '=');
-    if (value.length > 0 && sr_slice_is(key, "python") &&
-        copy_words(entry->python.text, sizeof entry->python.text, value))
-        return true;
-    if (value.length > 0 && sr_slice_is(key, "case") &&
-        copy_words(entry->case_pattern, sizeof entry->case_pattern, value))
-        return true;
-    if (value.length > 0 && sr_slice_is(key, "with") &&
-        copy_words(entry->with, sizeof entry->with, value))
-        return true;
-    return refuse(parser, "expected python=BUILD, case=PATTERN, with=WORD or a colon", word);
+    const struct {
+        const char *key;
+        char *text;
+        size_t size;
+    } words[] = {{"python", entry->python.text, sizeof entry->python.text},
+                 {"case", entry->case_pattern, sizeof entry->case_pattern},
+                 {"with", entry->with, sizeof entry->with},
+                 {"in", entry->cause.function, sizeof entry->cause.function},
+                 {"field", entry->cause.field, sizeof entry->cause.field}};
+    if (value.length > 0 && sr_slice_is(key, "steps"))
+        return sr_pattern_parse(value, &entry->cause.steps, &word) ||
+               refuse(parser, "expected a step such as call, sample.stores or code.text=latin1",
+                      word);
+    for (size_t i = 0; i < SR_COUNT_OF(words); i++)
+        if (value.length > 0 && sr_slice_is(key, words[i].key) &&
+            copy_words(words[i].text, words[i].size, value))
+            return true;
+    return refuse(parser,
+                  "expected python=BUILD, case=PATTERN, with=WORD, steps=, in=, field= or a colon",
+                  word);
+}
+
+/* Up to the first colon that is no part of a name such as Frame::read. */
+static struct sr_slice take_head(struct sr_slice *rest) {
+    struct sr_slice head = sr_slice_split(rest, ':');
+    while (rest->length > 0 && rest->bytes[0] == ':' &&
+           memchr(head.bytes, '=', head.length) != NULL) {
+        sr_slice_split(rest, ':');
+        head.length += strlen("::") + sr_slice_split(rest, ':').length;
+    }
+    return head;
 }
 
 static bool parse_entry(const struct parser *parser, struct sr_slice line,
                         struct sr_acceptance *entry) {
     struct sr_slice why = line;
     struct sr_slice reason = sr_slice_split(&why, '#');
-    struct sr_slice head = sr_slice_split(&reason, ':');
+    struct sr_slice head = take_head(&reason);
     struct sr_slice verdict = sr_slice_word(&head);
     *entry = (struct sr_acceptance){.line = parser->lines.number};
-    while (!sr_slice_is(verdict, sr_verdict_names[entry->identity.verdict]))
-        if (++entry->identity.verdict == SR_VERDICT_COUNT)
+    while (!sr_slice_is(verdict, sr_verdict_names[entry->cause.identity.verdict]))
+        if (++entry->cause.identity.verdict == SR_VERDICT_COUNT)
             return refuse(parser, "expected a verdict such as 'torn'", verdict);
     for (struct sr_slice word; (word = sr_slice_word(&head)).length > 0;)
         if (!parse_qualifier(parser, word, entry))
             return false;
-    if (!copy_words(entry->identity.reason, sizeof entry->identity.reason, reason) ||
-        entry->identity.reason[0] == '\0')
+    if (!copy_words(entry->cause.identity.reason, sizeof entry->cause.identity.reason, reason) ||
+        entry->cause.identity.reason[0] == '\0')
         return refuse(parser, "expected 'VERDICT: REASON', as the finding has them", line);
     copy_words(entry->why, sizeof entry->why, why);
     return entry->why[0] != '\0' || sr_fail_at(parser->error, parser->source, entry->line,
@@ -122,30 +143,57 @@ static bool has_named_step(const struct sr_acceptance *entry, const struct sr_ca
 
 /* A reason alone covers it with any detail. */
 static bool covers_reason(const struct sr_acceptance *entry, const struct sr_identity *identity) {
-    size_t length = strlen(entry->identity.reason);
+    size_t length = strlen(entry->cause.identity.reason);
     const char *rest = identity->reason + length;
-    return strncasecmp(entry->identity.reason, identity->reason, length) == 0 &&
+    return strncasecmp(entry->cause.identity.reason, identity->reason, length) == 0 &&
            (rest[0] == '\0' || (identity->verdict != SR_CRASH && strncmp(rest, " (", 2) == 0));
+}
+
+static bool applies(const struct sr_acceptance *entry, struct sr_build_name python,
+                    const char *case_path, const struct sr_case *test_case) {
+    if (entry->python.text[0] != '\0' && strcasecmp(entry->python.text, python.text) != 0)
+        return false;
+    if (entry->case_pattern[0] != '\0' &&
+        (case_path == NULL ||
+         fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
+        return false;
+    return entry->with[0] == '\0' || (test_case != NULL && has_named_step(entry, test_case));
 }
 
 const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
                                              const struct sr_identity *identity,
                                              struct sr_build_name python, const char *case_path,
                                              const struct sr_case *test_case) {
+    static const struct sr_case no_steps;
     for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
         struct sr_acceptance *entry = &accepted->entries.items[i];
-        if (entry->identity.verdict != identity->verdict || !covers_reason(entry, identity))
-            continue;
-        if (entry->python.text[0] != '\0' && strcasecmp(entry->python.text, python.text) != 0)
-            continue;
-        if (entry->case_pattern[0] != '\0' &&
-            (case_path == NULL ||
-             fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
-            continue;
-        if (entry->with[0] != '\0' && (test_case == NULL || !has_named_step(entry, test_case)))
-            continue;
-        entry->used = true;
-        return entry;
+        if (entry->cause.identity.verdict == identity->verdict && covers_reason(entry, identity) &&
+            sr_pattern_matches(&entry->cause.steps, test_case != NULL ? test_case : &no_steps) &&
+            applies(entry, python, case_path, test_case)) {
+            entry->used = true;
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+const struct sr_acceptance *sr_accepted_find_cause(struct sr_accepted *accepted,
+                                                   const struct sr_cause *cause,
+                                                   struct sr_build_name python,
+                                                   const char *case_path,
+                                                   const struct sr_case *test_case) {
+    for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
+        struct sr_acceptance *entry = &accepted->entries.items[i];
+        bool covers = entry->cause.function[0] != '\0'
+                          ? sr_cause_same(&entry->cause, cause)
+                          : entry->cause.steps.count > 0 &&
+                                entry->cause.identity.verdict == cause->identity.verdict &&
+                                covers_reason(entry, &cause->identity) &&
+                                sr_pattern_includes(&cause->steps, &entry->cause.steps);
+        if (covers && applies(entry, python, case_path, test_case)) {
+            entry->used = true;
+            return entry;
+        }
     }
     return NULL;
 }
@@ -155,18 +203,33 @@ const char *sr_accepted_words_of(enum sr_finding_class needs) {
     return words[needs];
 }
 
+void sr_accepted_write(struct sr_text *line, const struct sr_acceptance *entry) {
+    const char *const words[][2] = {{"python", entry->python.text},
+                                    {"case", entry->case_pattern},
+                                    {"with", entry->with},
+                                    {"in", entry->cause.function},
+                                    {"field", entry->cause.field}};
+    sr_text_printf(line, "%s", sr_verdict_names[entry->cause.identity.verdict]);
+    for (size_t i = 0; i < SR_COUNT_OF(words); i++)
+        if (words[i][1][0] != '\0')
+            sr_text_printf(line, " %s=%s", words[i][0], words[i][1]);
+    if (entry->cause.steps.count > 0)
+        sr_text_printf(line, " steps=");
+    sr_pattern_write(line, &entry->cause.steps);
+    sr_text_printf(line, ": %s  #", entry->cause.identity.reason);
+}
+
 void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identity,
                          enum sr_finding_class needs, struct sr_build_name python,
                          const char *case_path) {
-    sr_text_printf(line, "%s python=%s", sr_verdict_names[identity->verdict], python.text);
-    if (case_path != NULL) {
-        sr_text_printf(line, " case=");
-        for (const char *at = base_name_of(case_path); *at != '\0'; at++)
-            sr_text_append(line, isalnum((unsigned char)*at) || strchr("._-", *at) ? at : "?", 1);
-    }
-    if (needs != SR_REACHABLE)
-        sr_text_printf(line, " with=%s", sr_accepted_words_of(needs));
-    sr_text_printf(line, ": %s  #", identity->reason);
+    struct sr_acceptance entry = {.cause.identity = *identity, .python = python};
+    (void)snprintf(entry.with, sizeof entry.with, "%s", sr_accepted_words_of(needs));
+    (void)snprintf(entry.case_pattern, sizeof entry.case_pattern, "%s",
+                   case_path != NULL ? base_name_of(case_path) : "");
+    for (char *at = entry.case_pattern; *at != '\0'; at++)
+        if (!isalnum((unsigned char)*at) && strchr("._-", *at) == NULL)
+            *at = '?';
+    sr_accepted_write(line, &entry);
 }
 
 void sr_accepted_release(struct sr_accepted *accepted) {

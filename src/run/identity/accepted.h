@@ -1,22 +1,22 @@
 /* Findings that a user knows of, and has a reason to live with. It needs libc alone.
  *
  *     stackrace accepted 1
- *     VERDICT [python=BUILD] [case=PATTERN] [with=WORD|WORD...]: REASON   # why it is accepted
+ *     VERDICT [QUALIFIER...]: REASON   # why it is accepted
  *
- * An entry covers one identity and no other, and only where its qualifiers say. Two bugs can
- * share an identity. `with` keeps the known one from hiding the other: the entry then covers only
- * cases with a step that has one of those words, such as `fail`, `via=constructor` or `text=*`. */
+ * An entry covers one identity, and only where its qualifiers say:
+ *     python=BUILD  case=GLOB  with=WORD|WORD...  steps=PATTERN
+ * One with `in=FUNCTION`, and perhaps `field=FIELD`, describes a whole cause. It also covers any
+ * finding that turns out to have that cause, once it is shrunk. */
 #ifndef SR_RUN_IDENTITY_ACCEPTED_H
 #define SR_RUN_IDENTITY_ACCEPTED_H
 
-#include "engine/case/case.h"
 #include "engine/runner/runner.h"
-#include "run/identity/identity.h"
+#include "run/identity/cause.h"
 
 enum { SR_ACCEPTED_FILE_LIMIT = 1 << 20 };
 
 struct sr_acceptance {
-    struct sr_identity identity;
+    struct sr_cause cause;
     struct sr_build_name python; /* a series; empty for all */
     char case_pattern[256];      /* a glob for the base name of the case's file; empty for all */
     char with[256];              /* globs, with '|' between them; empty for all */
@@ -42,10 +42,19 @@ const struct sr_acceptance *sr_accepted_find(struct sr_accepted *accepted,
                                              struct sr_build_name python, const char *case_path,
                                              const struct sr_case *test_case);
 
+/* The same for a shrunk case, whose cause is known. */
+const struct sr_acceptance *sr_accepted_find_cause(struct sr_accepted *accepted,
+                                                   const struct sr_cause *cause,
+                                                   struct sr_build_name python,
+                                                   const char *case_path,
+                                                   const struct sr_case *test_case);
+
 /* The `with` that keeps an entry for a finding of this class from covering a reachable one. */
 const char *sr_accepted_words_of(enum sr_finding_class needs);
 
-/* Appends the narrowest entry for a finding, up to the '#' before its why. */
+/* Appends the entry, up to the '#' before its why. */
+void sr_accepted_write(struct sr_text *line, const struct sr_acceptance *entry);
+/* The same, for a finding of which only the identity is known. `case_path` may be null. */
 void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identity,
                          enum sr_finding_class needs, struct sr_build_name python,
                          const char *case_path);

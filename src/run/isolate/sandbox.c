@@ -7,7 +7,7 @@
 
 /* The case that the child is to run next. */
 struct request {
-    bool has_layout, real;
+    bool has_layout, real, known_to_hang;
     bool recorded, unmade; /* the child's answer */
     struct sr_error trouble;
     struct sr_layout layout;
@@ -38,6 +38,7 @@ static void run_request(void *context) {
     request->unmade = !sr_subject_check_made(subject, &request->trouble);
     if (request->only_sample != 0)
         sr_crash_record_ignore_log_path();
+    sandbox->options.known_to_hang = request->known_to_hang;
     sandbox->options.only_sample = request->only_sample;
     sandbox->options.patch = request->patch.size > 0 ? &request->patch : NULL;
     if (!request->unmade)
@@ -73,6 +74,10 @@ void sr_sandbox_experiment(struct sr_sandbox *sandbox, uint32_t only_sample,
         sandbox->request->patch = *patch;
 }
 
+void sr_sandbox_expect_hang(struct sr_sandbox *sandbox, bool expected) {
+    sandbox->request->known_to_hang = expected;
+}
+
 void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks) {
     sr_call_stacks_watch(stacks, sr_worker_outcome(sandbox->worker), &sandbox->options);
 }
@@ -104,8 +109,10 @@ bool sr_sandbox_run(struct sr_sandbox *sandbox, const struct sr_case *variant,
     post_request(sandbox, variant != NULL ? variant : &sandbox->subject->test_case);
     sr_worker_do_job(sandbox->worker, &result);
     const struct sr_outcome *outcome = sr_worker_outcome(sandbox->worker);
-    *trial = (struct sr_trial){
-        .outcome = outcome, .log = result.log, .recorded = sandbox->request->recorded};
+    *trial = (struct sr_trial){.outcome = outcome,
+                               .log = result.log,
+                               .unmade = sandbox->request->unmade,
+                               .recorded = sandbox->request->recorded};
     if (result.end == SR_JOB_BROKE) {
         *error = result.error;
         return false;

@@ -22,6 +22,7 @@ struct sr_trial {
     struct sr_slice log;
     struct sr_identity death; /* with `died` */
     uint64_t work;            /* as in work.h */
+    bool unmade;              /* real CPython could not run the variant */
     bool recorded; /* it asked real CPython for another program, which `work` leaves out */
 };
 
@@ -46,6 +47,8 @@ void sr_sandbox_free(struct sr_sandbox *sandbox);
 /* For the next runs: as in sr_run_options. The patch is copied, and may be null. */
 void sr_sandbox_experiment(struct sr_sandbox *sandbox, uint32_t only_sample,
                            const struct sr_patch *patch);
+/* For the next runs: `known_to_hang`. */
+void sr_sandbox_expect_hang(struct sr_sandbox *sandbox, bool expected);
 /* Before the first run of a traced sandbox. */
 void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks);
 

@@ -64,10 +64,8 @@ struct sr_worker *sr_worker_new(void (*job)(void *context), void *context) {
     return worker;
 }
 
-struct sr_worker *sr_worker_new_unwatched(void (*job)(void *context), void *context) {
-    struct sr_worker *worker = sr_worker_new(job, context);
-    worker->unwatched = true;
-    return worker;
+void sr_worker_watch(struct sr_worker *worker, bool watched) {
+    worker->unwatched = !watched;
 }
 
 void sr_worker_free(struct sr_worker *worker) {

@@ -39,8 +39,9 @@ void sr_worker_free(struct sr_worker *worker);
 /* Of the child's latest run. */
 struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker);
 
-/* For a job that runs no unwinder in the child's own process, and so may take any time. */
-struct sr_worker *sr_worker_new_unwatched(void (*job)(void *context), void *context);
+/* Turn the watchdog off for a job that runs no unwinder in the child's own process, and so may take
+ * any time. */
+void sr_worker_watch(struct sr_worker *worker, bool watched);
 
 /* Runs the job once, in a new child if there is none. */
 void sr_worker_do_job(struct sr_worker *worker, struct sr_job_result *result);

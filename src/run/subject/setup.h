@@ -18,6 +18,7 @@ struct sr_setup {
      * such as " --bug x --strict". Null for nothing. */
     const char *replay_options;
     struct sr_accepted *accepted; /* or null */
+    int old_build; /* the socket of old_build.h, or 0: only what that passes is a finding */
     /* Or null. Shrinking then keeps this crash's lines too, and not only its identity. */
     const struct sr_crash *same_lines_as;
     const struct sr_maker *maker; /* or null: every case then runs on the model */

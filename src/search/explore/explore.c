@@ -277,6 +277,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_explore_option
     bool *idle_stores = sr_idle_stores_new(&subject->timeline);
     struct sr_changing_words *changing =
         options->by_use ? sr_changing_words_new(&subject->timeline) : NULL;
+    plan->subject = subject;
     plan->options = options;
     plan->changing = changing;
     plan->run_options = sr_subject_run_options(subject);

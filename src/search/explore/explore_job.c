@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "run/isolate/stop.h"
+#include "run/subject/old_build.h"
 #include "run/subject/work.h"
 
 static const struct sr_tree *tree_of(const struct sr_explore_job *job) {
@@ -80,6 +81,19 @@ static void count_breach(struct sr_explore_job *job, const struct sr_finding *fi
     job->breaches[job->breach_count++] = (struct sr_breach_count){*finding, inside_read, false};
 }
 
+/* Only the first of a kind reaches the parent, so an old one would hide a new one. */
+static bool is_old_breach(struct sr_explore_job *job, const struct sr_finding *finding) {
+    if (job->plan->subject->setup->old_build == 0)
+        return false;
+    struct sr_schedule schedule = {0};
+    struct sr_hit hit = sr_hit_of_finding(finding);
+    sr_explore_job_schedule(job, &schedule);
+    hit.schedule = &schedule;
+    bool shared = sr_old_build_shares(job->plan->subject, &hit, SR_ASK_HIT);
+    SR_RELEASE(schedule.cues);
+    return shared;
+}
+
 void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *outcome) {
     job->tally.work += sr_work_of_run(outcome);
     job->spoiled_runs += sr_outcome_needs_new_process(outcome);
@@ -93,7 +107,8 @@ void sr_explore_job_count(struct sr_explore_job *job, const struct sr_outcome *o
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         job->tally.verdicts[i] += outcome->verdicts[i];
     for (uint32_t i = 0; i < outcome->finding_count; i++)
-        count_breach(job, &outcome->findings[i]);
+        if (!is_old_breach(job, &outcome->findings[i]))
+            count_breach(job, &outcome->findings[i]);
 }
 
 /* The context of a run is an sr_uses, whose own context is the walk. */

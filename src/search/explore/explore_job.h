@@ -8,12 +8,14 @@
 #include <stdatomic.h>
 
 #include "run/isolate/worker.h"
+#include "run/subject/subject.h"
 #include "search/explore/explore_options.h"
 #include "search/explore/schedule_tree.h"
 #include "search/explore/uses.h"
 
 /* Fixed before any child starts. */
 struct sr_explore_plan {
+    const struct sr_subject *subject;
     const struct sr_explore_options *options;
     struct sr_run_options run_options;
     struct sr_tree tree, first_look_tree;

@@ -1,15 +1,14 @@
 #include "search/findings/findings.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "engine/case/cues.h"
-#include "run/isolate/stop.h"
-#include "search/shrink/cut.h"
-#include "search/shrink/shrink.h"
+#include "run/isolate/sandbox.h"
+#include "run/subject/old_build.h"
+
+/* Executions between an identity's first two samples. A gate must soon see past what is accepted.
+ */
+enum { SAMPLE_GAP = 1000, ACCEPTED_SAMPLE_GAP = 250, MOST_DOUBLINGS = 32 };
 
 void sr_findings_count(struct sr_findings *findings, uint64_t executions,
                        const uint64_t verdicts[SR_VERDICT_COUNT]) {
@@ -26,109 +25,13 @@ struct sr_found *sr_findings_find(struct sr_findings *findings,
     return NULL;
 }
 
-bool sr_findings_lack(struct sr_findings *findings, const struct sr_hit *hit) {
-    const struct sr_found *found = sr_findings_find(findings, &hit->identity);
-    return found == NULL || hit->needs < found->needs;
-}
-
-static void describe_hit(struct sr_found *found, const struct sr_subject *subject,
-                         const struct sr_hit *hit) {
-    found->needs = hit->needs;
-    found->recorded = subject->timeline.recording != NULL;
-    found->place = sr_program_place_at(&subject->timeline, hit->strand, hit->window);
-    found->steps = subject->test_case.steps.count;
-    found->python = sr_layout_series(&subject->timeline.layout);
-    found->confirmed = subject->test_case.real ? SR_CONFIRMED : SR_NOT_TRIED;
-}
-
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
                                   const struct sr_hit *hit, const char *path) {
     struct sr_found *found = SR_PUSH(findings->found);
     *found = (struct sr_found){.identity = hit->identity, .hits = 1};
-    describe_hit(found, subject, hit);
+    sr_found_describe(found, subject, hit);
     sr_text_printf(&found->path, "%s", path);
     return found;
-}
-
-/* `folder` is as for sr_subject_write. */
-static void write_case(struct sr_found *found, const struct sr_subject *subject,
-                       const char *folder) {
-    static const char *const needs[SR_CLASS_COUNT] = {
-        "Reachable: CPython and Linux can do all of this.",
-        "Injected: it fails a read that Linux would serve.",
-        "Corrupt: it pokes bytes, so only safety is judged.",
-    };
-    const char *options = subject->setup->replay_options;
-    struct sr_text comment = {0}, place = {0};
-    sr_text_printf(&comment, "%s: ", sr_verdict_names[found->identity.verdict]);
-    sr_text_append_printable(&comment, sr_slice_of(found->identity.reason));
-    if (found->recorded) {
-        sr_program_place_describe(&found->place, &place);
-        sr_text_printf(&comment, "\nWhere: ");
-        sr_text_append_printable(&comment, sr_text_slice(&place));
-    }
-    sr_text_printf(&comment, "\n%s\nReplay: stackrace replay THIS-FILE", needs[found->needs]);
-    sr_text_append_printable(&comment, sr_slice_of(options != NULL ? options : ""));
-    sr_text_clear(&found->text);
-    sr_subject_write(subject, comment.bytes, folder, &found->text);
-    sr_text_release(&comment);
-    sr_text_release(&place);
-}
-
-static bool save_in(const char *folder, const char *stem, struct sr_found *found,
-                    const struct sr_subject *subject, struct sr_error *error) {
-    if (!sr_file_make_directory(folder, error))
-        return false;
-    write_case(found, subject, folder);
-    return sr_file_save_new(folder, stem, ".case", sr_text_slice(&found->text), &found->path,
-                            error);
-}
-
-static void save(struct sr_found *found, const struct sr_subject *subject, const char *stem) {
-    const char *out = subject->setup->out;
-    struct sr_error error;
-    char spare_stem[64];
-    sr_text_clear(&found->trouble);
-    if (out != NULL && save_in(out, stem, found, subject, &error))
-        return;
-    if (out != NULL)
-        sr_text_printf(&found->trouble, "%s", error.text);
-    snprintf(spare_stem, sizeof spare_stem, "stackrace-%s", stem);
-    if (out != NULL && save_in(sr_path_of_temporaries(), spare_stem, found, subject, &error))
-        return;
-    sr_text_clear(&found->path);
-    write_case(found, subject, NULL);
-}
-
-static void add_trouble(struct sr_found *found, const char *trouble) {
-    sr_text_printf(&found->trouble, "%s%s", found->trouble.length > 0 ? "; " : "", trouble);
-}
-
-bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *identity,
-                    const char *path, struct sr_text *saved, struct sr_error *error) {
-    const struct sr_setup *setup = subject->setup;
-    const char *stem = identity != NULL ? sr_verdict_names[identity->verdict] : "program";
-    struct sr_text comment = {0}, script = {0};
-    if (identity != NULL) {
-        sr_text_append_printable(&comment, sr_slice_of(setup->adapter->name));
-        sr_text_printf(&comment, ": %s: ", stem);
-        sr_text_append_printable(&comment, sr_slice_of(identity->reason));
-    }
-    if (subject->timeline.corrupt)
-        sr_text_printf(&comment, "\nThe case also overwrites memory, which this program does not.");
-    sr_text_clear(saved);
-    bool written = setup->maker->write_script(&subject->test_case, sr_subject_name(subject),
-                                              sr_text_string(&comment), &script, error) &&
-                   (path != NULL ? sr_file_write(path, sr_text_slice(&script), error)
-                                 : sr_file_save_new(setup->out, stem, ".py", sr_text_slice(&script),
-                                                    saved, error));
-    if (!written)
-        sr_text_clear(saved);
-    else if (path != NULL)
-        sr_text_printf(saved, "%s", path);
-    sr_text_release(&comment);
-    sr_text_release(&script);
-    return written;
 }
 
 void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry) {
@@ -138,91 +41,212 @@ void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acc
     *SR_PUSH(findings->accepted) = entry;
 }
 
-bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
-                        const struct sr_hit *hit) {
-    struct sr_accepted *accepted = subject->setup->accepted;
-    struct sr_case rescheduled = {0};
-    if (hit->schedule != NULL && accepted != NULL)
-        sr_case_with_schedule(&rescheduled, &subject->test_case, &subject->timeline, hit->schedule);
-    const struct sr_acceptance *entry = sr_accepted_find(
-        accepted, &hit->identity, sr_layout_series(&subject->timeline.layout), subject->path.bytes,
-        hit->schedule != NULL ? &rescheduled : &subject->test_case);
-    sr_case_release(&rescheduled);
-    if (entry != NULL)
-        sr_findings_list_accepted(findings, entry);
-    return entry != NULL;
+/* The subject's case, under the hit's schedule. */
+static void copy_hit_case(struct sr_case *copy, const struct sr_subject *subject,
+                          const struct sr_hit *hit) {
+    if (hit->schedule != NULL)
+        sr_case_with_schedule(copy, &subject->test_case, &subject->timeline, hit->schedule);
+    else
+        sr_case_copy(copy, &subject->test_case);
 }
 
-/* The subject's own schedule gives the hit. */
-static bool shrink_and_save(struct sr_found *found, struct sr_subject *subject,
-                            const struct sr_hit *hit, struct sr_error *error) {
-    const char *verdict = sr_verdict_names[hit->identity.verdict];
-    char stem[48]; /* with the pid, so that the file removed below is no other run's */
-    snprintf(stem, sizeof stem, "%s-unshrunk-%d", verdict, getpid());
-    describe_hit(found, subject, hit);
-    save(found, subject, stem);
-    char *unshrunk = sr_strdup(sr_text_string(&found->path));
-    bool had_room = found->trouble.length == 0;
+/* The first that has the hit's identity, in no worse a class, and matches the case if one is given.
+ */
+static struct sr_variant *find_variant(struct sr_findings *findings, const struct sr_hit *hit,
+                                       const struct sr_case *test_case) {
+    for (size_t i = 0; i < findings->variants.count; i++) {
+        struct sr_variant *variant = &findings->variants.items[i];
+        if (variant->needs <= hit->needs &&
+            sr_identity_equal(&variant->cause.identity, &hit->identity) &&
+            (test_case == NULL || sr_pattern_matches(&variant->cause.steps, test_case)))
+            return variant;
+    }
+    return NULL;
+}
+
+bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
+                        const struct sr_hit *hit) {
+    struct sr_case test_case = {0};
+    if (subject->setup->accepted == NULL)
+        return false;
+    copy_hit_case(&test_case, subject, hit);
+    const struct sr_acceptance *entry = sr_accepted_find(
+        subject->setup->accepted, &hit->identity, sr_layout_series(&subject->timeline.layout),
+        subject->path.bytes, &test_case);
+    sr_case_release(&test_case);
+    if (entry == NULL)
+        return false;
+    sr_findings_list_accepted(findings, entry);
+    if (entry->cause.steps.count > 0 && find_variant(findings, hit, NULL) == NULL)
+        *SR_PUSH(findings->variants) = (struct sr_variant){
+            {hit->identity, .steps = entry->cause.steps}, hit->needs, .accepted = entry};
+    return true;
+}
+
+static void plan_sample(const struct sr_findings *findings, struct sr_variant *first) {
+    uint64_t gap = first->accepted != NULL ? ACCEPTED_SAMPLE_GAP : SAMPLE_GAP;
+    first->next_sample = findings->executions + (gap << first->samples);
+    first->samples += first->samples < MOST_DOUBLINGS;
+}
+
+static bool takes_sample(const struct sr_findings *findings, const struct sr_variant *first) {
+    if (findings->repeats == SR_REPEATS_SAMPLED)
+        return findings->executions >= first->next_sample;
+    return findings->repeats == SR_REPEATS_SHRUNK || first->accepted != NULL;
+}
+
+bool sr_findings_pass_over(struct sr_findings *findings, const struct sr_subject *subject,
+                           const struct sr_hit *hit, struct sr_found **found) {
+    struct sr_case test_case = {0};
+    *found = NULL;
+    if (sr_findings_accept(findings, subject, hit) || sr_old_build_shares(subject, hit, SR_ASK_HIT))
+        return true;
+    copy_hit_case(&test_case, subject, hit);
+    struct sr_variant *variant = find_variant(findings, hit, &test_case);
+    struct sr_variant *first = find_variant(findings, hit, NULL);
+    sr_case_release(&test_case);
+    if (variant == NULL && (first == NULL || takes_sample(findings, first)))
+        return false;
+    variant = variant != NULL ? variant : first;
+    if (variant->accepted == NULL) {
+        *found = &findings->found.items[variant->found];
+        (*found)->hits++;
+    }
+    return true;
+}
+
+static enum sr_old_answer ask_about_shrunk(struct sr_subject *subject, const struct sr_hit *hit) {
+    struct sr_sandbox *sandbox =
+        sr_sandbox_new(subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING | SR_RUN_AS_STORED);
+    struct sr_trial trial;
+    struct sr_error ignored; /* the reads then differ, which only makes the search wider */
+    uint64_t reads =
+        sr_sandbox_run(sandbox, NULL, &trial, &ignored) ? sr_digest_raced_reads(trial.outcome) : 0;
+    sr_sandbox_free(sandbox);
+    return sr_old_build_ask(subject, hit, SR_ASK_LAST, reads);
+}
+
+/* A shrink keeps the old build passing. If the two read differently, it may do that with steps that
+ * merely lead the old build's cues astray. So then the case must also be new without them. */
+static bool is_old(struct sr_subject *subject, const struct sr_hit *hit) {
+    enum sr_old_answer answer = ask_about_shrunk(subject, hit);
+    if (answer != SR_OLD_READS_OTHERWISE)
+        return answer == SR_OLD_SHARES;
+    struct sr_setup alone = *subject->setup;
+    struct sr_subject plain = {0};
     struct sr_shrinking shrinking;
-    bool shrunk = sr_shrink(subject, hit, &shrinking, error);
-    found->shrink_runs = shrinking.runs;
-    describe_hit(found, subject, &shrinking.hit);
-    const char *out = subject->setup->out;
-    struct sr_subject cut = {0};
-    bool is_cut = shrunk && shrinking.recurred && out != NULL && !sr_interrupted() &&
-                  sr_cut_recording(subject, &shrinking.hit, out, &cut);
-    save(found, is_cut ? &cut : subject, verdict);
-    sr_subject_release(&cut);
-    /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
-    bool replaces = !had_room || found->trouble.length == 0;
-    struct sr_error cause;
-    if (subject->test_case.real && out != NULL &&
-        !sr_save_script(subject, &hit->identity, NULL, &found->script, &cause))
-        add_trouble(found, cause.text);
-    if (shrunk && !shrinking.recurred)
-        add_trouble(found, "it did not recur in a fresh process: the unwinder may use "
-                           "uninitialised memory, or keep state between cases");
-    if (shrinking.changed_kind)
-        add_trouble(found, "the access strays far, so a replay may name another kind of crash");
-    if (found->path.length == 0)
-        sr_text_printf(&found->path, "%s", unshrunk);
-    else if (replaces && unshrunk[0] != '\0')
-        unlink(unshrunk);
-    free(unshrunk);
+    struct sr_error ignored; /* it is then as small as it got */
+    alone.old_build = 0;
+    sr_subject_borrow(&plain, subject);
+    plain.setup = &alone;
+    sr_shrink(&plain, hit, &shrinking, &ignored);
+    plain.setup = subject->setup;
+    answer = ask_about_shrunk(&plain, &shrinking.hit);
+    sr_subject_release(&plain);
+    return answer == SR_OLD_SHARES;
+}
+
+/* Null if it is a new one. */
+static struct sr_found *find_by_cause(struct sr_findings *findings, const struct sr_cause *cause) {
+    for (size_t i = 0; i < findings->variants.count; i++) {
+        const struct sr_variant *variant = &findings->variants.items[i];
+        if (variant->accepted == NULL &&
+            sr_identity_equal(&variant->cause.identity, &cause->identity) &&
+            (findings->locate == NULL || sr_cause_same(&variant->cause, cause)))
+            return &findings->found.items[variant->found];
+    }
+    return NULL;
+}
+
+/* Saves the draft as the variant's finding, unless that has a case which needs no more. Returns
+ * whether it did. */
+static bool adopt_draft(struct sr_findings *findings, struct sr_variant *variant,
+                        struct sr_found *draft, struct sr_subject *subject,
+                        const struct sr_shrinking *shrinking) {
+    struct sr_found *found = find_by_cause(findings, &variant->cause);
+    bool better = found == NULL || variant->needs < found->needs;
+    if (found == NULL)
+        *(found = SR_PUSH(findings->found)) = (struct sr_found){0};
+    variant->found = (size_t)(found - findings->found.items);
+    draft->hits = ++found->hits;
+    if (!better)
+        return false;
+    sr_found_save(draft, subject, shrinking);
+    sr_found_release(found);
+    *found = *draft;
+    return true;
+}
+
+static void add_variant(struct sr_findings *findings, const struct sr_variant *variant,
+                        const struct sr_case *unshrunk) {
+    *SR_PUSH(findings->variants) = *variant;
+    plan_sample(findings, &SR_LAST(findings->variants));
+    /* A shrink may replace steps, and the next such hit must not be shrunk again. */
+    if (findings->repeats == SR_REPEATS_SAMPLED ||
+        sr_pattern_matches(&variant->cause.steps, unshrunk))
+        return;
+    *SR_PUSH(findings->variants) = *variant;
+    SR_LAST(findings->variants).cause.steps = sr_pattern_of(unshrunk);
+    SR_LAST(findings->variants).unshrunk = true;
+}
+
+bool sr_findings_examine(struct sr_findings *findings, const struct sr_subject *subject,
+                         const struct sr_hit *hit, struct sr_found **found,
+                         struct sr_error *error) {
+    struct sr_subject own = {0};
+    struct sr_case unshrunk = {0};
+    struct sr_found draft = {.identity = hit->identity};
+    struct sr_shrinking shrinking;
+    sr_subject_borrow(&own, subject);
+    if (hit->schedule != NULL)
+        sr_subject_set_schedule(&own, hit->schedule);
+    sr_case_copy(&unshrunk, &own.test_case);
+    sr_found_describe(&draft, &own, hit);
+    struct sr_variant *first = find_variant(findings, hit, NULL);
+    if (first == NULL)
+        sr_found_save_unshrunk(&draft, &own);
+    else
+        plan_sample(findings, first);
+    bool shrunk = sr_shrink(&own, hit, &shrinking, error);
+    draft.shrink_runs = shrinking.runs;
+    struct sr_variant variant = {{hit->identity, .steps = sr_pattern_of(&own.test_case)},
+                                 .needs = shrinking.hit.needs};
+    bool compares = shrunk && subject->setup->old_build != 0;
+    findings->uncompared += compares && !shrinking.recurred;
+    bool counts = !compares || (shrinking.recurred && !is_old(&own, &shrinking.hit));
+    if (counts && shrunk && findings->locate != NULL)
+        findings->locate(&own, &variant.cause);
+    if (counts)
+        variant.accepted = sr_accepted_find_cause(subject->setup->accepted, &variant.cause,
+                                                  sr_layout_series(&own.timeline.layout),
+                                                  subject->path.bytes, &own.test_case);
+    if (variant.accepted != NULL)
+        sr_findings_list_accepted(findings, variant.accepted);
+    bool is_finding = counts && variant.accepted == NULL;
+    if (!is_finding || !adopt_draft(findings, &variant, &draft, &own, &shrinking)) {
+        unlink(sr_text_string(&draft.path));
+        sr_found_release(&draft);
+    }
+    if (counts)
+        add_variant(findings, &variant, &unshrunk);
+    *found = is_finding ? &findings->found.items[variant.found] : NULL;
+    sr_case_release(&unshrunk);
+    sr_subject_release(&own);
     return shrunk;
 }
 
 bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
                      const struct sr_hit *hit, struct sr_error *error) {
-    if (sr_findings_accept(findings, subject, hit))
-        return true;
-    bool lacking = sr_findings_lack(findings, hit);
-    struct sr_found *found = sr_findings_find(findings, &hit->identity);
-    if (found == NULL)
-        found = sr_findings_note(findings, subject, hit, "");
-    else
-        found->hits++;
-    if (!lacking)
-        return true;
-    struct sr_subject own = {0};
-    sr_subject_borrow(&own, subject);
-    if (hit->schedule != NULL)
-        sr_subject_set_schedule(&own, hit->schedule);
-    bool shrunk = shrink_and_save(found, &own, hit, error);
-    sr_subject_release(&own);
-    return shrunk;
+    struct sr_found *found;
+    return sr_findings_pass_over(findings, subject, hit, &found) ||
+           sr_findings_examine(findings, subject, hit, &found, error);
 }
 
 void sr_findings_forget(struct sr_findings *findings) {
-    for (size_t i = 0; i < findings->found.count; i++) {
-        sr_text_release(&findings->found.items[i].path);
-        sr_text_release(&findings->found.items[i].text);
-        sr_text_release(&findings->found.items[i].trouble);
-        sr_text_release(&findings->found.items[i].remark);
-        sr_text_release(&findings->found.items[i].script);
-        sr_text_release(&findings->found.items[i].cause);
-    }
+    for (size_t i = 0; i < findings->found.count; i++)
+        sr_found_release(&findings->found.items[i]);
     SR_RELEASE(findings->found);
+    SR_RELEASE(findings->variants);
 }
 
 void sr_findings_release(struct sr_findings *findings) {

@@ -1,64 +1,67 @@
-/* What a search has found: counts, and one saved case for each identity. */
+/* What a search has found: counts, and one saved case for each identity and cause. */
 #ifndef SR_SEARCH_FINDINGS_FINDINGS_H
 #define SR_SEARCH_FINDINGS_FINDINGS_H
 
-#include "run/subject/hit.h"
-#include "run/subject/subject.h"
-#include "search/instants/place.h"
+#include "search/findings/found.h"
 
-/* Whether real CPython has the finding. */
-enum sr_confirmed { SR_NOT_TRIED, SR_CONFIRMED, SR_NOT_CONFIRMED };
-
-struct sr_found {
-    struct sr_identity identity;
-    uint64_t hits;
-    uint64_t shrink_runs; /* kept apart, so that a search counts the same however it is split */
+/* The cause of one shrunk hit. Later hits whose cases match its steps are counted with it. */
+struct sr_variant {
+    struct sr_cause cause;
     enum sr_finding_class needs;
-    struct sr_program_place place;
-    bool recorded; /* so the place is in a real program */
-    size_t steps;
-    struct sr_build_name python;
-    struct sr_text path;    /* empty if it could not be saved */
-    struct sr_text text;    /* the case, for when it could not */
-    struct sr_text trouble; /* why it is not where it was asked for, or may not recur; or empty */
-    enum sr_confirmed confirmed;
-    struct sr_text remark; /* on `confirmed`: the Python that ran it, or why none did; or empty */
-    struct sr_text script; /* the path of its Python program, or empty */
-    /* From its story, once that has been told: */
-    struct sr_crash_frame site;
-    struct sr_text cause;
-    bool proven;
+    const struct sr_acceptance *accepted; /* the entry that covers it, or null */
+    size_t found;                         /* otherwise: its finding's index */
+    bool unshrunk;                        /* its steps are those of the hit's own case */
+    /* In the first variant that has an identity, with SR_REPEATS_SAMPLED: */
+    unsigned samples;
+    uint64_t next_sample; /* in executions */
+};
+
+/* What becomes of a hit that has a known identity, and matches no variant. It may be another bug.
+ */
+enum sr_repeat_policy {
+    SR_REPEATS_COUNTED, /* unless only an accepted finding has that identity */
+    SR_REPEATS_SAMPLED, /* one is shrunk now and then, ever more seldom */
+    SR_REPEATS_SHRUNK,
 };
 
 /* All zeros is empty. The search adds to the counts itself. */
 struct sr_findings {
+    enum sr_repeat_policy repeats;
+    /* Optional. Adds the function and the field to the cause of the subject's finding. Without it,
+     * all hits with one identity are one finding. */
+    void (*locate)(struct sr_subject *subject, struct sr_cause *cause);
+
     uint64_t executions;
     double seconds;
     uint64_t verdicts[SR_VERDICT_COUNT];
     SR_ARRAY(struct sr_found) found;
+    SR_ARRAY(struct sr_variant) variants;
     SR_ARRAY(const struct sr_acceptance *) accepted; /* the entries that covered a finding */
+    uint64_t uncompared; /* hits that did not recur, so that the old build could not be asked */
 };
 
 void sr_findings_count(struct sr_findings *findings, uint64_t executions,
                        const uint64_t verdicts[SR_VERDICT_COUNT]);
 
-/* Null if there is none. Pointers to findings last until the next is added. */
+/* The first with this identity, or null. Pointers to findings last until the next is added. */
 struct sr_found *sr_findings_find(struct sr_findings *findings, const struct sr_identity *identity);
 
-/* Whether the setup's accepted file covers this hit on the subject. If so, the entry is listed. */
+/* Whether the setup's accepted file covers this hit as it stands. If so, the entry is listed. */
 bool sr_findings_accept(struct sr_findings *findings, const struct sr_subject *subject,
                         const struct sr_hit *hit);
-/* Whether it has no case for this identity, or only one that needs more. */
-bool sr_findings_lack(struct sr_findings *findings, const struct sr_hit *hit);
-
 /* Lists the entry, unless it is listed. */
 void sr_findings_list_accepted(struct sr_findings *findings, const struct sr_acceptance *entry);
 
-/* Takes in a hit on the subject. An accepted one is only listed as such, and one that is not
- * lacking is only counted. A new one is saved in the setup's `out` at once, so that a kill cannot
- * lose it, then shrunk and saved again, with a cut of a long recording or the program of a real
- * case. If that directory cannot be written it goes to the temporary one, and failing that stays in
- * `text`. False only if the harness broke while shrinking, and the finding is kept even then. */
+/* Whether a hit on the subject needs no shrinking, since it is accepted, the old build shares it,
+ * or it repeats a finding. It is then counted. *found is that finding, or else null. */
+bool sr_findings_pass_over(struct sr_findings *findings, const struct sr_subject *subject,
+                           const struct sr_hit *hit, struct sr_found **found);
+/* Shrinks any other hit, and saves it if it is new. *found is its finding, or null if it turns out
+ * to be accepted or the old build's. False only if the harness broke, and the finding is kept even
+ * then. */
+bool sr_findings_examine(struct sr_findings *findings, const struct sr_subject *subject,
+                         const struct sr_hit *hit, struct sr_found **found, struct sr_error *error);
+/* Both of those. */
 bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subject,
                      const struct sr_hit *hit, struct sr_error *error);
 
@@ -66,12 +69,7 @@ bool sr_findings_add(struct sr_findings *findings, const struct sr_subject *subj
 struct sr_found *sr_findings_note(struct sr_findings *findings, const struct sr_subject *subject,
                                   const struct sr_hit *hit, const char *path);
 
-/* Saves the subject's case as a Python program that tells of the finding, if there is one: as
- * `path`, or with null under a new name in the setup's `out`. Replaces *saved with where. */
-bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *identity,
-                    const char *path, struct sr_text *saved, struct sr_error *error);
-
-/* Empties `found`, and keeps the counts. */
+/* Empties `found` and `variants`, and keeps the counts. */
 void sr_findings_forget(struct sr_findings *findings);
 void sr_findings_release(struct sr_findings *findings);
 

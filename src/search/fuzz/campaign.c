@@ -1,6 +1,5 @@
 #include "search/fuzz/campaign.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,8 +9,13 @@
 #include "run/isolate/stop.h"
 #include "search/fuzz/corpus_folders.h"
 #include "search/fuzz/fuzzer_triage.h"
+#include "search/fuzz/known_findings.h"
 
 static const double PROGRESS_SECONDS = 5;
+
+/* libFuzzer ends at each crash, and runs its whole corpus to start again. The mutation loop only
+ * forks. So it takes over a job that known crashes have so often ended so soon. */
+enum { MOST_EARLY_CRASHES = 3, EARLY_MUTATIONS = 5000 };
 
 #define OWN_SCHEDULE "own" /* in the temporary folder: a subject's, as a seed */
 
@@ -19,7 +23,8 @@ struct job {
     struct sr_fuzzer fuzzer;
     uint64_t granted;
     bool running;
-    struct sr_text known; /* of its order */
+    struct sr_known_findings known; /* of its order */
+    unsigned early_crashes;         /* that were no news */
 };
 
 struct campaign_state {
@@ -60,36 +65,7 @@ static uint64_t size_slice(const struct campaign_state *state) {
 }
 
 static size_t count_known(const struct sr_findings *findings) {
-    return findings->found.count + findings->accepted.count;
-}
-
-static void list_entry(struct sr_text *list, const struct sr_acceptance *entry) {
-    sr_text_printf(list, "%s", sr_verdict_names[entry->identity.verdict]);
-    if (entry->python.text[0] != '\0')
-        sr_text_printf(list, " python=%s", entry->python.text);
-    if (entry->with[0] != '\0')
-        sr_text_printf(list, " with=%s", entry->with);
-    sr_text_printf(list, ": %s # known\n", entry->identity.reason);
-}
-
-/* A wrong answer that has been seen must not end a fuzzer again, or it would hide rarer ones. One
- * that needed a fault or a poke still may without one. */
-static void list_known(const struct campaign_state *state, struct sr_text *list) {
-    const struct sr_findings *findings = &state->result->findings;
-    const struct sr_subject *subject = state->campaign->subject;
-    sr_text_printf(list, "stackrace accepted 1\n");
-    for (size_t i = 0; i < findings->found.count; i++) {
-        const struct sr_found *found = &findings->found.items[i];
-        struct sr_acceptance entry = {.identity = found->identity};
-        /* A fixed timeline has its pokes in every run, and in no input. */
-        if (subject == NULL || found->needs != SR_CORRUPT)
-            (void)snprintf(entry.with, sizeof entry.with, "%s", sr_accepted_words_of(found->needs));
-        list_entry(list, &entry);
-    }
-    /* A fuzzer does not see a subject's program, so it cannot tell what `with` covers there. */
-    for (size_t i = 0; i < findings->accepted.count; i++)
-        if (subject == NULL || subject->fixed || findings->accepted.items[i]->with[0] == '\0')
-            list_entry(list, findings->accepted.items[i]);
+    return findings->variants.count + findings->accepted.count;
 }
 
 const char *sr_campaign_target_name(const struct sr_campaign *campaign, enum sr_target_id target) {
@@ -98,13 +74,13 @@ const char *sr_campaign_target_name(const struct sr_campaign *campaign, enum sr_
 
 static bool order_slice(struct campaign_state *state, struct job *job, struct sr_error *error) {
     const struct sr_campaign *campaign = state->campaign;
-    sr_text_clear(&job->known);
-    list_known(state, &job->known);
+    const struct sr_findings *findings = &state->result->findings;
+    sr_known_findings_list(&job->known, findings, campaign->subject);
     struct sr_fuzzer_order order = {
         .settings = {campaign->setup, campaign->target,
                      .fixed = campaign->subject != NULL ? &state->fixed : NULL},
-        .accepted = sr_text_slice(&job->known),
-        .program = state->program.bytes,
+        .accepted = sr_text_slice(&job->known.text),
+        .program = job->early_crashes < MOST_EARLY_CRASHES ? state->program.bytes : NULL,
         .corpus = state->folders.written.bytes,
         .seeds = &state->seeds,
         .shares_corpus = campaign->jobs > 1,
@@ -114,7 +90,9 @@ static bool order_slice(struct campaign_state *state, struct job *job, struct sr
         .python = campaign->python,
         .timeline_file = state->timeline_file,
     };
-    return sr_fuzzer_prepare(&job->fuzzer, &order, error);
+    bool prepared = sr_fuzzer_prepare(&job->fuzzer, &order, error);
+    sr_known_findings_plan(&job->known, findings, job->fuzzer.tally);
+    return prepared;
 }
 
 static bool start_job(void *context, size_t index) {
@@ -168,6 +146,7 @@ static void count_slice(struct campaign_state *state, const struct job *job) {
     if (tally->failed_programs > 0)
         state->result->program_trouble = tally->trouble;
     sr_findings_count(&state->result->findings, tally->executions, tally->verdicts);
+    sr_known_findings_count(&job->known, &state->result->findings, tally);
     count_targets(state->result, &job->fuzzer);
 }
 
@@ -181,10 +160,12 @@ static void finish_job(void *context, size_t index, const struct sr_job_result *
     count_slice(state, job);
     if (fine && job->fuzzer.result->end != SR_FUZZER_FINISHED) {
         size_t known = count_known(findings);
-        fine =
-            sr_fuzzer_triage(findings, &job->fuzzer, result->log, state->campaign->subject, &error);
-        if (job->fuzzer.tally->mutations == 0 && count_known(findings) == known)
-            sr_words_release(&state->seeds); /* one of them crashes, and would end every slice */
+        const struct sr_fuzz_tally *tally = job->fuzzer.tally;
+        fine = sr_fuzzer_triage(findings, &job->fuzzer, result, state->campaign->subject, &error);
+        /* A seed that crashes would end every slice. */
+        if (tally->breach == SR_EXACT && count_known(findings) == known &&
+            tally->mutations < EARLY_MUTATIONS && job->early_crashes < MOST_EARLY_CRASHES)
+            job->early_crashes += tally->mutations == 0 ? MOST_EARLY_CRASHES : 1;
     }
     if (!fine)
         fail(state, &error);
@@ -216,8 +197,7 @@ static void run_jobs(struct campaign_state *state) {
     size_t count = 0;
     state->jobs = sr_alloc(campaign->jobs * sizeof *state->jobs);
     for (; count < campaign->jobs && !state->failed; count++) {
-        state->failed =
-            !sr_fuzzer_init(&state->jobs[count].fuzzer, campaign->programs != NULL, state->error);
+        state->failed = !sr_fuzzer_init(&state->jobs[count].fuzzer, state->error);
         workers[count] = state->jobs[count].fuzzer.worker;
     }
     state->deadline = sr_deadline_in((double)campaign->seconds);
@@ -226,7 +206,7 @@ static void run_jobs(struct campaign_state *state) {
                     &(struct sr_pool_owner){state, start_job, finish_job, watch_jobs});
     for (struct job *job = state->jobs; job < state->jobs + count; job++) {
         sr_fuzzer_release(&job->fuzzer);
-        sr_text_release(&job->known);
+        sr_known_findings_release(&job->known);
     }
     free(state->jobs);
 }
@@ -299,6 +279,7 @@ bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_resu
                      struct sr_error *error) {
     struct campaign_state state = {
         campaign, result, {.kept = campaign->corpus}, .timeline_file = -1, .error = error};
+    result->findings.repeats = campaign->subject == NULL ? SR_REPEATS_SAMPLED : SR_REPEATS_COUNTED;
     state.started = state.shown = sr_now();
     state.failed = !sr_corpus_folders_open(&state.folders, error) ||
                    (campaign->subject != NULL && !share_timeline(&state)) ||

@@ -39,7 +39,8 @@ struct sr_campaign {
     void (*on_progress)(double seconds, uint64_t executions, size_t findings);
 };
 
-/* Stops early on Ctrl-C. *result holds what was found even after a failure. */
+/* Set the `locate` of the result's findings first. Stops early on Ctrl-C. *result holds what was
+ * found even after a failure. */
 bool sr_campaign_run(const struct sr_campaign *campaign, struct sr_campaign_result *result,
                      struct sr_error *error);
 

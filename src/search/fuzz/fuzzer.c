@@ -29,10 +29,14 @@ static void run_loop_slice(void *context) {
     fuzzer->result->peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
 }
 
-bool sr_fuzzer_init(struct sr_fuzzer *fuzzer, bool has_program, struct sr_error *error) {
+static void run_slice(void *context) {
+    (((struct sr_fuzzer *)context)->order.program != NULL ? run_program_slice
+                                                          : run_loop_slice)(context);
+}
+
+bool sr_fuzzer_init(struct sr_fuzzer *fuzzer, struct sr_error *error) {
     *fuzzer = (struct sr_fuzzer){
-        .worker = has_program ? sr_worker_new_unwatched(run_program_slice, fuzzer)
-                              : sr_worker_new(run_loop_slice, fuzzer),
+        .worker = sr_worker_new(run_slice, fuzzer),
         .result = sr_shared_new(sizeof *fuzzer->result),
         .tally_file = memfd_create("tally", MFD_CLOEXEC),
     };
@@ -101,6 +105,7 @@ static bool prepare_loop(struct sr_fuzzer *fuzzer, struct sr_error *error) {
 bool sr_fuzzer_prepare(struct sr_fuzzer *fuzzer, const struct sr_fuzzer_order *order,
                        struct sr_error *error) {
     fuzzer->order = *order;
+    sr_worker_watch(fuzzer->worker, order->program == NULL);
     fuzzer->order.settings.tally = fuzzer->tally;
     *fuzzer->tally = (struct sr_fuzz_tally){.limit = order->executions};
     memset(fuzzer->result, 0, offsetof(struct sr_fuzzer_result, input));

@@ -20,7 +20,7 @@ struct sr_fuzzer {
 };
 
 /* Release it even after a failure. */
-bool sr_fuzzer_init(struct sr_fuzzer *fuzzer, bool has_program, struct sr_error *error);
+bool sr_fuzzer_init(struct sr_fuzzer *fuzzer, struct sr_error *error);
 void sr_fuzzer_release(struct sr_fuzzer *fuzzer);
 
 /* Makes the order, whose tally it sets, the worker's next job. */

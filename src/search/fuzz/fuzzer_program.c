@@ -88,6 +88,10 @@ static void add_settings(struct sr_words *words, const struct sr_fuzzer_order *o
     if (order->settings.fixed != NULL)
         sr_text_printf(&word, "%d", dup(order->timeline_file));
     move_word(words, &word);
+    sr_text_printf(&word, SR_ENV_OLD_BUILD "=");
+    if (setup->old_build != 0)
+        sr_text_printf(&word, "%d", dup(setup->old_build));
+    move_word(words, &word);
     sr_words_add(words, setup->strict ? SR_ENV_STRICT "=1" : SR_ENV_STRICT "=");
     sr_words_add(words, setup->judges_faults ? SR_ENV_JUDGE_FAULTS "=1" : SR_ENV_JUDGE_FAULTS "=");
     sr_words_add(words, SR_ENV_EDGES_ONLY "=");

@@ -15,7 +15,7 @@ struct triage {
     struct sr_text input_copy, log_copy; /* paths in setup->out, or empty */
 };
 
-/* Before anything runs the input in this process, so that neither a crash nor a kill loses it. */
+/* Before the unwinder runs the input again, so that neither a crash nor a kill loses it. */
 static void save_evidence(struct triage *triage, struct sr_slice input, struct sr_slice log) {
     const char *out = triage->subject.setup->out;
     struct sr_error ignored; /* the finding has other places to go */
@@ -54,8 +54,8 @@ static void note_unrepeatable(struct triage *triage) {
         sr_identity_of(breach == SR_EXACT ? SR_CRASH : breach,
                        "it does not recur alone, so state may outlast a reset; see the .log file");
     struct sr_found *found = sr_findings_find(triage->findings, &identity);
-    if (found != NULL) {
-        found->hits++;
+    if (found != NULL || triage->subject.setup->old_build != 0) {
+        ++*(found != NULL ? &found->hits : &triage->findings->uncompared);
         discard_evidence(triage);
         return;
     }
@@ -73,6 +73,14 @@ static void note_unrepeatable(struct triage *triage) {
         save_schedule(triage, found);
 }
 
+/* Returns the subject that the hit is on. */
+static const struct sr_subject *place_hit(const struct triage *triage, struct sr_hit *hit) {
+    if (triage->original == NULL)
+        return &triage->subject;
+    hit->schedule = &triage->subject.schedule;
+    return triage->original;
+}
+
 /* Up to the first that is new. Any after it will end a fuzzer in its turn. */
 static bool add_hits(struct triage *triage, const struct sr_trial *trial, struct sr_error *error) {
     struct sr_findings *findings = triage->findings;
@@ -82,11 +90,8 @@ static bool add_hits(struct triage *triage, const struct sr_trial *trial, struct
         findings->verdicts[sr_trial_hit(trial, sr_trial_count(trial) - 1).identity.verdict]++;
     for (size_t i = 0; i < sr_trial_count(trial) && findings->found.count == known; i++) {
         struct sr_hit hit = sr_trial_hit(trial, i);
-        if (triage->original != NULL)
-            hit.schedule = &triage->subject.schedule;
-        if (!sr_findings_add(findings,
-                             triage->original != NULL ? triage->original : &triage->subject, &hit,
-                             error))
+        const struct sr_subject *subject = place_hit(triage, &hit);
+        if (!sr_findings_add(findings, subject, &hit, error))
             return false;
     }
     return true;
@@ -105,22 +110,37 @@ static bool run_alone(struct triage *triage, struct sr_error *error) {
     return ran;
 }
 
+/* The mutation loop's crashes come with their identity, so a known one need not run again. */
+static bool pass_over_death(struct triage *triage, const struct sr_job_result *job) {
+    if (job->end == SR_JOB_DONE)
+        return false;
+    struct sr_hit hit =
+        sr_hit_of_death(&job->identity, job->crash, sr_worker_outcome(triage->fuzzer->worker));
+    struct sr_found *found;
+    const struct sr_subject *subject = place_hit(triage, &hit);
+    if (!sr_findings_pass_over(triage->findings, subject, &hit, &found))
+        return false;
+    triage->findings->verdicts[hit.identity.verdict]++;
+    return true;
+}
+
 bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
-                      struct sr_slice log, const struct sr_subject *subject,
+                      const struct sr_job_result *job, const struct sr_subject *subject,
                       struct sr_error *error) {
     const struct sr_fuzzer_order *order = &fuzzer->order;
     struct triage triage = {
         findings, fuzzer, {.setup = order->settings.setup}, .original = subject};
     struct sr_slice input = {fuzzer->result->input, fuzzer->result->input_length};
-    save_evidence(&triage, input, log);
     if (subject != NULL)
         sr_subject_fix_timeline(&triage.subject, &subject->timeline);
     /* A fuzzer that has passed its limit on memory saves whichever input it has. */
     bool fits = sr_subject_set_input(&triage.subject, input, order->settings.target) &&
                 triage.subject.making == SR_MADE;
-    if (!fits)
-        discard_evidence(&triage);
-    bool done = !fits || run_alone(&triage, error);
+    bool done = !fits || pass_over_death(&triage, job);
+    if (!done) {
+        save_evidence(&triage, input, job->log);
+        done = run_alone(&triage, error);
+    }
     sr_subject_release(&triage.subject);
     sr_text_release(&triage.input_copy);
     sr_text_release(&triage.log_copy);

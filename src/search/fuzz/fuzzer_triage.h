@@ -10,7 +10,7 @@
  * saved in the setup's `out` and listed as they are, unless the fuzzer had only starved. False if
  * the harness is at fault. */
 bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
-                      struct sr_slice log, const struct sr_subject *subject,
+                      const struct sr_job_result *job, const struct sr_subject *subject,
                       struct sr_error *error);
 
 #endif

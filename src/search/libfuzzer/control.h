@@ -10,7 +10,8 @@
 #define SR_ENV_ACCEPT "STACKRACE_ACCEPT"
 #define SR_ENV_EDGES_ONLY "STACKRACE_EDGES_ONLY"
 #define SR_ENV_ALL_TARGETS "STACKRACE_ALL_TARGETS"
-#define SR_ENV_TALLY "STACKRACE_TALLY_FD"       /* holds an sr_fuzz_tally */
-#define SR_ENV_TIMELINE "STACKRACE_TIMELINE_FD" /* from sr_fixed_timeline_write */
+#define SR_ENV_TALLY "STACKRACE_TALLY_FD"         /* holds an sr_fuzz_tally */
+#define SR_ENV_OLD_BUILD "STACKRACE_OLD_BUILD_FD" /* the socket of old_build.h */
+#define SR_ENV_TIMELINE "STACKRACE_TIMELINE_FD"   /* from sr_fixed_timeline_write */
 
 #endif

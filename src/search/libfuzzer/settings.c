@@ -112,6 +112,9 @@ bool sr_fuzz_settings_read(struct sr_fuzz_settings *settings, const struct sr_ad
                               .judges_faults = is_set(SR_ENV_JUDGE_FAULTS)};
     *settings = (struct sr_fuzz_settings){&setup, is_set(SR_ENV_ALL_TARGETS) ? NULL : target,
                                           .edges_only = is_set(SR_ENV_EDGES_ONLY)};
+    if (!find_descriptor(SR_ENV_OLD_BUILD, &setup.old_build, error))
+        return false;
+    setup.old_build = SR_MAX(setup.old_build, 0);
     return turn_bugs_on(error) && find_python(&setup, error) &&
            load_accepted(&setup, program, error) && map_shared_files(settings, error) &&
            (settings->fixed != NULL || check_builds(&setup, error));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "run/subject/old_build.h"
 
 void sr_execution_init(struct sr_execution *execution, const struct sr_fuzz_settings *settings,
                        struct sr_outcome *outcome) {
@@ -22,11 +23,21 @@ void sr_execution_release(struct sr_execution *execution) {
     sr_segments_release(&execution->segments);
 }
 
-static bool is_only_counted(const struct sr_execution *execution, struct sr_identity identity) {
+/* Null if no entry covers it now. */
+static struct sr_entry_tally *find_entry(const struct sr_execution *execution,
+                                         struct sr_identity identity) {
+    static struct sr_entry_tally uncounted;
     const struct sr_subject *subject = &execution->subject;
-    return sr_accepted_find(subject->setup->accepted, &identity,
-                            sr_layout_series(&subject->timeline.layout), NULL,
-                            &subject->test_case) != NULL;
+    struct sr_fuzz_tally *tally = execution->settings.tally;
+    const struct sr_acceptance *entry =
+        sr_accepted_find(subject->setup->accepted, &identity,
+                         sr_layout_series(&subject->timeline.layout), NULL, &subject->test_case);
+    if (entry == NULL)
+        return NULL;
+    ptrdiff_t index = entry - subject->setup->accepted->entries.items;
+    struct sr_entry_tally *counts =
+        index < SR_COUNTED_ENTRIES ? &tally->entries[index] : &uncounted;
+    return counts->expiry == 0 || tally->executions < counts->expiry ? counts : NULL;
 }
 
 /* Each hang costs as much as hundreds of runs. A few inputs keep the whole budget, for what may lie
@@ -34,10 +45,20 @@ static bool is_only_counted(const struct sr_execution *execution, struct sr_iden
 static bool is_known_to_hang(const struct sr_execution *execution, struct sr_slice input) {
     enum { WHOLE_BUDGET_ODDS = 32 };
     const struct sr_accepted *accepted = execution->subject.setup->accepted;
-    return accepted != NULL && accepted->entries.count > 0 &&
-           !execution->subject.setup->is_profiler &&
-           is_only_counted(execution, sr_identity_of(SR_HANG, SR_OUT_OF_BUDGET)) &&
+    return !execution->subject.setup->is_profiler &&
+           (execution->old_build_hangs ||
+            (accepted != NULL && accepted->entries.count > 0 &&
+             find_entry(execution, sr_identity_of(SR_HANG, SR_OUT_OF_BUDGET)) != NULL)) &&
            sr_hash(0, input.bytes, input.length) % WHOLE_BUDGET_ODDS != 0;
+}
+
+static void run_subject(struct sr_execution *execution, bool hurried) {
+    struct sr_subject *subject = &execution->subject;
+    struct sr_run_options options = sr_subject_run_options(subject);
+    options.trace = options.keep_going = true; /* an accepted finding must hide no other */
+    options.known_to_hang = execution->hurried = hurried;
+    sr_runner_run(execution->runner, &subject->timeline, &subject->schedule, &options,
+                  execution->outcome);
 }
 
 static const struct sr_fuzz_target *target_of(const struct sr_execution *execution,
@@ -48,17 +69,38 @@ static const struct sr_fuzz_target *target_of(const struct sr_execution *executi
 
 void sr_execution_run(struct sr_execution *execution, struct sr_slice input) {
     struct sr_subject *subject = &execution->subject;
-    struct sr_run_options options = sr_subject_run_options(subject);
-    options.trace = options.keep_going = true; /* an accepted finding must hide no other */
     execution->target = target_of(execution, input);
     execution->ran = sr_subject_set_input(subject, input, execution->target) &&
                      subject->making == SR_MADE &&
                      (subject->fixed || !sr_model_met_limit(subject->model));
-    if (!execution->ran)
-        return;
-    options.known_to_hang = is_known_to_hang(execution, input);
-    sr_runner_run(execution->runner, &subject->timeline, &subject->schedule, &options,
-                  execution->outcome);
+    if (execution->ran)
+        run_subject(execution, is_known_to_hang(execution, input));
+}
+
+/* Returns the first that is left. A hang that only one build has in a hurry may be no hang, so the
+ * input then runs again. */
+static const struct sr_finding *pass_over_known(struct sr_execution *execution) {
+    const struct sr_outcome *outcome = execution->outcome;
+    for (uint32_t i = 0; i < outcome->finding_count; i++) {
+        struct sr_hit hit = sr_hit_of_finding(&outcome->findings[i]);
+        bool hangs = hit.identity.verdict == SR_HANG;
+        bool hurried = hangs && execution->hurried;
+        if (sr_old_build_shares(&execution->subject, &hit,
+                                hurried ? SR_ASK_SHORT_HANG : SR_ASK_HIT)) {
+            execution->old_build_hangs |= hangs;
+            continue;
+        }
+        struct sr_entry_tally *entry = find_entry(execution, hit.identity);
+        if (entry != NULL) {
+            entry->hits++;
+        } else if (hurried) {
+            run_subject(execution, false);
+            i = UINT32_MAX;
+        } else {
+            return &outcome->findings[i];
+        }
+    }
+    return NULL;
 }
 
 static void log_visits(const struct sr_fixed_timeline *fixed, const struct sr_schedule *schedule) {
@@ -91,18 +133,15 @@ const struct sr_finding *sr_execution_test(struct sr_execution *execution, struc
     }
     if (!execution->ran)
         return NULL;
+    const struct sr_finding *finding =
+        execution->settings.crashes_only ? NULL : pass_over_known(execution);
     counts->with_frame += outcome->deepest > 0;
     counts->deepest = SR_MAX(counts->deepest, outcome->deepest);
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
         tally->verdicts[i] += outcome->verdicts[i];
     if (execution->settings.fixed != NULL)
         log_visits(execution->settings.fixed, &execution->subject.schedule);
-    for (uint32_t i = 0; i < outcome->finding_count; i++) {
-        if (!execution->settings.crashes_only &&
-            !is_only_counted(execution, sr_identity_of_finding(&outcome->findings[i]))) {
-            tally->breach = outcome->findings[i].judgement.verdict;
-            return &outcome->findings[i];
-        }
-    }
-    return NULL;
+    if (finding != NULL)
+        tally->breach = finding->judgement.verdict;
+    return finding;
 }

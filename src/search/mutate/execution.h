@@ -19,6 +19,14 @@ struct sr_target_counts {
     uint64_t peak_bytes;
 };
 
+enum { SR_COUNTED_ENTRIES = 512 };
+
+/* For one entry of the accepted findings that a fuzzer was given. */
+struct sr_entry_tally {
+    uint64_t hits;
+    uint64_t expiry; /* from this execution on it covers nothing; 0 for never */
+};
+
 /* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
 struct sr_fuzz_tally {
     /* The fuzzer ends in place of the execution after this one. Lower it to stop the fuzzer between
@@ -27,6 +35,7 @@ struct sr_fuzz_tally {
     _Atomic uint64_t executions;
     /* Read the rest only after the fuzzer has ended. */
     uint64_t mutations;
+    struct sr_entry_tally entries[SR_COUNTED_ENTRIES];
     struct sr_target_counts targets[SR_TARGET_COUNT];
     uint64_t verdicts[SR_VERDICT_COUNT];
     uint64_t programs, failed_programs; /* that real CPython ran, and that it should have */
@@ -52,6 +61,8 @@ struct sr_execution {
     struct sr_runner *runner;
     struct sr_outcome *outcome;  /* with its trace */
     struct sr_segments segments; /* room for those of a program */
+    bool old_build_hangs;        /* it has shared a hang */
+    bool hurried;                /* the latest input had a small budget of reads */
     bool ran;                    /* the latest input was within the limits */
 };
 
@@ -63,7 +74,8 @@ void sr_execution_release(struct sr_execution *execution);
 /* Runs the steps that its target admits, uncounted. An input past SR_FUZZ_STEPS or SR_FUZZ_EVENTS
  * is refused, not cut short, so that it means the same here as in a replay. */
 void sr_execution_run(struct sr_execution *execution, struct sr_slice input);
-/* The same, counted. Returns its first finding that is not accepted, or null. */
+/* The same, counted. Returns its first finding that is neither accepted nor the old build's, or
+ * null. */
 const struct sr_finding *sr_execution_test(struct sr_execution *execution, struct sr_slice input);
 
 #endif

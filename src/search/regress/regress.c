@@ -4,6 +4,7 @@
 #include "engine/case/cues.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
+#include "run/subject/old_build.h"
 #include "run/subject/work.h"
 #include "search/explore/nearby.h"
 
@@ -24,10 +25,7 @@ static void copy_text(struct sr_text *copy, const struct sr_text *original) {
 }
 
 /* Points the listed finding at a shrunk case. */
-static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_found *listed) {
-    struct sr_findings *saved = &checker->regression->saved;
-    bool shrunk = sr_findings_add(saved, &checker->subject, hit, &checker->check->error);
-    const struct sr_found *found = sr_findings_find(saved, &hit->identity);
+static void point_at_saved(struct sr_found *listed, const struct sr_found *found) {
     listed->needs = found->needs;
     listed->place = found->place;
     listed->steps = found->steps;
@@ -36,45 +34,78 @@ static bool save(struct checker *checker, const struct sr_hit *hit, struct sr_fo
     copy_text(&listed->text, &found->text);
     copy_text(&listed->script, &found->script);
     copy_text(&listed->trouble, &found->trouble);
-    return shrunk;
 }
 
-/* One that is added stands as accepted. */
-static struct sr_check_finding *find_or_add(struct sr_check *check, const struct sr_hit *hit) {
+/* Null if there is none. */
+static struct sr_check_finding *find_in_check(struct sr_check *check, const struct sr_hit *hit) {
     for (size_t i = 0; i < check->findings.count; i++)
         if (sr_identity_equal(&check->findings.items[i].identity, &hit->identity))
             return &check->findings.items[i];
-    *SR_PUSH(check->findings) =
-        (struct sr_check_finding){hit->identity, SR_ACCEPTED, hit->schedule == NULL, 0, hit->needs};
-    return &SR_LAST(check->findings);
+    return NULL;
+}
+
+/* An entry may accept it under one schedule and not under another. */
+static void list_hit(struct checker *checker, const struct sr_hit *hit,
+                     enum sr_finding_status status) {
+    struct sr_findings *findings = &checker->regression->findings;
+    struct sr_check_finding *finding = find_in_check(checker->check, hit);
+    if (finding == NULL)
+        *(finding = SR_PUSH(checker->check->findings)) = (struct sr_check_finding){
+            hit->identity, SR_ACCEPTED, hit->schedule == NULL, 0, hit->needs};
+    if (status == SR_ACCEPTED && finding->status == SR_ACCEPTED)
+        finding->needs = SR_MIN(finding->needs, hit->needs);
+    if (status == SR_ACCEPTED)
+        return;
+    if (finding->status != SR_NEW) {
+        finding->status = SR_NEW;
+        finding->stored = hit->schedule == NULL;
+        finding->found = findings->found.count;
+        sr_findings_note(findings, &checker->subject, hit, checker->check->file->path);
+    }
+    finding->needs = hit->needs;
+}
+
+/* Whether even a stored case must be shrunk, to tell what its finding is. */
+static bool needs_causes(const struct checker *checker) {
+    const struct sr_setup *setup = checker->subject.setup;
+    bool needed = setup->old_build != 0 || checker->regression->saved.repeats == SR_REPEATS_SHRUNK;
+    for (size_t i = 0; setup->accepted != NULL && i < setup->accepted->entries.count; i++)
+        needed |= setup->accepted->entries.items[i].cause.steps.count > 0;
+    return needed;
+}
+
+static void take_unaccepted(struct checker *checker, const struct sr_hit *hit) {
+    struct sr_regression *regression = checker->regression;
+    struct sr_check *check = checker->check;
+    struct sr_found *saved = NULL;
+    if (hit->schedule == NULL && !needs_causes(checker)) {
+        list_hit(checker, hit, SR_NEW);
+        return;
+    }
+    if (!sr_findings_pass_over(&regression->saved, &checker->subject, hit, &saved) &&
+        !sr_findings_examine(&regression->saved, &checker->subject, hit, &saved, &check->error))
+        check->end = SR_CHECK_FAILED;
+    for (size_t i = 0; i < regression->saved.accepted.count; i++)
+        sr_findings_list_accepted(&regression->findings, regression->saved.accepted.items[i]);
+    regression->findings.uncompared = regression->saved.uncompared;
+    if (saved != NULL || checker->subject.setup->old_build == 0)
+        list_hit(checker, hit, saved != NULL ? SR_NEW : SR_ACCEPTED);
+    if (saved != NULL && hit->schedule != NULL)
+        point_at_saved(&regression->findings.found.items[find_in_check(check, hit)->found], saved);
 }
 
 /* A hit with no schedule is of the stored one. */
 static bool take_in(void *context, const struct sr_hit *hit) {
     struct checker *checker = context;
     struct sr_check *check = checker->check;
-    struct sr_findings *findings = &checker->regression->findings;
-    struct sr_check_finding *finding = find_or_add(check, hit);
-    if (finding->status == SR_NEW && hit->needs >= finding->needs)
+    const struct sr_check_finding *listed = find_in_check(check, hit);
+    if (listed != NULL && listed->status == SR_NEW && hit->needs >= listed->needs)
         return true;
-    /* An entry may accept it under one schedule and not under another. */
-    if (sr_findings_accept(findings, &checker->subject, hit)) {
-        if (finding->status == SR_ACCEPTED)
-            finding->needs = SR_MIN(finding->needs, hit->needs);
-        return true;
-    }
-    if (checker->regression->ahead) {
-        check->end = SR_CHECK_FAILED;
-        return false;
-    }
-    if (finding->status != SR_NEW) {
-        finding->status = SR_NEW;
-        finding->stored = hit->schedule == NULL;
-        finding->found = findings->found.count;
-        sr_findings_note(findings, &checker->subject, hit, check->file->path);
-    }
-    finding->needs = hit->needs;
-    if (hit->schedule != NULL && !save(checker, hit, &findings->found.items[finding->found]))
+    if (sr_findings_accept(&checker->regression->findings, &checker->subject, hit))
+        list_hit(checker, hit, SR_ACCEPTED);
+    else if (!checker->regression->ahead)
+        take_unaccepted(checker, hit);
+    else if (!sr_old_build_shares(&checker->subject, hit, SR_ASK_HIT))
         check->end = SR_CHECK_FAILED;
     return check->end == SR_CHECK_RAN;
 }

@@ -47,7 +47,7 @@ struct sr_check {
 struct sr_regression {
     SR_ARRAY(struct sr_check) checks;
     struct sr_findings findings; /* one for each case and identity */
-    struct sr_findings saved;    /* those of other schedules, shrunk: one for each identity */
+    struct sr_findings saved;    /* those that were shrunk; set its `repeats` and `locate` first */
     bool ahead; /* give a check up at its first finding that is not accepted, and save nothing */
 };
 

@@ -116,8 +116,10 @@ void sr_regress_corpus(struct sr_regression *regression, const struct sr_corpus 
     struct corpus_run run = {regression, corpus, setup, options, .shared = sr_shared_new(size)};
     struct sr_worker *workers[SR_MAX_JOBS];
     size_t count = options->jobs > 1 ? options->jobs : 0;
-    for (size_t i = 0; i < count; i++)
-        workers[i] = sr_worker_new_unwatched(check_all_ahead, &run);
+    for (size_t i = 0; i < count; i++) {
+        workers[i] = sr_worker_new(check_all_ahead, &run);
+        sr_worker_watch(workers[i], false);
+    }
     sr_pool_run(workers, count,
                 &(struct sr_pool_owner){&run, has_cases_left, note_job_end, take_ready_checks});
     for (size_t i = 0; i < count; i++)

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "engine/case/cues.h"
 #include "run/isolate/stop.h"
+#include "run/subject/old_build.h"
 #include "run/subject/work.h"
 #include "search/explore/explore.h"
 #include "search/shrink/shrinker.h"
@@ -151,7 +152,8 @@ bool sr_shrinker_try(struct sr_shrinker *shrinker) {
     bool kept = keeps_finding(shrinker, &shrinker->draft, &trial);
     if (kept) { /* it may have needed what an earlier draft left in the heap */
         sr_sandbox_renew(shrinker->sandbox);
-        kept = keeps_finding(shrinker, &shrinker->draft, &trial);
+        kept = keeps_finding(shrinker, &shrinker->draft, &trial) &&
+               !sr_old_build_shares_draft(shrinker->subject, &shrinker->draft, &shrinker->latest);
     }
     if (!kept) {
         shrinker->comes_first = came_first;

@@ -13,8 +13,8 @@ struct sr_shrinking {
 };
 
 /* Leaves in the subject the simplest case found that still gives the finding: reachable before
- * injected before corrupt, then fewest steps, then smallest operands. Ctrl-C stops it early. False
- * if the harness broke. */
+ * injected before corrupt, then fewest steps, then smallest operands. With an old build, only cases
+ * that it passes count. Ctrl-C stops it early. False if the harness broke. */
 bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_shrinking *shrinking,
                struct sr_error *error);
 
