@@ -184,12 +184,10 @@ const struct sr_acceptance *sr_accepted_find_cause(struct sr_accepted *accepted,
                                                    const struct sr_case *test_case) {
     for (size_t i = 0; accepted != NULL && i < accepted->entries.count; i++) {
         struct sr_acceptance *entry = &accepted->entries.items[i];
-        bool covers = entry->cause.function[0] != '\0'
-                          ? sr_cause_same(&entry->cause, cause)
-                          : entry->cause.steps.count > 0 &&
-                                entry->cause.identity.verdict == cause->identity.verdict &&
-                                covers_reason(entry, &cause->identity) &&
-                                sr_pattern_includes(&cause->steps, &entry->cause.steps);
+        bool covers = entry->cause.identity.verdict == cause->identity.verdict &&
+                      covers_reason(entry, &cause->identity) &&
+                      (sr_pattern_includes(&cause->steps, &entry->cause.steps) ||
+                       (entry->cause.function[0] != '\0' && sr_cause_same(&entry->cause, cause)));
         if (covers && applies(entry, python, case_path, test_case)) {
             entry->used = true;
             return entry;

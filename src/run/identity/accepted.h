@@ -5,8 +5,8 @@
  *
  * An entry covers one identity, and only where its qualifiers say:
  *     python=BUILD  case=GLOB  with=WORD|WORD...  steps=PATTERN
- * One with `in=FUNCTION`, and perhaps `field=FIELD`, describes a whole cause. It also covers any
- * finding that turns out to have that cause, once it is shrunk. */
+ * One with `in=FUNCTION`, and perhaps `field=FIELD`, describes a whole cause. It also covers a hit
+ * with other steps, if that turns out to have this cause once it is shrunk. */
 #ifndef SR_RUN_IDENTITY_ACCEPTED_H
 #define SR_RUN_IDENTITY_ACCEPTED_H
 

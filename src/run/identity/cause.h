@@ -13,6 +13,10 @@ struct sr_cause {
     char field[48];     /* of the guilty store, or the one misread, as a layout file names it */
 };
 
+static inline bool sr_is_wrong_answer(enum sr_verdict verdict) {
+    return verdict != SR_CRASH && verdict != SR_HANG && verdict != SR_BLOAT;
+}
+
 /* Copies a function's name as such a word. */
 void sr_cause_set_function(struct sr_cause *cause, const char *name);
 

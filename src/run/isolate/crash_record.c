@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "engine/runner/runner.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define UNDER_ASAN 1
@@ -28,7 +29,10 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unuse
         crash_record->frame_count = 0;
     /* A return address may belong to the line after the call. */
     crash_record->frames[crash_record->frame_count++] = interrupted ? address : address - 1;
-    return crash_record->frame_count < SR_LAST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    /* Which search had called the runner makes no difference to the crash. */
+    bool is_last = crash_record->frame_count == SR_LAST_FRAMES ||
+                   _Unwind_GetRegionStart(frame) == (uintptr_t)sr_runner_run;
+    return is_last ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 static void take_fingerprint(uint64_t kind) {

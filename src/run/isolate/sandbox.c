@@ -78,6 +78,10 @@ void sr_sandbox_expect_hang(struct sr_sandbox *sandbox, bool expected) {
     sandbox->request->known_to_hang = expected;
 }
 
+void sr_sandbox_expect_spin(struct sr_sandbox *sandbox, bool expected) {
+    sr_worker_expect_spin(sandbox->worker, expected);
+}
+
 void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks) {
     sr_call_stacks_watch(stacks, sr_worker_outcome(sandbox->worker), &sandbox->options);
 }

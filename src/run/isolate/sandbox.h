@@ -49,6 +49,8 @@ void sr_sandbox_experiment(struct sr_sandbox *sandbox, uint32_t only_sample,
                            const struct sr_patch *patch);
 /* For the next runs: `known_to_hang`. */
 void sr_sandbox_expect_hang(struct sr_sandbox *sandbox, bool expected);
+/* As sr_worker_expect_spin. */
+void sr_sandbox_expect_spin(struct sr_sandbox *sandbox, bool expected);
 /* Before the first run of a traced sandbox. */
 void sr_sandbox_watch_calls(struct sr_sandbox *sandbox, struct sr_call_stacks *stacks);
 

@@ -28,7 +28,7 @@ enum {
 };
 
 /* A sample takes microseconds between accesses. CPU time, so a loaded machine is no hang. */
-static const double SPIN_SECONDS = 1;
+static const double SPIN_SECONDS = 1, EXPECTED_SPIN_SECONDS = 0.1;
 
 struct shared {
     struct sr_crash_record crash_record;
@@ -48,7 +48,7 @@ struct sr_worker {
     struct sr_outcome *outcome;
     pid_t child;     /* or 0 */
     int line, drain; /* a socket for "start" and "done"; a pipe for the child's output */
-    bool busy, unwatched;
+    bool busy, unwatched, expects_spin;
     int start_failure; /* an errno */
     struct watchdog watchdog;
     struct sr_text log;
@@ -66,6 +66,10 @@ struct sr_worker *sr_worker_new(void (*job)(void *context), void *context) {
 
 void sr_worker_watch(struct sr_worker *worker, bool watched) {
     worker->unwatched = !watched;
+}
+
+void sr_worker_expect_spin(struct sr_worker *worker, bool expected) {
+    worker->expects_spin = expected;
 }
 
 void sr_worker_free(struct sr_worker *worker) {
@@ -214,7 +218,9 @@ static bool is_stuck(struct sr_worker *worker) {
     if (progress != watchdog->progress || !own_time)
         watchdog->cpu_at_progress = cpu;
     watchdog->progress = progress;
-    return cpu - watchdog->cpu_at_progress > SPIN_SECONDS || ++watchdog->ticks > STALL_TICKS;
+    return cpu - watchdog->cpu_at_progress >
+               (worker->expects_spin ? EXPECTED_SPIN_SECONDS : SPIN_SECONDS) ||
+           ++watchdog->ticks > STALL_TICKS;
 }
 
 /* A process that the child forked may keep its socket open. */
@@ -226,7 +232,7 @@ static bool has_exited(const struct sr_worker *worker) {
 
 static void end_with_spin(struct sr_job_result *result) {
     result->end = SR_JOB_SPUN;
-    result->identity = sr_identity_of(SR_HANG, "the unwinder runs on without reading anything");
+    result->identity = sr_identity_of(SR_HANG, SR_SPIN_REASON);
 }
 
 static void blame_harness(const struct sr_worker *worker, struct sr_job_result *result) {

@@ -15,6 +15,8 @@
 
 enum { SR_MAX_JOBS = 256 }; /* in one pool */
 
+#define SR_SPIN_REASON "the unwinder runs on without reading anything"
+
 enum sr_job_end {
     SR_JOB_DONE,
     SR_JOB_CRASHED, /* in the unwinder */
@@ -42,6 +44,9 @@ struct sr_outcome *sr_worker_outcome(const struct sr_worker *worker);
 /* Turn the watchdog off for a job that runs no unwinder in the child's own process, and so may take
  * any time. */
 void sr_worker_watch(struct sr_worker *worker, bool watched);
+
+/* The watchdog then has a tenth of its patience. Check any spin that it reports without that. */
+void sr_worker_expect_spin(struct sr_worker *worker, bool expected);
 
 /* Runs the job once, in a new child if there is none. */
 void sr_worker_do_job(struct sr_worker *worker, struct sr_job_result *result);

@@ -209,17 +209,16 @@ bool sr_findings_examine(struct sr_findings *findings, const struct sr_subject *
         plan_sample(findings, first);
     bool shrunk = sr_shrink(&own, hit, &shrinking, error);
     draft.shrink_runs = shrinking.runs;
-    struct sr_variant variant = {{hit->identity, .steps = sr_pattern_of(&own.test_case)},
-                                 .needs = shrinking.hit.needs};
+    struct sr_variant variant = {.needs = shrinking.hit.needs};
     bool compares = shrunk && subject->setup->old_build != 0;
     findings->uncompared += compares && !shrinking.recurred;
     bool counts = !compares || (shrinking.recurred && !is_old(&own, &shrinking.hit));
-    if (counts && shrunk && findings->locate != NULL)
-        findings->locate(&own, &variant.cause);
-    if (counts)
+    if (counts) {
+        variant.cause = sr_cause_find(&own, &hit->identity, shrunk ? findings->locate : NULL);
         variant.accepted = sr_accepted_find_cause(subject->setup->accepted, &variant.cause,
                                                   sr_layout_series(&own.timeline.layout),
                                                   subject->path.bytes, &own.test_case);
+    }
     if (variant.accepted != NULL)
         sr_findings_list_accepted(findings, variant.accepted);
     bool is_finding = counts && variant.accepted == NULL;

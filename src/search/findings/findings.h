@@ -2,6 +2,7 @@
 #ifndef SR_SEARCH_FINDINGS_FINDINGS_H
 #define SR_SEARCH_FINDINGS_FINDINGS_H
 
+#include "search/findings/causes.h"
 #include "search/findings/found.h"
 
 /* The cause of one shrunk hit. Later hits whose cases match its steps are counted with it. */
@@ -27,9 +28,7 @@ enum sr_repeat_policy {
 /* All zeros is empty. The search adds to the counts itself. */
 struct sr_findings {
     enum sr_repeat_policy repeats;
-    /* Optional. Adds the function and the field to the cause of the subject's finding. Without it,
-     * all hits with one identity are one finding. */
-    void (*locate)(struct sr_subject *subject, struct sr_cause *cause);
+    sr_cause_locator *locate; /* or null: all hits with one identity are then one finding */
 
     uint64_t executions;
     double seconds;

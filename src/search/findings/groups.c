@@ -82,13 +82,14 @@ static bool is_known(const struct sr_accepted *known, const struct sr_cause *cau
     return false;
 }
 
-void sr_findings_write_entries(const struct sr_findings *findings, const struct sr_accepted *known,
+void sr_findings_write_entries(const struct sr_findings *findings, struct sr_accepted *known,
                                struct sr_text *text) {
     for (size_t found = 0; found < findings->found.count; found++) {
         for (size_t i = 0; i < findings->variants.count; i++) {
             const struct sr_variant *variant = &findings->variants.items[i];
             if (!is_cause_of(variant, found) || is_known(known, &variant->cause))
                 continue;
+            SR_PUSH(known->entries)->cause = variant->cause;
             sr_accepted_write(text, &(struct sr_acceptance){.cause = variant->cause});
             sr_text_printf(text, " known finding %zu, %s\n", found + 1,
                            sr_class_names[variant->needs]);

@@ -8,8 +8,9 @@
  * reachable before injected before corrupt, then by verdict, then the most often seen. */
 void sr_findings_group(struct sr_findings *findings);
 
-/* Appends an accepted file's entry for each variant of each finding, but for those in `known`. */
-void sr_findings_write_entries(const struct sr_findings *findings, const struct sr_accepted *known,
+/* Appends an accepted file's entry for each variant of each finding, unless `known` covers it,
+ * and adds it to those. */
+void sr_findings_write_entries(const struct sr_findings *findings, struct sr_accepted *known,
                                struct sr_text *text);
 
 #endif

@@ -92,6 +92,8 @@ static bool order_slice(struct campaign_state *state, struct job *job, struct sr
     };
     bool prepared = sr_fuzzer_prepare(&job->fuzzer, &order, error);
     sr_known_findings_plan(&job->known, findings, job->fuzzer.tally);
+    if (order.program != NULL && (campaign->keep_going || count_known(findings) > 0))
+        job->fuzzer.tally->holding_mutations = EARLY_MUTATIONS;
     return prepared;
 }
 
@@ -158,14 +160,18 @@ static void finish_job(void *context, size_t index, const struct sr_job_result *
     bool fine = sr_fuzzer_finish(&job->fuzzer, result, &error);
     job->running = false;
     count_slice(state, job);
+    fine = fine && sr_fuzzer_triage_held(findings, &job->fuzzer, state->campaign->subject, &error);
     if (fine && job->fuzzer.result->end != SR_FUZZER_FINISHED) {
         size_t known = count_known(findings);
         const struct sr_fuzz_tally *tally = job->fuzzer.tally;
         fine = sr_fuzzer_triage(findings, &job->fuzzer, result, state->campaign->subject, &error);
-        /* A seed that crashes would end every slice. */
+        /* A seed that crashes would end every slice, and a spin takes libFuzzer seconds. */
         if (tally->breach == SR_EXACT && count_known(findings) == known &&
             tally->mutations < EARLY_MUTATIONS && job->early_crashes < MOST_EARLY_CRASHES)
-            job->early_crashes += tally->mutations == 0 ? MOST_EARLY_CRASHES : 1;
+            job->early_crashes +=
+                tally->mutations == 0 || job->fuzzer.result->end == SR_FUZZER_STARVED
+                    ? MOST_EARLY_CRASHES
+                    : 1;
     }
     if (!fine)
         fail(state, &error);

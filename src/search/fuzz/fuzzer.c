@@ -91,6 +91,7 @@ static bool prepare_loop(struct sr_fuzzer *fuzzer, struct sr_error *error) {
     fuzzer->loop.settings = order->settings;
     fuzzer->loop.settings.setup = &fuzzer->loop_setup;
     fuzzer->loop.corpus = order->corpus;
+    fuzzer->loop.avoids_deaths = !order->settings.setup->is_profiler;
     bool offered = true;
     if (fuzzer->loop.pool == NULL) {
         sr_mutation_loop_init(&fuzzer->loop, fuzzer->worker, order->seed);

@@ -10,6 +10,7 @@
 struct triage {
     struct sr_findings *findings;
     const struct sr_fuzzer *fuzzer;
+    const struct sr_held_input *held;    /* or null for the input that ended it */
     struct sr_subject subject;           /* of the input */
     const struct sr_subject *original;   /* whose timeline that has, or null */
     struct sr_text input_copy, log_copy; /* paths in setup->out, or empty */
@@ -49,7 +50,8 @@ static void save_schedule(const struct triage *triage, struct sr_found *found) {
 }
 
 static void note_unrepeatable(struct triage *triage) {
-    enum sr_verdict breach = triage->fuzzer->tally->breach;
+    enum sr_verdict breach =
+        triage->held != NULL ? triage->held->identity.verdict : triage->fuzzer->tally->breach;
     struct sr_identity identity =
         sr_identity_of(breach == SR_EXACT ? SR_CRASH : breach,
                        "it does not recur alone, so state may outlast a reset; see the .log file");
@@ -86,13 +88,19 @@ static bool add_hits(struct triage *triage, const struct sr_trial *trial, struct
     struct sr_findings *findings = triage->findings;
     size_t known = findings->found.count;
     /* A fuzzer that crashes cannot count its own verdict. */
-    if (triage->fuzzer->tally->breach == SR_EXACT)
+    if (triage->held == NULL && triage->fuzzer->tally->breach == SR_EXACT)
         findings->verdicts[sr_trial_hit(trial, sr_trial_count(trial) - 1).identity.verdict]++;
     for (size_t i = 0; i < sr_trial_count(trial) && findings->found.count == known; i++) {
         struct sr_hit hit = sr_trial_hit(trial, i);
         const struct sr_subject *subject = place_hit(triage, &hit);
-        if (!sr_findings_add(findings, subject, &hit, error))
+        struct sr_found *found;
+        if (triage->held != NULL && !sr_identity_equal(&hit.identity, &triage->held->identity))
+            continue;
+        if (!sr_findings_pass_over(findings, subject, &hit, &found) &&
+            !sr_findings_examine(findings, subject, &hit, &found, error))
             return false;
+        if (triage->held != NULL && found != NULL)
+            found->hits += triage->held->hits - 1;
     }
     return true;
 }
@@ -102,7 +110,8 @@ static bool run_alone(struct triage *triage, struct sr_error *error) {
     struct sr_trial trial;
     bool ran = sr_sandbox_run(sandbox, NULL, &trial, error) &&
                (!trial.found || add_hits(triage, &trial, error));
-    if (ran && !trial.found && triage->fuzzer->result->end == SR_FUZZER_DIED)
+    if (ran && !trial.found &&
+        (triage->held != NULL || triage->fuzzer->result->end == SR_FUZZER_DIED))
         note_unrepeatable(triage);
     else if (ran)
         discard_evidence(triage);
@@ -124,25 +133,43 @@ static bool pass_over_death(struct triage *triage, const struct sr_job_result *j
     return true;
 }
 
+static bool triage_input(struct triage *triage, struct sr_slice input,
+                         const struct sr_job_result *job, struct sr_error *error) {
+    const struct sr_fuzz_settings *settings = &triage->fuzzer->order.settings;
+    triage->subject.setup = settings->setup;
+    if (triage->original != NULL)
+        sr_subject_fix_timeline(&triage->subject, &triage->original->timeline);
+    /* A fuzzer that has passed its limit on memory saves whichever input it has. */
+    bool fits = sr_subject_set_input(&triage->subject, input, settings->target) &&
+                triage->subject.making == SR_MADE;
+    bool done = !fits || pass_over_death(triage, job);
+    if (!done) {
+        save_evidence(triage, input, job->log);
+        done = run_alone(triage, error);
+    }
+    sr_subject_release(&triage->subject);
+    sr_text_release(&triage->input_copy);
+    sr_text_release(&triage->log_copy);
+    return done;
+}
+
 bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
                       const struct sr_job_result *job, const struct sr_subject *subject,
                       struct sr_error *error) {
-    const struct sr_fuzzer_order *order = &fuzzer->order;
-    struct triage triage = {
-        findings, fuzzer, {.setup = order->settings.setup}, .original = subject};
-    struct sr_slice input = {fuzzer->result->input, fuzzer->result->input_length};
-    if (subject != NULL)
-        sr_subject_fix_timeline(&triage.subject, &subject->timeline);
-    /* A fuzzer that has passed its limit on memory saves whichever input it has. */
-    bool fits = sr_subject_set_input(&triage.subject, input, order->settings.target) &&
-                triage.subject.making == SR_MADE;
-    bool done = !fits || pass_over_death(&triage, job);
-    if (!done) {
-        save_evidence(&triage, input, job->log);
-        done = run_alone(&triage, error);
-    }
-    sr_subject_release(&triage.subject);
-    sr_text_release(&triage.input_copy);
-    sr_text_release(&triage.log_copy);
+    return triage_input(&(struct triage){findings, fuzzer, .original = subject},
+                        (struct sr_slice){fuzzer->result->input, fuzzer->result->input_length}, job,
+                        error);
+}
+
+bool sr_fuzzer_triage_held(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
+                           const struct sr_subject *subject, struct sr_error *error) {
+    const struct sr_fuzz_tally *tally = fuzzer->tally;
+    bool done = true;
+    for (const struct sr_held_input *held = tally->held;
+         done && held < tally->held + tally->held_count; held++)
+        done = triage_input(
+            &(struct triage){findings, fuzzer, held, .original = subject},
+            (struct sr_slice){held->bytes, held->length},
+            &(struct sr_job_result){SR_JOB_DONE, .log = sr_slice_of(held->identity.reason)}, error);
     return done;
 }

@@ -12,5 +12,8 @@
 bool sr_fuzzer_triage(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
                       const struct sr_job_result *job, const struct sr_subject *subject,
                       struct sr_error *error);
+/* The same for each input that the fuzzer held. */
+bool sr_fuzzer_triage_held(struct sr_findings *findings, const struct sr_fuzzer *fuzzer,
+                           const struct sr_subject *subject, struct sr_error *error);
 
 #endif

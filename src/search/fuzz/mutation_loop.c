@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "layout/catalog.h"
 #include "run/subject/work.h"
+#include "search/fuzz/deadly_steps.h"
 #include "search/mutate/features.h"
 #include "search/mutate/mutator.h"
 #include "search/mutate/operands.h"
@@ -33,6 +34,7 @@ struct sr_input_pool {
     struct pooled_input favourites[FAVOURITES]; /* the latest ones */
     uint32_t favoured;
     struct pooled_input latest;
+    struct sr_deadly_steps deadly;
     uint64_t seen[SR_FEATURE_COUNTERS / sizeof(uint64_t)];
 };
 
@@ -96,7 +98,8 @@ static const struct pooled_input *choose_parent(struct sr_input_pool *pool) {
     }
 }
 
-static void make_mutant(struct sr_input_pool *pool, const struct sr_execution *execution) {
+/* False if it would most likely only crash again. */
+static bool make_mutant(struct sr_input_pool *pool, const struct sr_execution *execution) {
     static struct sr_case mutant; /* lasts as long as the child */
     const struct sr_fuzz_settings *settings = &execution->settings;
     const struct pooled_input *parent = choose_parent(pool);
@@ -113,6 +116,7 @@ static void make_mutant(struct sr_input_pool *pool, const struct sr_execution *e
     }
     settings->tally->mutations++;
     encode_input(&mutant, mutation.target, &pool->latest);
+    return sr_deadly_steps_admit(&pool->deadly, &mutant, &pool->random);
 }
 
 static bool has_new_features(struct sr_input_pool *pool, struct sr_execution *execution) {
@@ -155,14 +159,19 @@ static bool reschedule(struct sr_input_pool *pool, struct sr_sweep *sweep,
 static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *execution) {
     static struct sr_sweep sweep; /* these last as long as the child */
     static bool program_is_kept;
+    static struct sr_case offered;
     struct sr_input_pool *pool = loop->pool;
     struct pooled_input *kept = NULL;
     bool sweeping = reschedule(pool, &sweep, execution);
     if (!sweeping && pool->tried < pool->count) {
         kept = &pool->inputs[pool->tried++];
         pool->latest = *kept;
+        sr_subject_decode(&execution->subject, bytes_of(kept), NULL, &offered);
+        if (!sr_deadly_steps_admit(&pool->deadly, &offered, &pool->random))
+            return true;
     } else if (!sweeping) {
-        make_mutant(pool, execution);
+        while (!make_mutant(pool, execution))
+            continue;
     }
     sr_worker_note_progress(loop->worker);
     const struct sr_finding *finding = sr_execution_test(execution, bytes_of(&pool->latest));
@@ -207,10 +216,20 @@ static void keep_first_crasher(struct sr_mutation_loop *loop, const struct sr_id
         keep_latest(loop->pool);
 }
 
+static void note_death(struct sr_mutation_loop *loop, uint64_t work) {
+    struct sr_subject decoder = {loop->settings.setup, .fixed = loop->settings.fixed != NULL};
+    struct sr_case test_case = {0};
+    sr_subject_decode(&decoder, bytes_of(&loop->pool->latest), NULL, &test_case);
+    sr_deadly_steps_note_death(&loop->pool->deadly, &test_case, work);
+    sr_case_release(&test_case);
+}
+
 struct sr_slice sr_mutation_loop_end_job(struct sr_mutation_loop *loop,
                                          const struct sr_job_result *result) {
     if (result->end == SR_JOB_CRASHED)
         keep_first_crasher(loop, &result->identity);
+    if (loop->avoids_deaths && (result->end == SR_JOB_CRASHED || result->end == SR_JOB_SPUN))
+        note_death(loop, result->end == SR_JOB_CRASHED ? SR_CRASH_WORK : SR_SPIN_WORK);
     if (sr_outcome_needs_new_process(sr_worker_outcome(loop->worker)))
         sr_worker_retire(loop->worker);
     return bytes_of(&loop->pool->latest);

@@ -8,10 +8,11 @@
 #include "run/isolate/worker.h"
 #include "search/mutate/execution.h"
 
-/* Set the first two members, and zero the rest. Retire the worker after a change to either. */
+/* Set the first three members, and zero the rest. Retire the worker after a change to them. */
 struct sr_mutation_loop {
     struct sr_fuzz_settings settings;
     const char *corpus; /* a folder for the inputs that it keeps, or null */
+    bool avoids_deaths; /* it seldom runs the steps that have often crashed or spun */
     struct sr_worker *worker;
     struct sr_input_pool *pool;
     SR_ARRAY(struct sr_identity) crashes;

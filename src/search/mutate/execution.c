@@ -1,5 +1,7 @@
 #include "search/mutate/execution.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/random.h"
 #include "run/subject/old_build.h"
@@ -77,9 +79,29 @@ void sr_execution_run(struct sr_execution *execution, struct sr_slice input) {
         run_subject(execution, is_known_to_hang(execution, input));
 }
 
+static bool hold_input(struct sr_fuzz_tally *tally, const struct sr_hit *hit,
+                       struct sr_slice input) {
+    struct sr_held_input *held = tally->held;
+    while (held < tally->held + tally->held_count &&
+           (held->needs != hit->needs || !sr_identity_equal(&held->identity, &hit->identity)))
+        held++;
+    if (tally->mutations >= tally->holding_mutations || input.length > sizeof held->bytes ||
+        held == tally->held + SR_HELD_INPUTS)
+        return false;
+    tally->held_count += held->hits == 0;
+    if (held->hits++ == 0 || input.length < held->length) {
+        held->identity = hit->identity;
+        held->needs = hit->needs;
+        held->length = (uint32_t)input.length;
+        memcpy(held->bytes, input.bytes, input.length);
+    }
+    return true;
+}
+
 /* Returns the first that is left. A hang that only one build has in a hurry may be no hang, so the
  * input then runs again. */
-static const struct sr_finding *pass_over_known(struct sr_execution *execution) {
+static const struct sr_finding *pass_over_known(struct sr_execution *execution,
+                                                struct sr_slice input) {
     const struct sr_outcome *outcome = execution->outcome;
     for (uint32_t i = 0; i < outcome->finding_count; i++) {
         struct sr_hit hit = sr_hit_of_finding(&outcome->findings[i]);
@@ -96,7 +118,8 @@ static const struct sr_finding *pass_over_known(struct sr_execution *execution) 
         } else if (hurried) {
             run_subject(execution, false);
             i = UINT32_MAX;
-        } else {
+        } else if (hit.identity.verdict == SR_BLOAT ||
+                   !hold_input(execution->settings.tally, &hit, input)) {
             return &outcome->findings[i];
         }
     }
@@ -134,7 +157,9 @@ const struct sr_finding *sr_execution_test(struct sr_execution *execution, struc
     if (!execution->ran)
         return NULL;
     const struct sr_finding *finding =
-        execution->settings.crashes_only ? NULL : pass_over_known(execution);
+        execution->settings.crashes_only ? NULL : pass_over_known(execution, input);
+    if (tally->held_count > 0 && tally->mutations >= tally->holding_mutations)
+        tally->limit = 0;
     counts->with_frame += outcome->deepest > 0;
     counts->deepest = SR_MAX(counts->deepest, outcome->deepest);
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)

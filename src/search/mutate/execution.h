@@ -19,12 +19,21 @@ struct sr_target_counts {
     uint64_t peak_bytes;
 };
 
-enum { SR_COUNTED_ENTRIES = 512 };
+enum { SR_COUNTED_ENTRIES = 512, SR_HELD_INPUTS = 16, SR_HELD_INPUT_LIMIT = 1024 };
 
 /* For one entry of the accepted findings that a fuzzer was given. */
 struct sr_entry_tally {
     uint64_t hits;
     uint64_t expiry; /* from this execution on it covers nothing; 0 for never */
+};
+
+/* The shortest input so far with a wrong answer that is not known. */
+struct sr_held_input {
+    struct sr_identity identity;
+    enum sr_finding_class needs;
+    uint64_t hits;
+    uint32_t length;
+    char bytes[SR_HELD_INPUT_LIMIT];
 };
 
 /* In memory that a fuzzer shares with whoever started it, so the counts survive a crash. */
@@ -33,8 +42,13 @@ struct sr_fuzz_tally {
      * two inputs, where no finding can be lost. */
     _Atomic uint64_t limit;
     _Atomic uint64_t executions;
+    /* For an engine that is slow to start again. Until it has made so many mutations, it holds the
+     * inputs with wrong answers, and goes on. Then it ends, if it holds any. */
+    uint64_t holding_mutations;
     /* Read the rest only after the fuzzer has ended. */
     uint64_t mutations;
+    uint32_t held_count;
+    struct sr_held_input held[SR_HELD_INPUTS];
     struct sr_entry_tally entries[SR_COUNTED_ENTRIES];
     struct sr_target_counts targets[SR_TARGET_COUNT];
     uint64_t verdicts[SR_VERDICT_COUNT];

@@ -280,6 +280,22 @@ static bool retry_with_any_kind(struct sr_shrinker *shrinker) {
     return changed;
 }
 
+/* Each draft that spins costs the watchdog's patience, so only the result gets all of it. */
+static void shrink_spin(struct sr_shrinker *shrinker) {
+    struct sr_case original = {0};
+    struct sr_hit hit = shrinker->hit;
+    struct sr_trial trial;
+    sr_case_copy(&original, &shrinker->subject->test_case);
+    sr_sandbox_expect_spin(shrinker->sandbox, true);
+    run_passes(shrinker);
+    sr_sandbox_expect_spin(shrinker->sandbox, false);
+    if (!shrinker->broken && !keeps_finding(shrinker, NULL, &trial)) {
+        sr_subject_set_case(shrinker->subject, &original);
+        shrinker->hit = hit;
+    }
+    sr_case_release(&original);
+}
+
 /* The child has recorded each program for itself, and so its instants are not the subject's. */
 static void find_on_own_recording(struct sr_shrinker *shrinker) {
     struct sr_trial trial;
@@ -304,7 +320,9 @@ bool sr_shrink(struct sr_subject *subject, const struct sr_hit *hit, struct sr_s
         shrinker.hit = shrinker.latest;
         /* First, while the steps that it needs are still there. */
         race_reachably(&shrinker);
-        run_passes(&shrinker);
+        bool spins =
+            strcmp(hit->identity.reason, SR_SPIN_REASON) == 0 && !subject->setup->is_profiler;
+        (spins ? shrink_spin : run_passes)(&shrinker);
         shrinking->changed_kind = retry_with_any_kind(&shrinker);
         if (subject->test_case.real)
             find_on_own_recording(&shrinker);
