@@ -4,6 +4,8 @@
 include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/Fuzzers.cmake)
 
+set(STACKRACE_AGAINST "" CACHE PATH "A build of this project before the change, for the gate")
+
 function(stackrace_check_setup)
     if(NOT CMAKE_C_COMPILER_LOADED)
         message(FATAL_ERROR "stackrace needs C: add it to your project(... LANGUAGES ...)")
@@ -70,24 +72,36 @@ function(stackrace_add_unwinder_gate name)
         get_filename_component(accepted ${arg_ACCEPT} ABSOLUTE)
         list(APPEND options --accept ${accepted})
     endif()
+    set(searching ${options})
+    if(STACKRACE_AGAINST AND NOT arg_AGAINST) # the old build's top folder
+        file(RELATIVE_PATH program ${CMAKE_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/${name})
+        set(arg_AGAINST ${STACKRACE_AGAINST}/${program})
+    endif()
+    if(arg_AGAINST)
+        list(APPEND searching --against ${arg_AGAINST})
+    endif()
     if(NOT arg_FUZZ_RUNS)
         set(arg_FUZZ_RUNS 20000) # some seconds, and enough for the shallow bugs of each target
     endif()
 
     get_filename_component(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR} DIRECTORY)
-    add_test(NAME ${name}.regress COMMAND ${name} regress ${root}/corpus/regressions ${options})
-    add_test(NAME ${name}.scenarios COMMAND ${name} scenario ${options})
+    add_test(NAME ${name}.regress COMMAND ${name} regress ${root}/corpus/regressions ${searching})
+    # Real threads never run the same race twice, so the old build cannot be asked about one.
+    if(arg_ACCEPT OR NOT arg_AGAINST)
+        add_test(NAME ${name}.scenarios COMMAND ${name} scenario ${options})
+    endif()
     if(arg_CASES)
         get_filename_component(cases ${arg_CASES} ABSOLUTE)
-        add_test(NAME ${name}.cases COMMAND ${name} regress ${cases} ${options})
+        add_test(NAME ${name}.cases COMMAND ${name} regress ${cases} ${searching})
     endif()
     if(STACKRACE_CAN_FUZZ)
-        add_test(NAME ${name}.fuzz COMMAND ${name} fuzz --runs ${arg_FUZZ_RUNS} --seed 1 ${options})
+        add_test(NAME ${name}.fuzz
+            COMMAND ${name} fuzz --runs ${arg_FUZZ_RUNS} --seed 1 ${searching})
     endif()
 endfunction()
 
 function(stackrace_add_unwinder name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "CASES;ACCEPT;FUZZ_RUNS"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "CASES;ACCEPT;AGAINST;FUZZ_RUNS"
         "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS;LIBRARIES;SANITIZERS")
     if(arg_UNPARSED_ARGUMENTS OR NOT (arg_SOURCES OR arg_LIBRARIES))
         message(FATAL_ERROR "Usage: stackrace_add_unwinder(${name} SOURCES FILE... [KEYWORD ...])")

@@ -126,7 +126,8 @@ static void find_site(struct sr_story *story, struct sr_subject *subject,
     sr_call_stacks_free(stacks);
 }
 
-/* By experiment: the release is the cause only if the case is clean on the adapter's own. */
+/* By experiment: the release is the cause only if the case is clean with the adapter's own offsets.
+ * The cached chunk stays as it is, since it changes what the interpreter does. */
 static void blame_release(struct sr_story *story, const struct sr_subject *subject) {
     const struct sr_layout *layout = &subject->timeline.layout;
     uint32_t built_for = subject->setup->adapter->built_for;
@@ -138,7 +139,10 @@ static void blame_release(struct sr_story *story, const struct sr_subject *subje
     struct sr_trial trial;
     struct sr_error ignored;
     sr_subject_borrow(&moved, subject);
-    moved.test_case.layout = own;
+    struct sr_layout offsets = *own;
+    offsets.at[SR_THREAD_CACHED_CHUNK] = layout->at[SR_THREAD_CACHED_CHUNK];
+    offsets.at[SR_THREAD_SIZE] = SR_MAX(own->at[SR_THREAD_SIZE], layout->at[SR_THREAD_SIZE]);
+    moved.test_case.layout = &offsets;
     sr_subject_set_case(&moved, &moved.test_case);
     struct sr_sandbox *sandbox = sr_sandbox_new(&moved, SR_RUN_AS_STORED);
     if (sr_sandbox_run(sandbox, NULL, &trial, &ignored) && !trial.found) {

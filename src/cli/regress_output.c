@@ -54,7 +54,7 @@ static void print_finding(const struct sr_check *check, const struct sr_check_fi
                   sr_text_string(&line));
     sr_text_clear(&line);
     sr_summary_print_replay(found, setup, 10);
-    sr_accepted_suggest(&line, &finding->identity, finding->needs, check->python,
+    sr_accepted_suggest(&line, &finding->identity, finding->needs, found->python,
                         check->file->path);
     sr_print_line("%10sTo accept it: %s WHY", "", line.bytes);
     sr_text_release(&line);

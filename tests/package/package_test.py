@@ -70,9 +70,14 @@ class Installed(Project):
         self.assert_fuzzing_finds_the_stale_cache(project)
         ctest = (CMAKE.with_name("ctest"), "--test-dir", "build", "--output-on-failure")
         self.assertIn("stale", self.run_tool(*ctest, "-R", "regress", code=8, cwd=project))
+        (project / "old").mkdir()
+        shutil.copy(project / "build/example", project / "old")
         self.run_tool(support.need_program("patch"), "unwinder.cpp", "fix.patch", cwd=project)
         self.run_tool(CMAKE, "--build", "build", cwd=project)
         self.assertIn("0 tests failed out of 3", self.run_tool(*ctest, cwd=project))
+        self.run_tool(CMAKE, "build", f"-DSTACKRACE_AGAINST={project}/old", cwd=project)
+        gate = self.run_tool(*ctest, "-R", "regress", "--verbose", cwd=project)
+        self.assertRegex(gate, r"fixed +\S+: stale")
 
     def test_both_bugs_of_the_profiler_with_hooks_are_found_cold(self):
         prefix = self.install()

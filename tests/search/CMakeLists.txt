@@ -16,7 +16,8 @@ foreach(sanitizer address none)
     target_sources(${program} PRIVATE altered_core.c)
 endforeach()
 
-foreach(name classes exit_codes explore isolation real_cases recordings regress reproduce saving wide)
+foreach(name against classes exit_codes explore grouping isolation real_cases recordings regress
+        reproduce saving wide)
     stackrace_python_test(search.${name} ${name}_test.py)
 endforeach()
 # The longest test starts first, so that it does not end alone.

@@ -142,6 +142,8 @@ static void narrow_answer(struct sr_answer *answer) {
     for (uint32_t i = 0; i < answer->stack_count; i++)
         if (altered("narrows ids") && answer->stacks[i].kind == SR_STRAND_THREAD)
             answer->stacks[i].id = (uint16_t)answer->stacks[i].id;
+    for (uint32_t i = 0; i < answer->stack_count && altered("cuts silently"); i++)
+        answer->stacks[i].frame_count = SR_MIN(answer->stacks[i].frame_count, ROOM * ROOM);
     for (uint32_t i = ROOM; i < answer->frame_count && altered("holds 32 names"); i++)
         answer->frames[i].name = answer->frames[i % ROOM].name;
 }

@@ -79,6 +79,18 @@ static bool parse_checksum(struct parser *parser, struct sr_case_origin *origin)
                       "a checksum is a number, not '%.*s'", SR_SLICE_ARGS(sr_slice_trim(line)));
 }
 
+static bool parse_other_builds(struct parser *parser, struct sr_case_origin *origin) {
+    struct sr_lines after = parser->lines;
+    struct sr_slice line;
+    if (!sr_lines_next_content(&after, &line) || !sr_slice_is(sr_slice_word(&line), "builds"))
+        return true;
+    parser->lines = after;
+    if (origin != NULL)
+        origin->all_builds = true;
+    return sr_slice_is(sr_slice_trim(line), "all") ||
+           sr_fail_at(parser->error, parser->source, after.number, "expected 'builds all'");
+}
+
 static bool parse_origin(struct parser *parser, struct sr_case *test_case,
                          struct sr_case_origin *origin) {
     struct sr_slice line = {"", 0};
@@ -96,7 +108,7 @@ static bool parse_origin(struct parser *parser, struct sr_case *test_case,
         return sr_fail_at(parser->error, parser->source, parser->lines.number,
                           "a recording cannot be used here");
     if (origin == NULL || (!recording && looks_like_build(name)))
-        return parse_build(parser, name, test_case);
+        return parse_build(parser, name, test_case) && parse_other_builds(parser, origin);
     origin->kind = recording ? SR_ORIGIN_RECORDING : SR_ORIGIN_LAYOUT_FILE;
     origin->line = parser->lines.number;
     unquote_path(name, &origin->path);

@@ -20,6 +20,7 @@ struct sr_case_origin {
     struct sr_text path; /* as written, so a relative one starts from the case file's folder */
     unsigned line;
     uint64_t checksum; /* of that file's content, from a `checksum N` line after it; or 0 */
+    bool all_builds;   /* a line `builds all` follows a built-in build */
 };
 
 void sr_case_origin_release(struct sr_case_origin *origin);

@@ -153,6 +153,7 @@ static bool load_text(const struct loader *loader, struct sr_slice text) {
     bool loaded =
         sr_case_parse(text, loader->path, &loader->subject->test_case, &origin, loader->error) &&
         load_origin(loader, &origin);
+    loader->subject->file.all_builds = origin.all_builds;
     sr_case_origin_release(&origin);
     return loaded;
 }

@@ -155,6 +155,7 @@ static bool search_near(struct old_search *search, uint64_t work, enum closeness
         .sandbox = server->sandbox,
         .work = work / (sr_subject_is_slow(&server->subject) ? SR_PROFILER_WORK : 1),
         .cues_only = closeness != SAME_VERDICT,
+        .widely = closeness == SAME_VERDICT,
         .context = search,
         .on_finding = weigh_old_hit,
     };

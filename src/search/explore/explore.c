@@ -283,9 +283,9 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_explore_option
     plan->run_options = sr_subject_run_options(subject);
     plan->run_options.keep_going = true; /* so that one finding hides no other */
     plan->run_options.digest = options->on_outcome != NULL;
-    plan->tree = plan->first_look_tree =
-        (struct sr_tree){&subject->timeline, &subject->schedule, truth_changes,  idle_stores,
-                         options->span,      !options->no_tears, options->by_use};
+    plan->tree = plan->first_look_tree = (struct sr_tree){
+        &subject->timeline, &subject->schedule, truth_changes,   idle_stores,
+        options->span,      !options->no_tears, options->by_use, options->whole_steps};
     if (options->span == 0 || options->span > FIRST_LOOK_SPAN)
         plan->first_look_tree.span = FIRST_LOOK_SPAN;
     plan->first_look_tree.tears = false;

@@ -59,13 +59,10 @@ static void list_cues(struct search *search, const struct sr_outcome *outcome) {
 }
 
 /* Returns the work done. */
-static uint64_t try_cue_at(struct search *search, size_t step, uint32_t read) {
+static uint64_t try_variant(struct search *search) {
     struct sr_nearby *nearby = search->nearby;
     const struct sr_timeline *timeline = &nearby->subject->timeline;
     struct sr_trial trial;
-    sr_case_copy(&search->variant, &nearby->subject->test_case);
-    search->variant.steps.items[step].operands[SR_ADVANCE_READ] = read;
-    search->variant.steps.items[step].operands[SR_ADVANCE_OF] = SR_KIND_NONE;
     search->broken = !sr_sandbox_run(nearby->sandbox, &search->variant, &trial, search->error);
     count(nearby, 1, trial.verdicts);
     sr_schedule_from_case(&search->schedule, &search->variant, timeline);
@@ -83,16 +80,44 @@ static void move_cues(struct search *search) {
         uint64_t work = 0;
         for (uint32_t read = 1; read <= cue.reads && may_go_on(search) &&
                                 work < search->nearby->work / search->cues.count;
-             read++)
-            work += try_cue_at(search, cue.step, read);
+             read++) {
+            sr_case_copy(&search->variant, &search->nearby->subject->test_case);
+            search->variant.steps.items[cue.step].operands[SR_ADVANCE_READ] = read;
+            search->variant.steps.items[cue.step].operands[SR_ADVANCE_OF] = SR_KIND_NONE;
+            work += try_variant(search);
+        }
     }
 }
 
-static void explore_from(struct search *search, const struct sr_period *starts, uint64_t work) {
+/* A cue inside a step was written for one build's stores. */
+static void move_within_steps(struct search *search) {
+    const struct sr_subject *subject = search->nearby->subject;
+    const sr_instant *starts = subject->timeline.step_starts.items;
+    size_t count = subject->timeline.step_starts.count;
+    uint64_t work = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        const uint64_t *stores = sr_step_stores(&subject->test_case.steps.items[i]);
+        sr_instant end = i + 2 < count ? starts[i + 2] : sr_timeline_end(&subject->timeline);
+        for (uint32_t moved = 1; stores != NULL && *stores != 0 && starts[i + 1] + moved < end &&
+                                 may_go_on(search) && work < search->nearby->work;
+             moved++) {
+            sr_case_copy(&search->variant, &subject->test_case);
+            *sr_step_stores(&search->variant.steps.items[i]) = moved;
+            work += try_variant(search);
+        }
+    }
+}
+
+static void explore_from(struct search *search, const struct sr_period *starts, uint32_t advances,
+                         uint64_t work) {
+    bool coarse = advances > 1; /* there would be far too many otherwise */
     struct sr_nearby *nearby = search->nearby;
     struct sr_exploration exploration = {0};
     struct sr_explore_options options = {
-        .advances = 1,
+        .advances = advances,
+        .whole_steps = coarse,
+        .no_tears = coarse,
+        .no_faults = coarse,
         .instants.starts = starts,
         .deadline = nearby->deadline,
         .work_limit = SR_MAX(work, 1U),
@@ -105,7 +130,7 @@ static void explore_from(struct search *search, const struct sr_period *starts, 
     sr_exploration_release(&exploration);
 }
 
-static void explore_samples(struct search *search) {
+static void explore_samples(struct search *search, uint32_t advances) {
     const struct sr_schedule *own = &search->nearby->subject->schedule;
     sr_instant starts[EXPLORED_STARTS];
     size_t used = 0;
@@ -116,11 +141,11 @@ static void explore_samples(struct search *search) {
         if (cue->action == SR_CUE_SAMPLE && (used == 0 || starts[used - 1] != cue->instant))
             starts[used++] = cue->instant;
     }
-    if (used == 0 && may_go_on(search))
-        explore_from(search, NULL, search->nearby->work);
+    if (used == 0 && advances == 1 && may_go_on(search))
+        explore_from(search, NULL, advances, search->nearby->work);
     for (size_t i = 0; i < used && may_go_on(search); i++)
-        explore_from(search, &(struct sr_period){starts[i], starts[i]},
-                     search->nearby->work / used);
+        explore_from(search, &(struct sr_period){starts[i], starts[i]}, advances,
+                     search->nearby->work / used / advances);
 }
 
 bool sr_explore_nearby(struct sr_nearby *nearby, const struct sr_trial *stored,
@@ -128,8 +153,12 @@ bool sr_explore_nearby(struct sr_nearby *nearby, const struct sr_trial *stored,
     struct search search = {.nearby = nearby, .error = error, .stopped = nearby->work == 0};
     list_cues(&search, stored->outcome);
     move_cues(&search);
+    if (nearby->widely)
+        move_within_steps(&search);
     if (!nearby->cues_only)
-        explore_samples(&search);
+        explore_samples(&search, 1);
+    if (!nearby->cues_only && nearby->widely && !nearby->subject->fixed)
+        explore_samples(&search, 2);
     SR_RELEASE(search.cues);
     SR_RELEASE(search.schedule.cues);
     sr_case_release(&search.variant);

@@ -248,10 +248,20 @@ static bool find_place(const struct sr_tree *tree, const struct sr_tree_walk *wa
     return false;
 }
 
+static sr_instant finish_step(const struct sr_tree *tree, sr_instant instant) {
+    if (!tree->whole_steps)
+        return instant;
+    for (size_t i = 0; i < tree->timeline->step_starts.count; i++)
+        if (tree->timeline->step_starts.items[i] >= instant)
+            return tree->timeline->step_starts.items[i];
+    return SR_MAX(instant, sr_timeline_end(tree->timeline));
+}
+
 static bool place_advance(const struct sr_tree *tree, const struct sr_tree_walk *walk,
                           const struct sr_tree_node *parent, struct sr_tree_node *child) {
     if (parent->instant >= walk->horizon || !find_place(tree, walk, parent, child))
         return false;
+    child->instant = finish_step(tree, child->instant);
     child->tears_from = find_first_tear(tree, walk, parent, child);
     return true;
 }
@@ -290,7 +300,7 @@ static bool move_to_sibling(const struct sr_tree *tree, struct sr_tree_walk *wal
     struct sr_tree_node *node = &walk->path[walk->depth];
     if (stops_reads(walk))
         return place_next_fault(walk, parent, node);
-    node->instant = find_next_instant(tree, walk, node, walk->horizon);
+    node->instant = finish_step(tree, find_next_instant(tree, walk, node, walk->horizon));
     if (node->instant <= walk->horizon)
         return true;
     node->byte++;

@@ -28,6 +28,7 @@ struct sr_tree {
     const bool *truth_changes, *idle_stores;
     uint32_t span; /* or 0 */
     bool tears, by_use;
+    bool whole_steps; /* an advance goes on to the end of a program step */
 };
 
 struct sr_tree_read {

@@ -2,13 +2,14 @@
 
 #include "base/random.h"
 #include "engine/case/cues.h"
+#include "layout/catalog.h"
 #include "run/isolate/stop.h"
 #include "run/load/load.h"
 #include "run/subject/old_build.h"
 #include "run/subject/work.h"
 #include "search/explore/nearby.h"
 
-enum { INPUT_EFFORT_DIVISOR = 20 };
+enum { INPUT_EFFORT_DIVISOR = 20, OTHER_BUILD_EFFORT_DIVISOR = 10 };
 
 const char *const sr_finding_status_names[SR_FINDING_STATUS_COUNT] = {"new", "unchanged", "fixed",
                                                                       "accepted"};
@@ -17,6 +18,7 @@ struct checker {
     struct sr_regression *regression;
     struct sr_check *check;
     struct sr_subject subject;
+    bool on_other_build; /* so even the case's own schedule is not as it is stored */
 };
 
 static void copy_text(struct sr_text *copy, const struct sr_text *original) {
@@ -147,7 +149,7 @@ static void count_runs(struct checker *checker, uint64_t executions, const uint6
         checker->check->counts.judged += verdicts[i];
 }
 
-static void note_stored_run(struct checker *checker, const struct sr_trial *trial) {
+static void measure_stored_run(struct checker *checker, const struct sr_trial *trial) {
     struct sr_check *check = checker->check;
     check->counts.samples = trial->outcome->samples;
     check->counts.reads = trial->outcome->accesses;
@@ -158,9 +160,15 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
             sr_case_passes_recording(&checker->subject.test_case, &checker->subject.timeline);
         check->cue_digest = digest_cues(&checker->subject.schedule, trial->outcome);
     }
+}
+
+static void note_stored_run(struct checker *checker, const struct sr_trial *trial) {
+    if (!checker->on_other_build)
+        measure_stored_run(checker, trial);
     count_runs(checker, 1, trial->verdicts);
     for (size_t i = 0; i < sr_trial_count(trial); i++) {
         struct sr_hit hit = sr_trial_hit(trial, i);
+        hit.schedule = checker->on_other_build ? &checker->subject.schedule : NULL;
         take_in(checker, &hit);
     }
 }
@@ -179,6 +187,8 @@ static void run_check(struct checker *checker, uint64_t effort) {
                                                          (is_entry ? 0 : SR_RUN_AS_STORED)),
         .work = checker->subject.origin == SR_FROM_FUZZER_INPUT ? effort / INPUT_EFFORT_DIVISOR
                                                                 : effort,
+        .cues_only = checker->on_other_build,
+        .widely = checker->subject.origin == SR_FROM_TEXT,
         .context = checker,
         .on_finding = take_in,
     };
@@ -198,6 +208,27 @@ static void run_check(struct checker *checker, uint64_t effort) {
     sr_sandbox_free(nearby.sandbox);
 }
 
+/* Each series on which all of its steps can run. */
+static void check_other_builds(struct checker *checker, uint64_t effort) {
+    struct sr_subject *subject = &checker->subject;
+    const struct sr_layout *own = subject->test_case.layout;
+    struct sr_case written = {0};
+    sr_case_copy(&written, &subject->test_case);
+    checker->on_other_build = true;
+    for (size_t i = 0;
+         i < sr_layout_main_count() && checker->check->end == SR_CHECK_RAN && !sr_interrupted();
+         i++) {
+        written.layout = sr_layout_main(i);
+        if (written.layout == own || !sr_setup_supports(subject->setup, written.layout) ||
+            (subject->setup->is_profiler && sr_layout_same_series(written.layout, own)))
+            continue;
+        sr_subject_set_case(subject, &written);
+        if (subject->making == SR_MADE && subject->test_case.steps.count == written.steps.count)
+            run_check(checker, effort / OTHER_BUILD_EFFORT_DIVISOR);
+    }
+    sr_case_release(&written);
+}
+
 struct sr_check *sr_regress_check(struct sr_regression *regression,
                                   const struct sr_corpus_file *file, const struct sr_setup *setup,
                                   uint64_t effort) {
@@ -208,6 +239,8 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
     if (sr_subject_load(&checker.subject, file->path, &check->error)) {
         check->python = sr_layout_series(&checker.subject.timeline.layout);
         run_check(&checker, effort);
+        if (checker.subject.file.all_builds && setup->python == NULL && effort > 0)
+            check_other_builds(&checker, effort);
     } else {
         check->end = checker.subject.unsupported ? SR_CHECK_SKIPPED : SR_CHECK_FAILED;
     }
