@@ -203,7 +203,7 @@ static void take_fixed(bool cut_short) {
     json_t *summary = sr_json_parse(sr_text_slice(&process.out), sr_against_name, &error);
     json_array_extend(old.fixed, json_object_get(summary, "findings"));
     struct sr_slice cause =
-        cut_short ? sr_slice_of("the search stopped at its first finding") : complaint_of(&process);
+        cut_short ? sr_slice_of("the search ended early") : complaint_of(&process);
     if (cut_short || summary == NULL || process.code > SR_EXIT_FINDING)
         sr_text_append(&old.trouble, cause.bytes, cause.length);
     json_decref(summary);

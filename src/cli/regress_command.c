@@ -83,6 +83,8 @@ static bool start_old_build(struct gate *gate, const struct sr_invocation *invoc
     if (sr_against_name != NULL && (baseline_path != NULL || new_baseline_path != NULL))
         return sr_fail(&gate->error,
                        "--against takes the place of a baseline: give one or the other");
+    if (sr_against_name != NULL && invocation->operand_count > 0) /* recordings need none of them */
+        sr_check_real_builds(&gate->setup, &gate->error);
     return sr_against_start(invocation, &gate->setup, NULL,
                             (char *[]){names_folder ? gate->directory.bytes : NULL, NULL},
                             &gate->error);

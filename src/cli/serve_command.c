@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "cli/output.h"
+#include "cli/real_maker.h"
 #include "cli/summary.h"
 #include "run/load/load.h"
 #include "search/against/serve.h"
@@ -22,8 +23,10 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
                   sr_fail(&error, "serve is started by another build's --against")) &&
                  (invocation->operand_count == 0 ||
                   sr_subject_load(&served, invocation->operands[0], &error));
-    if (ready)
+    if (ready) {
+        sr_check_real_builds(&setup, &error); /* a recording needs none of them */
         sr_serve((int)socket_number, &served);
+    }
     sr_subject_release(&served);
     return ready ? SR_EXIT_CLEAN : sr_print_error(&error);
 }
@@ -32,7 +35,7 @@ const struct sr_command sr_serve_command = {
     .name = "serve",
     .summary = "Be the old build for another build's --against, which starts this.",
     .usage = "[FILE] [OPTION...]",
-    .example = "stackrace fuzz --runs 2000 --against core --against-bug non-ascii-name",
+    .example = "stackrace fuzz --runs 2000 --against core   # this starts stackrace serve",
     .options = options,
     .shared = SR_TAKES_ALL & ~(SR_TAKES_OUT | SR_TAKES_JSON),
     .most_operands = 1,

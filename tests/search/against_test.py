@@ -77,7 +77,7 @@ class Against(TestCase):
     def test_the_schedules_of_one_file(self):
         case = self.write_case(SLOT_CASE)
         bug = "frame-slot-reused"
-        for command in ("explore", case, "--no-faults"), ("fuzz", case, "--runs", 1500):
+        for command in ("explore", case, "--no-faults"), ("fuzz", case, "--runs", 10_000, "--no-confirm"):
             with self.subTest(command[0]):
                 self.assertEqual(self.search(*command, "--bug", bug, *against(bug))["fixed"], [])
                 self.search(*command, "--bug", bug, "--against", "core", code=1)
@@ -85,8 +85,8 @@ class Against(TestCase):
 
     def test_a_recording(self):
         recording = support.SOURCE / "tests/stability/version2/threads.rec"
-        bug = "frame-slot-reused"
-        explore = ("explore", recording, "--no-faults", "--no-tears", "--to", 150, "--bug", bug)
+        bug = "native-frame-first"
+        explore = ("explore", recording, "--no-faults", "--advances", 0, "--bug", bug)
         self.assertNotEqual(self.search(*explore, "--no-fixed", *against(bug))["unchanged"], [])
         red = self.search(*explore, "--against", "core", "--first", code=1)
         self.assertNotEqual(identities(red), [])

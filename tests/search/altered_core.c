@@ -160,6 +160,8 @@ static void sample(void *unwinder, struct sr_host *host) {
         sr_report_task(host, 1, 0, "\xff", 1);
     if (altered(host->timeline->recording == NULL ? "fails on the model" : "fails on CPython"))
         write_through_null();
+    if (altered("fails on two advances") && outcome_of(host)->circumstances.advances == 2)
+        write_through_null();
     if (altered("probes null"))
         sr_read(host, 0, &(char){0}, 1);
     if (altered("labels"))

@@ -41,6 +41,32 @@ class ShippedCases(searching.TestCase):
                     rescued += not any(finding["stored"] for finding in result["findings"])
         self.assertGreater(rescued, 2, "the alterations no longer move any cue")
 
+    def test_a_hazard_is_carried_to_the_other_builds(self):
+        bug = "native-frame-first"  # its sample starts inside a step, whose stores differ
+        accepted = self.folder / "accepted.txt"
+        reason = "a stack at rest was declined without cause"
+        accepted.write_text(f"stackrace accepted 1\nlost python=3.15: {reason} # its own\n")
+        options = ("--bug", bug, "--accept", accepted, "--effort", 600)
+        (finding,) = self.search("regress", ready_case(bug), *options, code=1)["findings"]
+        self.assertEqual((finding["python"], finding["stored"]), ("3.12", False))
+
+    def test_an_order_of_reads_that_needs_two_advances_is_raced(self):
+        steps = "call a\nsample\ncall b\ncall c\n"
+        result = self.altered("fails on two advances", "regress", self.write_case(steps), code=1)
+        self.assertEqual(Path(result["findings"][0]["case"]).read_text().count("\nadvance"), 2)
+
+    def test_the_limits_catch_an_unwinder_that_is_silent_about_its_own(self):
+        for alteration in ("cuts silently", "holds 32 stacks", "holds 32 names", "narrows ids"):
+            with self.subTest(alteration):
+                limits = REGRESSIONS / "limits"
+                self.altered(alteration, "regress", limits, "--sanitizer=none", *QUICK, code=1)
+
+    def test_the_rereads_catch_an_unwinder_that_drops_one(self):
+        for bug, name in (("frame-slot-reused", "caller-code"), ("chain-cut-by-yield", "frame-previous")):
+            with self.subTest(bug):
+                case = REGRESSIONS / f"rereads/{name}.case"
+                self.search("regress", case, "--sanitizer=none", "--bug", bug, code=1)
+
     def test_changed_reads_alone_are_no_finding(self):
         for alteration in ("adds", "reorders", "probes"):
             self.altered(alteration, "regress", REGRESSIONS, "--sanitizer=none", "--effort=200")

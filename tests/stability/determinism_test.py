@@ -20,7 +20,7 @@ class Determinism(support.TestCase):
         return program
 
     def test_every_seed_gives_the_same_reads_and_verdicts_in_every_build(self):
-        seeds = sorted(path for path in support.SOURCE.glob("corpus/*/*") if not path.suffix)
+        seeds = sorted(support.SOURCE.glob("corpus/*/" + "[0-9a-f]" * 40))
         programs = (
             PROGRAMS / "summarise-none",
             PROGRAMS / "summarise-address",

@@ -106,6 +106,8 @@ static bool run_written_steps(const struct loader *loader) {
     const struct sr_layout *named = subject->test_case.layout;
     if (loader->setup->python != NULL)
         subject->test_case.layout = loader->setup->python;
+    else if (subject->file.all_builds && !subject->test_case.real)
+        subject->test_case.layout = sr_setup_build(loader->setup, named);
     else if (named != &subject->own_layout && !subject->test_case.real)
         subject->test_case.layout = sr_supported_build(loader->setup->adapter, named);
     if (!check_support(loader, subject->test_case.layout))
@@ -123,6 +125,7 @@ static bool load_origin(const struct loader *loader, const struct sr_case_origin
     struct sr_text path = {0};
     struct sr_error cause;
     bool loaded = true;
+    loader->subject->file.all_builds = origin->all_builds;
     if (origin->kind != SR_ORIGIN_BUILTIN)
         sr_case_origin_resolve(origin, loader->path, &path);
     if (origin->kind == SR_ORIGIN_RECORDING) {
@@ -153,7 +156,6 @@ static bool load_text(const struct loader *loader, struct sr_slice text) {
     bool loaded =
         sr_case_parse(text, loader->path, &loader->subject->test_case, &origin, loader->error) &&
         load_origin(loader, &origin);
-    loader->subject->file.all_builds = origin.all_builds;
     sr_case_origin_release(&origin);
     return loaded;
 }

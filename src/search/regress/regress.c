@@ -239,7 +239,7 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
     if (sr_subject_load(&checker.subject, file->path, &check->error)) {
         check->python = sr_layout_series(&checker.subject.timeline.layout);
         run_check(&checker, effort);
-        if (checker.subject.file.all_builds && setup->python == NULL && effort > 0)
+        if (checker.subject.file.all_builds && setup->python == NULL && effort >= OTHER_BUILD_EFFORT_DIVISOR)
             check_other_builds(&checker, effort);
     } else {
         check->end = checker.subject.unsupported ? SR_CHECK_SKIPPED : SR_CHECK_FAILED;
