@@ -161,7 +161,8 @@ static struct sr_blame find_blame(struct sr_experiments *experiments,
     seen = seen.read != NULL ? seen : blame;
 
     sr_suspects_find(suspects, view, moments, experiments->judgement);
-    bool needs_no_race = sr_try_still(experiments, end) == SR_STAYS;
+    enum sr_effect still = sr_try_still(experiments, end);
+    bool needs_no_race = still == SR_STAYS;
     if (!needs_no_race || (suspects->operation_end != end &&
                            sr_try_still(experiments, suspects->operation_end) != SR_STAYS)) {
         blame = blame_store(experiments, suspects, needs_no_race);
@@ -175,7 +176,7 @@ static struct sr_blame find_blame(struct sr_experiments *experiments,
     blame = needs_no_race && !view->timeline->corrupt
                 ? sr_blame_misread(experiments, moments)
                 : sr_blame_last_read(view, moments, experiments->judgement);
-    blame.needs_no_race = needs_no_race;
+    blame.when_still = still;
     return blame.proven || seen.read == NULL ? blame : seen;
 }
 

@@ -114,7 +114,8 @@ void sr_say_cause(struct sr_target_view *view, struct sr_text *text,
     const struct sr_access *access = blame->read->access;
     if (blame->kind == SR_BLAME_MISREAD && !blame->proven) {
         sr_text_printf(text,
-                       blame->needs_no_race
+                       blame->when_still == SR_UNTRIED ? "No experiment on it could be finished."
+                       : blame->when_still == SR_STAYS
                            ? "No race was found: a still target gives this too, with cold caches."
                            : "It needs a race or an earlier sample, but no one store decides it.");
         return;

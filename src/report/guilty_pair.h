@@ -2,7 +2,7 @@
 #ifndef SR_REPORT_GUILTY_PAIR_H
 #define SR_REPORT_GUILTY_PAIR_H
 
-#include "report/target_view.h"
+#include "report/experiment.h"
 
 enum sr_blame_kind {
     SR_BLAME_NONE,     /* the unwinder read nothing */
@@ -21,8 +21,8 @@ struct sr_blame {
     uint32_t event;               /* or SR_NO_INDEX */
     uint64_t address;             /* a byte that both touch */
     bool proven; /* the finding goes without the event, or a misread value changes the answer */
-    bool whole_object;  /* the proof is of the object, and of no one field */
-    bool needs_no_race; /* with SR_BLAME_MISREAD: a still target gives it with cold caches */
+    bool whole_object;         /* the proof is of the object, and of no one field */
+    enum sr_effect when_still; /* with SR_BLAME_MISREAD: on a still target, with cold caches */
 };
 
 #endif

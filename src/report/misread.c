@@ -4,7 +4,7 @@
 
 #include "report/fields.h"
 
-enum { MOST_VALUES = 256, MOST_READS = 1024 };
+enum { MOST_VALUES = 256, MOST_READS = 1024, SMALL_OBJECT = 256 };
 
 enum wrong_part { WRONG_NAME, WRONG_FILE, WRONG_LINE, WRONG_STACK };
 
@@ -221,6 +221,24 @@ static bool is_worth_trying(const struct misread_search *search, const struct re
     return search->part == WRONG_STACK || value->object->kind == SR_KIND_STRING;
 }
 
+/* Whether the unwinder crashed by using this value of the target's as a pointer of its own. Any
+ * cut link would cure that crash too, so the address must say which it was. */
+static bool was_dereferenced(struct misread_search *search, const struct read_value *value) {
+    static const char marker[] = "on unknown address ";
+    const char *summary = search->experiments->view->source->death_summary;
+    const char *address = summary != NULL ? strstr(summary, marker) : NULL;
+    struct sr_patch *patch = &search->experiments->patch;
+    uint64_t own = 0;
+    if (address == NULL || value->range.size != sizeof own)
+        return false;
+    sr_patch_from_target(search->experiments, value->range, value->read->period.last,
+                         value->read->access);
+    memcpy(&own, patch->bytes, patch->size);
+    memset(patch->bytes, 0, patch->size);
+    return own >= SR_PAGE && strtoull(address + strlen(marker), NULL, 0) - own < SMALL_OBJECT &&
+           sr_try_patch(search->experiments) >= SR_DECLINES;
+}
+
 struct sr_blame sr_blame_misread(struct sr_experiments *experiments,
                                  const struct sr_moments *moments) {
     const struct sr_judgement *judgement = experiments->judgement;
@@ -237,7 +255,7 @@ struct sr_blame sr_blame_misread(struct sr_experiments *experiments,
         if (!is_worth_trying(&search, value))
             continue;
         tried++;
-        int result = try_other_values(&search, value);
+        int result = was_dereferenced(&search, value) ? 2 : try_other_values(&search, value);
         if (result > best)
             blame = (struct sr_blame){SR_BLAME_MISREAD, value->read, SR_NO_INDEX,
                                       value->range.address, .proven = true};

@@ -44,7 +44,7 @@ TRIGGERS = {
     "non-ascii-name": r"name of aé.*its contents",
     "offsets-compiled-in": r"reused that address for code a_2",
     "one-thread-fails-all": r"thread 2 with current_frame -> dead frame",
-    "remote-pointer-followed": None,
+    "remote-pointer-followed": "frame of a with previous",
     "set-mask-overflow": r"task_set with mask",
     "shim-frame-on-top": None,
     "task-list-node-moved": r"list node 2 with next -> .* interpreter 0",

@@ -148,7 +148,7 @@ class Explore(searching.TestCase):
 
 class Shrink(searching.TestCase):
     def test_prefers_a_reachable_case(self):
-        steps = ready_case("chunk-size-double-fetch").read_text().split("\n", 2)[2]
+        steps = ready_case("chunk-size-double-fetch").read_text().split("builds all\n")[1]
         case = self.write_case(f"{steps}poke code.first_line add=3\nstep\n", python="3.12")
         arguments = ("shrink", case, "--bug", "chunk-size-double-fetch")
         self.assertFalse(self.search("replay", *arguments[1:], code=1)["findings"][0]["reachable"])
@@ -159,7 +159,7 @@ class Shrink(searching.TestCase):
         self.search("replay", first["case"])
 
     def test_turns_a_poke_into_the_race_that_it_stands_for(self):
-        steps = ready_case("chunk-size-double-fetch").read_text().split("\n", 2)[2]
+        steps = ready_case("chunk-size-double-fetch").read_text().split("builds all\n")[1]
         steps = steps[: steps.index("advance")].replace(
             "sample\n",
             "sample\npoke chunk.length add=32768\n"
