@@ -6,8 +6,8 @@ root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 
 # PACKAGE, or PACKAGE:COMMAND where any copy of the command will do.
 packages='llvm:llvm-symbolizer gcc:gcc g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config
-    python3 python3-dev libelf-dev libjansson-dev libzstd-dev libseccomp-dev libzydis-dev
-    libxxhash-dev libcmocka-dev valgrind'
+    python3 python3-dev libelf-dev libdw-dev libjansson-dev libzstd-dev libseccomp-dev
+    libzydis-dev libxxhash-dev libcmocka-dev valgrind'
 case ${CC:=clang} in
 clang) packages="clang:clang libclang-rt-dev $packages" ;;
 # Its sanitizers look for the symbolizer of their own release.

@@ -65,8 +65,8 @@ int main(int argc, char **argv) {
         return (int)error.code;
     }
     struct sr_target target = strcmp(argv[3], "cached") == 0
-                                  ? sr_remote_writable_target(process.pid, process.runtime)
-                                  : sr_remote_target(process.pid, process.runtime);
+                                  ? sr_remote_writable_target(process.space.pid, process.runtime)
+                                  : sr_remote_target(process.space.pid, process.runtime);
     struct sr_unwinder *unwinder = sr_unwinder_new(&process.layout, &target);
     if (unwinder == NULL)
         return SR_EXIT_LACKING;

@@ -1,7 +1,7 @@
 # The command line, once for each sanitizer. sr_tools_SANITIZER holds what needs more than libc,
 # and sr_cli_SANITIZER adds the commands.
 find_package(PkgConfig REQUIRED)
-set(STACKRACE_PACKAGES libelf jansson libzstd libseccomp libxxhash)
+set(STACKRACE_PACKAGES libelf libdw jansson libzstd libseccomp libxxhash)
 pkg_check_modules(stackrace_packages REQUIRED IMPORTED_TARGET GLOBAL ${STACKRACE_PACKAGES})
 find_library(STACKRACE_ZYDIS Zydis REQUIRED)
 

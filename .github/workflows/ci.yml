@@ -12,8 +12,8 @@ jobs:
     # The release whose clang-format and clang-tidy the sources are held to.
     container:
       image: debian:12
-      # record and dump trace processes, and TSan turns ASLR off.
-      options: --init --cap-add SYS_PTRACE --cap-add SYS_ADMIN --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+      # record and dump trace processes, TSan turns ASLR off, and a step below sets a sysctl.
+      options: --init --privileged
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
@@ -21,4 +21,5 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - run: echo core >/proc/sys/kernel/core_pattern
       - run: .ci/run

@@ -82,6 +82,22 @@ void sr_path_from(const char *folder, const char *absolute, struct sr_text *path
     free(real);
 }
 
+const char *sr_path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? path : slash + 1;
+}
+
+void sr_path_list_places(const char *path, const char *sysroot, struct sr_words *places) {
+    struct sr_text place = {0};
+    for (int whole = 1; sysroot != NULL && whole >= 0; whole--) {
+        sr_text_clear(&place);
+        sr_text_printf(&place, "%s/%s", sysroot, whole ? path : sr_path_name(path));
+        sr_words_add(places, place.bytes);
+    }
+    sr_words_add(places, path);
+    sr_text_release(&place);
+}
+
 const char *sr_path_of_temporaries(void) {
     const char *folder = getenv("TMPDIR");
     return folder != NULL && folder[0] != '\0' ? folder : "/tmp";

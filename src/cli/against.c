@@ -119,7 +119,8 @@ static bool start_server(const struct sr_invocation *invocation, struct sr_setup
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return sr_lack(error, "cannot talk to the old build: %s", strerror(errno));
     fcntl(ends[1], F_SETFD, 0);
-    begin_command(&words, "serve", invocation, setup, "python strict sanitizer judge-faults", true);
+    begin_command(&words, "serve", invocation, setup,
+                  "python strict sanitizer sysroot error judge-faults", true);
     sr_text_printf(&text, "--socket=%d", ends[1]);
     sr_words_add(&words, text.bytes);
     if (file != NULL)

@@ -67,7 +67,8 @@ static void try_ready_cases(struct sr_bug_matches *matches, const struct sr_cras
     sr_bugs_on = chosen;
 }
 
-void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash) {
+void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash,
+                         bool tries_core) {
     for (size_t i = 0; i < SR_COUNT_OF(signatures); i++) {
         const struct signature *signature = &signatures[i];
         bool listed =
@@ -76,7 +77,7 @@ void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *
             *SR_PUSH(matches->list) = (struct sr_bug_match){signature->bug, signature->source, true,
                                                             find_ready_case(signature->bug)};
     }
-    if (matches->list.count == 0)
+    if (matches->list.count == 0 && tries_core)
         try_ready_cases(matches, crash);
 }
 

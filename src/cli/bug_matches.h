@@ -16,9 +16,11 @@ struct sr_bug_matches {
     SR_ARRAY(struct sr_bug_match) list;
 };
 
-/* Adds the bugs whose reports show the crash's top frames. If there are none, adds those whose
- * ready cases crash the core in that way. No worker may be alive, as it switches bugs. */
-void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash);
+/* Adds the bugs whose reports show the crash's top frames. If there are none, `tries_core` adds
+ * those whose ready cases crash the core in that way. No worker may be alive, as it switches bugs.
+ */
+void sr_bug_matches_find(struct sr_bug_matches *matches, const struct sr_crash *crash,
+                         bool tries_core);
 void sr_bug_matches_release(struct sr_bug_matches *matches);
 
 #endif

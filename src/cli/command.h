@@ -34,7 +34,9 @@ enum sr_shared_option {
     SR_TAKES_OUT = 1 << 4,
     SR_TAKES_JSON = 1 << 5,
     SR_TAKES_SANITIZER = 1 << 6,
-    SR_TAKES_ALL = (1 << 7) - 1,
+    SR_TAKES_SYSROOT = 1 << 7,
+    SR_TAKES_ERROR = 1 << 8,
+    SR_TAKES_ALL = (1 << 9) - 1,
 };
 
 /* The program is built once for each sanitizer. This says which build runs a command. */
@@ -58,6 +60,7 @@ struct sr_invocation {
     const char *unwinder;             /* --unwinder as typed, or null */
     const struct sr_adapter *adapter; /* what it names, or the default; null unless it is taken */
     const char *out;                  /* --out */
+    const char *sysroot, *error;      /* --sysroot and --error, or null */
     const char *sanitizer;            /* "address", "none", "thread" or "memory" */
     bool names_sanitizer;             /* so that is not merely the default */
     bool strict, json;

@@ -183,24 +183,29 @@ static void note_what_is_missing(const json_t *snapshot) {
             cut, unreadable, SR_MAX_FRAMES, SR_MAX_SAMPLE_FRAMES);
 }
 
-static bool parse_pid(const char *word, pid_t *pid, struct sr_error *error) {
-    uint64_t number = 0;
-    if (!sr_slice_number(sr_slice_trim(sr_slice_of(word)), &number) || number == 0 ||
-        number > INT_MAX)
-        return sr_fail(error, "'%s' is not a process id", word);
-    *pid = (pid_t)number;
-    return true;
+/* A number is a pid, whatever files there are. */
+static bool attach(const struct sr_invocation *invocation, struct sr_core_file *core,
+                   struct sr_attached *process, struct sr_error *error) {
+    const char *word = invocation->operands[0];
+    uint64_t pid = 0;
+    if (sr_slice_number(sr_slice_trim(sr_slice_of(word)), &pid) && pid > 0 && pid <= INT_MAX)
+        return sr_attach((pid_t)pid, invocation->layout, process, error);
+    if (!sr_is_core_file(word))
+        return sr_fail(error, "'%s' is not a process id or a core file", word);
+    return sr_core_file_open(core, word, invocation->sysroot, error) &&
+           sr_attach_core(core, word, invocation->layout, process, error);
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct sr_error error;
+    struct sr_core_file core = {0};
     struct sr_attached process;
-    pid_t pid = 0;
-    if (!parse_pid(invocation->operands[0], &pid, &error) ||
-        !sr_attach(pid, invocation->layout, &process, &error))
-        return sr_print_error(&error);
-    json_t *snapshot = sr_snapshot_json(&process, &wanted, &error);
-    sr_attached_release(&process);
+    json_t *snapshot = NULL;
+    if (attach(invocation, &core, &process, &error)) {
+        snapshot = sr_snapshot_json(&process, &wanted, &error);
+        sr_attached_release(&process);
+    }
+    sr_core_file_release(&core);
     if (snapshot == NULL)
         return sr_print_error(&error);
     if (invocation->json)
@@ -215,12 +220,13 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
 
 const struct sr_command sr_dump_command = {
     .name = "dump",
-    .summary = "Print the Python stacks of a running process, as the core reads them.",
-    .usage = "PID [OPTION...]",
+    .summary = "Print the Python stacks of a running process, or of a core file.",
+    .usage = "PID | CORE [OPTION...]",
     .details = "It never stops the process or writes to it. Stacks are printed leaf first.",
     .example = "stackrace dump \"$(pgrep -n python)\"",
     .options = options,
-    .shared = SR_TAKES_BUG | SR_TAKES_PYTHON | SR_TAKES_JSON | SR_TAKES_SANITIZER,
+    .shared =
+        SR_TAKES_BUG | SR_TAKES_PYTHON | SR_TAKES_JSON | SR_TAKES_SANITIZER | SR_TAKES_SYSROOT,
     .least_operands = 1,
     .most_operands = 1,
     .build = SR_RUNS_SANITIZED,

@@ -268,6 +268,7 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     session.subject.setup = &session.setup;
     session.options = (struct sr_explore_options){
         .advances = (uint32_t)advances,
+        .counts_errors = true,
         .no_tears = no_tears,
         .no_faults = no_faults,
         .by_use = by_use,

@@ -36,6 +36,10 @@ static const struct sr_option shared_options[] = {
     {"json", NULL, NULL, "Print one JSON object on standard output.", .flag = &shared.json},
     {"sanitizer", "NAME", "address", "address (with UBSan), none, thread or memory.",
      .text = &shared.sanitizer},
+    {"sysroot", "DIR", NULL, "Where the programs and libraries of a core or a log are now.",
+     .text = &shared.sysroot},
+    {"error", "TEXT", NULL, "A profiler's error message that has TEXT in it is a finding.",
+     .text = &shared.error},
 };
 
 static const struct sr_option help_option = {
@@ -244,6 +248,9 @@ bool sr_options_resolve(const struct sr_command *command, struct sr_invocation *
     /* So that a finding's replay command notices another release of the profiler. */
     if (invocation->adapter != NULL && invocation->adapter == sr_profiler_selected())
         invocation->unwinder = sr_profiler_exact_name();
+    if (invocation->adapter != NULL && invocation->adapter != sr_profiler_selected() &&
+        invocation->error != NULL)
+        return sr_fail(error, "--error is for a released profiler: name one with --unwinder");
     return invocation->adapter != NULL &&
            sr_check_unwinder(invocation->adapter, invocation->layout, error);
 }

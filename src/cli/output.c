@@ -91,6 +91,8 @@ void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *i
             sr_words_add_option(words, "--bug", sr_bugs[bug].name);
     sr_words_add_option(words, "--python", invocation->python);
     sr_words_add_option(words, "--unwinder", invocation->unwinder);
+    sr_words_add_option(words, "--sysroot", invocation->sysroot);
+    sr_words_add_option(words, "--error", invocation->error);
     if (invocation->strict)
         sr_words_add(words, "--strict");
     if (strcmp(invocation->sanitizer, "address") != 0)

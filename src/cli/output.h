@@ -17,8 +17,8 @@ void sr_print_json(json_t *object);
 
 /* As NAME,NAME. */
 void sr_append_bug_names(struct sr_text *text, uint64_t bugs);
-/* Adds the invocation's --bug, --python, --unwinder, --strict and --sanitizer: what it takes to
- * show a finding again. */
+/* Adds the invocation's --bug, --python, --unwinder, --sysroot, --error, --strict and --sanitizer:
+ * what it takes to show a finding again. */
 void sr_add_replay_options(struct sr_words *words, const struct sr_invocation *invocation);
 /* Appends "PROGRAM COMMAND FILE" and those options, quoted for a shell. `file` may be null. */
 void sr_append_command(struct sr_text *text, const struct sr_invocation *invocation,

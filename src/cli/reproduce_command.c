@@ -1,6 +1,3 @@
-#include <string.h>
-
-#include "base/file.h"
 #include "base/paths.h"
 #include "cli/bug_matches.h"
 #include "cli/confirming.h"
@@ -8,27 +5,23 @@
 #include "cli/real_maker.h"
 #include "cli/reports.h"
 #include "cli/summary.h"
-#include "cpython/record/format.h"
-#include "run/crash_log/crash_log.h"
-#include "run/isolate/stop.h"
-#include "run/load/foreign.h"
+#include "search/reproduce/report_file.h"
 #include "search/reproduce/reproduce.h"
 
-/* So that the whole command, with its shrinking, ends within a minute. */
-static const double DEFAULT_SECONDS = 45;
-
 static uint64_t seconds, executions, seed;
-static const char *corpus_path;
+static const char *corpus_path, *module;
 static bool empty_corpus;
 
 static const struct sr_option options[] = {
-    {"seconds", "N", NULL, "How long to search. Default: 45.", .number = &seconds, .least = 1},
+    {"seconds", "N", "45", "How long to search, in CPU time.", .number = &seconds, .least = 1},
     {"executions", "N", NULL, "Stop after about this many runs.", .number = &executions,
      .least = 1},
-    {"seed", "N", "1", "For the breeding of new cases.", .number = &seed},
+    {"seed", "N", "1", "For the making of new cases.", .number = &seed},
     {"corpus", "DIR", NULL, "Your own cases, to try before the shipped ones.",
      .text = &corpus_path},
     {"empty-corpus", NULL, NULL, "Leave out the shipped cases.", .flag = &empty_corpus},
+    {"module", "FILE[@ADDR]", NULL, "Name the log's bare addresses from FILE, loaded at ADDR.",
+     .text = &module},
     SR_NO_CONFIRM_OPTION,
     {0},
 };
@@ -38,43 +31,38 @@ static const char *const likeness_names[] = {"none", "frames", "kind", "lines"};
 struct inquiry {
     const struct sr_invocation *invocation;
     struct sr_setup setup;
-    struct sr_crash reported;
-    struct sr_text signature;
+    struct sr_report report;
+    struct sr_text signature, wanted_error, replay_options;
+    struct sr_file_errors bad_files;
     struct sr_corpus known;
     struct sr_bug_matches matches;
-    bool foreign; /* the log is another profiler's, so the core cannot have its frames */
+    bool foreign; /* the unwinder does not have the report's frames */
     struct sr_reproduction result;
     struct sr_error error;
 };
 
-/* Any large binary has a few bytes that look like a frame. */
-static bool check_is_text(struct sr_slice log, const char *path, struct sr_error *error) {
-    const char *format = sr_recording_recognise(log) ? "a recording" : sr_foreign_format(log);
-    size_t strange = 0;
-    for (size_t i = 0; i < log.length; i++)
-        strange += log.bytes[i] > 0 && log.bytes[i] < '\a';
-    /* One byte in 43 of a compressed file is such a control code. */
-    if (format == NULL && strange > 1 + log.length / 200)
-        format = "binary data";
-    return format == NULL || sr_fail(error, "%s: not a crash log, but %s", path, format);
-}
-
-static bool read_log(struct inquiry *inquiry, const char *path) {
-    struct sr_text log = {0};
-    bool read = sr_file_read_text(strcmp(path, "-") == 0 ? "/dev/stdin" : path, SR_CRASH_LOG_LIMIT,
-                                  &log, &inquiry->error) &&
-                check_is_text(sr_text_slice(&log), path, &inquiry->error);
-    bool parsed = read && sr_crash_log_parse(sr_text_slice(&log), &inquiry->reported);
-    sr_text_release(&log);
-    sr_crash_describe(&inquiry->reported, &inquiry->signature);
-    if (!parsed)
-        return read && sr_fail(&inquiry->error,
-                               "%s: no native stack in it: expected a sanitizer's report, a "
-                               "debugger's backtrace or lines such as '#0 0x7fa8 Frame::read'",
-                               path);
-    return sr_crash_frame_has_symbol(&inquiry->reported.frames[0]) ||
-           sr_fail(&inquiry->error, "%s: the top frame, %s, has no name: symbolize the log first",
-                   path, inquiry->reported.frames[0].function);
+static bool read_report(struct inquiry *inquiry, const char *path) {
+    struct sr_modules_at_hand modules = {inquiry->invocation->sysroot, .module = module};
+    bool read = sr_report_read(path, &modules, inquiry->setup.is_profiler, &inquiry->report,
+                               &inquiry->error);
+    for (size_t i = 0; i < modules.used.count && !inquiry->report.is_core; i++)
+        sr_print_note("Naming frames from %s, which must be the build that crashed.",
+                      modules.used.items[i]);
+    sr_words_release(&modules.used);
+    sr_text_release(&modules.trouble);
+    if (inquiry->report.message.length > 0) {
+        sr_error_outline(&inquiry->wanted_error, sr_text_slice(&inquiry->report.message));
+        inquiry->setup.wanted_error = inquiry->wanted_error.bytes;
+        inquiry->report.crash = (struct sr_crash){0};
+        sr_text_printf(&inquiry->signature, "the error '%.*s'",
+                       SR_SLICE_ARGS(sr_text_slice(&inquiry->wanted_error)));
+        sr_text_printf(&inquiry->replay_options, "%s --error ", inquiry->setup.replay_options);
+        sr_text_append_shell_word(&inquiry->replay_options, inquiry->wanted_error.bytes);
+        inquiry->setup.replay_options = inquiry->replay_options.bytes;
+    } else {
+        sr_crash_describe(&inquiry->report.crash, &inquiry->signature);
+    }
+    return read;
 }
 
 static bool list_known_cases(struct inquiry *inquiry) {
@@ -87,21 +75,31 @@ static bool list_known_cases(struct inquiry *inquiry) {
     return listed;
 }
 
+static void print_bad_file(void *context, const char *path, const struct sr_error *error) {
+    sr_print_file_error(&((struct inquiry *)context)->bad_files, path, error);
+}
+
 static bool search(struct inquiry *inquiry) {
-    double deadline = sr_deadline_in(DEFAULT_SECONDS);
-    sr_print_note("The log shows: %s", inquiry->signature.bytes);
-    sr_bug_matches_find(&inquiry->matches, &inquiry->reported);
-    inquiry->foreign = inquiry->setup.adapter == &sr_core_adapter &&
-                       inquiry->matches.list.count > 0 && inquiry->matches.list.items[0].upstream;
+    sr_print_note("The report shows: %s", inquiry->signature.bytes);
+    /* A profiler's code is not here to be looked at. */
+    inquiry->foreign =
+        !inquiry->setup.is_profiler && sr_program_lacks_frames(&inquiry->report.crash);
+    sr_bug_matches_find(&inquiry->matches, &inquiry->report.crash,
+                        !inquiry->foreign && !inquiry->setup.is_profiler);
     struct sr_reproduce_options wanted = {
-        .reported = &inquiry->reported,
+        .reported = &inquiry->report.crash,
+        .core = inquiry->report.is_core ? inquiry->invocation->operands[0] : NULL,
         .known = &inquiry->known,
+        .on_bad_file = print_bad_file,
+        .context = inquiry,
         .seed = seed,
         .executions = executions,
-        .deadline = seconds != 0 ? sr_deadline_in((double)seconds) : deadline,
+        .seconds = (double)seconds,
     };
-    return inquiry->foreign ||
-           sr_reproduce(&wanted, &inquiry->setup, &inquiry->result, &inquiry->error);
+    bool ran = inquiry->foreign ||
+               sr_reproduce(&wanted, &inquiry->setup, &inquiry->result, &inquiry->error);
+    sr_print_repeated_errors(&inquiry->bad_files);
+    return ran;
 }
 
 static void append_ready_command(struct sr_text *text, const struct inquiry *inquiry,
@@ -129,17 +127,21 @@ static json_t *describe_match(const struct inquiry *inquiry, const struct sr_bug
 static void print_json(const struct inquiry *inquiry) {
     const struct sr_reproduction *result = &inquiry->result;
     json_t *frames = json_array(), *bugs = json_array(), *others = json_array();
-    for (size_t i = 0; i < inquiry->reported.frame_count; i++)
-        json_array_append_new(frames, sr_json_string(inquiry->reported.frames[i].function));
+    for (size_t i = 0; i < inquiry->report.crash.frame_count; i++)
+        json_array_append_new(frames, sr_json_string(inquiry->report.crash.frames[i].function));
     for (size_t i = 0; i < inquiry->matches.list.count; i++)
         json_array_append_new(bugs, describe_match(inquiry, &inquiry->matches.list.items[i]));
     for (size_t i = 0; i < result->passed_over.count; i++)
         json_array_append_new(others, sr_json_string(result->passed_over.items[i].reason));
     json_t *summary = sr_summary_json(&result->findings, &inquiry->setup);
     json_object_update_new(summary, json_pack("{so so ss so so}", "kind",
-                                              sr_json_string(inquiry->reported.kind), "frames",
+                                              sr_json_string(inquiry->report.crash.kind), "frames",
                                               frames, "match", likeness_names[result->likeness],
                                               "known_bugs", bugs, "passed_over", others));
+    json_object_update_new(summary, json_pack("{so sb sI}", "signature",
+                                              sr_json_string(inquiry->signature.bytes), "foreign",
+                                              inquiry->foreign, "core_steps",
+                                              (json_int_t)result->core_steps));
     sr_print_json(summary);
 }
 
@@ -168,31 +170,40 @@ static void print_text(const struct inquiry *inquiry, const struct sr_story *sto
         [SR_SAME_LINES] = "the same crash",
     };
     const struct sr_reproduction *result = &inquiry->result;
-    print_matches(inquiry);
+    bool wants_error = inquiry->setup.wanted_error != NULL;
+    if (!wants_error)
+        print_matches(inquiry);
     if (inquiry->foreign) {
-        sr_print_line("No case found: these are another profiler's frames, which the core cannot "
-                      "have. Link that profiler's unwinder to search in it.");
+        sr_print_line(
+            "No case found: these frames are not in the unwinder '%s', so it cannot crash there.",
+            inquiry->setup.adapter->name);
+        sr_print_line("Link yours with stackrace_add_unwinder and run that program, or name a "
+                      "released profiler with --unwinder.");
         return;
     }
     for (size_t i = 0; i < result->passed_over.count; i++)
         sr_print_line("Passed over: %s", result->passed_over.items[i].reason);
     sr_summary_print_counts(&result->findings);
     if (result->findings.found.count == 0) {
-        sr_print_line("No case found that crashes the unwinder '%s' in those frames.",
-                      inquiry->setup.adapter->name);
+        sr_print_line("No case found in which the unwinder '%s' %s.", inquiry->setup.adapter->name,
+                      wants_error ? "gives that error" : "crashes there");
         return;
     }
     if (story != NULL) {
         sr_print_line("%s", "");
         sr_print_story(story);
     }
-    sr_print_line("Reproduced, with %s:", conclusions[result->likeness]);
+    static const char *const means[SR_CLASS_COUNT] = {
+        "", " only by failing a read that Linux would serve",
+        " only by poking bytes, which CPython may never do"};
+    sr_print_line("Reproduced%s, with %s:", means[result->findings.found.items[0].needs],
+                  wants_error ? "the same error" : conclusions[result->likeness]);
     sr_summary_print_finding(&result->findings.found.items[0], &inquiry->setup);
 }
 
 static enum sr_exit run(const struct sr_invocation *invocation) {
     struct inquiry inquiry = {.invocation = invocation, .setup = sr_setup_of(invocation)};
-    bool ran = read_log(&inquiry, invocation->operands[0]) && list_known_cases(&inquiry) &&
+    bool ran = read_report(&inquiry, invocation->operands[0]) && list_known_cases(&inquiry) &&
                sr_check_real_builds(&inquiry.setup, &inquiry.error) && search(&inquiry);
     sr_confirm_findings(&inquiry.result.findings, &inquiry.setup);
     struct sr_story story;
@@ -211,20 +222,25 @@ static enum sr_exit run(const struct sr_invocation *invocation) {
     sr_bug_matches_release(&inquiry.matches);
     sr_corpus_release(&inquiry.known);
     sr_text_release(&inquiry.signature);
+    sr_text_release(&inquiry.report.message);
+    sr_text_release(&inquiry.wanted_error);
+    sr_text_release(&inquiry.replay_options);
     return code;
 }
 
 const struct sr_command sr_reproduce_command = {
     .name = "reproduce",
-    .summary = "From a native crash log to a case that crashes in the same frames.",
-    .usage = "LOG [OPTION...]",
-    .details =
-        "LOG is a sanitizer's report, a gdb or lldb backtrace or a bare list of frames, with any\n"
-        "timestamps and colours; '-' is standard input. Other crashes are passed over. It also\n"
-        "lists the known bugs with that signature. It exits 1 if it finds a case, and 0 if not.",
+    .summary = "From a crash log, a core file or an error message to a case that gives it.",
+    .usage = "REPORT [OPTION...]",
+    .details = "REPORT is a core file, or text with a backtrace, a panic or a file and line in it, "
+               "such as\n"
+               "a pasted issue; '-' is standard input. For a released profiler it may be an error "
+               "message.\n"
+               "It also lists the known bugs with that signature. It exits 1 if it finds a case, "
+               "and 0 if not.",
     .example = "stackrace reproduce crash.log --bug chunk-size-double-fetch",
     .options = options,
-    .shared = SR_TAKES_ALL,
+    .shared = SR_TAKES_ALL & ~SR_TAKES_ERROR,
     .least_operands = 1,
     .most_operands = 1,
     .build = SR_RUNS_SANITIZED,

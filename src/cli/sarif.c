@@ -83,7 +83,7 @@ bool sr_sarif_save(const char *path, const struct sr_findings *findings, const s
             json_array_append_new(results,
                                   describe_result(&findings->found.items[indexes[i]], setup));
     for (size_t i = 0; i < SR_VERDICT_COUNT; i++)
-        if (i != SR_EXACT && i != SR_DECLINED)
+        if (i != SR_EXACT && (i != SR_DECLINED || setup->wanted_error != NULL))
             json_array_append_new(rules, json_pack("{ss}", "id", sr_verdict_names[i]));
     if (trouble != NULL)
         json_array_append_new(

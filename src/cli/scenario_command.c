@@ -16,7 +16,7 @@
 /* An embedded sample waits for the GIL, and is much like the last one. */
 enum { FREE_SAMPLES = 20000, EMBEDDED_FREE_SAMPLES = 500 };
 
-static bool runs_freely, lists_only;
+static bool runs_freely, lists_only, dumps_core;
 static uint64_t most_samples, most_recordings;
 
 static const struct sr_option options[] = {
@@ -24,6 +24,8 @@ static const struct sr_option options[] = {
     {"samples", "N", NULL, "Where a free run gives up. Default: 20000, or 500 in embedded Python.",
      .number = &most_samples, .least = 1},
     {"list", NULL, NULL, "Describe the scenarios, and run none.", .flag = &lists_only},
+    {"dump-core", NULL, NULL, "Let a crash dump core, where kernel.core_pattern says.",
+     .flag = &dumps_core},
     SR_ACCEPT_OPTION,
     SR_RR_OPTIONS,
     {"recordings", "N", "10", "Where --free --rr gives up.", .number = &most_recordings, .least = 1,
@@ -162,7 +164,7 @@ static bool play(const struct sr_invocation *invocation, const struct sr_setup *
     if (misfit != NULL)
         return sr_fail(error, "%s cannot run: %s", named->name, misfit);
     struct sr_scenario_result result = {0};
-    struct sr_play_options play_options = {setup, free_samples_of(named->scenario)};
+    struct sr_play_options play_options = {setup, free_samples_of(named->scenario), dumps_core};
     bool played = sr_scenario_play(named, &play_options, &result, error);
     if (played && result.tally.accepted != NULL)
         sr_findings_list_accepted(&totals->counts, result.tally.accepted);
@@ -291,7 +293,7 @@ const struct sr_command sr_scenario_command = {
     .example = "stackrace scenario code-address-reuse --bug code-address-reuse\n"
                "stackrace scenario --free --sanitizer thread",
     .options = options,
-    .shared = SR_TAKES_ALL,
+    .shared = SR_TAKES_ALL & ~(SR_TAKES_SYSROOT | SR_TAKES_ERROR),
     .most_operands = 1,
     .build = SR_RUNS_SANITIZED,
     .run = run,

@@ -13,22 +13,30 @@ enum { GRACE_SECONDS = 10 }; /* a few times what stopping the workers and saving
 const char *sr_accept_path;
 bool sr_judges_faults;
 static const char *program = "stackrace";
+static struct sr_error_tally *errors;
 
 struct sr_setup sr_setup_of(const struct sr_invocation *invocation) {
-    static struct sr_text command;
+    static struct sr_text command, wanted_error;
     struct sr_invocation bare = *invocation;
     bare.program = "stackrace";
     sr_text_clear(&command);
     sr_append_command(&command, &bare, "replay", NULL);
     program = invocation->program;
     sr_catch_interrupts(GRACE_SECONDS);
+    if (invocation->error != NULL)
+        sr_error_outline(&wanted_error, sr_slice_of(invocation->error));
+    if (invocation->adapter == sr_profiler_selected())
+        errors = sr_shared_new(sizeof *errors);
     return (struct sr_setup){
         .adapter = invocation->adapter,
         .python = invocation->layout,
+        .sysroot = invocation->sysroot,
         .strict = invocation->strict,
         .judges_faults = sr_judges_faults,
         .out = invocation->out,
         .replay_options = command.bytes + strlen("stackrace replay"),
+        .wanted_error = wanted_error.bytes,
+        .errors = errors,
         .maker = sr_real_maker(invocation->adapter),
         .is_profiler = invocation->adapter == sr_profiler_selected(),
     };
@@ -129,6 +137,40 @@ static json_t *describe_finding(const struct sr_found *found, const struct sr_se
     return entry;
 }
 
+static int compare_errors(const void *left, const void *right) {
+    const struct sr_tallied_error *a = left, *b = right;
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->outline, b->outline);
+}
+
+/* Puts the commonest first, and returns how many there are. No search may be running. */
+static size_t sort_errors(void) {
+    size_t count = 0;
+    while (errors != NULL && count < SR_TALLIED_ERRORS && errors->errors[count].count > 0)
+        count++;
+    if (count > 0)
+        qsort(errors->errors, count, sizeof *errors->errors, compare_errors);
+    return count;
+}
+
+static json_t *describe_errors(void) {
+    json_t *list = json_array();
+    for (size_t i = 0, count = sort_errors(); i < count; i++)
+        json_array_append_new(list, json_pack("{so sI}", "message",
+                                              sr_json_string(errors->errors[i].outline), "count",
+                                              (json_int_t)errors->errors[i].count));
+    return list;
+}
+
+static void print_errors(void) {
+    size_t count = sort_errors();
+    if (count > 0)
+        sr_print_line(
+            "The profiler's errors, with N for each number. --error TEXT saves a case of one.");
+    for (size_t i = 0; i < count; i++)
+        sr_print_line("%8" PRIu64 "  %s", (uint64_t)errors->errors[i].count,
+                      errors->errors[i].outline);
+}
+
 json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setup *setup) {
     json_t *verdicts = json_object();
     json_t *list = json_array();
@@ -146,10 +188,10 @@ json_t *sr_summary_json(const struct sr_findings *findings, const struct sr_setu
                                         sr_json_string(entry->cause.identity.reason), "why",
                                         sr_json_string(entry->why)));
     }
-    return json_pack("{sI sf so so so sb sI}", "executions", (json_int_t)findings->executions,
+    return json_pack("{sI sf so so so sb sI so}", "executions", (json_int_t)findings->executions,
                      "seconds", findings->seconds, "verdicts", verdicts, "findings", list,
                      "accepted", accepted, "interrupted", sr_interrupted(), "uncompared",
-                     (json_int_t)findings->uncompared);
+                     (json_int_t)findings->uncompared, "profiler_errors", describe_errors());
 }
 
 const char *sr_plural(uint64_t count) {
@@ -212,6 +254,7 @@ void sr_summary_print_counts(const struct sr_findings *findings) {
         sr_print_line("Accepted %s: %s (%s)", sr_verdict_names[entry->cause.identity.verdict],
                       entry->cause.identity.reason, entry->why);
     }
+    print_errors();
     if (findings->uncompared > 0)
         sr_print_line("%" PRIu64
                       " failure%s did not recur, and so could not be tried on the old build.",

@@ -9,7 +9,7 @@ SRC = support.SOURCE / "src"
 PAGE = (support.SOURCE / "docs/architecture.md").read_text()
 ROWS = re.findall(r"^\| `([\w/]+)`( \*)? \|", PAGE, re.M)
 ORDER = [folder for folder, _ in ROWS]
-LIBRARIES = r"<(jansson|zstd|xxhash|libelf|gelf|seccomp|Zydis/|Python)"
+LIBRARIES = r"<(jansson|zstd|xxhash|libelf|gelf|elfutils/|seccomp|Zydis/|Python)"
 
 
 def folder_of(name):

@@ -1,6 +1,7 @@
 stackrace_python_test(dump dump_test.py)
 stackrace_python_test(dump_tasks tasks_test.py)
 stackrace_python_test(dump_limits limits_test.py)
+stackrace_python_test(cores core_test.py)
 stackrace_python_test(patch_releases patch_releases_test.py)
 stackrace_python_test(layout_command layout_test.py)
 stackrace_python_test(doctor doctor_test.py)

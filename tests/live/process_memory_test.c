@@ -56,12 +56,15 @@ static void finds_a_symbol_by_file_and_by_memory(void **state) {
     struct sr_maps maps = {0};
     struct sr_modules modules;
     assert_int_equal(sr_maps_read(getpid(), &maps), 0);
-    sr_modules_load(getpid(), &maps, &modules);
+    sr_modules_load((struct sr_space){.pid = getpid()}, &maps, &modules);
     uint64_t by_memory = 0;
     for (size_t i = 0; i < modules.list.count; i++) {
         const struct sr_module *module = &modules.list.items[i];
-        by_memory |= sr_find_export(getpid(), module->bias, module->dynamic, "elf_version");
-        assert_int_equal(sr_find_export(getpid(), module->bias, module->dynamic, "no_such"), 0);
+        by_memory |= sr_find_export((struct sr_space){.pid = getpid()}, module->bias,
+                                    module->dynamic, "elf_version");
+        assert_int_equal(sr_find_export((struct sr_space){.pid = getpid()}, module->bias,
+                                        module->dynamic, "no_such"),
+                         0);
     }
     assert_int_equal(sr_modules_symbol(&modules, "elf_version"), (uintptr_t)elf_version);
     assert_int_equal(by_memory, (uintptr_t)elf_version);

@@ -106,7 +106,7 @@ class Installed(Project):
         self.assertRegex(start.stderr, r"\(\d{2,} inline 8-bit counters\)")
         fuzz = ("build/rust-example", "fuzz", "code", "--runs", "3000", "--json")
         (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
-        self.assertRegex(finding["reason"], "unwinder::Target")
+        self.assertRegex(finding["reason"], r"^panic at unwinder.rs:\d+ in .*unwinder::Target")
         source = project / "unwinder.rs"
         fixed = source.read_text().replace("[0; 2]; //", "[0; 4]; //").replace("u16::", "u32::")
         source.write_text(fixed)

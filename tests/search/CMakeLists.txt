@@ -1,5 +1,5 @@
 # The searches that run many schedules are built without a sanitizer, for speed.
-foreach(entry reduction:none shrinking:none crash_log:address stored_formats:address)
+foreach(entry reduction:none shrinking:none near_miss:none crash_log:address stored_formats:address)
     string(REPLACE ":" ";" entry ${entry})
     list(GET entry 0 name)
     list(GET entry 1 sanitizer)
@@ -17,7 +17,7 @@ foreach(sanitizer address none)
 endforeach()
 
 foreach(name against classes exit_codes explore grouping isolation real_cases recordings regress
-        reproduce saving wide)
+        reports reproduce saving wide)
     stackrace_python_test(search.${name} ${name}_test.py)
 endforeach()
 # The longest test starts first, so that it does not end alone.

@@ -24,7 +24,14 @@ static const struct sample {
      true},
     {"recursion", "stack-overflow in follow_task < visit_waiter < follow_task < visit_waiter",
      "a.c:11", true},
-    {"rust", "crash in spy::table::next_varint < spy::table::line_of < spy::walk", ":0", false},
+    {"rust", "panic at table.rs:12 in spy::table::next_varint", ":0", true},
+    {"rust-full", "panic at reader.rs:30 in sr_load", ":0", true},
+    {"rust-panic", "panic at python_interpreters.rs:257", ":0", true},
+    {"ubsan-line", "shift exponent at lines.c:41", ":0", true},
+    {"gdb-handler", "crash in sr_load < sr_peek < sr_take < sr_frame_decode", ":0", true},
+    {"crashtracker-json", "SEGV in sr_load < sr_peek < sr_take < sr_frame_decode", ":0", true},
+    {"faulthandler", "SEGV in sr_load < sr_peek < sr_take < sr_frame_decode", ":0", true},
+    {"kernel", "SEGV in unwinder.so+0x1042", ":0", true},
     {"names", "crash in Slot::load < walk < Sampler::tick", ":0", false},
 };
 
@@ -138,6 +145,21 @@ static void a_runtimes_own_frames_are_not_the_crash(void **state) {
     crash = parse("#0 _$LT$core..ops..Range$u20$as$u20$core..Index$GT$::index::h0123456789abcdef\n"
                   "#1 spy::text::_$u7b$$u7b$closure$u7d$$u7d$::h0123456789abcdef\n#2 spy::walk");
     assert_string_equal(crash.frames[0].function, "spy::text");
+    crash = parse("stack backtrace:\n 0: <usize as core::slice::SliceIndex<[T]>>::index\n"
+                  " 1: <spy::v3::Code as spy::CodeObject>::line\n 2: spy::walk");
+    assert_string_equal(crash.frames[0].function, "spy::v3::Code::line");
+}
+
+static void a_panic_is_still_what_the_first_release_stored(void **state) {
+    (void)state;
+    struct sr_identity panic = sr_identity_of(SR_CRASH, "panic at a.rs:3 in a::f");
+    static const char *const stored[] = {
+        "panic",           "panic in a::f < a::g",    "ABRT in a::f < a::g",
+        "ABRT in a::fill", "panic at a.rs:4 in a::f", "SEGV in a::f"};
+    for (size_t i = 0; i < SR_COUNT_OF(stored); i++) {
+        struct sr_identity old = sr_identity_of(SR_CRASH, stored[i]);
+        assert_int_equal(sr_identity_is_stored_as(&panic, &old), i < 3);
+    }
 }
 
 static void survives_damaged_logs(void **state) {
@@ -170,6 +192,7 @@ int main(void) {
         cmocka_unit_test(grades_how_alike_two_crashes_are),
         cmocka_unit_test(a_profilers_own_copy_function_may_be_missing),
         cmocka_unit_test(a_runtimes_own_frames_are_not_the_crash),
+        cmocka_unit_test(a_panic_is_still_what_the_first_release_stored),
         cmocka_unit_test(survives_damaged_logs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,9 +69,8 @@ class Reproduce(searching.TestCase):
         self.assertEqual(result["known_bugs"], [])
 
     def test_passes_over_other_crashes_and_says_when_it_finds_none(self):
-        arguments = (LOGS / "asan.log", "--bug", "lasti-arithmetic", "--executions=40", *PATIENT)
+        arguments = (LOGS / "gdb-handler.log", "--bug", "lasti-arithmetic", "--executions=60", *PATIENT)
         text = self.stackrace("reproduce", *arguments, "--out", self.out).stdout
-        self.assertIn("No known bug has this signature.", text)
         self.assertIn("Passed over: signed integer overflow", text)
         self.assertIn("No case found", text)
         self.assertFalse(self.out.exists())

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "cpython/live/machine.h"
-#include "cpython/live/remote.h"
 #include "layout/catalog.h"
 
 static bool explain_errno(pid_t pid, int cause, struct sr_error *error) {
@@ -41,34 +40,34 @@ static bool explain_empty(pid_t pid, struct sr_error *error) {
 
 static bool load_modules(struct sr_attached *process, struct sr_error *error) {
     struct sr_maps maps = {0};
-    int cause = sr_maps_read(process->pid, &maps);
+    int cause = sr_maps_read(process->space.pid, &maps);
     bool empty = maps.regions.count == 0;
     /* Yama lets the maps be read, but not the memory. */
     char byte;
     if (cause == 0 && !empty &&
-        !sr_remote_read(process->pid, maps.regions.items[0].start, &byte, 1) && errno != EFAULT)
+        !sr_space_read(process->space, maps.regions.items[0].start, &byte, 1) && errno != EFAULT)
         cause = errno;
     if (cause == 0)
-        sr_modules_load(process->pid, &maps, &process->modules);
+        sr_modules_load(process->space, &maps, &process->modules);
     sr_maps_release(&maps);
     if (cause != 0)
-        return explain_errno(process->pid, cause, error);
-    return !empty || explain_empty(process->pid, error);
+        return explain_errno(process->space.pid, cause, error);
+    return !empty || explain_empty(process->space.pid, error);
 }
 
 /* 0 before 3.11, which added Py_Version. Sets *free_threaded. */
 static uint32_t read_version(const struct sr_attached *process, const struct sr_module *module,
                              uint64_t runtime, bool *free_threaded) {
-    uint64_t cookie = sr_remote_word(process->pid, runtime);
+    uint64_t cookie = sr_space_word(process->space, runtime);
     *free_threaded = false;
     if (memcmp(&cookie, SR_DEBUG_COOKIE, sizeof cookie) == 0) {
-        *free_threaded = sr_remote_word(process->pid, runtime + SR_DEBUG_FREE_THREADED) != 0;
-        return (uint32_t)sr_remote_word(process->pid, runtime + SR_DEBUG_VERSION);
+        *free_threaded = sr_space_word(process->space, runtime + SR_DEBUG_FREE_THREADED) != 0;
+        return (uint32_t)sr_space_word(process->space, runtime + SR_DEBUG_VERSION);
     }
     uint64_t address = sr_module_symbol(module, "Py_Version");
     if (address == 0) /* the executable may hold a relocated copy of _PyRuntime alone */
         address = sr_modules_symbol(&process->modules, "Py_Version");
-    return (uint32_t)sr_remote_word(process->pid, address);
+    return (uint32_t)sr_space_word(process->space, address);
 }
 
 static bool refuse_old(pid_t pid, const struct sr_module *module, struct sr_error *error) {
@@ -82,19 +81,20 @@ static bool choose_layout(struct sr_attached *process, const struct sr_module *m
     struct sr_layout found = {0};
     found.version = read_version(process, module, process->runtime, &found.free_threaded);
     if (found.version == 0)
-        return refuse_old(process->pid, module, error);
+        return refuse_old(process->space.pid, module, error);
     const struct sr_layout *layout =
         given != NULL ? given : sr_layout_nearest(found.version, found.free_threaded);
     if (layout == NULL)
         return sr_fail(
-            error, "process %d runs an unsupported Python version, %s: %s", process->pid,
+            error, "process %d runs an unsupported Python version, %s: %s", process->space.pid,
             sr_layout_release(&found).text,
             sr_traits_are_known(found.version, found.free_threaded)
                 ? "make its layout with 'stackrace layout', and give that to --python"
                 : "it needs a layout and a row of traits, as docs/architecture.md shows");
     if (!sr_layout_same_series(layout, &found))
-        return sr_fail(error, "process %d runs Python %s, but --python is for %s", process->pid,
-                       sr_layout_release(&found).text, sr_layout_series(layout).text);
+        return sr_fail(error, "process %d runs Python %s, but --python is for %s",
+                       process->space.pid, sr_layout_release(&found).text,
+                       sr_layout_series(layout).text);
     process->layout = *layout;
     process->layout.version = found.version;
     return true;
@@ -104,9 +104,9 @@ static bool refuse_other_program(const struct sr_attached *process, struct sr_er
     const struct sr_modules *modules = &process->modules;
     for (size_t i = 0; i < modules->list.count; i++) /* before 3.7 there is no _PyRuntime */
         if (sr_module_symbol(&modules->list.items[i], "Py_GetVersion") != 0)
-            return refuse_old(process->pid, &modules->list.items[i], error);
+            return refuse_old(process->space.pid, &modules->list.items[i], error);
     return sr_fail(error, "process %d is not Python: no CPython in %s or its libraries",
-                   process->pid,
+                   process->space.pid,
                    modules->list.count > 0 ? modules->list.items[0].path : "its executable");
 }
 
@@ -128,30 +128,42 @@ static bool find_runtime(struct sr_attached *process, const struct sr_layout *gi
         if (!choose_layout(process, module, given, cause))
             continue;
         uint64_t head = process->runtime + process->layout.at[SR_RUNTIME_INTERPRETERS];
-        if (sr_remote_word(process->pid, head) != 0)
+        if (sr_space_word(process->space, head) != 0)
             return true;
         sr_fail(cause, "process %d holds Python %s, which has not started or has finished",
-                process->pid, sr_layout_release(&process->layout).text);
+                process->space.pid, sr_layout_release(&process->layout).text);
     }
     return !found && refuse_other_program(process, error);
 }
 
 bool sr_attach(pid_t pid, const struct sr_layout *layout, struct sr_attached *process,
                struct sr_error *error) {
-    *process = (struct sr_attached){.pid = pid};
+    *process = (struct sr_attached){.space.pid = pid};
     if (load_modules(process, error) && find_runtime(process, layout, error))
         return true;
     sr_attached_release(process);
     return false;
 }
 
+bool sr_attach_core(const struct sr_core_file *core, const char *path,
+                    const struct sr_layout *layout, struct sr_attached *process,
+                    struct sr_error *error) {
+    struct sr_error cause;
+    *process = (struct sr_attached){.space = {core->pid, core}};
+    sr_modules_load(process->space, &core->maps, &process->modules);
+    if (sr_core_file_need(core, "libpython", &cause) && find_runtime(process, layout, &cause))
+        return true;
+    sr_attached_release(process);
+    return sr_fail(error, "%s: %s", path, cause.text);
+}
+
 bool sr_attached_check(const struct sr_attached *process, struct sr_error *error) {
     char byte;
-    if (sr_remote_read(process->pid, process->runtime, &byte, 1))
+    if (sr_space_read(process->space, process->runtime, &byte, 1))
         return true;
     if (errno == ESRCH || errno == EFAULT)
-        return sr_fail(error, "process %d has exited", process->pid);
-    return explain_errno(process->pid, errno, error);
+        return sr_fail(error, "process %d has exited", process->space.pid);
+    return explain_errno(process->space.pid, errno, error);
 }
 
 void sr_attached_release(struct sr_attached *process) {

@@ -3,10 +3,9 @@
 #ifndef SR_CPYTHON_LIVE_EXPORTS_H
 #define SR_CPYTHON_LIVE_EXPORTS_H
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "cpython/live/space.h"
 
 /* `dynamic` is the address of a module's dynamic section. Gives the symbol's address, or 0. */
-uint64_t sr_find_export(pid_t pid, uint64_t bias, uint64_t dynamic, const char *name);
+uint64_t sr_find_export(struct sr_space space, uint64_t bias, uint64_t dynamic, const char *name);
 
 #endif

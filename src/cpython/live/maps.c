@@ -63,6 +63,21 @@ int sr_maps_read(pid_t pid, struct sr_maps *maps) {
     return cause;
 }
 
+const struct sr_region *sr_maps_find(const struct sr_maps *maps, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = maps->regions.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct sr_region *region = &maps->regions.items[middle];
+        if (address < region->start)
+            high = middle;
+        else if (address >= region->end)
+            low = middle + 1;
+        else
+            return region;
+    }
+    return NULL;
+}
+
 void sr_maps_release(struct sr_maps *maps) {
     SR_RELEASE(maps->regions);
     sr_text_release(&maps->text);

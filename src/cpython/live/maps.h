@@ -23,6 +23,9 @@ struct sr_maps {
 int sr_maps_read(pid_t pid, struct sr_maps *maps);
 void sr_maps_release(struct sr_maps *maps);
 
+/* The one that holds the address, or null. */
+const struct sr_region *sr_maps_find(const struct sr_maps *maps, uint64_t address);
+
 /* One line, without its end. The path points into it. */
 bool sr_region_parse(struct sr_slice line, struct sr_region *region);
 

@@ -10,7 +10,6 @@
 
 #include "base/uninstrumented.h"
 #include "cpython/live/exports.h"
-#include "cpython/live/remote.h"
 
 enum { PAGE = 4096 };
 
@@ -58,12 +57,16 @@ static Elf *open_if_same(const char *path, const union first_page *loaded) {
 
 static Elf *open_file(const struct sr_module *module, const struct sr_region *region,
                       const union first_page *loaded) {
+    if (module->space.core != NULL) {
+        const char *path = sr_core_file_locate(module->space.core, region->path);
+        return path != NULL ? open_if_same(path, loaded) : NULL;
+    }
     struct sr_text ways[4] = {0};
     /* In its container; the executable even if deleted; any file, for root; outside a chroot. */
-    sr_text_printf(&ways[0], "/proc/%d/root%s", module->pid, module->path);
-    sr_text_printf(&ways[1], "/proc/%d/exe", module->pid);
-    sr_text_printf(&ways[2], "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, module->pid, region->start,
-                   region->end);
+    sr_text_printf(&ways[0], "/proc/%d/root%s", module->space.pid, module->path);
+    sr_text_printf(&ways[1], "/proc/%d/exe", module->space.pid);
+    sr_text_printf(&ways[2], "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, module->space.pid,
+                   region->start, region->end);
     sr_text_printf(&ways[3], "%s", module->path);
     Elf *elf = NULL;
     for (size_t i = 0; i < SR_COUNT_OF(ways); i++) {
@@ -92,10 +95,12 @@ static bool starts_module(const struct sr_maps *maps, size_t index) {
     return false;
 }
 
-static void move_executable_first(pid_t pid, struct sr_modules *modules) {
+static void move_executable_first(struct sr_space space, struct sr_modules *modules) {
     char link[32], executable[PATH_MAX] = {0};
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    if (readlink(link, executable, sizeof executable - 1) < 0)
+    snprintf(link, sizeof link, "/proc/%d/exe", space.pid);
+    if (space.core != NULL)
+        snprintf(executable, sizeof executable, "%s", space.core->executable);
+    else if (readlink(link, executable, sizeof executable - 1) < 0)
         return;
     for (size_t i = 1; i < modules->list.count; i++) {
         struct sr_module module = modules->list.items[i];
@@ -106,15 +111,16 @@ static void move_executable_first(pid_t pid, struct sr_modules *modules) {
     }
 }
 
-void sr_modules_load(pid_t pid, const struct sr_maps *maps, struct sr_modules *modules) {
+void sr_modules_load(struct sr_space space, const struct sr_maps *maps,
+                     struct sr_modules *modules) {
     *modules = (struct sr_modules){0};
     sr_uninstrumented_begin();
     elf_version(EV_CURRENT);
     for (size_t i = 0; i < maps->regions.count; i++) {
         const struct sr_region *region = &maps->regions.items[i];
-        struct sr_module module = {.pid = pid};
+        struct sr_module module = {.space = space};
         union first_page page;
-        if (!starts_module(maps, i) || !sr_remote_read(pid, region->start, &page, sizeof page) ||
+        if (!starts_module(maps, i) || !sr_space_read(space, region->start, &page, sizeof page) ||
             !read_segments(&page, region->start, &module))
             continue;
         module.path = sr_slice_copy(region->path);
@@ -122,7 +128,7 @@ void sr_modules_load(pid_t pid, const struct sr_maps *maps, struct sr_modules *m
         *SR_PUSH(modules->list) = module;
     }
     sr_uninstrumented_end();
-    move_executable_first(pid, modules);
+    move_executable_first(space, modules);
 }
 
 void sr_modules_release(struct sr_modules *modules) {
@@ -166,7 +172,7 @@ static uint64_t search_table(const struct sr_module *module, Elf_Scn *section, c
 uint64_t sr_module_symbol(const struct sr_module *module, const char *name) {
     Elf_Scn *section = elf_nextscn(module->elf, NULL);
     if (section == NULL)
-        return sr_find_export(module->pid, module->bias, module->dynamic, name);
+        return sr_find_export(module->space, module->bias, module->dynamic, name);
     uint64_t address = 0;
     for (; address == 0 && section != NULL; section = elf_nextscn(module->elf, section))
         address = search_table(module, section, name);

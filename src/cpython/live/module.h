@@ -2,12 +2,10 @@
 #ifndef SR_CPYTHON_LIVE_MODULE_H
 #define SR_CPYTHON_LIVE_MODULE_H
 
-#include <libelf.h>
-
-#include "cpython/live/maps.h"
+#include "cpython/live/space.h"
 
 struct sr_module {
-    pid_t pid;
+    struct sr_space space;
     char *path;       /* as the process's maps give it */
     uint64_t bias;    /* added to each address of the file */
     uint64_t dynamic; /* the address of its dynamic section, or 0 */
@@ -20,7 +18,7 @@ struct sr_modules {
 
 /* Finds the 64-bit ELF files among the maps. A file is used only if it starts with the bytes that
  * the process has, so one that was replaced, or that another container has, misleads nobody. */
-void sr_modules_load(pid_t pid, const struct sr_maps *maps, struct sr_modules *modules);
+void sr_modules_load(struct sr_space space, const struct sr_maps *maps, struct sr_modules *modules);
 void sr_modules_release(struct sr_modules *modules);
 
 /* Each gives an address in the process, or 0. */

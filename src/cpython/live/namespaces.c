@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "cpython/live/remote.h"
-
 /* These are the same in every known series, and tests/live would show a change. The core needs
  * none of them, so they are not in layouts. */
 enum {
@@ -28,7 +26,7 @@ struct keys_header {
 };
 
 static uint64_t read_word(const struct sr_attached *process, uint64_t address) {
-    return sr_remote_word(process->pid, address);
+    return sr_space_word(process->space, address);
 }
 
 /* A member that lies `offset` bytes after the header. */
@@ -47,7 +45,7 @@ static bool is_name(const struct sr_attached *process, uint64_t string, const ch
     size_t length = strlen(name);
     return string != 0 && length <= LONGEST_NAME &&
            read_word(process, string + at[SR_STRING_LENGTH]) == length &&
-           sr_remote_read(process->pid, string + at[SR_STRING_ASCII_DATA], text, length) &&
+           sr_space_read(process->space, string + at[SR_STRING_ASCII_DATA], text, length) &&
            memcmp(text, name, length) == 0;
 }
 
@@ -55,7 +53,7 @@ static bool is_name(const struct sr_attached *process, uint64_t string, const ch
 static uint64_t search_keys(const struct sr_attached *process, uint64_t keys, uint64_t values,
                             const char *name) {
     struct keys_header header;
-    if (!sr_remote_read(process->pid, keys, &header, sizeof header) ||
+    if (!sr_space_read(process->space, keys, &header, sizeof header) ||
         header.entries > MOST_ENTRIES || header.log2_index_bytes >= 32)
         return 0;
     uint64_t hash_size = header.kind == KEYS_GENERAL ? SR_WORD : 0;
@@ -80,7 +78,7 @@ uint64_t sr_find_module(const struct sr_attached *process, uint64_t interpreter,
     uint64_t dict_type = sr_modules_symbol(&process->modules, "PyDict_Type");
     size_t count = (size_t)process->layout.at[SR_INTERPRETER_SIZE] / SR_WORD;
     uint64_t *words = sr_alloc(count * SR_WORD), modules = 0;
-    if (dict_type != 0 && sr_remote_read(process->pid, interpreter, words, count * SR_WORD))
+    if (dict_type != 0 && sr_space_read(process->space, interpreter, words, count * SR_WORD))
         for (size_t i = 0; modules == 0 && i < count; i++)
             if (words[i] != 0 && read_type(process, words[i]) == dict_type &&
                 search_dict(process, words[i], "sys") != 0 &&

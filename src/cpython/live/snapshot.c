@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "cpython/live/remote.h"
 #include "cpython/live/task_roots.h"
 
 enum {
@@ -183,7 +182,7 @@ static bool check_result(const struct sr_attached *process, const json_t *snapsh
                 error,
                 "no thread of process %d could be read. If %s is not a usual build of Python %s, "
                 "make its layout with 'stackrace layout', and give that to --python",
-                process->pid, process->path, sr_layout_release(&process->layout).text));
+                process->space.pid, process->path, sr_layout_release(&process->layout).text));
 }
 
 json_t *sr_snapshot_json(const struct sr_attached *process,
@@ -191,21 +190,21 @@ json_t *sr_snapshot_json(const struct sr_attached *process,
     struct sr_async_roots roots = {.greenlets = options->greenlets};
     uint64_t rows;
     if (roots.greenlets != 0 &&
-        !sr_remote_read(process->pid, roots.greenlets, &rows, sizeof rows)) {
+        !sr_space_read(process->space, roots.greenlets, &rows, sizeof rows)) {
         sr_fail(error,
                 "process %d has no table of greenlets at %#" PRIx64 ": nothing is mapped there",
-                process->pid, roots.greenlets);
+                process->space.pid, roots.greenlets);
         return NULL;
     }
     if (options->tasks && !sr_find_task_roots(process, &roots, error))
         return NULL;
-    struct sr_target target = sr_remote_target(process->pid, process->runtime);
+    struct sr_target target = sr_space_target(process->space, process->runtime);
     struct sr_unwinder *unwinder = sr_unwinder_new(&process->layout, &target);
     if (unwinder == NULL) {
         sr_lack(error, "out of memory");
         return NULL;
     }
-    json_t *snapshot = json_pack("{si ss so}", "pid", process->pid, "python",
+    json_t *snapshot = json_pack("{si ss so}", "pid", process->space.pid, "python",
                                  sr_layout_release(&process->layout).text, "runtime",
                                  sr_json_string(process->path));
     sr_unwinder_follow(unwinder, &roots);

@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "cpython/live/namespaces.h"
-#include "cpython/live/remote.h"
 
 static uint64_t read_field(const struct sr_attached *process, uint64_t address,
                            enum sr_field field) {
-    return address == 0 ? 0 : sr_remote_word(process->pid, address + process->layout.at[field]);
+    return address == 0 ? 0 : sr_space_word(process->space, address + process->layout.at[field]);
 }
 
 static bool find_sets(const struct sr_attached *process, struct sr_async_roots *roots,
@@ -15,7 +14,7 @@ static bool find_sets(const struct sr_attached *process, struct sr_async_roots *
     uint64_t interpreter = read_field(process, process->runtime, SR_RUNTIME_MAIN);
     if (sr_find_module(process, interpreter, "builtins") == 0)
         return sr_fail(error, "process %d: cannot find sys.modules, and so not its tasks",
-                       process->pid);
+                       process->space.pid);
     uint64_t module = sr_find_module(process, interpreter, "asyncio.tasks");
     const char *name =
         sr_layout_traits(&process->layout)->eager_tasks ? "_scheduled_tasks" : "_all_tasks";
@@ -26,13 +25,16 @@ static bool find_sets(const struct sr_attached *process, struct sr_async_roots *
     roots->task_sets[1] = sr_find_global(process, module, "_eager_tasks");
     roots->tasks = true;
     return roots->task_sets[0] != 0 ||
-           sr_fail(error, "process %d: asyncio.tasks.%s is not a WeakSet", process->pid, name);
+           sr_fail(error, "process %d: asyncio.tasks.%s is not a WeakSet", process->space.pid,
+                   name);
 }
 
 /* The section is in _asyncio's library, or beside the runtime if that module is built in. */
 static bool find_offsets(const struct sr_attached *process, struct sr_async_roots *roots,
                          struct sr_error *error) {
     const char *out_of_reach = NULL;
+    if (process->space.core != NULL && !sr_core_file_need(process->space.core, "_asyncio.", error))
+        return false;
     for (size_t i = 0; i < process->modules.list.count; i++) {
         const struct sr_module *module = &process->modules.list.items[i];
         roots->asyncio_offsets = sr_module_section(module, ".AsyncioDebug");
@@ -48,7 +50,7 @@ static bool find_offsets(const struct sr_attached *process, struct sr_async_root
     }
     return out_of_reach == NULL ||
            sr_lack(error, "%s has changed since process %d loaded it: use sudo to read its tasks",
-                   out_of_reach, process->pid);
+                   out_of_reach, process->space.pid);
 }
 
 bool sr_find_task_roots(const struct sr_attached *process, struct sr_async_roots *roots,

@@ -32,7 +32,7 @@ static bool is_shim_frame(const struct sr_answer *answer, const struct sr_answer
 struct sr_detail sr_detail_of(const struct sr_judgement *judgement,
                               const struct sr_answer *answer) {
     struct sr_detail detail = {""};
-    if (judgement->verdict == SR_LOST)
+    if (judgement->verdict == SR_LOST || judgement->verdict == SR_DECLINED)
         append_words(&detail, sr_slice_of(answer->remark));
     if (judgement->verdict != SR_PHANTOM || judgement->frame == SR_NO_INDEX)
         return detail;

@@ -11,8 +11,8 @@ struct sr_detail {
     char text[80];
 };
 
-/* For a phantom frame, what sort it is. For a lost stack, the profiler's own complaint. Otherwise
- * empty. It holds nothing that shrinking should change. */
+/* For a phantom frame, what sort it is. For a lost or declined stack, the profiler's own complaint.
+ * Otherwise empty. It holds nothing that shrinking should change. */
 struct sr_detail sr_detail_of(const struct sr_judgement *judgement, const struct sr_answer *answer);
 
 #endif

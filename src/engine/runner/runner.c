@@ -3,10 +3,10 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "engine/oracle/stitch.h"
 #include "engine/runner/heap_meter.h"
 #include "engine/runner/hooks.h"
+#include "engine/runner/outcome.h"
 #include "engine/timeline/playback.h"
 
 enum {
@@ -190,38 +190,10 @@ static size_t serve_write(void *runner, uint64_t address, const void *bytes, siz
     return serve_access(runner, address, (void *)bytes, length, true);
 }
 
-static void add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement,
-                        struct sr_detail detail) {
-    struct sr_finding *like = outcome->findings, *end = like + outcome->finding_count;
-    if (outcome->finding_count >= SR_OUTCOME_FINDINGS / 4) /* the rest is for the reasons */
-        detail.text[0] = '\0';
-    while (like < end && (like->judgement.verdict != judgement->verdict ||
-                          strcmp(like->judgement.reason, judgement->reason) != 0 ||
-                          strcmp(like->detail.text, detail.text) != 0))
-        like++;
-    if (like == outcome->findings + SR_OUTCOME_FINDINGS)
-        abort(); /* raise the limit: no finding may be dropped */
-    if (like == end) {
-        *like = (struct sr_finding){
-            *judgement, outcome->samples, outcome->circumstances, outcome->needs, 0, detail};
-        outcome->finding_count++;
-    }
-    like->count++;
-}
-
-static void add_safety_finding(struct sr_outcome *outcome, enum sr_verdict verdict,
-                               const char *reason) {
-    outcome->verdicts[verdict]++;
-    add_finding(
-        outcome,
-        &(struct sr_judgement){verdict, SR_NO_INDEX, SR_NO_INDEX, SR_NO_INDEX, SR_NO_INDEX, reason},
-        (struct sr_detail){""});
-}
-
 static bool abandon_run(struct sr_runner *runner, const char *reason) {
     leave_unwinder(runner);
     runner->outcome->serving = false;
-    add_safety_finding(runner->outcome, SR_HANG, reason);
+    sr_outcome_add_failure(runner->outcome, SR_HANG, reason);
     return false;
 }
 
@@ -258,33 +230,6 @@ static bool call_adapter(struct sr_runner *runner, enum call call) {
     return true;
 }
 
-static uint64_t digest_text(uint64_t digest, const struct sr_answer *answer,
-                            struct sr_answer_text text) {
-    return sr_hash(digest, answer->text + text.offset, text.length);
-}
-
-static void summarise_answer(struct sr_outcome *outcome, bool with_digest) {
-    const struct sr_answer *answer = &outcome->answer;
-    uint64_t digest = sr_mix(outcome->digest + 1 + answer->partial);
-    for (uint32_t i = 0; i < answer->stack_count; i++) {
-        const struct sr_answer_stack *stack = &answer->stacks[i];
-        uint32_t depth = 0;
-        digest = sr_mix(digest ^ stack->id << 2 ^ (uint64_t)stack->cut << 1 ^ stack->declined);
-        if (with_digest && stack->kind != SR_STRAND_THREAD)
-            digest = digest_text(digest + stack->parent, answer, stack->name);
-        for (uint32_t j = 0; j < stack->frame_count && !stack->declined; j++) {
-            const struct sr_answer_frame *frame = &answer->frames[stack->first_frame + j];
-            depth += !frame->native;
-            if (with_digest)
-                digest =
-                    digest_text(digest_text(digest + (uint32_t)frame->line, answer, frame->name),
-                                answer, frame->file);
-        }
-        outcome->deepest = SR_MAX(outcome->deepest, depth);
-    }
-    outcome->digest = with_digest ? digest : 0;
-}
-
 static void judge_answer(struct sr_runner *runner) {
     struct sr_outcome *outcome = runner->outcome;
     const struct sr_adapter *adapter = runner->options->adapter;
@@ -305,24 +250,11 @@ static void judge_answer(struct sr_runner *runner) {
         outcome->verdicts[judgements[i].verdict]++;
         if (sr_is_breach(adapter->promises, runner->options->strict, judgements[i].verdict,
                          outcome->circumstances.advances))
-            add_finding(outcome, &judgements[i],
-                        runner->options->with_details
-                            ? sr_detail_of(&judgements[i], &outcome->answer)
-                            : (struct sr_detail){""});
+            sr_outcome_add_finding(outcome, &judgements[i],
+                                   runner->options->with_details
+                                       ? sr_detail_of(&judgements[i], &outcome->answer)
+                                       : (struct sr_detail){""});
     }
-}
-
-/* Unless the oracle has just said the same. */
-static void judge_text(struct sr_outcome *outcome, bool was_judged) {
-    struct sr_judgement judgement;
-    if (!sr_find_invalid_text(&outcome->answer, &judgement))
-        return;
-    for (uint32_t i = 0; i < outcome->finding_count; i++)
-        if (outcome->findings[i].sample == outcome->samples &&
-            strcmp(outcome->findings[i].judgement.reason, judgement.reason) == 0)
-            return;
-    outcome->verdicts[judgement.verdict] += !was_judged;
-    add_finding(outcome, &judgement, (struct sr_detail){""});
 }
 
 static void note_growth(struct sr_runner *runner) {
@@ -338,8 +270,8 @@ static void note_growth(struct sr_runner *runner) {
 static void probe_growth(struct sr_runner *runner) {
     for (unsigned probe = 0; runner->growths >= SUSPECT_GROWTHS; probe++) {
         if (probe == GROWTH_PROBES) {
-            add_safety_finding(runner->outcome, SR_BLOAT,
-                               "its memory grows with every sample of a still target");
+            sr_outcome_add_failure(runner->outcome, SR_BLOAT,
+                                   "its memory grows with every sample of a still target");
             return;
         }
         sr_answer_clear(&runner->outcome->answer);
@@ -353,9 +285,9 @@ static bool is_within_memory(struct sr_runner *runner) {
     note_growth(runner);
     uint64_t held = SR_MAX(runner->held, (uint64_t)runner->meter.peak);
     if (held > MEMORY_BUDGET)
-        add_safety_finding(runner->outcome, SR_BLOAT, "it passed its budget of memory");
+        sr_outcome_add_failure(runner->outcome, SR_BLOAT, "it passed its budget of memory");
     else if (runner->outcome->answer.overflowed)
-        add_safety_finding(runner->outcome, SR_BLOAT, "it reported more than any target holds");
+        sr_outcome_add_failure(runner->outcome, SR_BLOAT, "it reported more than any target holds");
     return held <= MEMORY_BUDGET && !runner->outcome->answer.overflowed;
 }
 
@@ -374,13 +306,15 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
     if (!call_adapter(runner, SAMPLE) || !is_within_memory(runner))
         return false;
     outcome->missed_cues += (uint32_t)(server->cue_count - server->fired);
-    summarise_answer(outcome, runner->options->digest);
+    sr_outcome_summarise_answer(outcome, runner->options->digest);
     if (outcome->samples < runner->options->only_sample)
         return !server->ended;
     bool judged = outcome->needs < (runner->options->spares_injected ? SR_INJECTED : SR_CORRUPT);
     if (judged)
         judge_answer(runner);
-    judge_text(outcome, judged);
+    sr_outcome_judge_text(outcome, judged);
+    if (judged && outcome->answer.remark[0] != '\0')
+        sr_outcome_judge_error(outcome, runner->options);
     return !server->ended && runner->options->only_sample == 0 &&
            (runner->options->keep_going || outcome->finding_count == 0);
 }
@@ -487,7 +421,7 @@ bool sr_runner_run(struct sr_runner *runner, const struct sr_timeline *timeline,
     if (seems_to_leak(runner))
         run_once(runner, schedule);
     if (seems_to_leak(runner))
-        add_safety_finding(outcome, SR_BLOAT, "memory outlasted its release");
+        sr_outcome_add_failure(outcome, SR_BLOAT, "memory outlasted its release");
     sr_host_make_current(NULL);
     return outcome->finding_count > 0;
 }

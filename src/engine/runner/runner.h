@@ -4,6 +4,7 @@
 #define SR_ENGINE_RUNNER_RUNNER_H
 
 #include "engine/oracle/detail.h"
+#include "engine/runner/error_tally.h"
 #include "engine/runner/host.h"
 #include "engine/runner/patch.h"
 
@@ -70,6 +71,8 @@ struct sr_run_options {
     bool known_to_hang;   /* a hang would be no news, so it gets a small budget of accesses */
     bool keep_going;      /* go on after a wrong answer */
     bool with_details;    /* tell findings with one reason apart, as in detail.h */
+    struct sr_error_tally *errors; /* counts a profiler's errors; or null */
+    const char *wanted_error;      /* the outline of one that is a finding; or null */
     /* Optional. Called after each access is served, before the unwinder sees it. Unless `trace`
      * is set, the access may lack its kind and object. */
     void (*on_access)(void *context, const struct sr_access *access, const void *buffer);

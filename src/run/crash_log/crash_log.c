@@ -1,15 +1,17 @@
 #include "run/crash_log/crash_log.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "run/crash_log/frame_line.h"
+#include "run/crash_log/other_forms.h"
 
 enum {
     MAX_LINE = 8192, /* C++ names are long. The rest of a line is not looked at. */
-    MAX_DEPTH = 96,  /* room for SR_CRASH_FRAMES below any frames that get dropped */
+    LONE_LINES = 3,  /* a log of so few may be no more than a file and a line */
 };
 
 /* A log holds many stacks. These say that one is the crash's, and a higher outweighs all lower. */
@@ -21,7 +23,7 @@ enum clue {
 };
 
 struct stack {
-    struct sr_crash_frame frames[MAX_DEPTH];
+    struct sr_crash_frame frames[SR_LOG_DEPTH];
     size_t depth;
     unsigned long next_number;
     unsigned clues;
@@ -34,8 +36,11 @@ struct parser {
     struct stack asserted; /* the one frame that a failed assertion names */
     bool only_bare_lines;  /* so far */
     bool seen_headline, by_sanitizer;
-    unsigned pending_clues;       /* for the next stack */
-    unsigned long crashed_thread; /* gdb's number for it, or 0 */
+    unsigned pending_clues;                 /* for the next stack */
+    unsigned long crashed_thread;           /* gdb's number for it, or 0 */
+    struct sr_crash_frame panic, mentioned; /* the first places of each */
+    size_t lines;                           /* that are not blank */
+    struct sr_rewriter rewriter;
     char line[MAX_LINE];
 };
 
@@ -96,7 +101,10 @@ static const char *find_fatal_signal(const char *line) {
     for (size_t i = 0; i < SR_COUNT_OF(names); i++)
         if (strstr(line, names[i]) != NULL)
             return names[i] + strlen("SIG");
-    return strstr(line, "Segmentation fault") != NULL ? "SEGV" : NULL;
+    return strstr(line, "Segmentation fault") != NULL || strstr(line, "segfault at ") != NULL ||
+                   strstr(line, "general protection") != NULL
+               ? "SEGV"
+               : NULL;
 }
 
 static unsigned long find_thread_number(const char *line) {
@@ -167,7 +175,9 @@ static bool read_numbered_frame(struct parser *parser, const char *line) {
         return false;
     bool has_address = strstr(rest, "0x") != NULL || frame.line != 0;
     if (stack->depth == 0 || number != stack->next_number) {
-        if (number != 0 && !has_address) /* libFuzzer numbers its progress lines too */
+        /* libFuzzer numbers its progress lines too, and prose has the numbers of issues. */
+        if (number != 0 && strncmp(rest, "0x", 2) != 0 && strstr(rest, ") at ") == NULL &&
+            frame.function[0] != '<')
             return false;
         if (stack->depth == 0 || number < stack->next_number) {
             end_stack(parser);
@@ -178,9 +188,13 @@ static bool read_numbered_frame(struct parser *parser, const char *line) {
     stack->next_number = number + 1;
     stack->clues |= has_address ? HAS_ADDRESSES : 0;
     stack->clues |= frame.function[0] == '<' ? TOOK_A_SIGNAL : 0;
-    if (stack->depth < MAX_DEPTH)
+    if (stack->depth < SR_LOG_DEPTH)
         stack->frames[stack->depth++] = frame;
     return true;
+}
+
+static bool is_only_a_place(const char *line) {
+    return fnmatch("*.[a-z]*:[0-9]*", line, 0) == 0 && strchr(line, '(') == NULL;
 }
 
 /* Takes "Frame::read", "0x7fa8 Frame::read" and Rust's "3: py_spy::run", but no sentence. */
@@ -196,12 +210,12 @@ static void read_bare_frame(struct parser *parser, const char *line) {
     bool marked = strncmp(line, "0x", 2) == 0 || (digits > 0 && line[digits] == ':');
     if (marked && line[digits] == ':')
         line += digits + 1;
-    bool one_word = line[strcspn(line, " (<")] != ' ';
+    bool one_word = line[strcspn(line, " (<")] != ' ' && !is_only_a_place(line);
     if ((marked || (one_word && parser->only_bare_lines)) && sr_frame_line_parse(line, &frame)) {
         if (marked && !(parser->bare.clues & HAS_ADDRESSES))
             parser->bare.depth = 0;
         parser->bare.clues |= marked ? HAS_ADDRESSES : 0;
-        if (parser->bare.depth < MAX_DEPTH)
+        if (parser->bare.depth < SR_LOG_DEPTH)
             parser->bare.frames[parser->bare.depth++] = frame;
     } else if (find_fatal_signal(line) == NULL) {
         parser->only_bare_lines = false;
@@ -227,10 +241,32 @@ static void read_assertion(struct parser *parser, const char *line) {
     free(place);
 }
 
+static void read_places(struct parser *parser, const char *line) {
+    static const char *const sources[] = {"*.c", "*.cc", "*.c[px][px]", "*.h", "*.hpp", "*.rs"};
+    const char *error = strstr(line, ": runtime error: ");
+    char *head = sr_slice_copy(
+        (struct sr_slice){line, error != NULL ? (size_t)(error - line) : strlen(line)});
+    struct sr_crash_frame place = {0};
+    sr_frame_line_locate(head, &place);
+    free(head);
+    if (parser->panic.line == 0 && strstr(line, " panicked at ") != NULL)
+        parser->panic = place;
+    if (parser->crash->place.line == 0 && (error != NULL || strstr(line, "SUMMARY: ") != NULL))
+        parser->crash->place = place;
+    for (size_t i = 0; i < SR_COUNT_OF(sources) && parser->mentioned.line == 0; i++)
+        if (fnmatch(sources[i], place.file, 0) == 0)
+            parser->mentioned = place;
+}
+
 static void read_line(struct parser *parser, const char *line) {
     struct stack *stack = &parser->current;
-    if (read_numbered_frame(parser, line))
+    const char *rewritten = sr_rewrite_line(&parser->rewriter, line);
+    parser->lines += line[0] != '\0';
+    if (rewritten != line && parser->rewriter.code_size != 0)
+        read_headline(parser, line);
+    if (read_numbered_frame(parser, rewritten))
         return;
+    read_places(parser, line);
     read_headline(parser, line);
     read_bare_frame(parser, line);
     read_assertion(parser, line);
@@ -242,23 +278,56 @@ static void read_line(struct parser *parser, const char *line) {
         sr_frame_line_locate(line, &stack->frames[stack->depth - 1]);
 }
 
-bool sr_crash_log_parse(struct sr_slice log, struct sr_crash *crash) {
-    struct parser *parser = sr_alloc(sizeof *parser);
-    *crash = (struct sr_crash){0};
-    parser->crash = crash;
-    parser->only_bare_lines = true;
-    struct sr_lines lines = sr_lines_of(log);
-    for (struct sr_slice raw; sr_lines_next(&lines, &raw);) {
-        clean_line(raw, parser->line);
-        read_line(parser, parser->line);
+/* A panic ends in an abort or in nothing. One before another kind of crash was caught. */
+static void settle_place(struct parser *parser, bool has_frames) {
+    struct sr_crash *crash = parser->crash;
+    if (parser->panic.line != 0 && (crash->kind[0] == '\0' || strcmp(crash->kind, "ABRT") == 0)) {
+        (void)snprintf(crash->kind, sizeof crash->kind, "panic");
+        crash->place = parser->panic;
+    } else if (crash->place.line == 0 && !has_frames && parser->lines <= LONE_LINES) {
+        crash->place = parser->mentioned;
     }
-    end_stack(parser);
+}
+
+static void take_stack(struct parser *parser, sr_frame_namer *namer, void *context) {
     const struct stack *stack = &parser->best;
     if (stack->depth == 0 && (parser->only_bare_lines || parser->bare.clues != 0))
         stack = &parser->bare;
     if (stack->depth == 0)
         stack = &parser->asserted;
-    sr_crash_set_frames(crash, stack->frames, stack->depth);
+    struct sr_log_stack *whole = sr_alloc(sizeof *whole);
+    memcpy(whole->frames, stack->frames, sizeof whole->frames);
+    whole->depth = stack->depth;
+    whole->code_size = stack->depth == 1 ? parser->rewriter.code_size : 0;
+    whole->has_return_addresses = !parser->by_sanitizer;
+    if (namer != NULL)
+        namer(context, whole);
+    settle_place(parser, whole->depth > 0);
+    sr_crash_set_frames(parser->crash, whole->frames, whole->depth);
+    free(whole);
+}
+
+bool sr_crash_log_parse_naming(struct sr_slice log, sr_frame_namer *namer, void *context,
+                               struct sr_crash *crash) {
+    struct parser *parser = sr_alloc(sizeof *parser);
+    struct sr_text tracked = {0};
+    *crash = (struct sr_crash){0};
+    parser->crash = crash;
+    parser->only_bare_lines = true;
+    struct sr_lines lines =
+        sr_lines_of(sr_rewrite_crashtracker(log, &tracked) ? sr_text_slice(&tracked) : log);
+    for (struct sr_slice raw; sr_lines_next(&lines, &raw);) {
+        clean_line(raw, parser->line);
+        read_line(parser, parser->line);
+    }
+    end_stack(parser);
+    take_stack(parser, namer, context);
+    sr_text_release(&parser->rewriter.line);
+    sr_text_release(&tracked);
     free(parser);
-    return crash->frame_count > 0;
+    return crash->frame_count > 0 || crash->place.line != 0;
+}
+
+bool sr_crash_log_parse(struct sr_slice log, struct sr_crash *crash) {
+    return sr_crash_log_parse_naming(log, NULL, NULL, crash);
 }

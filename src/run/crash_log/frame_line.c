@@ -111,6 +111,18 @@ static const char *read_name(const char *at, struct sr_crash_frame *frame) {
     return at;
 }
 
+/* Copies the type of "<a::T as b::Trait>::f", or the trait if the type is a built-in one. Returns
+ * what follows the brackets. */
+static const char *read_rust_owner(const char *text, struct sr_crash_frame *frame) {
+    const char *end = skip_brackets(text), *owner = text + 1 + strspn(text + 1, "&*");
+    const char *trait = strstr(text, " as ");
+    size_t length = strcspn(owner, "<> ");
+    if (memchr(owner, ':', length) == NULL && trait != NULL && trait < end)
+        length = strcspn(owner = trait + strlen(" as "), "<> ");
+    append(frame, owner, length);
+    return end;
+}
+
 /* Rust ends a symbol with "::h" and a hash that changes with each build. It spells a
  * bracket, as in {{closure}}, with dollar signs. */
 static void drop_suffixes(char *name) {
@@ -133,7 +145,7 @@ static const char *find_base_name(const char *text, const char *end) {
 
 /* An absolute path may hold spaces. */
 static void read_folder(const char *text, const char *name, struct sr_crash_frame *frame) {
-    const char *start = strstr(text, " /");
+    const char *start = strncmp(text, "(/", 2) == 0 ? text : strstr(text, " /");
     if (start != NULL && start < name)
         start++;
     else
@@ -162,6 +174,7 @@ static bool read_module(const char *text, struct sr_crash_frame *frame) {
     if (offset == NULL)
         return false;
     const char *name = find_base_name(text, offset);
+    read_folder(text, name, frame);
     append(frame, name, (size_t)(offset - name) + 3 + strspn(offset + 3, hex_digits));
     return true;
 }
@@ -180,6 +193,8 @@ static const char *skip_address(const char *text) {
 bool sr_frame_line_parse(const char *text, struct sr_crash_frame *frame) {
     static const char signal_frame[] = "<signal handler called>";
     *frame = (struct sr_crash_frame){0};
+    text += strspn(text, " ");
+    frame->address = starts_with(text, "0x") ? strtoull(text, NULL, 0) : 0;
     text = skip_address(text);
     if (starts_with(text, signal_frame)) {
         append(frame, signal_frame, strlen(signal_frame));
@@ -187,13 +202,15 @@ bool sr_frame_line_parse(const char *text, struct sr_crash_frame *frame) {
     }
     bool anonymous = starts_with(text, "(anonymous namespace)");
     if (starts_with(text, "??") || starts_with(text, "<null>") || starts_with(text, "<unknown>") ||
-        *text == '/' || (*text == '(' && !anonymous)) {
+        *text == '/' || (*text == '\0' && frame->address != 0) || (*text == '(' && !anonymous)) {
         if (!read_module(text, frame))
             append(frame, "??", 2);
         return true;
     }
     if (isdigit((unsigned char)*text))
         return false;
+    if (*text == '<')
+        text = read_rust_owner(text, frame);
     text = starts_with(text, "_Z") ? read_mangled_name(text, frame) : read_name(text, frame);
     drop_suffixes(frame->function);
     sr_frame_line_locate(text, frame);

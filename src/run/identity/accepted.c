@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/format_line.h"
+#include "base/paths.h"
 #include "engine/case/text.h"
 
 struct parser {
@@ -112,11 +113,6 @@ bool sr_accepted_load(const char *path, struct sr_accepted *accepted, struct sr_
     return loaded;
 }
 
-static const char *base_name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash == NULL ? path : slash + 1;
-}
-
 static bool matches_any(const struct sr_acceptance *entry, struct sr_slice word) {
     char glob[sizeof entry->with], text[sizeof entry->with];
     copy_words(text, sizeof text, word);
@@ -145,6 +141,8 @@ static bool has_named_step(const struct sr_acceptance *entry, const struct sr_ca
 static bool covers_reason(const struct sr_acceptance *entry, const struct sr_identity *identity) {
     size_t length = strlen(entry->cause.identity.reason);
     const char *rest = identity->reason + length;
+    if (sr_identity_is_stored_as(identity, &entry->cause.identity))
+        return true;
     return strncasecmp(entry->cause.identity.reason, identity->reason, length) == 0 &&
            (rest[0] == '\0' || (identity->verdict != SR_CRASH && strncmp(rest, " (", 2) == 0));
 }
@@ -155,7 +153,7 @@ static bool applies(const struct sr_acceptance *entry, struct sr_build_name pyth
         return false;
     if (entry->case_pattern[0] != '\0' &&
         (case_path == NULL ||
-         fnmatch(entry->case_pattern, base_name_of(case_path), FNM_CASEFOLD) != 0))
+         fnmatch(entry->case_pattern, sr_path_name(case_path), FNM_CASEFOLD) != 0))
         return false;
     return entry->with[0] == '\0' || (test_case != NULL && has_named_step(entry, test_case));
 }
@@ -223,7 +221,7 @@ void sr_accepted_suggest(struct sr_text *line, const struct sr_identity *identit
     struct sr_acceptance entry = {.cause.identity = *identity, .python = python};
     (void)snprintf(entry.with, sizeof entry.with, "%s", sr_accepted_words_of(needs));
     (void)snprintf(entry.case_pattern, sizeof entry.case_pattern, "%s",
-                   case_path != NULL ? base_name_of(case_path) : "");
+                   case_path != NULL ? sr_path_name(case_path) : "");
     for (char *at = entry.case_pattern; *at != '\0'; at++)
         if (!isalnum((unsigned char)*at) && strchr("._-", *at) == NULL)
             *at = '?';

@@ -15,8 +15,10 @@ struct sr_crash_frame {
      * "module+0x1234", or "??". */
     char function[128];
     char file[96];    /* the base name, or empty */
-    char folder[256]; /* what stood before that, with its last slash; or empty */
+    char folder[256]; /* what stood before that or before the module, with its last slash; or empty
+                       */
     unsigned line;    /* or 0 */
+    uint64_t address; /* as the log gives it, or 0 */
 };
 
 struct sr_crash {
@@ -26,7 +28,8 @@ struct sr_crash {
      * from the bottom. */
     struct sr_crash_frame frames[SR_CRASH_FRAMES];
     unsigned frame_count;
-    bool in_harness; /* it was inside a read or a report that frames[0] asked for */
+    struct sr_crash_frame place; /* the file and line in a panic's or a sanitizer's own message */
+    bool in_harness;             /* it was inside a read or a report that frames[0] asked for */
 };
 
 /* Sets crash->frames from a whole stack, innermost first. Set the kind before. */
@@ -43,13 +46,14 @@ enum sr_likeness {
 
 /* The two may come from different builds, so a caller that was inlined may be missing from one.
  * So may the profiler's own copy function, where an adapter put sr_read in its place: that gives
- * SR_SAME_FRAMES at best. */
+ * SR_SAME_FRAMES at best. A report with no frames is compared by its place. */
 enum sr_likeness sr_crash_compare(const struct sr_crash *reported, const struct sr_crash *found);
 
 /* Appends "Frame::read at src/frame.cc:52", or as much as is known. */
 void sr_crash_frame_describe(const struct sr_crash_frame *frame, struct sr_text *text);
 
-/* Appends "heap-buffer-overflow in f < g < h", with up to SR_SIGNATURE_FRAMES functions. */
+/* Appends "heap-buffer-overflow in f < g < h", with up to SR_SIGNATURE_FRAMES functions. A panic is
+ * told by its place: "panic at a.rs:12 in f". */
 void sr_crash_describe(const struct sr_crash *crash, struct sr_text *text);
 
 #endif

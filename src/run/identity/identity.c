@@ -30,6 +30,20 @@ bool sr_identity_equal(const struct sr_identity *a, const struct sr_identity *b)
     return a->verdict == b->verdict && strcmp(a->reason, b->reason) == 0;
 }
 
+bool sr_identity_is_stored_as(const struct sr_identity *identity,
+                              const struct sr_identity *stored) {
+    if (identity->verdict != SR_CRASH || stored->verdict != SR_CRASH ||
+        strncmp(identity->reason, "panic at ", strlen("panic at ")) != 0)
+        return sr_identity_equal(identity, stored);
+    const char *top = strstr(identity->reason, " in "),
+               *old = stored->reason + strcspn(stored->reason, " ");
+    bool was_panic = strncmp(stored->reason, "panic", strlen("panic")) == 0;
+    if (top == NULL || (!was_panic && strncmp(stored->reason, "ABRT ", strlen("ABRT ")) != 0))
+        return sr_identity_equal(identity, stored) || strcmp(stored->reason, "panic") == 0;
+    return sr_identity_equal(identity, stored) || old[0] == '\0' ||
+           (strncmp(old, top, strlen(top)) == 0 && strchr(" ", old[strlen(top)]) != NULL);
+}
+
 /* Null unless it is such a crash. */
 static const char *find_stray_frames(const struct sr_identity *identity) {
     static const char *const kinds[] = {"heap-buffer-overflow in ", "heap-use-after-free in ",

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -20,6 +21,7 @@
 
 static struct sr_crash_record *crash_record; /* null outside a worker's child */
 static bool (*is_known_crash)(uint64_t fingerprint);
+static bool dumps_core;
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unused) {
     (void)unused;
@@ -41,12 +43,22 @@ static void take_fingerprint(uint64_t kind) {
         sr_hash(kind, crash_record->frames, crash_record->frame_count * sizeof(uintptr_t)) | 1;
 }
 
+static void raise_unhandled(int number) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
 static void die_of_signal(int number) {
     if (crash_record->death == SR_DEATH_UNANNOUNCED) {
         crash_record->death = SR_DEATH_SIGNAL;
         crash_record->signal = number;
         take_fingerprint((uint64_t)number);
     }
+    if (dumps_core)
+        raise_unhandled(number);
     _exit(EXIT_FAILURE);
 }
 
@@ -73,7 +85,7 @@ void __sanitizer_on_print(const char *text) {
     crash_record->death = SR_DEATH_SANITIZER;
     memcpy(crash_record->headline, text, strnlen(text, sizeof crash_record->headline - 1));
     take_fingerprint(hash_wording(text));
-    if (is_known_crash(crash_record->fingerprint))
+    if (is_known_crash(crash_record->fingerprint) && !dumps_core)
         _exit(EXIT_FAILURE);
 }
 #endif
@@ -99,6 +111,23 @@ void sr_crash_record_prepare(struct sr_crash_record *record,
         if (sigaction(fatal[i], NULL, &present) == 0 && (present.sa_flags & SA_SIGINFO) == 0)
             sigaction(fatal[i], &ours, NULL);
     }
+}
+
+#ifdef UNDER_ASAN
+static void abort_after_report(void) {
+    raise_unhandled(SIGABRT);
+}
+#endif
+
+void sr_crash_record_dump_core(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_CORE, &limit);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    dumps_core = true;
+#ifdef UNDER_ASAN
+    void __sanitizer_set_death_callback(void (*callback)(void));
+    __sanitizer_set_death_callback(abort_after_report);
+#endif
 }
 
 void sr_crash_record_ignore_log_path(void) {

@@ -36,6 +36,9 @@ struct sr_crash_record {
 void sr_crash_record_prepare(struct sr_crash_record *record,
                              bool (*is_known)(uint64_t fingerprint));
 
+/* In the child: a crash dumps core, with or without a sanitizer. */
+void sr_crash_record_dump_core(void);
+
 /* In the child: ASan's reports go to its parent, and leave no file where the user's log_path says.
  */
 void sr_crash_record_ignore_log_path(void);

@@ -45,7 +45,8 @@ static void name_cause(const struct sr_crash_record *record, int status, struct 
     const char *name = signal == 0 ? NULL : sigabbrev_np(signal);
     if (record->death == SR_DEATH_ELSEWHERE)
         (void)snprintf(crash->kind, sizeof crash->kind, "%s", record->kind);
-    else if (name != NULL && (crash->kind[0] == '\0' || record->death == SR_DEATH_SIGNAL))
+    else if (name != NULL && strcmp(crash->kind, "panic") != 0 &&
+             (crash->kind[0] == '\0' || record->death == SR_DEATH_SIGNAL))
         (void)snprintf(crash->kind, sizeof crash->kind, "%s", name);
     else if (crash->kind[0] == '\0')
         (void)snprintf(crash->kind, sizeof crash->kind, "exit status %d", WEXITSTATUS(status));

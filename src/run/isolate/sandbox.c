@@ -53,6 +53,7 @@ struct sr_sandbox *sr_sandbox_new(struct sr_subject *subject, unsigned manner) {
     sandbox->options.digest = manner & SR_RUN_DIGESTED;
     sandbox->options.keep_going = manner & SR_RUN_KEEP_GOING;
     sandbox->options.spares_injected &= !(manner & SR_RUN_AS_STORED);
+    sandbox->options.errors = manner & SR_RUN_COUNTED ? subject->setup->errors : NULL;
     sandbox->worker = sr_worker_new(run_request, sandbox);
     sandbox->request = sr_shared_new(sizeof *sandbox->request);
     return sandbox;

@@ -38,6 +38,7 @@ enum sr_sandbox_manner {
     SR_RUN_DIGESTED = 1 << 1,   /* and its digest */
     SR_RUN_KEEP_GOING = 1 << 2, /* after a wrong answer */
     SR_RUN_AS_STORED = 1 << 3,  /* judge answers after an injected fault too, as a replay does */
+    SR_RUN_COUNTED = 1 << 4,    /* count a profiler's errors in the setup's tally */
 };
 
 /* The subject must outlive the sandbox. `manner` has sr_sandbox_manner bits. */

@@ -31,19 +31,18 @@ static const struct link_map *find_module(uintptr_t address) {
 }
 
 /* The reply has, for each address, a line with it and then two for each function inlined there. */
-static void ask_addr2line(const struct link_map *module, const uintptr_t *addresses, size_t count,
-                          struct sr_text *reply) {
+static void ask_addr2line(const char *file, uintptr_t bias, const uintptr_t *addresses,
+                          size_t count, struct sr_text *reply) {
     struct sr_text command = {0};
     /* GNU's misses the functions that clang inlined. */
-    sr_text_printf(
-        &command,
-        "exec 2>/dev/null; \"$(command -v llvm-addr2line || echo addr2line)\" -a -f -i -C -e ");
-    if (module->l_name[0] == '\0')
+    sr_text_printf(&command, "exec 2>/dev/null; DEBUGINFOD_URLS= \"$(command -v llvm-addr2line || "
+                             "echo addr2line)\" -a -f -i -C -e ");
+    if (file[0] == '\0')
         sr_text_printf(&command, "/proc/%d/exe", getpid());
     else
-        sr_text_append_shell_word(&command, module->l_name);
+        sr_text_append_shell_word(&command, file);
     for (size_t i = 0; i < count; i++)
-        sr_text_printf(&command, " 0x%" PRIxPTR, addresses[i] - module->l_addr);
+        sr_text_printf(&command, " 0x%" PRIxPTR, addresses[i] - bias);
     FILE *output = popen(command.bytes, "re"); // NOLINT(cert-env33-c): the path is quoted
     if (output != NULL) {
         char block[4096];
@@ -81,7 +80,7 @@ static void learn_module(const struct link_map *module, const uintptr_t *address
             *SR_PUSH(known_addresses) = (struct known_address){.address = addresses[i]};
         }
     }
-    ask_addr2line(module, own.items, own.count, &reply);
+    ask_addr2line(module->l_name, module->l_addr, own.items, own.count, &reply);
     struct sr_lines lines = sr_lines_of(sr_text_slice(&reply));
     sr_lines_next(&lines, &first_address);
     for (size_t i = known_addresses.count - own.count; i < known_addresses.count; i++)
@@ -111,4 +110,17 @@ void sr_symbolize(const uintptr_t *addresses, size_t count, struct sr_text *back
             sr_text_printf(backtrace, "    #%u 0x%" PRIxPTR " %.*s\n", number++, addresses[i],
                            (int)line.length, line.bytes);
     }
+}
+
+void sr_symbolize_file(const char *path, uintptr_t address, struct sr_text *functions) {
+    struct sr_text reply = {0};
+    struct sr_slice function, place;
+    ask_addr2line(path, 0, &address, 1, &reply);
+    struct sr_lines lines = sr_lines_of(sr_text_slice(&reply));
+    sr_lines_next(&lines, &place);
+    while (sr_lines_next(&lines, &function) && sr_lines_next(&lines, &place))
+        if (!sr_slice_is(function, "??"))
+            sr_text_printf(functions, "%.*s %.*s\n", (int)function.length, function.bytes,
+                           (int)place.length, place.bytes);
+    sr_text_release(&reply);
 }

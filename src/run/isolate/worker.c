@@ -112,7 +112,9 @@ static _Noreturn void serve_jobs(struct sr_worker *worker, int line, int output)
     /* Ctrl-C reaches the whole group, and the parent decides what it means. */
     (void)signal(SIGINT, SIG_IGN);
     (void)signal(SIGTERM, SIG_IGN);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    struct rlimit core = {0};
+    getrlimit(RLIMIT_CORE, &core);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, core.rlim_max});
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     sr_crash_record_prepare(&worker->shared->crash_record, sr_crash_triage_knows);
@@ -203,6 +205,14 @@ static double cpu_seconds_of(pid_t process) {
     if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return 0;
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+double sr_cpu_seconds_with(const struct sr_worker *worker) {
+    struct rusage ended = {0};
+    getrusage(RUSAGE_CHILDREN, &ended);
+    return cpu_seconds_of(getpid()) + (worker->child != 0 ? cpu_seconds_of(worker->child) : 0) +
+           (double)(ended.ru_utime.tv_sec + ended.ru_stime.tv_sec) +
+           (double)(ended.ru_utime.tv_usec + ended.ru_stime.tv_usec) / 1e6;
 }
 
 static bool is_stuck(struct sr_worker *worker) {

@@ -64,6 +64,9 @@ struct sr_pool_owner {
 /* Keeps the workers busy, until all are idle and none gets a job. */
 void sr_pool_run(struct sr_worker *const *workers, size_t count, const struct sr_pool_owner *owner);
 
+/* Of this process, of its children that have ended, and of this worker's. */
+double sr_cpu_seconds_with(const struct sr_worker *worker);
+
 /* Ends the child, so that the next job gets a fresh one. */
 void sr_worker_retire(struct sr_worker *worker);
 

@@ -25,7 +25,7 @@ const char *sr_foreign_format(struct sr_slice content) {
         {MAGIC(0, "Rar!\x1a\x07"), "a rar archive" UNPACK},
         {MAGIC(257, "ustar"), "a tar archive" UNPACK},
         {MAGIC(0, "!<arch>\n"), "an ar archive"},
-        {MAGIC(0, "\177ELF"), "an ELF program, library or core file"},
+        {MAGIC(0, "\177ELF"), "an ELF program or library, or a core that is not a regular file"},
         {MAGIC(0, "\x89PNG"), "a PNG image"},
         {MAGIC(0, "\xff\xd8\xff"), "a JPEG image"},
         {MAGIC(0, "GIF8"), "a GIF image"},

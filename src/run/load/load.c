@@ -9,7 +9,9 @@
 #include "base/file.h"
 #include "base/format_line.h"
 #include "base/random.h"
+#include "cpython/live/core_file.h"
 #include "cpython/model/model.h"
+#include "cpython/record/capture/core_image.h"
 #include "cpython/record/format.h"
 #include "engine/case/text.h"
 #include "layout/catalog.h"
@@ -120,6 +122,27 @@ static bool run_written_steps(const struct loader *loader) {
     return ran && check_made(loader);
 }
 
+/* A built-in --python only chooses among recordings, and the core knows its own release. */
+static bool load_recording(const struct sr_setup *setup, const char *path,
+                           struct sr_recording *recording, struct sr_error *error) {
+    const struct sr_layout *layout = setup->python;
+    for (size_t i = 0; i < sr_layout_builtin_count(); i++)
+        layout = layout == sr_layout_builtin(i) ? NULL : layout;
+    return sr_is_core_file(path)
+               ? sr_recording_of_core(path, setup->sysroot, layout, recording, error)
+               : sr_recording_load(path, recording, error);
+}
+
+static bool load_core(const struct loader *loader) {
+    struct sr_recording recording = {0};
+    loader->subject->origin = SR_FROM_RECORDING;
+    name_recording(loader->subject, loader->path);
+    bool loaded = load_recording(loader->setup, loader->path, &recording, loader->error) &&
+                  adopt_recording(loader, &recording);
+    sr_recording_release(&recording);
+    return loaded;
+}
+
 static bool load_origin(const struct loader *loader, const struct sr_case_origin *origin) {
     struct sr_recording recording = {0};
     struct sr_text path = {0};
@@ -129,7 +152,7 @@ static bool load_origin(const struct loader *loader, const struct sr_case_origin
     if (origin->kind != SR_ORIGIN_BUILTIN)
         sr_case_origin_resolve(origin, loader->path, &path);
     if (origin->kind == SR_ORIGIN_RECORDING) {
-        loaded = sr_recording_load(path.bytes, &recording, &cause);
+        loaded = load_recording(loader->setup, path.bytes, &recording, &cause);
         name_recording(loader->subject, path.bytes);
     } else if (origin->kind == SR_ORIGIN_LAYOUT_FILE && loader->setup->python == NULL) {
         loaded = load_own_layout(loader->subject, path.bytes, &cause);
@@ -268,6 +291,8 @@ bool sr_subject_load(struct sr_subject *subject, const char *path, struct sr_err
     struct sr_text content = {0};
     sr_subject_release(subject);
     sr_text_printf(&subject->path, "%s", path);
+    if (sr_is_core_file(path))
+        return load_core(&loader);
     bool loaded =
         sr_file_read(path, choose_size_limit(path), &content, error) &&
         load_content(&loader, (struct sr_slice){sr_text_string(&content), content.length});

@@ -7,7 +7,7 @@
 /* Fills a subject that has its setup, and must be released even after a failure. The file is told
  * by content:
  *   - A `.case`. A step that cannot run is an error. So is text that only looks like a case.
- *   - A recording, which gets an empty schedule.
+ *   - A recording or a core file, which gets an empty schedule.
  *   - Anything else is a fuzzer's input. It is run in a sandbox for the target that it
  *     names and then for the others, and the first that gives a finding is kept. An
  *     archive or another known format is an error, and so is more than a fuzzer would run.

@@ -118,7 +118,8 @@ struct sr_run_options sr_subject_run_options(const struct sr_subject *subject) {
     return (struct sr_run_options){.adapter = setup->adapter,
                                    .strict = setup->strict,
                                    .spares_injected = !setup->judges_faults,
-                                   .with_details = sr_subject_is_slow(subject)};
+                                   .with_details = sr_subject_is_slow(subject),
+                                   .wanted_error = setup->wanted_error};
 }
 
 bool sr_subject_ran_whole(const struct sr_subject *subject, const struct sr_case *given,

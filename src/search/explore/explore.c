@@ -282,6 +282,7 @@ bool sr_explore(const struct sr_subject *subject, const struct sr_explore_option
     plan->changing = changing;
     plan->run_options = sr_subject_run_options(subject);
     plan->run_options.keep_going = true; /* so that one finding hides no other */
+    plan->run_options.errors = options->counts_errors ? subject->setup->errors : NULL;
     plan->run_options.digest = options->on_outcome != NULL;
     plan->tree = plan->first_look_tree = (struct sr_tree){
         &subject->timeline, &subject->schedule, truth_changes,   idle_stores,

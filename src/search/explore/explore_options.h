@@ -14,8 +14,9 @@ struct sr_explore_options {
     struct sr_instant_choice instants;
     uint32_t span; /* a sample need last no more events than this; 0 for any */
     bool no_tears, no_cold, no_warm;
-    bool no_faults;   /* nor kills */
-    bool whole_steps; /* advance only to the ends of program steps; give no span with it */
+    bool no_faults;     /* nor kills */
+    bool whole_steps;   /* advance only to the ends of program steps; give no span with it */
+    bool counts_errors; /* in the setup's tally */
     bool first_look;
     bool by_use; /* trust the adapter, which must have SR_NOTES_USES, to skip more */
     uint32_t jobs;

@@ -115,6 +115,7 @@ static void explore_from(struct search *search, const struct sr_period *starts, 
     struct sr_exploration exploration = {0};
     struct sr_explore_options options = {
         .advances = advances,
+        .counts_errors = true,
         .whole_steps = coarse,
         .no_tears = coarse,
         .no_faults = coarse,

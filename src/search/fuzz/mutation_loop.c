@@ -86,6 +86,11 @@ void sr_mutation_loop_favour_latest(struct sr_mutation_loop *loop) {
     pool->favourites[pool->favoured++ % FAVOURITES] = pool->latest;
 }
 
+void sr_mutation_loop_favour_added(struct sr_mutation_loop *loop) {
+    loop->pool->latest = loop->pool->inputs[loop->pool->count - 1];
+    sr_mutation_loop_favour_latest(loop);
+}
+
 static const struct pooled_input *choose_parent(struct sr_input_pool *pool) {
     uint32_t favourites = SR_MIN(pool->favoured, FAVOURITES);
     if (favourites > 0 && sr_one_in(&pool->random, 2))

@@ -34,5 +34,7 @@ struct sr_slice sr_mutation_loop_end_job(struct sr_mutation_loop *loop,
                                          const struct sr_job_result *result);
 /* The latest input was a near miss. From now on, half the inputs are mutants of such. */
 void sr_mutation_loop_favour_latest(struct sr_mutation_loop *loop);
+/* The same for the case that was offered last. */
+void sr_mutation_loop_favour_added(struct sr_mutation_loop *loop);
 
 #endif

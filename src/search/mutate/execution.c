@@ -58,6 +58,7 @@ static void run_subject(struct sr_execution *execution, bool hurried) {
     struct sr_subject *subject = &execution->subject;
     struct sr_run_options options = sr_subject_run_options(subject);
     options.trace = options.keep_going = true; /* an accepted finding must hide no other */
+    options.errors = subject->setup->errors;
     options.known_to_hang = execution->hurried = hurried;
     sr_runner_run(execution->runner, &subject->timeline, &subject->schedule, &options,
                   execution->outcome);
@@ -105,6 +106,8 @@ static const struct sr_finding *pass_over_known(struct sr_execution *execution,
     const struct sr_outcome *outcome = execution->outcome;
     for (uint32_t i = 0; i < outcome->finding_count; i++) {
         struct sr_hit hit = sr_hit_of_finding(&outcome->findings[i]);
+        if (execution->settings.crashes_only && hit.identity.verdict != SR_DECLINED)
+            continue;
         bool hangs = hit.identity.verdict == SR_HANG;
         bool hurried = hangs && execution->hurried;
         if (sr_old_build_shares(&execution->subject, &hit,
@@ -156,8 +159,7 @@ const struct sr_finding *sr_execution_test(struct sr_execution *execution, struc
     }
     if (!execution->ran)
         return NULL;
-    const struct sr_finding *finding =
-        execution->settings.crashes_only ? NULL : pass_over_known(execution, input);
+    const struct sr_finding *finding = pass_over_known(execution, input);
     if (tally->held_count > 0 && tally->mutations >= tally->holding_mutations)
         tally->limit = 0;
     counts->with_frame += outcome->deepest > 0;

@@ -64,7 +64,7 @@ struct sr_fuzz_settings {
     const struct sr_fuzz_target *target;   /* null for all: each input then names its own */
     const struct sr_fixed_timeline *fixed; /* or null, to make programs too */
     struct sr_fuzz_tally *tally;
-    bool crashes_only; /* every wrong answer is only counted */
+    bool crashes_only; /* every wrong answer is only counted, but for a wanted error */
     bool edges_only;   /* give no state features, so that a merge keeps few inputs */
 };
 

@@ -145,7 +145,7 @@ static bool mark_unchanged(struct sr_check *check, const struct sr_identity *old
                            enum sr_finding_class needed) {
     for (size_t i = 0; i < check->findings.count; i++) {
         struct sr_check_finding *finding = &check->findings.items[i];
-        if (!sr_identity_equal(&finding->identity, old))
+        if (!sr_identity_is_stored_as(&finding->identity, old))
             continue;
         if (finding->status == SR_NEW && finding->needs >= needed)
             finding->status = SR_UNCHANGED;

@@ -183,8 +183,9 @@ static void run_check(struct checker *checker, uint64_t effort) {
         effort /= SR_PROFILER_WORK;
     struct sr_nearby nearby = {
         .subject = &checker->subject,
-        .sandbox = sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING |
-                                                         (is_entry ? 0 : SR_RUN_AS_STORED)),
+        .sandbox =
+            sr_sandbox_new(&checker->subject, SR_RUN_TRACED | SR_RUN_KEEP_GOING | SR_RUN_COUNTED |
+                                                  (is_entry ? 0 : SR_RUN_AS_STORED)),
         .work = checker->subject.origin == SR_FROM_FUZZER_INPUT ? effort / INPUT_EFFORT_DIVISOR
                                                                 : effort,
         .cues_only = checker->on_other_build,
@@ -239,7 +240,8 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
     if (sr_subject_load(&checker.subject, file->path, &check->error)) {
         check->python = sr_layout_series(&checker.subject.timeline.layout);
         run_check(&checker, effort);
-        if (checker.subject.file.all_builds && setup->python == NULL && effort >= OTHER_BUILD_EFFORT_DIVISOR)
+        if (checker.subject.file.all_builds && setup->python == NULL &&
+            effort >= OTHER_BUILD_EFFORT_DIVISOR)
             check_other_builds(&checker, effort);
     } else {
         check->end = checker.subject.unsupported ? SR_CHECK_SKIPPED : SR_CHECK_FAILED;

@@ -57,9 +57,14 @@ static void play_in_child(void *run) {
     sr_scenario_run_play(run);
 }
 
-static bool play_in_worker(struct sr_scenario_run *run, struct sr_text *log,
+static void play_and_dump_core(void *run) {
+    sr_crash_record_dump_core();
+    sr_scenario_run_play(run);
+}
+
+static bool play_in_worker(struct sr_scenario_run *run, bool dumps_core, struct sr_text *log,
                            struct sr_error *error) {
-    struct sr_worker *worker = sr_worker_new(play_in_child, run);
+    struct sr_worker *worker = sr_worker_new(dumps_core ? play_and_dump_core : play_in_child, run);
     struct sr_job_result result;
     run->pulse = sr_worker_outcome(worker);
     sr_worker_do_job(worker, &result);
@@ -98,12 +103,12 @@ static void save_as_case(const struct sr_scenario_run *run, const struct sr_setu
     sr_subject_release(&subject);
 }
 
-static bool play_script(struct sr_scenario_run *run, struct sr_scenario_result *result,
-                        struct sr_error *error) {
+static bool play_script(struct sr_scenario_run *run, bool dumps_core,
+                        struct sr_scenario_result *result, struct sr_error *error) {
     if (!read_script(run, run->subject.setup, error))
         return false;
     run->tally->python = sr_layout_series(run->subject.test_case.layout);
-    bool played = play_in_worker(run, &result->log, error);
+    bool played = play_in_worker(run, dumps_core, &result->log, error);
     memcpy(&result->tally, run->tally, sizeof *run->tally);
     return played;
 }
@@ -122,7 +127,7 @@ bool sr_scenario_play(const struct sr_named_scenario *named, const struct sr_pla
     sr_text_printf(&run.subject.path, "%s", named->name);
     bool played = python != NULL
                       ? sr_embed_play(python, options->free_samples, tally, &result->log, error)
-                      : play_script(&run, result, error);
+                      : play_script(&run, options->dumps_core, result, error);
     /* A crash, or what another program found, has not met the accepted file yet. */
     if (played && tally->found)
         tally->found =

@@ -9,6 +9,7 @@
 struct sr_play_options {
     const struct sr_setup *setup;
     uint64_t free_samples; /* 0 for a stepped run */
+    bool dumps_core;       /* if it crashes */
 };
 
 /* All zeros is ready for use. */

@@ -8,7 +8,6 @@
 
 #include "base/array.h"
 #include "run/crash_log/crash_log.h"
-#include "run/crash_log/frame_line.h"
 
 enum { LONGEST_QUOTE = 300, LONGEST_EXCEPTION_NAME = 40 };
 
@@ -53,24 +52,6 @@ bool sr_exit_status_announces_crash(struct sr_slice errors) {
     return has_sanitizer_report(errors) || contains(errors, rust_panic);
 }
 
-/* A stripped program gives no frames, and then only its place tells one panic from another. */
-static void name_panic(struct sr_slice errors, char *kind, size_t size) {
-    struct sr_crash crash;
-    bool traced = sr_crash_log_parse(errors, &crash) && sr_crash_frame_has_symbol(crash.frames);
-    struct sr_crash_frame place = {0};
-    struct sr_lines lines = sr_lines_of(errors);
-    for (struct sr_slice line; !traced && place.line == 0 && sr_lines_next(&lines, &line);) {
-        char *text = contains(line, rust_panic) ? sr_slice_copy(line) : NULL;
-        if (text != NULL)
-            sr_frame_line_locate(text, &place);
-        free(text);
-    }
-    if (place.line != 0)
-        snprintf(kind, size, "panic at %.40s:%u", place.file, place.line);
-    else
-        snprintf(kind, size, "panic");
-}
-
 bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, size_t size) {
     int fatal_signal = find_fatal_signal(status);
     struct sr_slice exception = find_exception(errors);
@@ -82,7 +63,7 @@ bool sr_exit_status_name_crash(int status, struct sr_slice errors, char *kind, s
         sr_crash_log_parse(errors, &crash);
         snprintf(kind, size, "%s", crash.kind[0] != '\0' ? crash.kind : "sanitizer report");
     } else if (contains(errors, rust_panic)) {
-        name_panic(errors, kind, size);
+        snprintf(kind, size, "panic");
     } else if (fatal_signal != 0) {
         const char *name = sigabbrev_np(fatal_signal);
         snprintf(kind, size, "%s", name != NULL ? name : "signal");

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cpython/live/attach.h"
-#include "cpython/live/remote.h"
 #include "cpython/live/task_roots.h"
 
 /* What unwinders compare an object's type, or a pointer, with. */
@@ -31,13 +29,13 @@ void sr_describe_process(struct sr_window *window, char *const *argv,
         *SR_PUSH(recording->arguments) = sr_strdup(*argv);
 }
 
-static bool correct_layout(struct sr_attached *process, struct sr_error *error) {
+static bool correct_layout(const struct sr_attached *process, struct sr_layout *layout,
+                           struct sr_error *error) {
     uint8_t table[SR_DEBUG_TABLE_MAX];
-    struct sr_layout *layout = &process->layout;
     if (!sr_layout_has(layout, SR_RUNTIME_DEBUG_TABLE_END))
         return true;
-    if (sr_remote_read(process->pid, process->runtime, table,
-                       (size_t)layout->at[SR_RUNTIME_DEBUG_TABLE_END]) &&
+    if (sr_space_read(process->space, process->runtime, table,
+                      (size_t)layout->at[SR_RUNTIME_DEBUG_TABLE_END]) &&
         sr_layout_correct(layout, table) && sr_layout_check(layout) == SR_NO_FIELD)
         return true;
     return sr_fail(error,
@@ -53,10 +51,11 @@ static void add_symbol(struct sr_timeline *timeline, const char *name, uint64_t 
     SR_LAST(timeline->symbols).life.first = sr_timeline_end(timeline);
 }
 
-static bool correct_asyncio_layout(pid_t pid, uint64_t offsets, struct sr_layout *layout) {
+static bool correct_asyncio_layout(struct sr_space space, uint64_t offsets,
+                                   struct sr_layout *layout) {
     uint8_t table[SR_ASYNCIO_TABLE_WORDS * sizeof(uint64_t)];
     struct sr_layout corrected = *layout;
-    if (!sr_remote_read(pid, offsets, table, sizeof table))
+    if (!sr_space_read(space, offsets, table, sizeof table))
         return false;
     sr_layout_correct_asyncio(&corrected, table);
     if (sr_layout_check(&corrected) != SR_NO_FIELD)
@@ -71,7 +70,7 @@ static void find_asyncio(const struct sr_attached *process, struct sr_timeline *
     struct sr_error ignored;
     if (!sr_find_task_roots(process, &roots, &ignored) ||
         (roots.asyncio_offsets != 0 &&
-         !correct_asyncio_layout(process->pid, roots.asyncio_offsets, &timeline->layout)))
+         !correct_asyncio_layout(process->space, roots.asyncio_offsets, &timeline->layout)))
         return;
     add_symbol(timeline, "asyncio.offsets", roots.asyncio_offsets);
     add_symbol(timeline, "asyncio.task_set", roots.task_sets[0]);
@@ -92,17 +91,24 @@ static void look_for_asyncio(struct sr_window *window, struct sr_slice path) {
     sr_attached_release(&process);
 }
 
+bool sr_describe_attached(const struct sr_attached *process, struct sr_timeline *timeline,
+                          struct sr_error *error) {
+    struct sr_attached corrected = *process;
+    bool found = correct_layout(process, &corrected.layout, error);
+    sr_timeline_clear(timeline, &corrected.layout);
+    timeline->runtime = process->runtime;
+    for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++)
+        add_symbol(timeline, symbol_names[i],
+                   sr_modules_symbol(&process->modules, symbol_names[i]));
+    find_asyncio(&corrected, timeline);
+    return found;
+}
+
 bool sr_describe_interpreter(struct sr_window *window, const struct sr_layout *layout) {
-    struct sr_timeline *timeline = &window->trace->timeline;
     struct sr_attached process;
     if (!sr_attach(window->tracee->pid, layout, &process, window->error))
         return false;
-    bool found = correct_layout(&process, window->error);
-    sr_timeline_clear(timeline, &process.layout);
-    timeline->runtime = process.runtime;
-    for (size_t i = 0; i < SR_COUNT_OF(symbol_names); i++)
-        add_symbol(timeline, symbol_names[i], sr_modules_symbol(&process.modules, symbol_names[i]));
-    find_asyncio(&process, timeline);
+    bool found = sr_describe_attached(&process, &window->trace->timeline, window->error);
     window->before_open = look_for_asyncio;
     sr_attached_release(&process);
     return found;

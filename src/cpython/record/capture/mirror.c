@@ -65,18 +65,7 @@ uint64_t sr_mirror_word(struct sr_mirror *mirror, uint64_t address) {
 }
 
 const struct sr_region *sr_mirror_region(const struct sr_mirror *mirror, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = mirror->maps.regions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct sr_region *region = &mirror->maps.regions.items[middle];
-        if (address < region->start)
-            high = middle;
-        else if (address >= region->end)
-            low = middle + 1;
-        else
-            return region;
-    }
-    return NULL;
+    return sr_maps_find(&mirror->maps, address);
 }
 
 uint64_t sr_mirror_code_epoch(const struct sr_mirror *mirror) {
