@@ -92,6 +92,7 @@ build() {
 
 case ${1:-tour} in
 tour)
+    packages="$packages python3-venv" # to install a profiler
     build
     # The system's own: the one on PATH may be too old.
     exec "$(command -pv python3)" -B "$root/scripts/tour.py" "$STACKRACE_BUILD"

@@ -35,6 +35,7 @@ ci_environments=(
     "tools python=3.13.16=*_cp313 ruff=0.16.9 mypy=1.20 austin=3.7 pystack=1.6"
     "cmocka cmocka=2.0.1" # Debian has 1, so the newest clang gets this one
     "py-spy py-spy=0.4.2" # it needs another libunwind than Austin
+    "py-spy-0.4.0 py-spy=0.4.0" # for --against
 )
 
 # The releases that apt offers, oldest first.
@@ -92,5 +93,6 @@ use_conda_environments() {
         ln -sf "../tools/bin/$tool" "$ci_cache/bin/$tool"
     done
     ln -sf ../py-spy/bin/py-spy "$ci_cache/bin/py-spy"
+    ln -sf ../py-spy-0.4.0/bin/py-spy "$ci_cache/bin/py-spy-0.4.0"
     export STACKRACE_PYTHONS STACKRACE_PATCH_RELEASES PATH=$ci_cache/bin:$PATH
 }

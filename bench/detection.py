@@ -26,7 +26,7 @@ Rows = dict[
 Search = Callable[[list[str], int, int], dict[str, Run]]
 
 PAGE = """\
-# Time to detection
+## Time to detection
 
 Each known bug is searched for from an empty corpus on one core, under ASan and UBSan. A finding
 counts only if its input is clean with the bug off. The times are the fuzzers' CPU seconds, without
@@ -38,11 +38,11 @@ shrinking. Medians count a miss as endless.
   the input as one frozen flat image, and crashes, timeouts and memory reports as its findings:
   the first {baseline_seeds} of those seeds, stopped after {baseline_seconds} CPU seconds.{more}
 
-`{command}` made this page on: {machine}.
+`{command}` made this section on: {machine}.
 
 {table}
 
-The search was tuned on these bugs. [Mutants](fuzzing.md#mutants) are a fairer measure.
+The search was tuned on these bugs. [Mutants](#mutants) are a fairer measure.
 
 ![CPU seconds to detection for each bug and seed](detection.svg)
 """
@@ -68,7 +68,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
     parser.add_argument("--runs", type=Path, default=BUILD / "detection.jsonl", help="the raw runs")
     parser.add_argument("--resume", action="store_true", help="keep the runs that --runs has")
-    parser.add_argument("--docs", action="store_true", help="write docs/detection.md and .svg")
+    parser.add_argument("--docs", action="store_true", help="rewrite its section of the manual")
     arguments = parser.parse_args()
     if arguments.baseline_seeds is None:
         arguments.baseline_seeds = arguments.seeds
@@ -218,8 +218,10 @@ def main() -> None:
         command += f" --bugs {arguments.bugs}" if arguments.bugs else ""
         page = PAGE.format(table=table, machine=describe_machine(), command=command, **values)
         longest = max(arguments.seconds, arguments.baseline_seconds)
-        (ROOT / "docs/detection.md").write_text(page)
-        (ROOT / "docs/detection.svg").write_text(
+        manual = ROOT / "docs/internals/benchmarks.md"
+        before, _, rest = manual.read_text().partition(page.partition("\n")[0])
+        manual.write_text(before + page + rest[rest.index("\n## ") :])
+        manual.with_name("detection.svg").write_text(
             detection_plot.draw({bug: sides[:2] for bug, sides in rows.items()}, longest)
         )
 

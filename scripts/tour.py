@@ -131,15 +131,40 @@ def fuzz_for_a_known_bug() -> str:
     return f"{bug} found from an empty corpus, and shrunk"
 
 
-def race_a_released_profiler() -> str:
-    """Shows the first of these that is installed. A later release may have fixed its bug."""
+def install_py_spy() -> Path:
+    """Its makers' build, into the build folder. Gives the folder that has the program."""
+    folder = BUILD / "py-spy"
+    for command in (
+        [sys.executable, "-m", "venv", str(folder)],
+        [str(folder / "bin/pip"), "install", "--quiet", "py-spy==0.4.2"],
+    ):
+        print(f"$ {shlex.join(command)}", flush=True)
+        if subprocess.run(command).returncode != 0:
+            raise Lacking("no profiler is installed, and pip could not install py-spy")
+    return folder / "bin"
+
+
+def show_finding(name: str, path: str, *options: str) -> bool:
     script = shorten(ROOT / "scenarios/profilers/reproduce.py")
-    environment = os.environ | {"STACKRACE_BUILD": str(BUILD)}
-    for name in "py-spy-wrong-caller", "tachyon-native-frame-first":
-        command = [sys.executable, script, name, "--out", shorten(OUT)]
-        if subprocess.run(command, env=environment).returncode == CLEAN:
+    command = [sys.executable, script, name, "--out", shorten(OUT), *options]
+    environment = os.environ | {"STACKRACE_BUILD": str(BUILD), "PATH": path}
+    return subprocess.run(command, env=environment).returncode == CLEAN
+
+
+def race_a_released_profiler() -> str:
+    """Shows the first finding that this machine has. A later release may have fixed its bug."""
+    path, python = os.environ["PATH"], ("--python", sys.executable)
+    for name, program, options in (
+        ("tachyon-native-frame-first", "python3.15", ()),
+        ("py-spy-wrong-line", "py-spy", python),
+        ("austin-accents", "austin", python),
+        ("pystack-accents", "pystack", python),
+    ):
+        if shutil.which(program) and show_finding(name, path, *options):
             return f"{name} recorded, found and replayed"
-    raise Lacking("it needs py-spy 0.4.2 with Python 3.13, or Python 3.15.1")
+    if show_finding("py-spy-wrong-line", f"{install_py_spy()}:{path}", *python):
+        return "py-spy-wrong-line recorded, found and replayed"
+    raise Lacking("see above for why py-spy could not be run")
 
 
 @dataclass

@@ -3,7 +3,7 @@ name: Prune the fuzzing corpus
 on:
   workflow_dispatch:
   schedule:
-    - cron: "17 4 * * *"
+    - cron: "17 5 * * *"
 permissions: read-all
 jobs:
   fuzz:

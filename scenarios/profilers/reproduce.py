@@ -65,6 +65,12 @@ FINDINGS = {
         Finding("tachyon", "3.14", "callbacks", "erased", FIRST_IN_LAP, reported("f")),
     "tachyon-accents":
         Finding("tachyon", "3.14", "accents", "garbled", f"{STILL} --first", ACCENT),
+    "tachyon-str-subclass":
+        Finding("tachyon", "3.14", "str_subclass", "lost", f"{STILL} --first", "UnicodeDecode"),
+    "tachyon-subinterpreter":
+        Finding("tachyon", "3.14", "subinterpreter", "lost", f"{STILL} --first", "not reported"),
+    "py-spy-new-thread":
+        Finding(PY_SPY_NAMES, "3.11", "threads", "lost", f"{STILL} --first", "cframe -> NULL"),
     "py-spy-wrong-caller":
         Finding(PY_SPY_NAMES, "3.13", "calls 1", "torn", f"{RACE} --from 250 --span 60 --first",
                 reported("a_leaf", "b")),
@@ -187,8 +193,7 @@ def reproduce(name: str, python: str, stackrace: Stackrace) -> str:
     raise NotReproduced(f"the search gave {[each['verdict'] for each in found] or 'nothing'}")
 
 
-def count_reproductions(name: str, times: int, stackrace: Stackrace) -> int:
-    python = find_python(FINDINGS[name].python)
+def count_reproductions(name: str, python: str, times: int, stackrace: Stackrace) -> int:
     count = 0
     for attempt in range(times):
         stackrace.echo = attempt == 0
@@ -209,6 +214,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Names: " + " ".join(FINDINGS))
     parser.add_argument("names", nargs="+", metavar="NAME", choices=[*FINDINGS, "all"])
     parser.add_argument("--times", type=int, default=1, help="each with a new recording")
+    parser.add_argument("--python", help="an interpreter, in place of the finding's own")
     parser.add_argument("--out", type=Path, default=Path("findings"), help="default: findings")
     arguments = parser.parse_args()
     if arguments.times < 1:
@@ -220,7 +226,8 @@ def main() -> int:
                 raise Lacking(f"there is no {build / 'stackrace'}: run ./run_all.sh build")
             arguments.out.mkdir(parents=True, exist_ok=True)
             stackrace = Stackrace(build / "stackrace", arguments.out)
-            if count_reproductions(name, arguments.times, stackrace) < arguments.times:
+            python = arguments.python or find_python(FINDINGS[name].python)
+            if count_reproductions(name, python, arguments.times, stackrace) < arguments.times:
                 code = NOT_REPRODUCED
         except (Lacking, OSError) as cause:
             print(f"{name}: {cause}", file=sys.stderr)

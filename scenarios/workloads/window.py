@@ -1,4 +1,4 @@
-"""How a workload talks to `stackrace record`. docs/recording-internals.md describes accounts."""
+"""How a workload talks to `stackrace record`. docs/internals/recording.md describes accounts."""
 
 import gc
 import os

@@ -173,7 +173,7 @@ const struct sr_command sr_confirm_command = {
         "and tries the schedules that correspond. Pythons come from STACKRACE_PYTHONS and PATH.\n"
         "It exits 1 if the finding is there, 0 if it is not, and 2 or 3 if it could not tell.",
     .example = "stackrace confirm corpus/regressions/code-address-reuse.case "
-               "--bug code-address-reuse",
+               "--bug code-address-reuse   # exits 1",
     .options = options,
     .shared = SR_TAKES_ALL,
     .least_operands = 1,

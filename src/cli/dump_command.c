@@ -174,9 +174,9 @@ static void note_what_is_missing(const json_t *snapshot) {
         sr_print_note("  Threads may be missing. The limits are %d threads and %d interpreters.",
                       SR_MAX_THREADS, SR_MAX_INTERPRETERS);
     if (json_is_true(json_object_get(snapshot, "tasks_partial")))
-        sr_print_note(
-            "  Tasks may be missing. The limit is %d, and docs/live.md says which are not seen.",
-            SR_MAX_TASKS);
+        sr_print_note("  Tasks may be missing. The limit is %d, and docs/internals/core.md says "
+                      "which are not seen.",
+                      SR_MAX_TASKS);
     if (cut + unreadable > 0)
         sr_print_note(
             "  Stacks cut: %zu. Unreadable: %zu. The limits are %d frames in one, and %d in all.",

@@ -252,8 +252,8 @@ const struct sr_command sr_fuzz_command = {
         "as it is and only the schedule varies. Each finding is shrunk and saved as a .case file,\n"
         "and then tried on real CPython. A released profiler is raced on real CPython throughout.",
     .example = "stackrace fuzz race --seconds 10\n"
-               "stackrace fuzz --empty-corpus --bug code-address-reuse\n"
-               "stackrace fuzz --unwinder py-spy --keep-going",
+               "stackrace fuzz --empty-corpus --bug code-address-reuse   # exits 1\n"
+               "stackrace fuzz --unwinder py-spy --keep-going   # exits 1",
     .options = options,
     .shared = SR_TAKES_ALL,
     .most_operands = 1,

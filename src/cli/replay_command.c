@@ -179,7 +179,7 @@ const struct sr_command sr_replay_command = {
     .details = "A FILE is a .case, a recording, or an input that libFuzzer, AFL++ or ClusterFuzz\n"
                "saved. Its kind and its fuzz target are worked out.",
     .example = "stackrace replay corpus/regressions/code-address-reuse.case "
-               "--bug code-address-reuse\n"
+               "--bug code-address-reuse   # exits 1\n"
                "stackrace replay crash-5f3a --html story.html",
     .options = options,
     .shared = SR_TAKES_ALL,

@@ -238,7 +238,7 @@ const struct sr_command sr_reproduce_command = {
                "message.\n"
                "It also lists the known bugs with that signature. It exits 1 if it finds a case, "
                "and 0 if not.",
-    .example = "stackrace reproduce crash.log --bug chunk-size-double-fetch",
+    .example = "stackrace reproduce crash.log --bug chunk-size-double-fetch   # exits 1",
     .options = options,
     .shared = SR_TAKES_ALL & ~SR_TAKES_ERROR,
     .least_operands = 1,

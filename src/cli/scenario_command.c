@@ -290,7 +290,7 @@ const struct sr_command sr_scenario_command = {
     .usage = "[NAME] [OPTION...]",
     .details = "A target thread changes real memory while a sampler thread runs the unwinder.\n"
                "They are stepped, so every run ends the same, unless you give --free.",
-    .example = "stackrace scenario code-address-reuse --bug code-address-reuse\n"
+    .example = "stackrace scenario code-address-reuse --bug code-address-reuse   # exits 1\n"
                "stackrace scenario --free --sanitizer thread",
     .options = options,
     .shared = SR_TAKES_ALL & ~(SR_TAKES_SYSROOT | SR_TAKES_ERROR),

@@ -69,7 +69,7 @@ const struct sr_command sr_shrink_command = {
     .details = "FILE is a case or a fuzzer's input, and is left as it is. The result goes to\n"
                "--out, and is the same on every run. A reachable case wins over a corrupt one.",
     .example = "stackrace shrink corpus/regressions/code-address-reuse.case "
-               "--bug code-address-reuse",
+               "--bug code-address-reuse   # exits 1",
     .shared = SR_TAKES_ALL,
     .least_operands = 1,
     .most_operands = 1,

@@ -121,7 +121,7 @@ bool sr_layout_require_traits(const struct sr_layout *layout, const char *source
            sr_lack(error,
                    "%s: this release does not know how Python %s behaves: use a newer "
                    "stackrace, or add its layout to layouts/ and its row to src/layout/traits.c, "
-                   "as docs/architecture.md shows",
+                   "as docs/internals/architecture.md shows",
                    source, sr_layout_series(layout).text);
 }
 

@@ -1,4 +1,4 @@
-"""The includes of src/ keep the rules of docs/architecture.md, whose table gives the order."""
+"""The includes of src/ keep the order of the table in docs/internals/architecture.md."""
 
 import graphlib
 import re
@@ -6,7 +6,7 @@ import re
 import support
 
 SRC = support.SOURCE / "src"
-PAGE = (support.SOURCE / "docs/architecture.md").read_text()
+PAGE = (support.SOURCE / "docs/internals/architecture.md").read_text()
 ROWS = re.findall(r"^\| `([\w/]+)`( \*)? \|", PAGE, re.M)
 ORDER = [folder for folder, _ in ROWS]
 LIBRARIES = r"<(jansson|zstd|xxhash|libelf|gelf|elfutils/|seccomp|Zydis/|Python)"

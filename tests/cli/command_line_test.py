@@ -72,7 +72,11 @@ class CommandLine(support.TestCase):
         self.assertIn("anchor-not-advanced:yield", table)
 
     def test_the_manual_explains_each_symptom_that_differs_upstream(self):
-        table = (support.SOURCE / "docs/core.md").read_text().partition("| Bug | Upstream |")[2]
+        table = (
+            (support.SOURCE / "docs/internals/core.md")
+            .read_text()
+            .partition("| Bug | Upstream |")[2]
+        )
         explained = {
             name: verdict
             for names, verdict in re.findall(r"^\| (.+) \| .+ \| `(\w+)`", table, re.MULTILINE)

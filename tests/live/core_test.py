@@ -80,7 +80,9 @@ class Cores(live.TestCase):
         self.assertIn("café", self.stackrace("replay", finding["case"], *bug, code=1).stdout)
         support.need_program("py-spy")
         names = support.SOURCE / "scenarios/profilers/py-spy-names.profiler"
-        self.assertEqual(self.stackrace_json("replay", core, "--unwinder", names)["verdicts"]["exact"], 1)
+        self.assertEqual(
+            self.stackrace_json("replay", core, "--unwinder", names)["verdicts"]["exact"], 1
+        )
         self.assert_refused("reproduce", core, cause="had not crashed")
 
     def test_a_core_that_cannot_be_read_says_why(self):
@@ -110,7 +112,9 @@ class Cores(live.TestCase):
         scenario = ("scenario", CRASHES, *bug, "--dump-core")
         (crash,) = self.stackrace_json(*scenario, code=1, cwd=self.folder)["findings"]
         (core,) = self.folder.glob("core*")
-        result = self.stackrace_json("reproduce", core, *bug, "--no-confirm", code=1, cwd=self.folder)
+        result = self.stackrace_json(
+            "reproduce", core, *bug, "--no-confirm", code=1, cwd=self.folder
+        )
         self.assertEqual(result["match"], "lines")
         frames = [found["reason"].split(" in ")[1] for found in (crash, result["findings"][0])]
         self.assertEqual(*frames)
@@ -118,7 +122,8 @@ class Cores(live.TestCase):
     def test_the_search_starts_from_the_python_stacks(self):
         """With a released profiler, since any linked unwinder is seen to lack these frames."""
         support.need_program("py-spy")
-        program = "import os\ndef f(n): f(n - 1) if n else (os.write(1, b'ready\\n'), os.read(0, 1))\nf(30)"
+        wait = "os.write(1, b'ready\\n'), os.read(0, 1)"
+        program = f"import os\ndef f(n): f(n - 1) if n else ({wait})\nf(30)"
         process = self.start(support.need_python("3.13").path, "-c", program)
         options = ("--unwinder", "py-spy", "--python", "3.13", "--empty-corpus", "--executions", 30)
         result = self.stackrace_json("reproduce", self.crash(process), *options, cwd=self.folder)

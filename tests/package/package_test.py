@@ -8,6 +8,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+import manual
+
 import support
 
 CC = Path(os.environ.get("CC", "clang"))
@@ -15,7 +17,7 @@ CMAKE = Path(os.environ.get("CMAKE") or shutil.which("cmake"))
 EXAMPLE = support.SOURCE / "example"
 
 
-class Project(support.TestCase):
+class Project(manual.TestCase):
     def run_tool(self, *command, code=0, **options):
         result = support.execute(*command, **options)
         self.assertEqual(result.returncode, code, f"{command}\n{result.stdout}\n{result.stderr}")
@@ -43,12 +45,7 @@ class Project(support.TestCase):
             support.skip("no Python has its headers: install python3-dev")
         return sys.executable if sys.executable in usable else usable[0]
 
-    def assert_fuzzing_finds_the_stale_cache(self, project):
-        """The tutorial's first command."""
-        command = ("build/example", "fuzz", "race", "--runs", "20000", "--accept", "accepted.txt")
-        summary = json.loads(self.run_tool(*command, "--json", code=1, cwd=project))
-        (finding,) = summary["findings"]
-        story = self.run_tool("build/example", "replay", finding["case"], code=1, cwd=project)
+    def assert_tells_of_the_stale_cache(self, story):
         self.assertRegex(story, r"unwinder example\. Reachable")
         self.assertRegex(story, r"code \w+ is freed")
         self.assertRegex(story, r"\nCause: .*\bcode\b")
@@ -62,56 +59,34 @@ class Installed(Project):
         self.run_tool(CMAKE, "--install", support.BUILD, "--prefix", first)
         return first.rename(second)
 
-    def test_the_example_goes_from_a_finding_to_a_green_gate(self):
-        prefix = self.install()
-        project = self.copy_example(prefix / "share/stackrace/example")
-        self.configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
-        self.run_tool(CMAKE, "--build", "build", cwd=project)
-        self.assert_fuzzing_finds_the_stale_cache(project)
-        ctest = (CMAKE.with_name("ctest"), "--test-dir", "build", "--output-on-failure")
-        self.assertIn("stale", self.run_tool(*ctest, "-R", "regress", code=8, cwd=project))
-        (project / "old").mkdir()
-        shutil.copy(project / "build/example", project / "old")
-        self.run_tool(support.need_program("patch"), "unwinder.cpp", "fix.patch", cwd=project)
-        self.run_tool(CMAKE, "--build", "build", cwd=project)
-        self.assertIn("0 tests failed out of 3", self.run_tool(*ctest, cwd=project))
-        self.run_tool(CMAKE, "build", f"-DSTACKRACE_AGAINST={project}/old", cwd=project)
-        gate = self.run_tool(*ctest, "-R", "regress", "--verbose", cwd=project)
-        self.assertRegex(gate, r"fixed +\S+: stale")
-
-    def test_both_bugs_of_the_profiler_with_hooks_are_found_cold(self):
-        prefix = self.install()
-        examples = self.temporary_directory() / "example"
-        project = shutil.copytree(prefix / "share/stackrace/example", examples) / "in_process"
-        self.configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
-        self.run_tool(CMAKE, "--build", "build", cwd=project)
-        # The stitching is in one target alone, and threads end in the other.
-        for target, step in ("tasks", "\nrun "), ("race", "pthreads=reused"):
-            options = ("--empty-corpus", "--runs", 50_000, "--accept", "accepted.txt", "--json")
-            fuzz = ("build/in-process", "fuzz", target, *options)
-            (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
-            self.assertIn(step, (project / finding["case"]).read_text())
-        self.run_tool(support.need_program("patch"), "profiler.cpp", "fix.patch", cwd=project)
-        self.run_tool(CMAKE, "--build", "build", "--target", "in-process", cwd=project)
-        self.run_tool("build/in-process", "replay", *project.glob("findings/*"), cwd=project)
-
-    def test_the_rust_example_has_coverage_and_its_panic_is_found(self):
+    def test_the_tutorial(self):
+        if not (support.BUILD / "fuzz").is_dir():
+            support.skip("the example's fuzz targets need clang with libFuzzer")
         support.need_program("rustc")
-        prefix = self.install()
-        project = self.copy_example(prefix / "share/stackrace/example/rust")
-        options = (f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_PREFIX_PATH={prefix}")
-        self.run_tool(CMAKE, "-Bbuild", "-GNinja", *options, cwd=project)
-        self.run_tool(CMAKE, "--build", "build", cwd=project)
+        folder = self.make_checkout()
+        commands = manual.find_commands(support.SOURCE / "docs/adding-an-unwinder.md")
+        outputs = self.run_commands(commands, folder)
+        self.assert_tells_of_the_stale_cache(outputs["build/example replay findings/stale-*.case"])
+        gate = outputs["ctest --test-dir build --verbose"]
+        self.assertRegex(gate, r"fixed +\S+: stale")
+        self.assertIn("0 tests failed out of 3", gate)
+
+        cases = [case.read_text() for case in folder.glob("mine/in_process/findings/*.case")]
+        self.assertEqual(sorted("pthreads=reused" in case for case in cases), [False, True])
+        self.assertRegex("".join(cases), "\nrun ")
+
+        panic = r"panic at unwinder.rs:\d+ in .*unwinder::Target"
+        self.assertRegex(outputs["build/rust-example fuzz code"], panic)
+        self.check_rust_coverage_and_fix(folder / "mine/rust")
+
+    def check_rust_coverage_and_fix(self, project):
         start = support.execute(project / "build/rust-example-fuzz/code", "-runs=0")
         self.assertRegex(start.stderr, r"\(\d{2,} inline 8-bit counters\)")
-        fuzz = ("build/rust-example", "fuzz", "code", "--runs", "3000", "--json")
-        (finding,) = json.loads(self.run_tool(*fuzz, code=1, cwd=project))["findings"]
-        self.assertRegex(finding["reason"], r"^panic at unwinder.rs:\d+ in .*unwinder::Target")
         source = project / "unwinder.rs"
         fixed = source.read_text().replace("[0; 2]; //", "[0; 4]; //").replace("u16::", "u32::")
         source.write_text(fixed)
         self.run_tool(CMAKE, "--build", "build", cwd=project)
-        self.run_tool(*fuzz, cwd=project)
+        self.run_tool("build/rust-example", "fuzz", "code", "--runs", "3000", cwd=project)
 
     def test_the_command_finds_its_helpers_and_data(self):
         prefix, folder = self.install(), self.temporary_directory()
@@ -171,7 +146,10 @@ class Fetched(Project):
         self.run_tool(
             CMAKE, "--build", "build", "--target", "example", "example-fuzz-race", cwd=project
         )
-        self.assert_fuzzing_finds_the_stale_cache(project)
+        fuzz = ("build/example", "fuzz", "race", "--runs", "20000", "--accept", "accepted.txt")
+        (finding,) = json.loads(self.run_tool(*fuzz, "--json", code=1, cwd=project))["findings"]
+        story = self.run_tool("build/example", "replay", finding["case"], code=1, cwd=project)
+        self.assert_tells_of_the_stale_cache(story)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-/* docs/recording-internals.md says which stores are pinned, and why the others are free. */
+/* docs/internals/recording.md says which stores are pinned, and why the others are free. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -225,7 +225,7 @@ def call_both_ways():
 
 
 def frame_object_reused():
-    """A limit in docs/core.md. The second call gets the first's frame object."""
+    """A limit in docs/internals/core.md. The second call gets the first's frame object."""
     child = parked(call_both_ways)
     child.switch()
     child.switch()

@@ -67,7 +67,7 @@ class SomeGreenlets(Greenlets):
         self.assertIn("nap;sleep", self.check(python, WORKLOADS / "gevent_hub.py"))
 
     def test_a_stale_saved_link_makes_the_core_decline(self):
-        """A listed limit. If this starts to pass cleanly, take it out of docs/core.md."""
+        """A listed limit. If this starts to pass cleanly, take it out of docs/internals/core.md."""
         python = need_package(support.need_python("3.14"), "greenlet")
         path = self.record(python, greenlet_programs.__file__, "frame_object_reused")
         options = ("--advances", 0, "--by-use", "--no-faults", "--out", path.parent)

@@ -3,8 +3,9 @@
 import shlex
 import shutil
 
-import support
 from searching import SLOT_CASE, TestCase, identities, ready_case
+
+import support
 
 KNOWN = "frame-slot-reused,non-ascii-name,thread-list-cycle,lasti-arithmetic,task-name-growth"
 STACKRACE = support.BUILD / "stackrace"
@@ -67,17 +68,24 @@ class Against(TestCase):
         for jobs in (1, 2):
             result = self.search("regress", cases, *options, "--jobs", jobs)
             (fixed,) = result["fixed"]
-            self.assertEqual((fixed["name"], fixed["verdict"]), ("code-address-reuse.case", "stale"))
+            self.assertEqual(
+                (fixed["name"], fixed["verdict"]), ("code-address-reuse.case", "stale")
+            )
             self.assertEqual(support.execute(*shlex.split(fixed["replay"])).returncode, 1)
         red = self.search("regress", cases, *options, "--bug", "linetable-cap-too-small", code=1)
-        self.assertEqual([found["name"] for found in red["findings"]], ["linetable-cap-too-small.case"])
+        self.assertEqual(
+            [found["name"] for found in red["findings"]], ["linetable-cap-too-small.case"]
+        )
         text = self.stackrace("regress", cases, *options, "--out", self.out).stdout
         self.assertIn("Findings: 0 new, 1 unchanged, 1 fixed", text)
 
     def test_the_schedules_of_one_file(self):
         case = self.write_case(SLOT_CASE)
         bug = "frame-slot-reused"
-        for command in ("explore", case, "--no-faults"), ("fuzz", case, "--runs", 10_000, "--no-confirm"):
+        for command in (
+            ("explore", case, "--no-faults"),
+            ("fuzz", case, "--runs", 10_000, "--no-confirm"),
+        ):
             with self.subTest(command[0]):
                 self.assertEqual(self.search(*command, "--bug", bug, *against(bug))["fixed"], [])
                 self.search(*command, "--bug", bug, "--against", "core", code=1)

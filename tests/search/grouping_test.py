@@ -2,8 +2,9 @@
 
 import shutil
 
-import support
 from searching import TestCase, ready_case
+
+import support
 
 SAME_REASON = "thread-list-cycle,chunk-chain-cycle"
 WRONG = ("torn", "stale", "phantom", "erased", "garbled", "lost")
@@ -44,7 +45,8 @@ class Grouping(TestCase):
         for bug in (*bugs, "linetable-cap-too-small"):
             shutil.copy(ready_case(bug), cases)
         regress = ("regress", cases, "--effort", 100, "--bug", ",".join(bugs))
-        earlier = "stackrace accepted 1\r\nlost python=3.11 with=greenlet: a stack at rest is missing # ours"
+        entry = "lost python=3.11 with=greenlet: a stack at rest is missing # ours"
+        earlier = f"stackrace accepted 1\r\n{entry}"
         accepted.write_bytes(earlier.encode())
         self.search(*regress, "--save-accepted", accepted, code=1)
         saved = accepted.read_bytes()

@@ -62,7 +62,10 @@ class ShippedCases(searching.TestCase):
                 self.altered(alteration, "regress", limits, "--sanitizer=none", *QUICK, code=1)
 
     def test_the_rereads_catch_an_unwinder_that_drops_one(self):
-        for bug, name in (("frame-slot-reused", "caller-code"), ("chain-cut-by-yield", "frame-previous")):
+        for bug, name in (
+            ("frame-slot-reused", "caller-code"),
+            ("chain-cut-by-yield", "frame-previous"),
+        ):
             with self.subTest(bug):
                 case = REGRESSIONS / f"rereads/{name}.case"
                 self.search("regress", case, "--sanitizer=none", "--bug", bug, code=1)

@@ -39,7 +39,9 @@ class Logs(searching.TestCase):
         for name in "rust-full", "gdb-handler", "crashtracker-json", "faulthandler":
             with self.subTest(name):
                 text = ISSUE.format((LOGS / f"{name}.log").read_text())
-                result = self.reproduce(text, "--bug", DOUBLE_FETCH, "--corpus", ready_case(DOUBLE_FETCH), code=1)
+                result = self.reproduce(
+                    text, "--bug", DOUBLE_FETCH, "--corpus", ready_case(DOUBLE_FETCH), code=1
+                )
                 self.assertEqual(result["frames"][:3], ["sr_load", "sr_peek", "sr_take"])
                 self.assertTrue(result["findings"][0]["reachable"])
 
@@ -53,7 +55,10 @@ class Logs(searching.TestCase):
         bug = ("--bug", "shim-frame-on-top")
         (crash,) = self.search("replay", ready_case(bug[1]), *bug, code=1)["findings"]
         place = "{file}:{line}".format(**crash["source"])
-        for text in f"{place}:9: runtime error: member access within null pointer of type 'x'", place:
+        for text in (
+            f"{place}:9: runtime error: member access within null pointer of type 'x'",
+            place,
+        ):
             result = self.reproduce(text, *bug, "--corpus", ready_case(bug[1]), code=1)
             self.assertEqual(result["match"], "lines")
 
@@ -75,7 +80,9 @@ class Logs(searching.TestCase):
         self.assertTrue(self.reproduce(log, *options, code=1)["findings"][0]["reachable"])
 
     def test_addresses_are_named_if_the_module_is_at_hand(self):
-        self.assert_refused("reproduce", LOGS / "kernel.log", cause=r"unwinder.so\+0x1042.*--module")
+        self.assert_refused(
+            "reproduce", LOGS / "kernel.log", cause=r"unwinder.so\+0x1042.*--module"
+        )
         module, base = self.folder / "unwinder.so", 0x7F55_0000_0000
         source = self.folder / "unwinder.c"
         source.write_text("int take_frame(int *at) { return *at; }\n")
@@ -92,7 +99,9 @@ class Logs(searching.TestCase):
         ):
             with self.subTest(text):
                 self.assertEqual(self.reproduce(text, *options, code=0)["frames"][0], "take_frame")
-        self.assert_refused("reproduce", LOGS / "kernel.log", "--module", module, cause="another build")
+        self.assert_refused(
+            "reproduce", LOGS / "kernel.log", "--module", module, cause="another build"
+        )
 
     def test_a_bad_case_of_the_user_s_is_named(self):
         cases = self.write_case("retrun\n", name="cases/bad.case").parent
@@ -109,8 +118,22 @@ class Errors(searching.TestCase):
         program.write_text(SHORT_TASK)
         recording = self.record(program, python=python)
         unwinder = ("--unwinder", "tachyon-async")
-        explore = ("explore", recording, *unwinder, "--no-faults", "--no-tears", "--in", "child", "--span", 100, "--caches", "cold")
-        errors = json.loads(support.execute(support.STACKRACE, *explore, "--json", "--out", self.out).stdout)["profiler_errors"]
+        explore = (
+            "explore",
+            recording,
+            *unwinder,
+            "--no-faults",
+            "--no-tears",
+            "--in",
+            "child",
+            "--span",
+            100,
+            "--caches",
+            "cold",
+        )
+        errors = json.loads(
+            support.execute(support.STACKRACE, *explore, "--json", "--out", self.out).stdout
+        )["profiler_errors"]
         self.assertEqual(errors, sorted(errors, key=lambda error: -error["count"]))
         self.assertGreater(errors[0]["count"], 1)
         result = self.search(*explore, "--error", errors[0]["message"], code=1)
@@ -123,7 +146,9 @@ class Errors(searching.TestCase):
         environment = os.environ | {"STACKRACE_PYTHONS": python.path}
         result = self.search("reproduce", "-", *options, input=report, env=environment, code=1)
         self.assertEqual(result["findings"][0]["reason"], found["reason"])
-        self.assertEqual(support.execute(*shlex.split(result["findings"][0]["replay"])).returncode, 1)
+        self.assertEqual(
+            support.execute(*shlex.split(result["findings"][0]["replay"])).returncode, 1
+        )
 
 
 support.main()

@@ -69,7 +69,13 @@ class Reproduce(searching.TestCase):
         self.assertEqual(result["known_bugs"], [])
 
     def test_passes_over_other_crashes_and_says_when_it_finds_none(self):
-        arguments = (LOGS / "gdb-handler.log", "--bug", "lasti-arithmetic", "--executions=60", *PATIENT)
+        arguments = (
+            LOGS / "gdb-handler.log",
+            "--bug",
+            "lasti-arithmetic",
+            "--executions=60",
+            *PATIENT,
+        )
         text = self.stackrace("reproduce", *arguments, "--out", self.out).stdout
         self.assertIn("Passed over: signed integer overflow", text)
         self.assertIn("No case found", text)

@@ -163,9 +163,9 @@ def obey_permissions():
 class TestCase(unittest.TestCase):
     maxDiff = 4000
 
-    def temporary_directory(self):
-        """Removed after the test. Its name has a space and an accent."""
-        path = Path(tempfile.mkdtemp(prefix="stackrace é "))
+    def temporary_directory(self, prefix="stackrace é "):
+        """Removed after the test. By default its name has a space and an accent."""
+        path = Path(tempfile.mkdtemp(prefix=prefix))
         self.addCleanup(shutil.rmtree, path, ignore_errors=True)
         return path
 

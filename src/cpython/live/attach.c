@@ -90,7 +90,7 @@ static bool choose_layout(struct sr_attached *process, const struct sr_module *m
             sr_layout_release(&found).text,
             sr_traits_are_known(found.version, found.free_threaded)
                 ? "make its layout with 'stackrace layout', and give that to --python"
-                : "it needs a layout and a row of traits, as docs/architecture.md shows");
+                : "it needs a layout and a row of traits, as docs/internals/architecture.md shows");
     if (!sr_layout_same_series(layout, &found))
         return sr_fail(error, "process %d runs Python %s, but --python is for %s",
                        process->space.pid, sr_layout_release(&found).text,

@@ -1,4 +1,4 @@
-/* A case as a Python program that stands alone. docs/real-cpython.md shows one. */
+/* A case as a Python program that stands alone. docs/replay.md shows one. */
 #ifndef SR_CPYTHON_PROGRAM_PROGRAM_H
 #define SR_CPYTHON_PROGRAM_PROGRAM_H
 

@@ -1,4 +1,4 @@
-/* Holds the truth to what the program says of itself. docs/recording-internals.md has the forms. */
+/* Holds the truth to what the program says of itself. docs/internals/recording.md has the forms. */
 #ifndef SR_CPYTHON_RECORD_ACCOUNTS_H
 #define SR_CPYTHON_RECORD_ACCOUNTS_H
 

@@ -1,4 +1,4 @@
-/* How a fuzzer program is set up and watched from outside. docs/fuzzing.md lists the variables. */
+/* How a fuzzer program is set up and watched from outside. docs/oss-fuzz.md lists the variables. */
 #ifndef SR_SEARCH_LIBFUZZER_CONTROL_H
 #define SR_SEARCH_LIBFUZZER_CONTROL_H
 

@@ -3,7 +3,7 @@
  * Before it parks a stack, greenlet links each frame past the entry frames below it, leaf first.
  * The thread still has that stack, so for a few stores a good chain lacks a native marker. Up to
  * 3.12 the cframes show it. From 3.13 the only sign is the old link, which greenlet first saves in
- * the frame's frame object. docs/core.md says when that sign misleads. */
+ * the frame's frame object. docs/internals/core.md says when that sign misleads. */
 #ifndef SR_UNWINDERS_CORE_BYPASS_H
 #define SR_UNWINDERS_CORE_BYPASS_H
 

@@ -1,0 +1,8 @@
+"""The main interpreter runs while a second one exists."""
+
+import importlib
+import signal
+
+second = importlib.import_module("concurrent.interpreters").create()
+signal.raise_signal(signal.SIGSTOP)
+signal.raise_signal(signal.SIGSTOP)
