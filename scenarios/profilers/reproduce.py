@@ -82,6 +82,8 @@ FINDINGS = {
         Finding("austin", "3.13", "code_churn", "stale", story="churned_", period=4),
     "austin-new-thread":
         Finding("austin", "3.13", "threads", "lost", FIRST_IN_LAP),
+    "austin-wrong-line":
+        Finding("austin", "3.12", "calls", "garbled", FIRST_IN_LAP, "a line that"),
     "austin-accents":
         Finding("austin", "3.13", "accents", "garbled", f"{STILL} --first", ACCENT),
     "austin-init-shim":

@@ -3,6 +3,6 @@
 import importlib
 import signal
 
-second = importlib.import_module("concurrent.interpreters").create()
+second = importlib.import_module("_interpreters").create()
 signal.raise_signal(signal.SIGSTOP)
 signal.raise_signal(signal.SIGSTOP)

@@ -103,6 +103,8 @@ static bool end_server(struct sr_setup *setup, bool answered, struct sr_error *e
         struct sr_slice complaint = complaint_of(&process);
         if (strstr(sr_text_string(&process.err), "unknown command 'serve'") != NULL)
             complaint = sr_slice_of("its stackrace is too old: build it with this one");
+        else if (old.is_harness && setup->is_profiler)
+            complaint = sr_slice_of("it is no harness. If it is a profiler, write NAME=PATH");
         sr_fail(error, "--against %s: %.*s", sr_against_name, (int)complaint.length,
                 complaint.bytes);
         error->code = process.code == SR_EXIT_LACKING ? SR_EXIT_LACKING : SR_EXIT_BAD_INPUT;

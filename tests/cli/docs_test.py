@@ -32,6 +32,7 @@ open(0).read()"""
 OWN_FILES = {
     "myprofiler": '#!/bin/sh\nexec stackrace dump --json --sanitizer none "$3"\n',
     "programs/one.py": "import signal\nsignal.raise_signal(signal.SIGSTOP)\n",
+    "crash.log": "#0 0x1 copy_body\n#1 0x2 sr_chunks_start\n#2 0x3 find_leaf\n",
     "server.py": "while True: sorted('ab')\n",
 }
 
@@ -57,7 +58,6 @@ class Commands(manual.TestCase):
             (folder / name).write_text(text)
         (folder / "myprofiler").chmod(0o755)
         (folder / "crash-5f3a").symlink_to(min((support.SOURCE / "corpus/race").iterdir()))
-        (folder / "crash.log").symlink_to(support.SOURCE / "tests/search/logs/asan.log")
         if any("old/py-spy" in command for command, _ in commands):
             (folder / "old").mkdir()
             shutil.copy(support.need_program("py-spy-0.4.0"), folder / "old/py-spy")
@@ -72,7 +72,9 @@ class Commands(manual.TestCase):
         for page in manual.PAGES:
             if page != TUTORIAL:
                 with self.subTest(page.name):
-                    self.run_with_own_files(manual.find_commands(page))
+                    outputs = self.run_with_own_files(manual.find_commands(page))
+                    if page.name == "regression-testing.md":
+                        self.assertRegex("".join(outputs.values()), r"fixed .* crash: panic at")
 
     def test_examples_of_the_help(self):
         for name in re.findall(r"^  (\w+) ", self.stackrace("--help").stdout, re.MULTILINE):

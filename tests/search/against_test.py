@@ -108,6 +108,9 @@ class Against(TestCase):
             with self.subTest(cause):
                 options = ("--bug", "non-ascii-name", "--against", self.script(body))
                 self.assertIn(cause, self.stackrace("explore", case, *options, code=2).stderr)
+        support.need_program("py-spy")
+        options = ("--unwinder", "py-spy", "--against", self.script("exit 2"), "--python", "3.13")
+        self.assertIn("write NAME=PATH", self.stackrace("regress", case, *options, code=2).stderr)
         missing = self.stackrace("explore", case, "--against", "no-such-build", code=2)
         self.assertIn("is no program", missing.stderr)
         self.stackrace("explore", case, "--against-bug", "non-ascii-name", code=2)

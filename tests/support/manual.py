@@ -6,6 +6,7 @@ unless it ends with "# exits N". A page's commands share a folder, and `cd` and 
 
 import os
 import re
+import time
 
 import support
 
@@ -49,11 +50,13 @@ def shorten(command, code):
     options = {
         "fuzz": "--no-confirm --runs " + ("1000000" if code else "300"),
         "explore": "--first" if code else "--seconds 1",
-        "regress": "--effort 1",
+        "regress": "--effort 0",
         "reproduce": "--no-confirm --executions 1000000",
     }[search[1]]
     if search[1] == "explore" and not code and "--seconds" not in command:
         options = ""  # the page shows how it ends
+    if "--unwinder py-spy" in command and not re.search(r"--python|\.rec", command):
+        options += " --python 3.13"  # each one takes seconds to start
     if command.endswith(" regress") or " regress --" in command:
         command += " corpus/regressions"  # without the fuzzers' inputs
     return re.sub(r" --seconds \d+| --keep-going", "", command) + " " + options
@@ -93,7 +96,9 @@ class TestCase(support.TestCase):
         for command, code in commands:
             line = shorten(command, code)
             script = f". ~/state\n{line}\n{KEEP_STATE}"
+            started = time.monotonic()
             result = support.execute("bash", "-c", script, cwd=folder, env=environment)
+            print(f"{time.monotonic() - started:5.1f} s  {line}", flush=True)
             if result.returncode == 3 and "--rr" in line:
                 print(f"SKIP {line}: {result.stderr}")
                 continue
