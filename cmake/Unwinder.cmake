@@ -95,6 +95,10 @@ function(stackrace_add_unwinder_gate name)
         add_test(NAME ${name}.cases COMMAND ${name} regress ${cases} ${searching})
     endif()
     if(STACKRACE_CAN_FUZZ)
+        # A fixed bug can make the old build's search take minutes. regress lists what was fixed.
+        if(arg_AGAINST)
+            list(APPEND searching --no-fixed)
+        endif()
         add_test(NAME ${name}.fuzz
             COMMAND ${name} fuzz --runs ${arg_FUZZ_RUNS} --seed 1 ${searching})
     endif()

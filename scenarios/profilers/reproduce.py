@@ -92,6 +92,8 @@ FINDINGS = {
         Finding("austin", "3.13", "calls", "torn", f"{RACE} --from 310 --to 330 --span 50"),
     "pystack-crash":
         Finding("pystack", "3.12", "callbacks", "crash", f"{STILL} --from 800 --to 1000", "SEGV"),
+    "pystack-subinterpreter":
+        Finding("pystack", "3.13", "subinterpreter", "lost", f"{STILL} --first", "enough inform"),
     "pystack-accents":
         Finding("pystack", "3.13", "accents", "garbled", f"{STILL} --first", ACCENT),
     "pystack-init-shim":

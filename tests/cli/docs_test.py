@@ -32,7 +32,7 @@ open(0).read()"""
 OWN_FILES = {
     "myprofiler": '#!/bin/sh\nexec stackrace dump --json --sanitizer none "$3"\n',
     "programs/one.py": "import signal\nsignal.raise_signal(signal.SIGSTOP)\n",
-    "crash.log": "#0 0x1 copy_body\n#1 0x2 sr_chunks_start\n#2 0x3 find_leaf\n",
+    "crash.log": "#0 0x1 sr_load\n#1 0x2 sr_peek\n#2 0x3 sr_take\n",
     "server.py": "while True: sorted('ab')\n",
 }
 

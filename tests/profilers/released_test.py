@@ -119,7 +119,7 @@ class Released(support.TestCase):
     def test_the_page_lists_what_the_script_reproduces(self):
         names = support.execute(sys.executable, REPRODUCE, "--help", env={"COLUMNS": "9999"}).stdout
         page = (support.SOURCE / "docs/findings.md").read_text()
-        listed = re.findall(r"(?m)^\| `([a-z-]+)` \|", page)
+        listed = re.findall(r"(?m)^\*\*`([a-z-]+)`:", page)
         self.assertEqual(sorted(listed), sorted(names.partition("Names: ")[2].split()))
 
 

@@ -51,7 +51,7 @@ def shorten(command, code):
         "fuzz": "--no-confirm --runs " + ("1000000" if code else "300"),
         "explore": "--first" if code else "--seconds 1",
         "regress": "--effort 0",
-        "reproduce": "--no-confirm --executions 1000000",
+        "reproduce": "--no-confirm --seconds 250",
     }[search[1]]
     if search[1] == "explore" and not code and "--seconds" not in command:
         options = ""  # the page shows how it ends

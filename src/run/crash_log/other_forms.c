@@ -190,7 +190,8 @@ bool sr_rewrite_crashtracker(struct sr_slice log, struct sr_text *lines) {
         else if (log.bytes[i] != '\\' && log.bytes[i] != '\0')
             sr_text_append(&plain, &log.bytes[i], 1);
     for (size_t i = 0; i < SR_COUNT_OF(keys); i++)
-        for (const char *at = plain.bytes; count == 0 && (at = strstr(at, keys[i])) != NULL;)
+        for (const char *at = sr_text_string(&plain);
+             count == 0 && (at = strstr(at, keys[i])) != NULL;)
             count = append_tracked_frames(&at, &frames);
     struct sr_slice signal =
         find_either(sr_text_slice(&plain), "\"si_signo_human_readable\"", "\"signame\"");
