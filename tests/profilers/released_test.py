@@ -79,6 +79,15 @@ class Released(support.TestCase):
         support.need_release("pystack", "1.6.0")
         self.check_still_target("pystack", "3.11 3.12 3.13 3.13t 3.14 3.14t")
 
+    def test_the_maps_have_the_stack_of_a_thread_that_started_in_the_window(self):
+        """pystack follows no pointer that its maps lack, and on 3.11 a cframe is on that stack."""
+        support.need_release("pystack", "1.6.0")
+        support.need_python("3.11")
+        case = self.temporary_directory() / "thread.case"
+        case.write_text("stackrace case 1\npython 3.11\nthread 2\ncall a\n")
+        report = self.stackrace_json("replay", case, "--unwinder", "pystack", "--sanitizer=none")
+        self.assertEqual({k: n for k, n in report["verdicts"].items() if n}, {"exact": 3})
+
     def reproduce(self, name):
         out = self.temporary_directory()
         environment = os.environ | {"STACKRACE_BUILD": str(support.BUILD)}

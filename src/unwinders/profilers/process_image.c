@@ -11,7 +11,6 @@
 #include "base/random.h"
 #include "engine/timeline/checkpoints.h"
 #include "engine/timeline/memory.h"
-#include "engine/timeline/playback.h"
 
 /* Where the kernel starts a line's path. */
 enum { MAPS_PATH_COLUMN = 73 };
@@ -80,8 +79,7 @@ bool sr_process_image_load(struct sr_process_image *process_image,
     process_image->opening_loaded = false;
     process_image->remap_instants.count = 0;
     sr_timeline_clear(&process_image->remaps, &timeline->layout);
-    sr_instant end = sr_is_long_recording(timeline) ? sr_timeline_end(timeline) : timeline->start;
-    for (sr_instant now = 0; now < end; now++) {
+    for (sr_instant now = 0, end = sr_timeline_end(timeline); now < end; now++) {
         if (!sr_event_is_mapping(&timeline->events.items[now]))
             continue;
         *SR_PUSH(process_image->remaps.events) = timeline->events.items[now];
