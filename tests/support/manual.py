@@ -92,6 +92,7 @@ class TestCase(support.TestCase):
         path = f"{home / 'bin'}:{os.environ['PATH']}"
         # Unoptimised, since compiling is most of what the tutorials cost.
         environment = os.environ | {"HOME": str(home), "PATH": path, "CMAKE_BUILD_TYPE": "Debug"}
+        environment.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))  # has the compiler
         outputs = {}
         for command, code in commands:
             line = shorten(command, code)

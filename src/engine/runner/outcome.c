@@ -4,6 +4,16 @@
 
 #include "base/random.h"
 
+const char *const sr_class_names[SR_CLASS_COUNT] = {"reachable", "injected", "corrupt"};
+
+struct sr_outcome *sr_outcome_new(void) {
+    return sr_shared_new(sizeof(struct sr_outcome));
+}
+
+void sr_outcome_free(struct sr_outcome *outcome) {
+    sr_shared_free(outcome, sizeof *outcome);
+}
+
 void sr_outcome_add_finding(struct sr_outcome *outcome, const struct sr_judgement *judgement,
                             struct sr_detail detail) {
     struct sr_finding *like = outcome->findings, *end = like + outcome->finding_count;
@@ -71,12 +81,13 @@ void sr_outcome_judge_text(struct sr_outcome *outcome, bool was_judged) {
     sr_outcome_add_finding(outcome, &judgement, (struct sr_detail){""});
 }
 
-void sr_outcome_judge_error(struct sr_outcome *outcome, const struct sr_run_options *options) {
+void sr_outcome_judge_error(struct sr_outcome *outcome, struct sr_error_tally *errors,
+                            const char *wanted) {
     const char *message = outcome->answer.remark;
     struct sr_judgement judgement = {SR_DECLINED, SR_NO_INDEX, SR_NO_INDEX,
                                      SR_NO_INDEX, SR_NO_INDEX, "it gave the error"};
-    if (options->errors != NULL)
-        sr_error_tally_add(options->errors, message);
-    if (options->wanted_error != NULL && sr_error_matches(message, options->wanted_error))
+    if (errors != NULL)
+        sr_error_tally_add(errors, message);
+    if (wanted != NULL && sr_error_matches(message, wanted))
         sr_outcome_add_finding(outcome, &judgement, sr_detail_of(&judgement, &outcome->answer));
 }

@@ -6,7 +6,6 @@
 #include "engine/oracle/stitch.h"
 #include "engine/runner/heap_meter.h"
 #include "engine/runner/hooks.h"
-#include "engine/runner/outcome.h"
 #include "engine/timeline/playback.h"
 
 enum {
@@ -25,8 +24,6 @@ enum {
 };
 
 enum abandonment { OUT_OF_BUDGET = 1, HOOK_REFUSED };
-
-const char *const sr_class_names[SR_CLASS_COUNT] = {"reachable", "injected", "corrupt"};
 
 struct sr_runner {
     struct sr_playback *playback;
@@ -54,14 +51,6 @@ struct sr_runner {
 
 uint64_t sr_access_budget(const struct sr_timeline *timeline) {
     return BASE_ACCESSES + (uint64_t)ACCESSES_PER_OBJECT * timeline->objects.count;
-}
-
-struct sr_outcome *sr_outcome_new(void) {
-    return sr_shared_new(sizeof(struct sr_outcome));
-}
-
-void sr_outcome_free(struct sr_outcome *outcome) {
-    sr_shared_free(outcome, sizeof *outcome);
 }
 
 static size_t copy_played(void *runner, uint64_t address, void *buffer, size_t length, bool write) {
@@ -314,7 +303,7 @@ static bool take_sample(struct sr_runner *runner, const struct sr_schedule *sche
         judge_answer(runner);
     sr_outcome_judge_text(outcome, judged);
     if (judged && outcome->answer.remark[0] != '\0')
-        sr_outcome_judge_error(outcome, runner->options);
+        sr_outcome_judge_error(outcome, runner->options->errors, runner->options->wanted_error);
     return !server->ended && runner->options->only_sample == 0 &&
            (runner->options->keep_going || outcome->finding_count == 0);
 }
