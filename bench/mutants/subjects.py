@@ -60,8 +60,8 @@ class Mutant:
     program: str
 
     def search(self, seed: int, seconds: int) -> Run:
-        accepted = self.project / "accepted.txt"
-        options = ["--accept", str(accepted)] if accepted.exists() else []
+        paths = (folder / "accepted.txt" for folder in (self.project, self.project.parent))
+        options = [f"--accept={path}" for path in paths if path.exists()]
         mutant, original = (self.project / name / self.program for name in ("build", "original"))
         return run_cold([str(mutant), "fuzz", *options], original, seed, seconds)
 

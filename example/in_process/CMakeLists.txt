@@ -11,4 +11,4 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 stackrace_add_unwinder(in-process
     SOURCES adapter.cpp profiler.cpp ../unwinder.cpp
     LIBRARIES Python3::Module
-    ACCEPT accepted.txt)
+    ACCEPT ../accepted.txt)

@@ -72,8 +72,8 @@ class Installed(Project):
         self.assertIn("0 tests failed out of 3", gate)
 
         cases = [case.read_text() for case in folder.glob("mine/in_process/findings/*.case")]
-        self.assertEqual(sorted("pthreads=reused" in case for case in cases), [False, True])
-        self.assertRegex("".join(cases), "\nrun ")
+        bugs = {("\nrun " in case, "pthreads=reused" in case) for case in cases}
+        self.assertLessEqual({(True, False), (False, True)}, bugs)
 
         panic = r"panic at unwinder.rs:\d+ in .*unwinder::Target"
         self.assertRegex(outputs["build/rust-example fuzz code"], panic)
