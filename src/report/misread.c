@@ -4,7 +4,7 @@
 
 #include "report/fields.h"
 
-enum { MOST_VALUES = 256, MOST_READS = 1024, SMALL_OBJECT = 256 };
+enum { MOST_VALUES = 256, MOST_READS = 1024, SMALL_OBJECT = 256, RECENT_STORES = 64 };
 
 enum wrong_part { WRONG_NAME, WRONG_FILE, WRONG_LINE, WRONG_STACK };
 
@@ -186,6 +186,25 @@ static uint64_t find_neighbouring_value(const struct misread_search *search, enu
     return own;
 }
 
+/* The frame that a link pointed to before its last change, such as a callee that has returned. */
+static uint64_t find_earlier_frame(const struct misread_search *search,
+                                   const struct read_value *value, uint64_t own) {
+    struct sr_target_view *view = search->experiments->view;
+    const struct sr_object *object = sr_target_view_object_at(view, own);
+    sr_instant now = value->read->period.last;
+    if (value->range.size != sizeof own || object == NULL || object->kind != SR_KIND_FRAME)
+        return own;
+    for (sr_instant i = now; i-- > search->timeline->start && now - i <= RECENT_STORES;) {
+        const struct sr_event *event = &search->timeline->events.items[i];
+        if (event->kind != SR_EVENT_STORE || event->address != value->range.address)
+            continue;
+        sr_memory_restart(view->memory, search->timeline, i);
+        sr_target_view_peek(view, event->address, sizeof own, &own);
+        break;
+    }
+    return own;
+}
+
 static int try_other_values(struct misread_search *search, const struct read_value *value) {
     struct sr_experiments *experiments = search->experiments;
     struct sr_patch *patch = &experiments->patch;
@@ -197,8 +216,9 @@ static int try_other_values(struct misread_search *search, const struct read_val
         return judge_change(search);
     }
     memcpy(&own, patch->bytes, patch->size);
-    const uint64_t others[] = {value->field == SR_FRAME_INSTRUCTION ? own - sizeof(uint16_t) : 0,
-                               find_neighbouring_value(search, value->field, own)};
+    uint64_t others[3] = {value->field == SR_FRAME_INSTRUCTION ? own - sizeof(uint16_t) : 0,
+                          find_neighbouring_value(search, value->field, own)};
+    others[2] = find_earlier_frame(search, value, own); /* last, since it moves the view */
     int best = 0;
     for (size_t i = 0; i < SR_COUNT_OF(others) && best < 2; i++) {
         memcpy(patch->bytes, &others[i], patch->size);

@@ -46,7 +46,7 @@ TRIGGERS = {
     "one-thread-fails-all": r"thread 2 with current_frame -> dead frame",
     "remote-pointer-followed": "frame of a with previous",
     "set-mask-overflow": r"task_set with mask",
-    "shim-frame-on-top": None,
+    "shim-frame-on-top": r"current_frame -> entry frame",
     "task-list-node-moved": r"list node 2 with next -> .* interpreter 0",
     "task-name-growth": None,
     "task-switch-skew": r"current_frame -> frame of p.*set it to entry frame",
