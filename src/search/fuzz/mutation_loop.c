@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "layout/catalog.h"
 #include "run/subject/work.h"
-#include "search/fuzz/deadly_steps.h"
+#include "search/fuzz/costly_steps.h"
 #include "search/mutate/features.h"
 #include "search/mutate/mutator.h"
 #include "search/mutate/operands.h"
@@ -34,7 +34,7 @@ struct sr_input_pool {
     struct pooled_input favourites[FAVOURITES]; /* the latest ones */
     uint32_t favoured;
     struct pooled_input latest;
-    struct sr_deadly_steps deadly;
+    struct sr_costly_steps costly;
     uint64_t seen[SR_FEATURE_COUNTERS / sizeof(uint64_t)];
 };
 
@@ -121,7 +121,7 @@ static bool make_mutant(struct sr_input_pool *pool, const struct sr_execution *e
     }
     settings->tally->mutations++;
     encode_input(&mutant, mutation.target, &pool->latest);
-    return sr_deadly_steps_admit(&pool->deadly, &mutant, &pool->random);
+    return sr_costly_steps_admit(&pool->costly, &mutant, &pool->random);
 }
 
 static bool has_new_features(struct sr_input_pool *pool, struct sr_execution *execution) {
@@ -172,7 +172,7 @@ static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *e
         kept = &pool->inputs[pool->tried++];
         pool->latest = *kept;
         sr_subject_decode(&execution->subject, bytes_of(kept), NULL, &offered);
-        if (!sr_deadly_steps_admit(&pool->deadly, &offered, &pool->random))
+        if (!sr_costly_steps_admit(&pool->costly, &offered, &pool->random))
             return true;
     } else if (!sweeping) {
         while (!make_mutant(pool, execution))
@@ -225,7 +225,7 @@ static void note_death(struct sr_mutation_loop *loop, uint64_t work) {
     struct sr_subject decoder = {loop->settings.setup, .fixed = loop->settings.fixed != NULL};
     struct sr_case test_case = {0};
     sr_subject_decode(&decoder, bytes_of(&loop->pool->latest), NULL, &test_case);
-    sr_deadly_steps_note_death(&loop->pool->deadly, &test_case, work);
+    sr_costly_steps_note_loss(&loop->pool->costly, &test_case, work);
     sr_case_release(&test_case);
 }
 

@@ -1,10 +1,10 @@
-#include "search/fuzz/deadly_steps.h"
+#include "search/fuzz/costly_steps.h"
 
 #include "engine/case/pattern.h"
 
 enum {
     MOST_RECORDS = 256, /* of one case */
-    LEAST_DEATHS = 2,   /* one death says nothing of which step it was */
+    LEAST_LOSSES = 2,   /* one death says nothing of which step it was */
     LONGEST_ODDS = 100,
 };
 
@@ -13,7 +13,7 @@ struct case_records {
     size_t count;
 };
 
-static void add_record(struct case_records *records, struct sr_deadly_steps *steps, uint64_t key) {
+static void add_record(struct case_records *records, struct sr_costly_steps *steps, uint64_t key) {
     struct sr_step_record *record = &steps->records[sr_mix(key) % SR_STEP_RECORDS];
     for (size_t i = 0; i < records->count; i++)
         if (records->items[i] == record)
@@ -22,7 +22,7 @@ static void add_record(struct case_records *records, struct sr_deadly_steps *ste
         records->items[records->count++] = record;
 }
 
-static void find_records(struct case_records *records, struct sr_deadly_steps *steps,
+static void find_records(struct case_records *records, struct sr_costly_steps *steps,
                          const struct sr_case *test_case) {
     records->count = 0;
     if (test_case->layout != NULL)
@@ -36,15 +36,15 @@ static void find_records(struct case_records *records, struct sr_deadly_steps *s
 }
 
 /* The odds are such that deaths take about as long as the runs between them. */
-bool sr_deadly_steps_admit(struct sr_deadly_steps *steps, const struct sr_case *test_case,
+bool sr_costly_steps_admit(struct sr_costly_steps *steps, const struct sr_case *test_case,
                            struct sr_random *random) {
     struct case_records records;
     uint64_t odds = 1;
-    if (!steps->any_death)
+    if (!steps->any_loss)
         return true;
     find_records(&records, steps, test_case);
     for (size_t i = 0; i < records.count; i++)
-        if (records.items[i]->deaths >= LEAST_DEATHS)
+        if (records.items[i]->losses >= LEAST_LOSSES)
             odds = SR_MAX(odds, records.items[i]->lost_work / (records.items[i]->runs + 1));
     if (sr_random_below(random, SR_MIN(odds, LONGEST_ODDS)) != 0)
         return false;
@@ -53,13 +53,13 @@ bool sr_deadly_steps_admit(struct sr_deadly_steps *steps, const struct sr_case *
     return true;
 }
 
-void sr_deadly_steps_note_death(struct sr_deadly_steps *steps, const struct sr_case *test_case,
-                                uint64_t work) {
+void sr_costly_steps_note_loss(struct sr_costly_steps *steps, const struct sr_case *test_case,
+                               uint64_t work) {
     struct case_records records;
-    steps->any_death = true;
+    steps->any_loss = true;
     find_records(&records, steps, test_case);
     for (size_t i = 0; i < records.count; i++) {
-        records.items[i]->deaths++;
+        records.items[i]->losses++;
         records.items[i]->lost_work += work;
     }
 }

@@ -1,7 +1,7 @@
 /* Keeps a search from spending its time on crashes and spins that it has seen, each of which costs
  * as much as many runs. It learns which kinds of step, and which builds, go with them. */
-#ifndef SR_SEARCH_FUZZ_DEADLY_STEPS_H
-#define SR_SEARCH_FUZZ_DEADLY_STEPS_H
+#ifndef SR_SEARCH_FUZZ_COSTLY_STEPS_H
+#define SR_SEARCH_FUZZ_COSTLY_STEPS_H
 
 #include "base/random.h"
 #include "engine/case/case.h"
@@ -9,20 +9,20 @@
 enum { SR_STEP_RECORDS = 1 << 12 };
 
 struct sr_step_record {
-    uint32_t runs, deaths;
+    uint32_t runs, losses;
     uint64_t lost_work; /* as in work.h */
 };
 
 /* All zeros is empty. It holds no pointers. */
-struct sr_deadly_steps {
-    bool any_death;
+struct sr_costly_steps {
+    bool any_loss;
     struct sr_step_record records[SR_STEP_RECORDS];
 };
 
 /* Whether to run the case, which is then counted as run. Even the worst has a chance. */
-bool sr_deadly_steps_admit(struct sr_deadly_steps *steps, const struct sr_case *test_case,
+bool sr_costly_steps_admit(struct sr_costly_steps *steps, const struct sr_case *test_case,
                            struct sr_random *random);
-void sr_deadly_steps_note_death(struct sr_deadly_steps *steps, const struct sr_case *test_case,
-                                uint64_t work);
+void sr_costly_steps_note_loss(struct sr_costly_steps *steps, const struct sr_case *test_case,
+                               uint64_t work);
 
 #endif
