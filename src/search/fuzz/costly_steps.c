@@ -4,7 +4,7 @@
 
 enum {
     MOST_RECORDS = 256, /* of one case */
-    LEAST_LOSSES = 2,   /* one death says nothing of which step it was */
+    LEAST_LOSSES = 2,   /* one loss says nothing of which step it was */
     LONGEST_ODDS = 100,
 };
 
@@ -35,7 +35,7 @@ static void find_records(struct case_records *records, struct sr_costly_steps *s
     }
 }
 
-/* The odds are such that deaths take about as long as the runs between them. */
+/* The odds are such that losses take about as long as the runs between them. */
 bool sr_costly_steps_admit(struct sr_costly_steps *steps, const struct sr_case *test_case,
                            struct sr_random *random) {
     struct case_records records;

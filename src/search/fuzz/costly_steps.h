@@ -1,5 +1,6 @@
 /* Keeps a search from spending its time on crashes and spins that it has seen, each of which costs
- * as much as many runs. It learns which kinds of step, and which builds, go with them. */
+ * as much as many runs, or on programs that take long to record. It learns which kinds of step, and
+ * which builds, go with such losses. */
 #ifndef SR_SEARCH_FUZZ_COSTLY_STEPS_H
 #define SR_SEARCH_FUZZ_COSTLY_STEPS_H
 
@@ -10,7 +11,7 @@ enum { SR_STEP_RECORDS = 1 << 12 };
 
 struct sr_step_record {
     uint32_t runs, losses;
-    uint64_t lost_work; /* as in work.h */
+    uint64_t lost_work; /* in ordinary runs */
 };
 
 /* All zeros is empty. It holds no pointers. */

@@ -19,6 +19,8 @@ enum {
     /* A parent that costs more than this is passed over in proportion. In events: a few hundred
      * microseconds. */
     CHEAP_COST = 4000,
+    /* Recording this many stores takes about as long as all that is done with a short program. */
+    STORES_PER_PROGRAM = 200000,
 };
 
 struct pooled_input {
@@ -160,6 +162,13 @@ static bool reschedule(struct sr_input_pool *pool, struct sr_sweep *sweep,
     return true;
 }
 
+/* A step that is cheap in the model, such as a new interpreter, can take CPython millions. */
+static void note_long_program(struct sr_input_pool *pool, const struct sr_subject *subject) {
+    uint64_t loss = sr_timeline_end(&subject->timeline) / STORES_PER_PROGRAM;
+    if (subject->test_case.real && loss > 1)
+        sr_costly_steps_note_loss(&pool->costly, &subject->test_case, loss);
+}
+
 /* Returns whether the job may go on. */
 static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *execution) {
     static struct sr_sweep sweep; /* these last as long as the child */
@@ -192,8 +201,10 @@ static bool run_next_input(struct sr_mutation_loop *loop, struct sr_execution *e
     if (kept != NULL)
         sr_run_stats_take(&kept->stats, execution);
     if (execution->ran && sr_subject_is_slow(&execution->subject)) {
-        if (!sweeping)
+        if (!sweeping) {
+            note_long_program(pool, &execution->subject);
             sr_sweep_begin(&sweep, execution);
+        }
         sr_sweep_count(&sweep, execution, fresh);
     }
     return finding == NULL && !sr_outcome_needs_new_process(execution->outcome);

@@ -47,8 +47,7 @@ static struct sr_entry_tally *find_entry(const struct sr_execution *execution,
 static bool is_known_to_hang(const struct sr_execution *execution, struct sr_slice input) {
     enum { WHOLE_BUDGET_ODDS = 32 };
     const struct sr_accepted *accepted = execution->subject.setup->accepted;
-    return !execution->subject.setup->is_profiler &&
-           (execution->old_build_hangs ||
+    return (execution->old_build_hangs ||
             (accepted != NULL && accepted->entries.count > 0 &&
              find_entry(execution, sr_identity_of(SR_HANG, SR_OUT_OF_BUDGET)) != NULL)) &&
            sr_hash(0, input.bytes, input.length) % WHOLE_BUDGET_ODDS != 0;
