@@ -118,6 +118,11 @@ class Misbehaviour(Recorded):
     def test_a_spin_is_a_hang(self):
         self.assertIn("read 1", self.find(mock("spin"), "hang"))
 
+    def test_a_slow_attachment_is_no_hang(self):
+        settings = "samples sleep", "attached output", "omits threads"
+        profiler = self.write_profiler(f"command {mock('attach_slowly')}", *settings)
+        self.stackrace("replay", self.case, "--unwinder", profiler)
+
     def test_endless_reading_is_a_hang(self):
         self.assertIn("budget", self.find(mock("read_on"), "hang"))
 

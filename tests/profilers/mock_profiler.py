@@ -171,6 +171,22 @@ def act_recurse():
     sys.exit("RecursionError: too deep")
 
 
+def act_attach_slowly():
+    """Until serving its reads has taken stackrace longer than an unwinder may spin."""
+    while True:
+        for _ in range(20):
+            read(*[(heap, 4096)] * 256)
+        with open(f"/proc/{os.getppid()}/stat") as stat:
+            ticks = sum(map(int, stat.read().rpartition(")")[2].split()[11:13]))
+        if ticks > 1.5 * os.sysconf("SC_CLK_TCK"):
+            break
+    print("# attached", flush=True)
+    while True:
+        read((heap, 8))
+        print(json.dumps({"threads": []}), flush=True)
+        time.sleep(1)
+
+
 def act_refuse():
     sys.exit("Error: unsupported Python")
 

@@ -221,8 +221,10 @@ static bool is_stuck(struct sr_worker *worker) {
     uint64_t progress =
         (atomic_load(&worker->shared->runs) << 32) + outcome->accesses + outcome->samples;
     double cpu = cpu_seconds_of(worker->child);
-    bool own_time = outcome->in_unwinder && !outcome->serving &&
-                    worker->shared->crash_record.death == SR_DEATH_UNANNOUNCED;
+    const struct sr_crash_record *record = &worker->shared->crash_record;
+    /* A child with a group only serves a profiler, and watches that one's time itself. */
+    bool own_time = outcome->in_unwinder && !outcome->serving && record->group == 0 &&
+                    record->death == SR_DEATH_UNANNOUNCED;
     if (progress != watchdog->progress)
         watchdog->ticks = 0;
     if (progress != watchdog->progress || !own_time)
