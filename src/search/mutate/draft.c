@@ -102,15 +102,19 @@ struct sr_step sr_draft_step(struct sr_draft *draft, enum sr_op op) {
     return step;
 }
 
+/* The position of one of the bits that are set. */
+static unsigned pick_bit(struct sr_random *random, uint64_t bits) {
+    for (uint64_t skip = sr_random_below(random, (uint64_t)__builtin_popcountll(bits)); skip > 0;
+         skip--)
+        bits &= bits - 1;
+    return (unsigned)__builtin_ctzll(bits);
+}
+
 struct sr_step sr_draft_program_step(struct sr_draft *draft) {
     /* Without calls and returns, little else has anything to act on. */
     if (sr_one_in(&draft->random, 4))
         return sr_draft_step(draft, sr_one_in(&draft->random, 3) ? SR_OP_RETURN : SR_OP_CALL);
-    uint64_t mix = draft->mix;
-    for (uint64_t skip = sr_random_below(&draft->random, (uint64_t)__builtin_popcountll(mix));
-         skip > 0; skip--)
-        mix &= mix - 1;
-    return sr_draft_step(draft, (enum sr_op)__builtin_ctzll(mix));
+    return sr_draft_step(draft, (enum sr_op)pick_bit(&draft->random, draft->mix));
 }
 
 /* Mostly what the unwinder has read. It may read frames only as part of their chunk. */
@@ -137,7 +141,11 @@ static uint64_t pick_base(struct sr_draft *draft, const struct sr_field_info *fi
     if (field->width < sizeof(uint64_t) || field->kind == SR_KIND_NONE ||
         sr_one_in(&draft->random, 2))
         return sr_one_in(&draft->random, 2) ? SR_BASE_ZERO : SR_BASE_OLD;
-    enum sr_kind kind = sr_one_in(&draft->random, 2) ? field->kind : pick_existing_kind(draft);
+    /* What the unwinder read next is likely to be the kind that it expects there. */
+    uint64_t expected = draft->stats->read_next[field->kind];
+    if (expected != 0 && sr_one_in(&draft->random, 2))
+        return SR_BASE_OF(pick_bit(&draft->random, expected));
+    enum sr_kind kind = sr_one_in(&draft->random, 3) ? pick_existing_kind(draft) : field->kind;
     return SR_BASE_OF(kind);
 }
 

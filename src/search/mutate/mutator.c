@@ -219,7 +219,9 @@ static unsigned weight_of(size_t change, const struct sr_draft *draft) {
         return changes[change].fixed_weight;
     if (!changes[change].corrupts)
         return changes[change].weight;
-    return draft->target->kinds == 0 ? 0 : changes[change].weight / SR_MAX(draft->target->share, 1);
+    return draft->target->kinds == 0
+               ? 0
+               : 2 * changes[change].weight / (SR_MAX(draft->target->share, 1) + 1);
 }
 
 static void apply_one_change(struct sr_draft *draft) {

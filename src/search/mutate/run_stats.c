@@ -36,6 +36,8 @@ static uint64_t count_reads(struct sr_run_stats *stats, const struct sr_outcome 
         reads[SR_KIND_NONE] = clamp(access->nth);
         *longest = SR_MAX(*longest, clamp(access->length));
         copied += access->copied;
+        if (access->nth > 1 && i > 0 && access->kind != SR_KIND_NONE)
+            stats->read_next[access[-1].kind] |= UINT64_C(1) << access->kind;
     }
     return copied;
 }

@@ -14,6 +14,7 @@ struct sr_run_stats {
     /* Accesses by kind, with SR_KIND_NONE for all. Later samples share the last row. */
     uint16_t reads[SR_RUN_STATS_SAMPLES][SR_KIND_COUNT];
     uint16_t longest_read[SR_KIND_COUNT];
+    uint64_t read_next[SR_KIND_COUNT]; /* a bit for each kind that was read just after that one */
     uint16_t objects[SR_KIND_COUNT];
 };
 
