@@ -37,8 +37,7 @@ static void confirm_saved_case(struct sr_found *found, const struct sr_subject *
         sr_note_confirmation(found, &confirmation);
     else
         sr_text_printf(&found->remark, "Not tried on real CPython: %s", error.text);
-    if (found->confirmed != SR_NOT_TRIED &&
-        !sr_save_script(subject, &found->identity, NULL, &found->script, &error))
+    if (found->confirmed != SR_NOT_TRIED && !sr_found_save_script(found, subject, &error))
         sr_text_printf(&found->remark, " Its program was not saved: %s", error.text);
     sr_confirmation_release(&confirmation);
 }

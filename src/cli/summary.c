@@ -276,7 +276,8 @@ void sr_summary_print(const struct sr_findings *findings, const struct sr_setup 
         sr_summary_print_finding(&findings->found.items[i], setup);
     sr_summary_print_counts(findings);
     if (count == 0)
-        sr_print_line(sr_interrupted() ? "No findings so far." : "No findings.");
+        sr_print_line("No %sfindings%s.", setup->old_build != 0 ? "new " : "",
+                      sr_interrupted() ? " so far" : "");
     else
         sr_print_line("%zu finding%s.", count, sr_plural(count));
 }

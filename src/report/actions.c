@@ -224,9 +224,10 @@ static void say_step(const struct sr_target_view *view, struct sr_text *text,
 static uint32_t acting_strand(const struct sr_timeline *timeline, const struct sr_moment *moment) {
     const struct sr_truth *truth = &timeline->truth;
     if (moment->step != NULL && moment->step->op == SR_OP_THREAD)
-        for (uint32_t i = 0; i < truth->strands.count; i++)
+        for (uint32_t i = (uint32_t)truth->strands.count; i-- > 0;)
             if (truth->strands.items[i].stacks.count > 0 &&
-                truth->strands.items[i].stacks.items[0].period.first > moment->whole.first)
+                truth->strands.items[i].stacks.items[0].period.first > moment->whole.first &&
+                truth->strands.items[i].stacks.items[0].period.first <= moment->whole.last)
                 return i;
     for (sr_instant i = moment->whole.first; i < moment->whole.last; i++)
         if (timeline->events.items[i].strand != SR_NO_INDEX)

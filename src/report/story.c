@@ -24,6 +24,17 @@ static struct sr_judgement find_judgement(const struct sr_story_source *source) 
     return judgement;
 }
 
+/* With its detail, as a search lists it. */
+static void say_reason(struct sr_text *text, const struct sr_story_source *source,
+                       const struct sr_judgement *judgement) {
+    sr_text_append_printable(text, sr_slice_of(judgement->reason));
+    if (source->death != SR_EXACT || source->finding >= source->outcome->finding_count)
+        return;
+    const char *detail = source->outcome->findings[source->finding].detail.text;
+    if (detail[0] != '\0')
+        sr_text_printf(text, " (%s)", detail);
+}
+
 /* A crash or a hang is judged on no strand. The one that raced is the one worth showing. */
 static void choose_strand(struct sr_judgement *judgement, const struct sr_story_source *source,
                           const struct sr_blame *blame) {
@@ -75,7 +86,7 @@ static void tell_finding(struct sr_story *story, struct sr_target_view *view,
         story->guilty_nth = blame.read->access->nth;
     }
     if (judgement.reason != NULL)
-        sr_text_append_printable(&story->reason, sr_slice_of(judgement.reason));
+        say_reason(&story->reason, source, &judgement);
     sr_story_lines_tell(story, view, moments, &blame);
     if (judgement.verdict == SR_CRASH || judgement.verdict == SR_HANG)
         choose_strand(&judgement, source, &blame);

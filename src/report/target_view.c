@@ -10,25 +10,50 @@ enum { LONGEST_TEXT = 36 };
 /* From 3.14 the low bits of f_executable are a tag. */
 enum { TAG_BITS = 3 };
 
-/* A case numbers its threads and greenlets as it likes: find the step that starts each. */
+static uint32_t find_highest_number(const struct sr_case *test_case, size_t steps, enum sr_op op) {
+    uint32_t highest = 1;
+    for (size_t i = 0; i < steps; i++)
+        if (test_case->steps.items[i].op == op)
+            highest = SR_MAX(highest, (uint32_t)test_case->steps.items[i].operands[0]);
+    return highest;
+}
+
+/* A real thread that enters a subinterpreter has a second strand there. Or SR_NO_INDEX. */
+static uint32_t find_same_thread(const struct sr_truth *truth, uint32_t strand) {
+    for (uint32_t i = 0; truth->strands.items[strand].kind == SR_STRAND_THREAD && i < strand; i++)
+        if (truth->strands.items[i].id == truth->strands.items[strand].id)
+            return i;
+    return SR_NO_INDEX;
+}
+
+/* A case numbers its threads and greenlets as it likes: find the step that starts each. The others
+ * come after those. A case's real program has one more thread, which its text calls 0. */
 static void number_strands(struct sr_target_view *view) {
     const struct sr_timeline *timeline = view->timeline;
     const struct sr_case *test_case = view->source->test_case;
     size_t steps =
         test_case == NULL ? 0 : SR_MIN(test_case->steps.count, timeline->step_starts.count);
     size_t next = 0;
-    uint32_t threads = 0, greenlets = 0;
+    bool real = test_case != NULL && test_case->real;
+    struct numbering {
+        enum sr_op op;
+        uint32_t count, highest;
+    } threads = {SR_OP_THREAD, !real, find_highest_number(test_case, steps, SR_OP_THREAD)},
+      greenlets = {SR_OP_GREENLET, 1, find_highest_number(test_case, steps, SR_OP_GREENLET)};
     for (uint32_t i = 0; i < timeline->truth.strands.count; i++) {
         const struct sr_strand *strand = &timeline->truth.strands.items[i];
         sr_instant born = strand->stacks.count > 0 ? strand->stacks.items[0].period.first : 0;
         while (next < steps && timeline->step_starts.items[next] < born)
             next++;
         const struct sr_step *step = next > 0 ? &test_case->steps.items[next - 1] : NULL;
-        bool greenlet = strand->kind == SR_STRAND_GREENLET;
-        uint32_t count = greenlet ? ++greenlets : (threads += strand->kind == SR_STRAND_THREAD);
-        bool named =
-            count > 1 && step != NULL && step->op == (greenlet ? SR_OP_GREENLET : SR_OP_THREAD);
-        *SR_PUSH(view->strand_numbers) = named ? (uint32_t)step->operands[0] : count;
+        struct numbering *kind = strand->kind == SR_STRAND_GREENLET ? &greenlets : &threads;
+        uint32_t same = real ? find_same_thread(&timeline->truth, i) : SR_NO_INDEX;
+        uint32_t number = strand->kind == SR_STRAND_TASK         ? 0
+                          : same != SR_NO_INDEX                  ? view->strand_numbers.items[same]
+                          : kind->count <= 1                     ? kind->count++
+                          : step != NULL && step->op == kind->op ? (uint32_t)step->operands[0]
+                                                                 : ++kind->highest;
+        *SR_PUSH(view->strand_numbers) = number;
     }
 }
 
@@ -190,9 +215,10 @@ static bool field_holds(struct sr_target_view *view, const struct sr_object *obj
                                sr_fields[field].width, value);
 }
 
-/* A new state has no id at first, or on 3.11 its creator's, so look a little way ahead. */
+/* A new state has no id at first, or on 3.11 its creator's, so look ahead until its thread has
+ * started. */
 static uint64_t lasting_id_of(struct sr_target_view *view, const struct sr_object *state) {
-    enum { STORES_AHEAD = 64 };
+    enum { STORES_AHEAD = 4096 };
     const struct sr_timeline *timeline = view->timeline;
     uint64_t address = state->address + (uint64_t)timeline->layout.at[SR_THREAD_NATIVE_ID];
     sr_instant now = sr_memory_instant(view->memory);

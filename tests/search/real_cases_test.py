@@ -35,6 +35,13 @@ class RealCases(searching.TestCase):
         path.write_text(f"stackrace profiler 1\ncommand {dump} {{pid}}\nbuilds {builds}\n")
         return "--unwinder", path
 
+    def test_a_story_numbers_threads_as_the_case_does(self):
+        case = self.folder / "threads.case"
+        steps = "call a\nthread 2\ncode b text=latin1\ncall b\n"
+        case.write_text(f"stackrace case 1\nreal python {self.python.series}\n{steps}")
+        (finding,) = self.real("replay", case, *ACCENT_BUG, code=1)["findings"]
+        self.assertRegex(finding["story"], r"(?s)thread 1 calls a.*thread 2 starts.*of thread 2 \(")
+
     def test_confirm_finds_a_bug_only_while_it_is_on(self):
         case, script = self.case(ACCENT), self.folder / "program.py"
         result = self.real("confirm", case, *ACCENT_BUG, "--script", script, code=1)
@@ -79,6 +86,7 @@ class RealCases(searching.TestCase):
         (finding,) = self.real(*search, code=1)["findings"]
         self.assertIs(finding["confirmed"], True)
         self.assertTrue(Path(finding["script"]).exists())
+        self.assertEqual(Path(finding["script"]), Path(finding["case"]).with_suffix(".py"))
         for options in {"confirm": True, "env": self.no_python}, {"confirm": False}:
             (finding,) = self.search(*search, code=1, **options)["findings"]
             self.assertEqual((finding["confirmed"], finding["script"]), (None, None))

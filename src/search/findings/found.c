@@ -1,6 +1,7 @@
 #include "search/findings/found.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -57,7 +58,8 @@ static void save(struct sr_found *found, const struct sr_subject *subject, const
     struct sr_error error;
     char spare_stem[64];
     sr_text_clear(&found->trouble);
-    if (out != NULL && save_in(out, stem, found, subject, &error))
+    found->is_saved = out != NULL && save_in(out, stem, found, subject, &error);
+    if (found->is_saved)
         return;
     if (out != NULL)
         sr_text_printf(&found->trouble, "%s", error.text);
@@ -99,6 +101,23 @@ bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *
     return written;
 }
 
+bool sr_found_save_script(struct sr_found *found, const struct sr_subject *subject,
+                          struct sr_error *error) {
+    if (!found->is_saved)
+        return sr_save_script(subject, &found->identity, NULL, &found->script, error);
+    struct sr_text path = {0};
+    sr_text_printf(&path, "%.*s.py", (int)(found->path.length - strlen(".case")),
+                   found->path.bytes);
+    sr_text_clear(&found->script);
+    bool exists = access(path.bytes, F_OK) == 0; /* from the same case, and perhaps edited since */
+    if (exists)
+        sr_text_printf(&found->script, "%s", path.bytes);
+    bool saved =
+        exists || sr_save_script(subject, &found->identity, path.bytes, &found->script, error);
+    sr_text_release(&path);
+    return saved;
+}
+
 void sr_found_save_unshrunk(struct sr_found *found, const struct sr_subject *subject) {
     char stem[48]; /* with the pid, so that the file removed later is no other run's */
     snprintf(stem, sizeof stem, "%s-unshrunk-%d", sr_verdict_names[found->identity.verdict],
@@ -120,8 +139,7 @@ void sr_found_save(struct sr_found *found, struct sr_subject *subject,
     /* CI keeps only setup->out, so a case there must not give way to one elsewhere. */
     bool replaces = !had_room || found->trouble.length == 0;
     struct sr_error cause;
-    if (subject->test_case.real && out != NULL &&
-        !sr_save_script(subject, &found->identity, NULL, &found->script, &cause))
+    if (subject->test_case.real && out != NULL && !sr_found_save_script(found, subject, &cause))
         add_trouble(found, cause.text);
     if (!shrinking->recurred)
         add_trouble(found, "it did not recur in a fresh process: the unwinder may use "

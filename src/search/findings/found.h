@@ -25,6 +25,7 @@ struct sr_found {
     enum sr_finding_class needs;
     struct sr_program_place place;
     bool recorded; /* so the place is in a real program */
+    bool is_saved; /* `path` is a case that this search wrote in `out` */
     size_t steps;
     struct sr_build_name python;
     struct sr_text path;    /* empty if it could not be saved */
@@ -56,6 +57,10 @@ void sr_found_save(struct sr_found *found, struct sr_subject *subject,
  * `path`, or with null under a new name in the setup's `out`. Replaces *saved with where. */
 bool sr_save_script(const struct sr_subject *subject, const struct sr_identity *identity,
                     const char *path, struct sr_text *saved, struct sr_error *error);
+/* The same for a finding, beside its saved case and under that name. It keeps a file that is there.
+ */
+bool sr_found_save_script(struct sr_found *found, const struct sr_subject *subject,
+                          struct sr_error *error);
 
 void sr_found_release(struct sr_found *found);
 
