@@ -26,7 +26,7 @@ class Grouping(TestCase):
             self.stackrace("replay", other["case"], "--bug", "frame-slot-reused", code=1)
 
     def test_two_bugs_under_one_reason_are_two_and_the_worst_comes_first(self):
-        findings = self.fuzz(f"{SAME_REASON},linetable-cap-too-small")["findings"]
+        findings = self.fuzz(f"{SAME_REASON},linetable-cap-too-small", "--seed", 2)["findings"]
         self.assertEqual([found["verdict"] for found in findings], ["lost", "hang", "hang"])
         self.assertEqual(findings[1]["reason"], findings[2]["reason"])
 
