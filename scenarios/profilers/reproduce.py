@@ -62,7 +62,8 @@ FINDINGS = {
     "tachyon-await-generator":
         Finding("tachyon-async", "3.15", "tasks", "erased", f"{STILL} --first", "!= __sleep0"),
     "tachyon-stops-at-c":
-        Finding("tachyon", "3.14", "callbacks", "erased", FIRST_IN_LAP, reported("f")),
+        Finding("tachyon", "3.14", "callbacks", "erased", f"{STILL} --in f --first",
+                reported("f")),
     "tachyon-accents":
         Finding("tachyon", "3.14", "accents", "garbled", f"{STILL} --first", ACCENT),
     "tachyon-str-subclass":
@@ -187,6 +188,7 @@ def reproduce(name: str, python: str, stackrace: Stackrace) -> str:
         search = ["shrink", write_periodic_case(recording, stores, finding.period)]
     options = finding.search.split()
     found = stackrace.ask(*search, *judge, *options, "--out", stackrace.out)["findings"]
+    found += [symptom for each in found for symptom in each["symptoms"]]
 
     judge += ["--strict"] * ("--strict" in options)
     for case in (each["case"] for each in found if each["verdict"] == finding.verdict):

@@ -43,8 +43,17 @@ def repeat(lap, laps):
         lap()
 
 
+def run_live(lap):
+    print("pid", os.getpid(), flush=True)
+    while True:
+        lap()
+
+
 def record(lap, laps=2, warm_up=WARM_UP_LAPS):
-    """Warms `lap` up and runs it in the window. A number on the command line replaces `laps`."""
+    """Warms `lap` up and runs it in the window. A number on the command line replaces `laps`, and
+    "live" repeats it without end, for a profiler that is run by hand."""
+    if sys.argv[1:] == ["live"]:
+        run_live(lap)
     if sys.argv[1:]:
         laps = int(sys.argv[1])
     # Neither a collection nor a forced thread switch should depend on how slowly we are stepped.
