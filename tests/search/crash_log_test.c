@@ -150,6 +150,14 @@ static void a_runtimes_own_frames_are_not_the_crash(void **state) {
     assert_string_equal(crash.frames[0].function, "spy::v3::Code::line");
 }
 
+static void the_causes_of_a_rust_error_are_no_frames(void **state) {
+    (void)state;
+    static const char log[] = "Error: Failed to get stack traces\n\nCaused by:\n"
+                              "    0: Failed to read a frame\n    1: Bad address (os error 14)\n";
+    struct sr_crash crash;
+    assert_false(sr_crash_log_parse(sr_slice_of(log), &crash));
+}
+
 static void a_panic_is_still_what_the_first_release_stored(void **state) {
     (void)state;
     struct sr_identity panic = sr_identity_of(SR_CRASH, "panic at a.rs:3 in a::f");
@@ -192,6 +200,7 @@ int main(void) {
         cmocka_unit_test(grades_how_alike_two_crashes_are),
         cmocka_unit_test(a_profilers_own_copy_function_may_be_missing),
         cmocka_unit_test(a_runtimes_own_frames_are_not_the_crash),
+        cmocka_unit_test(the_causes_of_a_rust_error_are_no_frames),
         cmocka_unit_test(a_panic_is_still_what_the_first_release_stored),
         cmocka_unit_test(survives_damaged_logs),
     };

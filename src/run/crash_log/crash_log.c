@@ -35,6 +35,7 @@ struct parser {
     struct stack bare;     /* the lines, as long as each is only a frame with no number */
     struct stack asserted; /* the one frame that a failed assertion names */
     bool only_bare_lines;  /* so far */
+    bool in_causes;        /* of a Rust error, which are numbered as frames are */
     bool seen_headline, by_sanitizer;
     unsigned pending_clues;                 /* for the next stack */
     unsigned long crashed_thread;           /* gdb's number for it, or 0 */
@@ -208,9 +209,12 @@ static void read_bare_frame(struct parser *parser, const char *line) {
         return;
     size_t digits = strspn(line, "0123456789");
     bool marked = strncmp(line, "0x", 2) == 0 || (digits > 0 && line[digits] == ':');
+    parser->in_causes = strstr(line, "Caused by:") != NULL || (parser->in_causes && marked);
+    marked &= !parser->in_causes;
     if (marked && line[digits] == ':')
         line += digits + 1;
-    bool one_word = line[strcspn(line, " (<")] != ' ' && !is_only_a_place(line);
+    bool one_word =
+        !parser->in_causes && line[strcspn(line, " (<")] != ' ' && !is_only_a_place(line);
     if ((marked || (one_word && parser->only_bare_lines)) && sr_frame_line_parse(line, &frame)) {
         if (marked && !(parser->bare.clues & HAS_ADDRESSES))
             parser->bare.depth = 0;
