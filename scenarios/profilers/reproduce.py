@@ -95,6 +95,8 @@ FINDINGS = {
         Finding("pystack", "3.12", "callbacks", "crash", f"{STILL} --from 800 --to 1000", "SEGV"),
     "pystack-subinterpreter":
         Finding("pystack", "3.13", "subinterpreter", "lost", f"{STILL} --first", "enough inform"),
+    "pystack-new-thread":
+        Finding("pystack", "3.13", "threads", "lost", f"{STILL} --first", "Invalid address"),
     "pystack-accents":
         Finding("pystack", "3.13", "accents", "garbled", f"{STILL} --first", ACCENT),
     "pystack-init-shim":

@@ -35,13 +35,29 @@ static bool is_cause_of(const struct sr_variant *variant, size_t found) {
     return variant->accepted == NULL && !variant->unshrunk && variant->found == found;
 }
 
+/* With no place in the unwinder to go by, a later case of one reason may be of another bug, and
+ * would join the two. */
+static bool tells_cause_of(const struct sr_findings *findings, size_t at, size_t found) {
+    const struct sr_variant *variants = findings->variants.items;
+    if (!is_cause_of(&variants[at], found))
+        return false;
+    for (size_t i = 0; variants[at].cause.function[0] == '\0' && i < at; i++)
+        if (is_cause_of(&variants[i], found) &&
+            sr_identity_equal(&variants[i].cause.identity, &variants[at].cause.identity))
+            return false;
+    return true;
+}
+
 static bool share_cause(const struct sr_findings *findings, size_t a, size_t b) {
     const struct sr_variant *variants = findings->variants.items;
-    for (size_t i = 0; i < findings->variants.count; i++)
-        for (size_t j = 0; is_cause_of(&variants[i], a) && j < findings->variants.count; j++)
-            if (is_cause_of(&variants[j], b) &&
+    for (size_t i = 0; i < findings->variants.count; i++) {
+        if (!tells_cause_of(findings, i, a))
+            continue;
+        for (size_t j = 0; j < findings->variants.count; j++)
+            if (tells_cause_of(findings, j, b) &&
                 sr_cause_same(&variants[i].cause, &variants[j].cause))
                 return true;
+    }
     return false;
 }
 

@@ -98,6 +98,8 @@ static bool prepare_loop(struct sr_fuzzer *fuzzer, struct sr_error *error) {
         offered = offer_folder(fuzzer, order->corpus, error);
         for (size_t i = 0; offered && i < order->seeds->count; i++)
             offered = offer_folder(fuzzer, order->seeds->items[i], error);
+        if (order->settings.setup->is_profiler)
+            sr_mutation_loop_sort(&fuzzer->loop);
     }
     return offered &&
            sr_accepted_parse(order->accepted, "the known findings", &fuzzer->loop_accepted, error);

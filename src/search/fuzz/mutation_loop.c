@@ -78,6 +78,16 @@ void sr_mutation_loop_init(struct sr_mutation_loop *loop, struct sr_worker *work
                                  &sr_targets[SR_TARGET_RACE]);
 }
 
+static int compare_inputs(const void *left, const void *right) {
+    const struct pooled_input *a = left, *b = right;
+    return a->length != b->length ? (int)a->length - (int)b->length
+                                  : memcmp(a->bytes, b->bytes, a->length);
+}
+
+void sr_mutation_loop_sort(struct sr_mutation_loop *loop) {
+    qsort(loop->pool->inputs, loop->pool->count, sizeof *loop->pool->inputs, compare_inputs);
+}
+
 void sr_mutation_loop_release(struct sr_mutation_loop *loop) {
     sr_shared_free(loop->pool, sizeof *loop->pool);
     SR_RELEASE(loop->crashes);

@@ -25,6 +25,9 @@ void sr_mutation_loop_release(struct sr_mutation_loop *loop);
 /* Offers a case to mutate. It first runs as it is. */
 void sr_mutation_loop_add(struct sr_mutation_loop *loop, const struct sr_case *test_case,
                           const struct sr_fuzz_target *target);
+/* Before the first run: the shortest of those go first, for a search that may not get through all.
+ */
+void sr_mutation_loop_sort(struct sr_mutation_loop *loop);
 
 /* In the worker's child: runs inputs for this much work, as in work.h, or up to the tally's limit,
  * or until one has a finding. */
