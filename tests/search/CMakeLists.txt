@@ -1,5 +1,5 @@
 # The searches that run many schedules are built without a sanitizer, for speed.
-foreach(entry reduction:none shrinking:none near_miss:none crash_log:address stored_formats:address)
+foreach(entry reduction:none shrinking:none near_miss:none cause:none crash_log:address stored_formats:address)
     string(REPLACE ":" ";" entry ${entry})
     list(GET entry 0 name)
     list(GET entry 1 sanitizer)

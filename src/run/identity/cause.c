@@ -46,12 +46,23 @@ static void add_demands(struct demands *demands, const struct sr_pattern *steps,
     }
 }
 
+/* Beside another operand, a count mostly just warms a call up. */
+static void drop_counts(struct demands *demands) {
+    size_t kept = 0;
+    for (size_t i = 0; i < demands->count; i++)
+        if (strcmp(demands->words[i], "times") != 0)
+            demands->words[kept++] = demands->words[i];
+    if (kept > 0)
+        demands->count = kept;
+}
+
 /* On a still target, an operand that survived shrinking is the value that is misread. Otherwise it
  * mostly just puts one object where another was, and so do calls and returns. */
 static struct demands demands_of(const struct sr_pattern *steps) {
     struct demands demands = {0};
     if (timing_of(steps) == STILL)
         add_demands(&demands, steps, true);
+    drop_counts(&demands);
     if (demands.count == 0)
         add_demands(&demands, steps, false);
     return demands;
