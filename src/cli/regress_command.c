@@ -230,7 +230,7 @@ const struct sr_command sr_regress_command = {
     .usage = "[DIR] [OPTION...]",
     .details = "DIR holds cases and fuzzers' inputs at any depth. The default is the shipped\n"
                "corpus. DIR/accepted.txt, if there is one, is the default for --accept.\n"
-               "A released profiler runs each case on real CPython, with a fortieth of the effort.",
+               "A released profiler runs each case on real CPython, with far less of the effort.",
     .example = "stackrace regress --save-baseline before.json\n"
                "stackrace regress --baseline before.json --junit regress.xml",
     .options = options,

@@ -147,20 +147,26 @@ static int32_t take_signed_varint(struct cursor *cursor) {
 }
 
 /* Only an entry's first byte has its top bit set, so the columns can be skipped unread. */
-int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index) {
+int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index,
+                        struct sr_line_entry *last) {
     enum { FIRST_ONE_LINE_FORM = 10, NO_COLUMNS_FORM = 13, LONG_FORM = 14, NO_LOCATION_FORM = 15 };
     uint64_t table = sr_decoder_field(decoder, code, SR_CODE_LINETABLE);
     uint64_t data = table + decoder->layout->at[SR_LINETABLE_DATA];
     struct cursor cursor = {decoder, data,
                             data + sr_decoder_field(decoder, table, SR_LINETABLE_LENGTH)};
-    int64_t line = (int32_t)sr_decoder_field(decoder, code, SR_CODE_FIRST_LINE);
+    int64_t first_line = (int32_t)sr_decoder_field(decoder, code, SR_CODE_FIRST_LINE);
     if (index < 0)
-        return (int32_t)line;
-    for (int64_t covered = 0; cursor.next < cursor.end;) {
+        return (int32_t)first_line;
+    if (index < last->instructions)
+        *last = (struct sr_line_entry){0};
+    int64_t line = first_line + last->lines;
+    cursor.next += last->offset;
+    for (int64_t covered = last->instructions; cursor.next < cursor.end;) {
         unsigned head = peek_byte(&cursor), form = head >> 3 & 15;
         cursor.next++;
         if (head < 0x80)
             continue;
+        *last = (struct sr_line_entry){cursor.next - 1 - data, covered, line - first_line};
         if (form == NO_COLUMNS_FORM || form == LONG_FORM)
             line += take_signed_varint(&cursor);
         else if (form >= FIRST_ONE_LINE_FORM && form < NO_COLUMNS_FORM)

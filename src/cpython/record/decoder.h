@@ -43,8 +43,16 @@ static inline bool sr_decoder_is_complete(const struct sr_decoded_frame *frame) 
     return frame->code != 0 && (frame->generator != 0 || frame->index >= frame->first_traceable);
 }
 
-/* 0 if the instruction has no line. */
-int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index);
+/* An entry of one code's line table. All zeros is the first. */
+struct sr_line_entry {
+    uint64_t offset;
+    int64_t instructions, lines; /* that the earlier entries cover, and move on by */
+};
+
+/* 0 if the instruction has no line. It goes on from *last if it can, and leaves that at the
+ * instruction's entry, so that a long function costs one pass. */
+int32_t sr_decoder_line(const struct sr_decoder *decoder, uint64_t code, int32_t index,
+                        struct sr_line_entry *last);
 
 /* Appends a str as UTF-8, and returns the size of its object. */
 uint32_t sr_decoder_text(const struct sr_decoder *decoder, uint64_t string, struct sr_text *text);

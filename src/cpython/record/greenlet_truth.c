@@ -17,7 +17,8 @@ static bool read_frames(struct sr_greenlet_truth *greenlets, uint64_t frame_obje
         if (sr_decoder_is_complete(&frame))
             *SR_PUSH(greenlets->frames) = (struct sr_true_frame){
                 .code = sr_object_index_note_code(greenlets->object_index, frame.code),
-                .line = sr_decoder_line(watched->decoder, frame.code, frame.index)};
+                .line = sr_decoder_line(watched->decoder, frame.code, frame.index,
+                                        &(struct sr_line_entry){0})};
         address = sr_watched_field(watched, address, SR_FRAME_PREVIOUS);
     }
     return greenlets->frames.count > 0;

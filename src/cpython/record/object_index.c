@@ -208,7 +208,10 @@ int32_t sr_object_index_line(struct sr_object_index *object_index,
     uint64_t key = (code + UINT64_C(1)) << 32 | (uint32_t)frame->index;
     uint64_t line = sr_address_map_get(&object_index->lines, key);
     if (line == 0) {
-        line = known | (uint32_t)sr_decoder_line(&object_index->decoder, frame->code, frame->index);
+        while (object_index->last_entries.count <= code)
+            *SR_PUSH(object_index->last_entries) = (struct sr_line_entry){0};
+        line = known | (uint32_t)sr_decoder_line(&object_index->decoder, frame->code, frame->index,
+                                                 &object_index->last_entries.items[code]);
         sr_address_map_put(&object_index->lines, key, line);
     }
     return (int32_t)line;
@@ -273,6 +276,7 @@ void sr_object_index_finish(struct sr_object_index *object_index) {
 void sr_object_index_release(struct sr_object_index *object_index) {
     sr_store_times_release(&object_index->last_stores);
     sr_address_map_release(&object_index->lines);
+    SR_RELEASE(object_index->last_entries);
     sr_address_map_release(&object_index->newest);
     sr_address_map_release(&object_index->counts);
 }

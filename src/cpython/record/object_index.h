@@ -12,10 +12,11 @@
 struct sr_object_index {
     struct sr_decoder decoder;
     struct sr_timeline *timeline;
-    struct sr_store_times last_stores; /* the instant after each */
-    struct sr_address_map lines;       /* by true code and instruction */
-    struct sr_address_map newest;      /* by address and kind: an object, from 1 */
-    struct sr_address_map counts;      /* by the words of a reference count: its object, from 1 */
+    struct sr_store_times last_stores;           /* the instant after each */
+    struct sr_address_map lines;                 /* by true code and instruction */
+    SR_ARRAY(struct sr_line_entry) last_entries; /* by true code */
+    struct sr_address_map newest;                /* by address and kind: an object, from 1 */
+    struct sr_address_map counts; /* by the words of a reference count: its object, from 1 */
 };
 
 static inline sr_instant sr_object_index_now(const struct sr_object_index *object_index) {

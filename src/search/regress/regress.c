@@ -9,7 +9,13 @@
 #include "run/subject/work.h"
 #include "search/explore/nearby.h"
 
-enum { INPUT_EFFORT_DIVISOR = 20, OTHER_BUILD_EFFORT_DIVISOR = 10 };
+enum {
+    INPUT_EFFORT_DIVISOR = 20,
+    OTHER_BUILD_EFFORT_DIVISOR = 10,
+    /* On another build a profiler needs a new recording and a new attachment, which take seconds.
+     */
+    PROFILER_OTHER_BUILD_EFFORT = 10000,
+};
 
 const char *const sr_finding_status_names[SR_FINDING_STATUS_COUNT] = {"new", "unchanged", "fixed",
                                                                       "accepted"};
@@ -173,6 +179,18 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
     }
 }
 
+/* In runs of a quick profiler on a short program. Few reads can still copy or replay a great deal.
+ */
+static uint64_t measure_profiler_run(const struct sr_subject *subject,
+                                     const struct sr_outcome *outcome) {
+    enum { BYTES_PER_RUN = 1 << 20, STORES_PER_RUN = 20000 };
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < outcome->trace_count; i++)
+        bytes += outcome->trace[i].copied;
+    return 1 + bytes / BYTES_PER_RUN +
+           (subject->fixed ? 0 : sr_timeline_end(&subject->timeline) / STORES_PER_RUN);
+}
+
 static void run_check(struct checker *checker, uint64_t effort) {
     struct sr_check *check = checker->check;
     struct sr_trial trial;
@@ -194,6 +212,8 @@ static void run_check(struct checker *checker, uint64_t effort) {
         .on_finding = take_in,
     };
     bool ran = sr_sandbox_run(nearby.sandbox, NULL, &trial, &check->error);
+    if (ran && checker->subject.setup->is_profiler)
+        nearby.work /= measure_profiler_run(&checker->subject, trial.outcome);
     if (ran)
         note_stored_run(checker, &trial);
     if (!ran || (check->end == SR_CHECK_RAN && !sr_explore_nearby(&nearby, &trial, &check->error)))
@@ -241,7 +261,8 @@ struct sr_check *sr_regress_check(struct sr_regression *regression,
         check->python = sr_layout_series(&checker.subject.timeline.layout);
         run_check(&checker, effort);
         if (checker.subject.file.all_builds && setup->python == NULL &&
-            effort >= OTHER_BUILD_EFFORT_DIVISOR)
+            effort >=
+                (setup->is_profiler ? PROFILER_OTHER_BUILD_EFFORT : OTHER_BUILD_EFFORT_DIVISOR))
             check_other_builds(&checker, effort);
     } else {
         check->end = checker.subject.unsupported ? SR_CHECK_SKIPPED : SR_CHECK_FAILED;
