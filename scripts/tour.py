@@ -132,15 +132,19 @@ def fuzz_for_a_known_bug() -> str:
 
 
 def install_py_spy() -> Path:
-    """Its makers' build, into the build folder. Gives the folder that has the program."""
+    """Into the build folder, with micromamba or else pip. Gives the folder that has the program."""
     folder = BUILD / "py-spy"
-    for command in (
+    commands = [
         [sys.executable, "-m", "venv", str(folder)],
         [str(folder / "bin/pip"), "install", "--quiet", "py-spy==0.4.2"],
-    ):
+    ]
+    if shutil.which("micromamba"):
+        channel = ["--override-channels", "-c", "conda-forge"]
+        commands = [["micromamba", "create", "-qy", "-p", str(folder), *channel, "py-spy=0.4.2"]]
+    for command in [] if (folder / "bin/py-spy").exists() else commands:
         print(f"$ {shlex.join(command)}", flush=True)
         if subprocess.run(command).returncode != 0:
-            raise Lacking("no profiler is installed, and pip could not install py-spy")
+            raise Lacking("no profiler is installed, and py-spy could not be installed")
     return folder / "bin"
 
 
