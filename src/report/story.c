@@ -6,6 +6,7 @@
 #include "report/cause.h"
 #include "report/stacks.h"
 #include "report/story_lines.h"
+#include "run/identity/identity.h"
 
 /* The answer in the outcome is the last sample's, so only a finding there can be shown. */
 static struct sr_judgement find_judgement(const struct sr_story_source *source) {
@@ -27,12 +28,12 @@ static struct sr_judgement find_judgement(const struct sr_story_source *source) 
 /* With its detail, as a search lists it. */
 static void say_reason(struct sr_text *text, const struct sr_story_source *source,
                        const struct sr_judgement *judgement) {
-    sr_text_append_printable(text, sr_slice_of(judgement->reason));
-    if (source->death != SR_EXACT || source->finding >= source->outcome->finding_count)
+    if (source->death != SR_EXACT || source->finding >= source->outcome->finding_count) {
+        sr_text_append_printable(text, sr_slice_of(judgement->reason));
         return;
-    const char *detail = source->outcome->findings[source->finding].detail.text;
-    if (detail[0] != '\0')
-        sr_text_printf(text, " (%s)", detail);
+    }
+    struct sr_identity listed = sr_identity_of_finding(&source->outcome->findings[source->finding]);
+    sr_text_append_printable(text, sr_slice_of(listed.reason));
 }
 
 /* A crash or a hang is judged on no strand. The one that raced is the one worth showing. */

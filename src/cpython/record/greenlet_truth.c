@@ -14,11 +14,11 @@ static bool read_frames(struct sr_greenlet_truth *greenlets, uint64_t frame_obje
         sr_watched_field(watched, address, SR_FRAME_OWNER);
         if (count == MOST_FRAMES || !sr_decode_frame(watched->decoder, address, &frame))
             return false;
-        if (sr_decoder_is_complete(&frame))
+        if (sr_decoder_is_complete(&frame)) {
+            uint32_t code = sr_object_index_note_code(greenlets->object_index, frame.code);
             *SR_PUSH(greenlets->frames) = (struct sr_true_frame){
-                .code = sr_object_index_note_code(greenlets->object_index, frame.code),
-                .line = sr_decoder_line(watched->decoder, frame.code, frame.index,
-                                        &(struct sr_line_entry){0})};
+                .code = code, .line = sr_object_index_line(greenlets->object_index, &frame, code)};
+        }
         address = sr_watched_field(watched, address, SR_FRAME_PREVIOUS);
     }
     return greenlets->frames.count > 0;

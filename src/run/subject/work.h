@@ -17,6 +17,14 @@ static inline uint64_t sr_work_of_run(const struct sr_outcome *outcome) {
     return 1 + outcome->accesses / SR_ACCESSES_PER_WORK;
 }
 
+/* By the accesses in its trace. */
+static inline uint64_t sr_bytes_copied(const struct sr_outcome *outcome) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < outcome->trace_count; i++)
+        bytes += outcome->trace[i].copied;
+    return bytes;
+}
+
 /* To make it again. */
 static inline uint64_t sr_work_of_timeline(const struct sr_timeline *timeline) {
     return timeline->step_starts.count == 0 ? 0 : sr_timeline_end(timeline) / SR_EVENTS_PER_WORK;

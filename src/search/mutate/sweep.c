@@ -1,6 +1,7 @@
 #include "search/mutate/sweep.h"
 
 #include "engine/case/cues.h"
+#include "run/subject/work.h"
 #include "search/mutate/mutator.h"
 
 enum {
@@ -33,10 +34,8 @@ void sr_sweep_begin(struct sr_sweep *sweep, const struct sr_execution *execution
 
 void sr_sweep_count(struct sr_sweep *sweep, const struct sr_execution *execution, bool fresh) {
     const struct sr_outcome *outcome = execution->outcome;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < outcome->trace_count; i++)
-        bytes += outcome->trace[i].copied;
-    uint64_t cost = outcome->samples + bytes / BYTES_PER_SAMPLE + outcome->accesses / 200;
+    uint64_t cost =
+        outcome->samples + sr_bytes_copied(outcome) / BYTES_PER_SAMPLE + outcome->accesses / 200;
     sweep->spent += cost;
     sweep->spent_racing += sweep->racing ? cost : 0;
     if (fresh)

@@ -184,10 +184,7 @@ static void note_stored_run(struct checker *checker, const struct sr_trial *tria
 static uint64_t measure_profiler_run(const struct sr_subject *subject,
                                      const struct sr_outcome *outcome) {
     enum { BYTES_PER_RUN = 1 << 20, STORES_PER_RUN = 20000 };
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < outcome->trace_count; i++)
-        bytes += outcome->trace[i].copied;
-    return 1 + bytes / BYTES_PER_RUN +
+    return 1 + sr_bytes_copied(outcome) / BYTES_PER_RUN +
            (subject->fixed ? 0 : sr_timeline_end(&subject->timeline) / STORES_PER_RUN);
 }
 
